@@ -1,0 +1,51 @@
+"""Learn to decide from yes/no feedback."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from onebit.errors import Error, InputError, ModelFileError, UnknownDecision
+
+if TYPE_CHECKING:
+    from onebit import datasets, policies
+    from onebit.agents import Classifier, Decision, load
+    from onebit.datasets import Dataset, read
+    from onebit.simulation import Comparison, Result, compare, simulate
+
+__all__ = [
+    "Classifier",
+    "Comparison",
+    "Dataset",
+    "Decision",
+    "Error",
+    "InputError",
+    "ModelFileError",
+    "Result",
+    "UnknownDecision",
+    "compare",
+    "datasets",
+    "load",
+    "policies",
+    "read",
+    "simulate",
+]
+
+# Loaded on first use, so that `onebit --help` does not wait for Numba and Polars.
+_EXPORTS = {
+    "agents": ("Classifier", "Decision", "load"),
+    "datasets": ("Dataset", "read"),
+    "simulation": ("Comparison", "Result", "compare", "simulate"),
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _EXPORTS.items():
+        if name in names:
+            globals()[name] = value = getattr(import_module(f"onebit.{module}"), name)
+            return value
+    if name in __all__:
+        return import_module(f"onebit.{name}")
+    raise AttributeError(f"module 'onebit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Compiler settings, random numbers, row operations and the round loops."""

@@ -1,0 +1,126 @@
+"""How onebit's functions are compiled: `kernel` marks a part, `entry` makes one callable from Python."""
+
+import hashlib
+import inspect
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {
+    # Enough to vectorise sums. Full fastmath would break isnan and infinite scores.
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+    # No reference counts: they are atomic operations, on data that threads share, in every call.
+    # The price is that compiled code cannot allocate or return arrays.
+    "_nrt": False,
+}
+_UNUSED_CACHE_SECONDS = 30 * 24 * 3600
+
+_log = logging.getLogger(__name__)
+_kernels: set[Callable[..., Any]] = set()
+
+
+def kernel(function: Function) -> Function:
+    """Let compiled code call `function`. From Python it stays the plain function."""
+    _kernels.add(function)
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def entry(function: Function) -> Function:
+    """Compile `function` on its first call, free of the GIL, and keep the machine code on disk.
+
+    Numba keys its cache on the function's name and own file, and so misses edits to the kernels that
+    it calls; and closures of one name can swap machine code when two processes compile at once.
+    A name that ends in a digest of everything the function reaches cures both.
+    """
+    compiled: Callable[..., Any] | None = None
+    lock = threading.Lock()
+
+    # The digest waits for the first call, when the kernels further down the module exist.
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            with lock:
+                compiled = compiled or _dispatcher(cast(FunctionType, function))
+        return compiled(*arguments)
+
+    call.__doc__ = function.__doc__
+    return cast(Function, call)
+
+
+def _dispatcher(function: FunctionType) -> Callable[..., Any]:
+    name = function.__name__
+    digest = hashlib.sha256("\n".join(_ingredients(function, set())).encode()).hexdigest()
+    function.__qualname__ = f"{name}_{digest[:20]}"
+    try:
+        dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    except RuntimeError:  # No folder is writable.
+        return cast(Callable[..., Any], numba.njit(nogil=True, **_OPTIONS)(function))
+    if not numba.config.DISABLE_JIT:
+        _prune(Path(dispatcher.stats.cache_path), function)
+    return cast(Callable[..., Any], dispatcher)
+
+
+def _ingredients(function: FunctionType, visited: set[FunctionType]) -> Iterator[str]:
+    """Everything that shapes the function's machine code: sources, constants and tuple layouts."""
+    visited.add(function)
+    yield f"{function.__module__}.{function.__name__} {_source_digest(function.__code__.co_filename)}"
+    yield _source_digest(__file__)
+    reached = {name: function.__globals__.get(name) for name in function.__code__.co_names}
+    for name, value in (reached | dict(inspect.getclosurevars(function).nonlocals)).items():
+        if isinstance(value, FunctionType) and value in _kernels:
+            yield f"{name}={value.__module__}.{value.__name__}"
+            if value not in visited:
+                yield from _ingredients(value, visited)
+        elif isinstance(value, type) and issubclass(value, tuple):
+            yield f"{name}={value.__module__}.{value.__name__}{getattr(value, '_fields', ())}"
+        elif isinstance(value, int | float | str | tuple) or hasattr(value, "dtype"):
+            yield f"{name}={value!r}"
+
+
+@cache
+def _source_digest(filename: str) -> str:
+    try:
+        return hashlib.sha256(Path(filename).read_bytes()).hexdigest()
+    except OSError:  # Typed at a prompt: Numba does not cache those.
+        return filename
+
+
+def _prune(folder: Path, function: FunctionType) -> None:
+    """Mark this entry's cache files as used, and delete its siblings that long have not been."""
+    module = Path(function.__code__.co_filename).stem
+    for path in folder.glob(f"{module}.{function.__name__}_*.nb[ic]"):
+        with suppress(OSError):  # Another process may be pruning too.
+            if function.__qualname__ in path.name:
+                path.touch()
+            elif time.time() - path.stat().st_mtime > _UNUSED_CACHE_SECONDS:
+                path.unlink()
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Logs once that onebit is compiling, for the command line to show."""
+
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and started.data["dispatcher"].py_func.__module__.startswith("onebit."):
+            self.given = True
+            _log.info("Compiling for this machine. It takes some seconds, and later runs skip it.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
