@@ -1,0 +1,186 @@
+"""A `Dataset` from whatever a caller has at hand. The caller's objects are never changed."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping, Sequence, Sized
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onebit.datasets import matrices
+from onebit.datasets.dataset import Dataset
+from onebit.datasets.label_column import refuse_label
+from onebit.datasets.labels import distinct
+from onebit.datasets.origin import Origin, count, multilabel
+from onebit.datasets.reading import check_label, read
+from onebit.errors import InputError, quote
+
+if TYPE_CHECKING:
+    from onebit.datasets.table import Table
+
+_NAME = "data"
+_NUMBERS = (int, float, np.integer, np.floating, np.bool_)
+
+
+def as_dataset(data: object, label: str | None = None) -> Dataset:
+    """Take a path, a set's name, a `Dataset`, a Polars or pandas frame, or a pair `(X, y)`."""
+    label = check_label(label)
+    if isinstance(data, Dataset):
+        refuse_label(None if label == data.label else label, "A Dataset")
+        return data
+    if isinstance(data, str | os.PathLike):
+        return read(data, label)
+    if _is_frame(data):
+        return _frame_table(data, Origin("The frame")).split(label, _NAME)
+    if isinstance(data, tuple | list) and len(data) == 2:
+        refuse_label(label, "A pair (X, y)")
+        return _from_pair(*data)
+    raise InputError(
+        f"Cannot read data from a {type(data).__name__}. "
+        "Give a path, a data set's name, a Dataset, a data frame or a pair (X, y)."
+    )
+
+
+def _is(value: object, module: str, *classes: str) -> bool:
+    """isinstance, without importing a library that the caller has not used."""
+    loaded = sys.modules.get(module)
+    return loaded is not None and isinstance(value, tuple(getattr(loaded, name) for name in classes))
+
+
+def _is_frame(value: object) -> bool:
+    return _is(value, "polars", "DataFrame", "LazyFrame") or _is(value, "pandas", "DataFrame")
+
+
+def _is_sparse(value: object) -> bool:
+    return _is(value, "scipy.sparse", "sparray", "spmatrix")
+
+
+def _from_pair(contexts: Any, answers: Any) -> Dataset:
+    origin = Origin("X")
+    labels = distinct(_label_values(answers), Origin("y"))
+    rows: Any
+    if _is_sparse(contexts):
+        rows = matrices.sparse(contexts, origin)
+    elif _is_frame(contexts):
+        rows = _frame_table(contexts, origin)
+    else:
+        rows = _rows(_sequence(contexts, "X"), origin)
+    is_matrix = hasattr(rows, "shape")
+    length = rows.shape[0] if is_matrix else len(rows)
+    if length != len(labels.positions):
+        raise InputError(
+            f"X has {count(length, 'row')} but y has {count(len(labels.positions), 'label')}. Give one label a row."
+        )
+    if is_matrix:
+        return matrices.labelled_matrix(rows, labels, Origin("y"), _NAME)
+    dataset: Dataset = rows.labelled(labels, _NAME)
+    return dataset
+
+
+def _sequence(values: Any, name: str) -> NDArray[Any] | Sequence[Any]:
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.array(None), values.data)
+    if _is(values, "polars", "Series"):
+        return list(values.to_list())
+    if hasattr(values, "__array__"):
+        if (array := np.asarray(values)).ndim:
+            return array
+    elif isinstance(values, Sequence) and not isinstance(values, str | bytes):
+        return values
+    raise InputError(f"{name} must be an array or a list with one entry a row, not {quote(values)}.")
+
+
+def _label_values(answers: Any) -> NDArray[Any] | Sequence[Any]:
+    if _is_sparse(answers):
+        raise multilabel("y is a sparse matrix")
+    values = _sequence(answers, "y")
+    if not isinstance(values, np.ndarray):
+        return values
+    if values.size != len(values):
+        raise multilabel(
+            f"y has shape {values.shape}", "Give one label a row: for one-hot rows, y.argmax(axis=1)."
+        )
+    return values.ravel()
+
+
+def _rows(rows: NDArray[Any] | Sequence[Any], origin: Origin) -> NDArray[np.float64] | Table:
+    if not len(rows):
+        raise InputError("X has no rows of data.")
+    if isinstance(rows, np.ndarray):
+        if rows.dtype.names:
+            return _columns_table({name: rows[name].tolist() for name in rows.dtype.names}, origin)
+        if rows.dtype.kind in "biuf":
+            if rows.ndim != 2:
+                raise InputError(
+                    f"X has shape {rows.shape} but must be rows by features. Use X.reshape(len(X), -1)."
+                )
+            return matrices.dense(rows, origin)
+        rows = rows.tolist()
+    if any(isinstance(row, str) for row in rows) and all(isinstance(row, str | float | None) for row in rows):
+        return _columns_table({"text": rows}, origin)
+    if all(isinstance(row, Mapping) for row in rows):
+        from onebit.datasets.records import table_of_records
+
+        return table_of_records(rows, origin)
+    return _rows_of_cells(rows, origin)
+
+
+def _rows_of_cells(rows: Sequence[Any], origin: Origin) -> NDArray[np.float64] | Table:
+    for position, row in enumerate(rows):
+        if (
+            (not isinstance(row, list | tuple)
+            and getattr(row, "ndim", 0) != 1)
+            or not isinstance(row, Sized)
+            or _is_sparse(row)
+        ):
+            raise InputError(
+                f"{origin.at(position)} is {quote(row)}. Make every row a list of values, or every row a dict, "
+                "or every row a string."
+            )
+        if len(row) != len(rows[0]):
+            raise InputError(
+                f"{origin.at(position)} has {count(len(row), 'value')} but row 0 has {len(rows[0])}. "
+                "Make the rows equally long, with None for a missing value."
+            )
+    if all(
+        cls is type(None) or issubclass(cls, _NUMBERS) for cls in {type(cell) for row in rows for cell in row}
+    ):
+        with suppress(OverflowError):  # The table's reader says which column is too large.
+            return matrices.dense(np.array(rows, np.float64), origin)
+    from onebit.datasets.table import unnamed
+
+    columns = enumerate(zip(*rows, strict=True), 1)
+    return _columns_table({unnamed(position): cells for position, cells in columns}, origin)
+
+
+def _columns_table(columns: Mapping[str, Any], origin: Origin) -> Table:
+    from onebit.datasets.records import table_of_columns
+
+    return table_of_columns(columns, origin)
+
+
+def _frame_table(frame: Any, origin: Origin) -> Table:
+    import polars as pl
+
+    from onebit.datasets.table import Table, column_names
+
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return Table.of(frame.collect() if isinstance(frame, pl.LazyFrame) else frame, origin)
+    # Column by column, since Polars' own conversion needs pyarrow.
+    columns: dict[str, Any] = {}
+    for name, (_, column) in zip(
+        column_names(list(map(str, frame.columns)), origin.name), frame.items(), strict=True
+    ):
+        if column.dtype.name == "category":
+            columns[name] = pl.Series([*map(str, column.cat.categories), None], dtype=pl.String)[
+                column.cat.codes.to_numpy(np.int64)
+            ]
+        elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+            columns[name] = pl.Series(column.to_numpy(np.float64 if column.dtype.kind == "f" else None))
+        else:
+            columns[name] = np.where(column.isna(), np.array(None), column.to_numpy(object)).tolist()
+    return _columns_table(columns, origin)

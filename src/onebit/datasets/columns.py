@@ -1,0 +1,94 @@
+"""Typed columns, brought to the few types that a `Dataset` holds."""
+
+import logging
+
+import polars as pl
+
+from onebit.datasets.origin import Origin, infinite
+from onebit.datasets.spelling import CODE, NUMBER
+from onebit.errors import InputError, quote
+from onebit.limits import MAX_NESTING
+
+_log = logging.getLogger(__name__)
+
+_MILLISECONDS_A_DAY = 86_400_000
+
+
+def anonymous(column: pl.Series) -> pl.Series:
+    """Polars takes names such as "*" and "^a$" for patterns, so columns are worked on without theirs."""
+    return column.alias("")
+
+
+def days(moments: pl.Expr) -> pl.Expr:
+    return moments.dt.epoch("ms") / _MILLISECONDS_A_DAY
+
+
+def too_deep(place: str) -> InputError:
+    return InputError(
+        f"{place} is nested more than {MAX_NESTING} levels deep, which is the limit. Flatten it."
+    )
+
+
+def standardise(column: pl.Series, name: str, origin: Origin) -> pl.Series:
+    """The column as Float64, Boolean or String, or as lists and structs of those."""
+    if column.dtype == pl.Float64 and column.is_finite().all():
+        return column
+    if column.dtype == pl.String:
+        _note_numbers_as_text(column, name, origin)
+        return column
+    place = f"{origin.name}, column {quote(name)}"
+    column = column.to_frame().select(_converted(pl.first(), column.dtype, place, 1)).to_series()
+    unbounded = column.to_frame().select(_has_infinity(pl.first(), column.dtype)).to_series()
+    if unbounded.any():
+        raise infinite(origin.at(unbounded.arg_true()[0], name))
+    return column
+
+
+def _converted(values: pl.Expr, dtype: object, place: str, depth: int) -> pl.Expr:
+    if isinstance(dtype, pl.List | pl.Array | pl.Struct) and depth >= MAX_NESTING:
+        raise too_deep(place)
+    if isinstance(dtype, pl.List | pl.Array):
+        lists = values.arr.to_list() if isinstance(dtype, pl.Array) else values
+        return lists.list.eval(_converted(pl.element(), dtype.inner, place, depth + 1))
+    if isinstance(dtype, pl.Struct):
+        fields = [
+            _converted(values.struct[index], field.dtype, place, depth + 1).alias(field.name)
+            for index, field in enumerate(dtype.fields)
+        ]
+        return pl.when(values.is_not_null()).then(pl.struct(fields) if fields else pl.lit(None, pl.Float64))
+    if isinstance(dtype, pl.Boolean):
+        return values
+    if isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
+        return values.cast(pl.String)
+    if isinstance(dtype, pl.Date | pl.Datetime):
+        return days(values)
+    if isinstance(dtype, pl.Duration):
+        return values.dt.total_microseconds() / 1e6
+    if isinstance(dtype, pl.Time):
+        return values.cast(pl.Int64) / 1e9
+    if isinstance(dtype, pl.DataType) and (dtype.is_numeric() or dtype == pl.Null):
+        return values.cast(pl.Float64).fill_nan(None)
+    raise InputError(f"{place} holds {dtype} values, which cannot be features. Convert or remove it.")
+
+
+def _has_infinity(values: pl.Expr, dtype: object) -> pl.Expr:
+    if isinstance(dtype, pl.List):
+        return values.list.eval(_has_infinity(pl.element(), dtype.inner)).list.any()
+    if isinstance(dtype, pl.Struct):
+        return pl.any_horizontal(
+            _has_infinity(values.struct[index], field.dtype) for index, field in enumerate(dtype.fields)
+        )
+    return values.is_infinite() if dtype == pl.Float64 else values.is_null() & False
+
+
+def _note_numbers_as_text(column: pl.Series, name: str, origin: Origin) -> None:
+    sample = column.drop_nulls().head(1000).str.strip_chars()
+    numeric = sample.str.contains(f"^{NUMBER}$")
+    if 2 * numeric.sum() > len(sample) and not sample.str.contains(f"^{CODE}$").any():
+        words = sample.filter(~numeric)
+        _log.info(
+            "%s: column %s is read as categories, though it holds numbers%s. If they are amounts, make it numeric.",
+            origin.name,
+            quote(name),
+            f" beside words such as {quote(words[0])}" if len(words) else " stored as text",
+        )

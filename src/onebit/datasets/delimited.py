@@ -1,0 +1,191 @@
+"""CSV and its kin. Polars reads a regular file; the csv module reads the rest, and can name a bad line."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from onebit.datasets.columns import anonymous
+from onebit.datasets.files import File
+from onebit.datasets.grid import SAMPLE_ROWS, find_layout, table_of
+from onebit.datasets.origin import Origin, count
+from onebit.datasets.spelling import CODE, NUMBER
+from onebit.datasets.table import Table
+from onebit.errors import InputError
+
+# In order of preference: commas also turn up inside the numbers of a file that uses another.
+_SEPARATORS = "\t;|,"
+_SAMPLE_BYTES = 2**18
+_BATCH_CELLS = 2**19
+# Longer whole numbers lose digits as floats, and may be labels.
+_PLAIN_NUMBER = re.compile(rf"(?!{CODE}$|[+-]?[0-9]{{16}})(?:{NUMBER})?")
+
+Body = tuple[list[pl.Series], NDArray[np.int64]]  # The columns, and each row's line.
+
+
+def read_delimited(file: File) -> Table:
+    # The module's limit of 128 KB a cell is too low for documents, and has no other switch.
+    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+    data = file.text()
+    declared = re.match(rb'"?sep=([\t -~])"?\n', data)
+    if declared:
+        data = data[declared.end() - 1 :]
+    head = _head(data)
+    separator = declared[1].decode() if declared else _find_separator(head)
+    lines, sample = zip(*_sample(head, separator), strict=True)
+    header, start = find_layout(sample, Origin(file.name, np.array(lines), "line"))
+
+    first_line = lines[start] if start < len(lines) else head.count("\n") + 2
+    body = data[_start_of_line(data, first_line) :]
+    columns, row_lines = _read_regular(
+        body, separator, sample[start:], len(header), first_line
+    ) or _read_irregular(body, separator, len(header), first_line, file.name)
+    table = table_of(header, columns, Origin(file.name, row_lines, "line"))
+    return replace(table, decimal_mark="." if separator == "," else None)
+
+
+def _head(data: bytes) -> str:
+    end = max(data.find(b"\n", _SAMPLE_BYTES), _start_of_line(data, 10))
+    return (data if len(data) <= _SAMPLE_BYTES else data[:end]).decode()
+
+
+def _start_of_line(data: bytes, line: int) -> int:
+    start = 0
+    for _ in range(line - 1):
+        start = data.find(b"\n", start) + 1 or len(data)
+    return start
+
+
+def _sample(head: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The first records, each with the line on which it starts."""
+    reader = csv.reader(io.StringIO(head + "\n"), delimiter=separator, skipinitialspace=True)
+    line = 1
+    for record in islice(reader, SAMPLE_ROWS):
+        yield line, record
+        line = reader.line_num + 1
+
+
+def _find_separator(head: str) -> str:
+    def agreement(separator: str) -> float:
+        widths = [len(record) for _, record in _sample(head, separator) if any(map(str.strip, record))]
+        split = Counter(width for width in widths if width > 1)
+        return max(split.values()) / len(widths) if split else 0
+
+    scores = {separator: agreement(separator) for separator in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    if scores[best] < 0.5 and agreement(" ") > 0.9:
+        return " "
+    return best if scores[best] else ","
+
+
+def _read_regular(
+    body: bytes, separator: str, sample: Sequence[list[str]], width: int, first_line: int
+) -> Body | None:
+    """Read at full speed, or give None if anything is amiss."""
+    rows = [row for row in sample if len(row) == width]
+    numeric = [all(map(_PLAIN_NUMBER.fullmatch, cells)) for cells in zip(*rows, strict=True)]
+    if not rows or separator == " ":
+        return None
+    # Where commas mark decimals, 1.250 may be a thousand and more.
+    decimal_commas = any(
+        re.fullmatch(r"-?[0-9.]+,[0-9]+", cell) for row in rows for cell in row if "," in cell
+    )
+    frame = None
+    if any(numeric) and not decimal_commas:
+        frame = _parse(body, separator, numeric)
+    if frame is None or _has_leading_zeros(body, separator):
+        frame = _parse(body, separator, [False] * width)
+    if frame is None:
+        return None
+
+    columns = [anonymous(column) for column in frame]
+    quoted = [column for column in columns if column.dtype == pl.String] if b'"' in body else []
+    # Polars leaves the meaning of a quote in the middle of a cell undefined.
+    if any(column.str.contains('"', literal=True).any() for column in quoted):
+        return None
+    if columns[-1].has_nulls():  # Polars pads short rows, which only a count of separators shows.
+        inside = sum(int(column.str.count_matches(separator, literal=True).sum()) for column in quoted)
+        empty_lines = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+        if body.count(separator.encode()) - inside != (width - 1) * (len(frame) - empty_lines):
+            return None
+    lines = np.arange(first_line, first_line + len(frame))
+    for column in quoted:
+        lines[1:] += column.str.count_matches("\n", literal=True).fill_null(0).cum_sum().to_numpy()[:-1]
+    return columns, lines
+
+
+def _parse(body: bytes, separator: str, numeric: Sequence[bool]) -> pl.DataFrame | None:
+    schema = {str(index): pl.Float64 if number else pl.String for index, number in enumerate(numeric)}
+    try:
+        return pl.read_csv(body, has_header=False, separator=separator, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+
+
+def _has_leading_zeros(body: bytes, separator: str) -> bool:
+    """Whether any cell starts like 007, which a parser of numbers would take for 7."""
+    text = np.frombuffer(body, np.uint8)
+    openers = np.frombuffer(f'{separator}\n"'.encode(), np.uint8)
+    for start in range(0, len(text), 2**18):
+        block = text[start : start + 2**18 + 2]
+        before = block[:-2][(block[1:-1] == ord("0")) & (block[2:] - ord("0") < 10)]
+        if np.isin(before, openers).any():
+            return True
+    return False
+
+
+def _read_irregular(body: bytes, separator: str, width: int, first_line: int, name: str) -> Body:
+    text = (
+        re.sub(f'" +(?={re.escape(separator)}|\n|$)', '"', body.decode())
+        if separator != " "
+        else body.decode()
+    )
+    records = _records(text, separator, first_line, name)
+    columns = [pl.Series(dtype=pl.String) for _ in range(width)]
+    lines: list[int] = []
+    while batch := list(islice(records, _BATCH_CELLS // width + 1)):
+        for line, record in batch:
+            if len(record) < width or any(map(str.strip, record[width:])):
+                fix = (
+                    "Put quotes around cells that hold"
+                    if len(record) > width
+                    else "Mark each empty cell with"
+                )
+                raise InputError(
+                    f"{name}, line {line} has {count(len(record), 'cell')} where the table has "
+                    f"{count(width, 'column')}. {fix} the separator {separator!r}, or remove the line."
+                )
+            lines.append(line)
+        for column, cells in zip(columns, zip(*(record for _, record in batch), strict=False), strict=False):
+            column.append(pl.Series(cells, dtype=pl.String))
+    return columns, np.array(lines, np.int64)
+
+
+def _records(text: str, separator: str, first_line: int, name: str) -> Iterator[tuple[int, list[str]]]:
+    # Most programs write tab-separated text with no quoting, so there a quote may be just a letter.
+    literal = separator == "\t" and re.search(r'(?m)(?:^|\t)"(?:[^"]|"")*+(?!"(?:\t|$))', text)
+    reader = csv.reader(
+        io.StringIO(text),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=True,
+        quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
+    )
+    line = first_line
+    try:
+        for record in reader:
+            if any(map(str.strip, record)):
+                yield line, record
+            line = first_line + reader.line_num
+    except csv.Error:
+        raise InputError(
+            f"{name}, line {line}: a quoted cell does not end where it should. "
+            'Close the quote, and write a quote inside a cell twice, as "".'
+        ) from None

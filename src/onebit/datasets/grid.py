@@ -1,0 +1,219 @@
+"""Finding the table in a grid of cells, as CSV files and worksheets hold it: under titles, above totals."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from onebit.datasets.origin import Origin, count
+from onebit.datasets.spelling import LABEL_NAMES, MISSING_AMONG_NUMBERS, fold, tidy
+from onebit.datasets.table import Table, column_names, unnamed
+from onebit.errors import InputError, quote
+
+_log = logging.getLogger(__name__)
+
+SAMPLE_ROWS = 200
+_MOST_TITLE_ROWS = 30
+_NUMERIC = re.compile(r"[-+(\u2212]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?[-)]?")
+_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum):?")
+
+Row = Sequence[str]
+
+
+class Layout(NamedTuple):
+    header: list[str]  # Blank where a column has no name.
+    start: int  # The position of the first row of data.
+
+
+def find_layout(sample: Sequence[Row], origin: Origin) -> Layout:
+    """Tell titles, header and data apart in the first rows of a grid."""
+    positions = [position for position, row in enumerate(sample) if any(map(str.strip, row))]
+    if not positions:
+        raise InputError(f"{origin.name} is empty.")
+    rows = [[tidy(cell) for cell in sample[position]] for position in positions]
+    top = _first_full_row(rows)
+    numeric = _numeric_columns(rows[top + 1 :])
+
+    header: int | None
+    if _is_data(rows[top], rows[top + 1 :], numeric):
+        # What looked like a title may be a row with gaps, or a header that is too short.
+        while top and len(rows[top - 1]) == len(rows[top]) and _fits(rows[top - 1], numeric):
+            top -= 1
+        named = top > 0 and _filled(rows[top - 1]) > 1 and not rows[top - 1][0].startswith("#")
+        header, start = top - 1 if named else None, top
+    else:
+        start = top + 1
+        while start < min(top + _MOST_TITLE_ROWS, len(rows) - 1) and _is_heading(rows[start], numeric):
+            start += 1
+        header = max(range(top, start), key=lambda row: (_names_label(rows[row]), len(set(rows[row]) - {""})))
+
+    if skipped := [row for row in range(start) if row != header]:
+        first = f"{origin.at(positions[skipped[0]])}, {quote(' '.join(filter(None, rows[skipped[0]])))}"
+        _log.warning("Left out %s above the data (first: %s).", count(len(skipped), origin.unit), first)
+    if header is None:
+        width = Counter(map(len, rows[start:])).most_common(1)[0][0]
+        _log.info("%s has no header, so its columns are named %s and so on.", origin.name, unnamed(1))
+        return Layout([""] * width, positions[start])
+    if any(map(_is_number, rows[header])):
+        _log.info("Took %s as the header, though it holds numbers.", origin.at(positions[header]))
+    names = rows[header]
+    while not names[-1] and not any(any(row[len(names) - 1 :]) for row in rows[start:]):
+        names.pop()
+    return Layout(names, positions[start - 1] + 1)
+
+
+def table_of(header: Row, columns: Sequence[pl.Series], origin: Origin) -> Table:
+    """Name the columns of data, and leave out the rows and columns that are only furniture."""
+    names = column_names(header, origin.name)
+    untyped = frozenset(
+        name for name, column in zip(names, columns, strict=True) if column.dtype == pl.String
+    )
+    table = Table(dict(zip(names, columns, strict=True)), origin, untyped)
+    table = _without_total(_without_blank_rows(_without_repeated_headers(table, header)))
+    for name, written in zip(names, header, strict=True):
+        if not written and len(table) and _blank(table.columns[name]).all():
+            table = table.without(name)
+    if any(header) and not header[0] and names[0] in table.columns and _counts_rows(table.columns[names[0]]):
+        _log.warning(
+            "%s: left out the first column, which has no name and only numbers the rows.", origin.name
+        )
+        table = table.without(names[0])
+    return table
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMERIC.fullmatch(cell))
+
+
+def _is_word(cell: str) -> bool:
+    return cell.lower() not in MISSING_AMONG_NUMBERS and not _is_number(cell)
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _names_label(row: Row) -> bool:
+    return any(fold(cell) in LABEL_NAMES for cell in row)
+
+
+def _first_full_row(rows: Sequence[Row]) -> int:
+    usual = sorted(map(_filled, rows))[len(rows) // 2]
+    for position, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        comment = row[0].startswith("# ") and _filled(row) < usual
+        # A title, or a name beside a value, fills two cells at most.
+        if not comment and (
+            _filled(row) >= usual
+            or _filled(row) > max(2, usual / 2)
+            or (_filled(row) > 1 and _names_label(row))
+        ):
+            return position
+    return 0
+
+
+def _numeric_columns(rows: Sequence[Row]) -> list[int]:
+    numbers: Counter[int] = Counter()
+    for row in rows[-50:]:
+        for index, cell in enumerate(row):
+            numbers[index] += _is_number(cell) - _is_word(cell)
+    return [index for index, lead in numbers.items() if lead > 0]
+
+
+def _pick(row: Row, columns: Sequence[int]) -> list[str]:
+    return [row[index] for index in columns if index < len(row)]
+
+
+def _fits(row: Row, numeric: Sequence[int]) -> bool:
+    """Whether the row has numbers where the data has."""
+    cells = _pick(row, numeric)
+    return sum(map(_is_number, cells)) > sum(map(_is_word, cells))
+
+
+def _is_heading(row: Row, numeric: Sequence[int]) -> bool:
+    """Whether a row below the first heading is another: units, or the names below group names."""
+    words = sum(map(_is_word, _pick(row, numeric)))
+    return not any(map(_is_number, row)) and words >= (1 if _names_label(row) else 2)
+
+
+def _is_data(row: Row, below: Sequence[Row], numeric: Sequence[int]) -> bool:
+    if not below or _names_label(row):
+        return False
+    others = [other for other in below if other != row]
+    words = [index for index, cell in enumerate(row) if _is_word(cell)]
+    recurring = sum(any(row[index] in other[index : index + 1] for other in others) for index in words)
+    if not numeric:
+        return 2 * recurring > len(words) or (
+            len(row) - 1 in words and any(other[-1] == row[-1] for other in others)
+        )
+    if not _fits(row, numeric):
+        return False
+    if recurring:
+        return True
+    # Columns are also named by number: 0, 1, 2 as pandas does, or by year or wavelength.
+    numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 10]
+    if len(numbers) > 1 and len(numbers) >= len(row) - 1 and numbers == list(range(len(numbers))):
+        return False
+    steps = {after - before for before, after in pairwise(numbers)}
+    return not (
+        words
+        and (
+            any(index in numeric for index in words)
+            or (len(numbers) > 2 and len(steps) == 1 and len(below) > 10)
+        )
+    )
+
+
+def _blank(column: pl.Series) -> pl.Series:
+    return column.str.strip_chars().fill_null("") == "" if column.dtype == pl.String else column.is_null()
+
+
+def _without_blank_rows(table: Table) -> Table:
+    blank = np.ones(len(table), bool)
+    for column in table.columns.values():
+        blank &= _blank(column).to_numpy()
+        if not blank.any():
+            return table
+    return table.filter(~blank)
+
+
+def _without_repeated_headers(table: Table, header: Row) -> Table:
+    """Files joined end to end repeat their header."""
+    repeated = np.full(len(table), any(header))
+    for written, column in zip(header, table.columns.values(), strict=True):
+        if column.dtype != pl.String:
+            return table
+        repeated &= (column.str.strip_chars().fill_null("") == written).to_numpy()
+        if not repeated.any():
+            return table
+    first = table.origin.at(int(repeated.argmax()))
+    _log.warning("Left out %s repeating the header (first: %s).", count(int(repeated.sum()), "row"), first)
+    return table.filter(~repeated)
+
+
+def _without_total(table: Table) -> Table:
+    last = len(table) - 1
+    if last < 1:
+        return table
+    words = [
+        column
+        for column in table.columns.values()
+        if column.dtype == pl.String and _is_word(tidy(column[last] or ""))
+    ]
+    if (
+        len(words) != 1
+        or not _TOTAL.fullmatch(fold(words[0][last]))
+        or (words[0] == words[0][last]).sum() > 1
+    ):
+        return table
+    _log.warning("Left out the row of totals (%s).", table.origin.at(last))
+    return table.filter(np.arange(len(table)) < last)
+
+
+def _counts_rows(column: pl.Series) -> bool:
+    numbers = column.cast(pl.Float64, strict=False).to_numpy()
+    return len(numbers) > 1 and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())

@@ -1,0 +1,172 @@
+"""From the labels as they were written to actions and their codes."""
+
+import logging
+import math
+import numbers
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onebit.datasets.origin import Origin, count, multilabel
+from onebit.datasets.spelling import CODE, NUMBER, fold, missing_markers, tidy
+from onebit.errors import InputError, quote
+from onebit.limits import MAX_ACTIONS
+
+_log = logging.getLogger(__name__)
+
+# Half-star ratings are classes; more fractions than this are a measure.
+_MOST_FRACTIONS = 20
+# In fewer rows, labels that all differ may be a toy example.
+_ROWS_TO_TELL_IDS = 30
+_MOST_DIGITS = 40
+_NUMBER, _CODE = re.compile(NUMBER), re.compile(CODE)
+
+Name = str | int | float | None
+
+
+class Distinct(NamedTuple):
+    """A column as its distinct values, and each row's position among them."""
+
+    values: Sequence[object]
+    positions: NDArray[np.integer[Any]]
+
+
+class Labels(NamedTuple):
+    codes: NDArray[np.int32]
+    actions: tuple[str | int, ...]
+    kept: NDArray[np.bool_] | None  # The rows that have a label, unless all do.
+
+
+def distinct(values: NDArray[Any] | Sequence[object], origin: Origin) -> Distinct:
+    if isinstance(values, np.ndarray):
+        if values.dtype.kind in "iu" and len(values) and values.min() >= 0 and values.max() < 2**16:
+            small = values.astype(np.intp, copy=False)
+            present = np.bincount(small) > 0
+            return Distinct(np.flatnonzero(present).tolist(), (np.cumsum(present) - 1)[small])
+        if values.dtype == "U1":
+            letters = distinct(values.view(np.uint32), origin)
+            return Distinct(np.array(letters.values, np.uint32).view("U1").tolist(), letters.positions)
+        if values.dtype.kind in "biufM":
+            unique = np.unique(values)
+            return Distinct(list(unique), np.searchsorted(unique, values))
+        values = values.tolist()
+    try:
+        position = {value: index for index, value in enumerate(dict.fromkeys(values))}
+    except TypeError:
+        row = next(
+            row for row, value in enumerate(values) if type(value).__hash__ is None or type(value) is tuple
+        )
+        raise multilabel(f"{origin.at(row)}: the label is {quote(values[row])}") from None
+    return Distinct(list(position), np.fromiter(map(position.__getitem__, values), np.intp, len(values)))
+
+
+def encode(labels: Distinct, origin: Origin, column: str | None = None) -> Labels:
+    """Sort the labels into actions. Refuse those that cannot be classes."""
+    if not len(labels.positions):
+        raise InputError(f"{origin.name} has no rows of data.")
+    subject = f"{origin.name}: the labels" + ("" if column is None else f" in column {quote(column)}")
+    fix = "Give each row's class." if column is None else "Name the column of classes with --label or label=."
+
+    names = _names(labels, origin, column)
+    kept = np.array([name is not None for name in names])[labels.positions] if None in names else None
+    rows = len(labels.positions) if kept is None else int(kept.sum())
+    classes = set(names) - {None}
+    if problem := _why_not_classes(classes, rows):
+        raise InputError(f"{subject} {problem}. {fix}")
+    if kept is not None:
+        skipped = count(len(kept) - rows, "row")
+        _log.warning("Left out %s with no label (first: %s).", skipped, origin.at(int(kept.argmin())))
+
+    whole = all(isinstance(name, int) for name in classes)
+    action_of: dict[Name, Any] = {name: name if whole else str(name) for name in classes}
+    actions = tuple(sorted(set(action_of.values())))
+    _note_oddities(actions, rows, subject)
+    code_of = {action: code for code, action in enumerate(actions)}
+    codes = np.array([-1 if name is None else code_of[action_of[name]] for name in names], np.int32)
+    return Labels(codes[labels.positions if kept is None else labels.positions[kept]], actions, kept)
+
+
+def _names(labels: Distinct, origin: Origin, column: str | None) -> list[Name]:
+    """Each distinct value in its one spelling, or None if it stands for no label."""
+    values = [
+        value.decode(errors="replace") if isinstance(value, bytes) else value for value in labels.values
+    ]
+    values = [tidy(value) if isinstance(value, str) else value for value in values]
+    texts = {value for value in values if isinstance(value, str)}
+    markers = missing_markers(texts)
+    # Among codes such as 007, 120 is a code too.
+    coded = any(map(_CODE.fullmatch, texts))
+    logical = {text.lower() for text in texts - markers} <= {"true", "false"}
+
+    names: list[Name] = []
+    for index, value in enumerate(values):
+        if isinstance(value, tuple | frozenset):
+            row = int((labels.positions == index).argmax())
+            raise multilabel(f"{origin.at(row, column)}: the label is {quote(value)}")
+        if not isinstance(value, str):
+            names.append(_name_of_object(value))
+        elif value in markers:
+            names.append(None)
+        elif not coded and len(value) <= _MOST_DIGITS and _NUMBER.fullmatch(value):
+            names.append(_name_of_number(value))
+        else:
+            names.append(value.lower() if logical else value)
+    return names
+
+
+def _name_of_number(text: str) -> Name:
+    if not 0 < abs(float(text)) < 10**_MOST_DIGITS:
+        return 0 if float(text) == 0 else text
+    exact = Decimal(text)
+    return int(exact) if exact == int(exact) else float(exact)
+
+
+def _name_of_object(value: object) -> Name:
+    if isinstance(value, numbers.Integral | np.bool_):
+        return int(value)
+    if isinstance(value, float | np.floating | Decimal):
+        if not math.isfinite(value):
+            return None
+        return int(value) if value == int(value) else float(str(value))
+    # The last two are pandas' missing values, known by sight since pandas is optional.
+    return None if value is None or str(value) in ("<NA>", "NaT") else str(value)
+
+
+def _why_not_classes(classes: set[Name], rows: int) -> str | None:
+    if not classes:
+        return "are all missing"
+    if len(classes) == 1:
+        return f"are all {quote(next(iter(classes)))}, and a choice needs two classes or more"
+    spread = f"{len(classes):,} different values in {count(rows, 'row')}"
+    fractions = [name for name in classes if isinstance(name, float)]
+    if len(fractions) > _MOST_FRACTIONS or (fractions and 2 * len(classes) > rows):
+        return f"look like a continuous measure, not classes: {spread}, such as {min(fractions)}"
+    if rows >= _ROWS_TO_TELL_IDS and len(classes) > 0.9 * rows:
+        return f"look like ids or free text, not classes: {spread}, such as {quote(min(classes, key=str))}"
+    if len(classes) > MAX_ACTIONS:
+        return f"have {spread}, and the limit is {MAX_ACTIONS:,} actions"
+    return None
+
+
+def _note_oddities(actions: tuple[str | int, ...], rows: int, subject: str) -> None:
+    if rows >= _ROWS_TO_TELL_IDS and 4 * len(actions) > rows:
+        _log.info(
+            "%s have %d values in only %d rows. Check that they are classes.", subject, len(actions), rows
+        )
+    texts = [action for action in actions if isinstance(action, str)]
+    by_key: dict[str, str] = {}
+    for text in texts:
+        twin = by_key.setdefault(fold(text).rstrip("."), text)
+        if twin != text:
+            _log.info("%s include both %s and %s, taken as two classes.", subject, quote(twin), quote(text))
+            break
+    known = set(map(str, actions))
+    for text in texts:
+        parts = re.split(r"\s*[,;|]\s*", text)
+        if len(parts) > 1 and known.issuperset(parts):
+            _log.info("%s include %s, taken as one class and not as several tags.", subject, quote(text))
+            break

@@ -1,0 +1,101 @@
+"""The libsvm (SVMlight) format: a label, then index:value pairs."""
+
+import re
+from array import array
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from onebit.datasets import matrices
+from onebit.datasets.dataset import Dataset
+from onebit.datasets.files import File
+from onebit.datasets.labels import distinct
+from onebit.datasets.libsvm_scanner import scan
+from onebit.datasets.origin import Origin, check_width, multilabel
+from onebit.errors import InputError, quote
+
+
+class _Rows:
+    """The rows read so far. An `array` grows in place, so the values are never held twice."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.indices, self.values = array("i"), array("d")
+        self.starts, self.lines = array("q", [0]), array("q")
+        self.labels: list[bytes] = []
+        self._line = 1
+
+    def add(self, text: bytes) -> None:
+        # The shortest pair takes four bytes with its space, and the shortest row two.
+        indices, values = np.empty(len(text) // 4 + 1, np.int32), np.empty(len(text) // 4 + 1)
+        row_ends, row_lines = np.empty((2, len(text) // 2 + 1), np.int64)
+        labels, long_numbers = np.empty((2, len(text)), np.uint8)
+        bad, lines, stored, rows, label_bytes, long_bytes = scan(
+            np.frombuffer(text, np.uint8), indices, values, row_ends, row_lines, labels, long_numbers
+        )
+        if bad >= 0:
+            raise _bad_token(text, bad, f"{self.name}, line {self._line + lines}")
+        values = values[:stored]
+        if long_bytes:
+            values[np.isnan(values)] = list(map(float, long_numbers[:long_bytes].tobytes().split()))
+
+        words = labels[:label_bytes].tobytes()
+        names = words.split(b" ")[:-1]
+        if b"," in words:
+            row = next(row for row, name in enumerate(names) if b"," in name)
+            raise _several_labels(names[row], f"{self.name}, line {self._line + row_lines[row]}")
+        self.labels += names
+        self.starts.frombytes((row_ends[:rows] + len(self.values)).tobytes())
+        self.lines.frombytes((row_lines[:rows] + self._line).tobytes())
+        self.indices.frombytes(indices[:stored].view(np.uint8).data)
+        self.values.frombytes(values.view(np.uint8).data)
+        self._line += lines
+
+
+def read_libsvm(file: File) -> Dataset:
+    rows = _Rows(file.name)
+    for text in file.lines():
+        rows.add(text)
+    if not rows.values:
+        raise InputError(f"{file.name} has no index:value pairs. A libsvm line looks like '3 1:0.5 7:2'.")
+    origin = Origin(file.name, np.asarray(rows.lines), "line")
+    indices, starts = np.asarray(rows.indices), np.asarray(rows.starts)
+    # The format counts features from 1, but some programs write them from 0.
+    base = min(int(indices.min()), 1)
+    indices -= base
+    if len(indices) < 2**31:  # SciPy would widen the indices to match.
+        starts = starts.astype(np.int32)
+    parts: Any = (np.asarray(rows.values), indices, starts)
+    matrix = csr_array(parts, shape=(len(rows.labels), int(indices.max()) + 1))
+    if not matrix.has_canonical_format:
+        matrix.sort_indices()
+        _refuse_repeats(matrix, base, origin)
+    contexts = matrices.sparse(matrix, origin)
+    return matrices.labelled_matrix(contexts, distinct(rows.labels, origin), origin, file.path.name)
+
+
+def _refuse_repeats(matrix: Any, base: int, origin: Origin) -> None:
+    repeats = np.setdiff1d(np.flatnonzero(np.diff(matrix.indices) == 0) + 1, matrix.indptr)
+    if len(repeats):
+        place = origin.at(matrices.row_of(matrix.indptr, repeats[0]))
+        raise InputError(
+            f"{place}: index {matrix.indices[repeats[0]] + base} occurs twice. Keep one of them."
+        )
+
+
+def _several_labels(label: bytes, place: str) -> InputError:
+    return multilabel(f"{place}: the label is {quote(label.decode(errors='replace'))}")
+
+
+def _bad_token(text: bytes, start: int, place: str) -> InputError:
+    token = re.split(rb"[ \t\n]", text[start : start + 200])[0].decode(errors="replace")
+    label = text[text.rfind(b"\n", 0, start) + 1 : start].strip()
+    if label.endswith(b","):
+        return _several_labels(label + token.encode(), place)
+    if index := re.match("([0-9]+):", token):
+        check_width(max(int(index[1]), 1), place)
+    return InputError(
+        f"{place}: {quote(token)} is not an index:value pair. "
+        "Write a whole number, a colon and a finite number, as in 7:0.5."
+    )

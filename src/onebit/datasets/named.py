@@ -1,0 +1,143 @@
+"""Data sets known by name: bundled, generated, kept in the ONEBIT_DATA folder, or downloaded."""
+
+import logging
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from http.client import HTTPException
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from onebit.datasets import matrices
+from onebit.datasets.dataset import Dataset
+from onebit.datasets.formats import dataset_in, table_in
+from onebit.datasets.label_column import refuse_label
+from onebit.datasets.labels import distinct
+from onebit.datasets.origin import Origin
+from onebit.errors import InputError
+
+_log = logging.getLogger(__name__)
+
+
+def _digits(name: str) -> Dataset:
+    # Importing scikit-learn takes a second or more, and reading its file a few milliseconds.
+    package = find_spec("sklearn")
+    path = Path(package.origin or "").parent / "datasets/data/digits.csv.gz" if package else None
+    if path and path.is_file():
+        rows = np.loadtxt(path, delimiter=",")
+        pixels, digits = rows[:, :-1], rows[:, -1]
+    else:
+        from sklearn.datasets import load_digits
+
+        pixels, digits = load_digits(return_X_y=True)
+    origin = Origin(name)
+    return matrices.labelled_matrix(matrices.dense(pixels, origin), distinct(digits, origin), origin, name)
+
+
+def _synthetic(noise: float, name: str) -> Dataset:
+    from onebit.datasets.synthetic import synthetic
+
+    return synthetic(name, noise=noise)
+
+
+def _openml(data_id: int, name: str) -> Dataset:
+    import polars as pl
+    from sklearn.datasets import fetch_openml
+
+    from onebit.datasets.table import Table
+
+    # The default parser needs pandas.
+    fetched = _download(name, partial(fetch_openml, data_id=data_id, as_frame=False, parser="liac-arff"))
+    table = Table.of(pl.DataFrame(fetched.data, list(fetched.feature_names), orient="row"), Origin(name))
+    return table.labelled(distinct(fetched.target, table.origin), name, "label")
+
+
+def _rcv1(group_of: Callable[[str], str | None], name: str) -> Dataset:
+    """The documents whose topics all fall in one group, labelled with that group."""
+    from sklearn.datasets import fetch_rcv1
+
+    fetched = _download(name, fetch_rcv1)
+    groups = [group_of(topic) for topic in fetched.target_names]
+    classes = sorted(set(filter(None, groups)))
+    membership = np.array([[group == each for each in classes] for group in groups], np.uint8)
+    present = fetched.target @ membership > 0
+    single = present.sum(axis=1) == 1
+    origin = Origin(name)
+    labels = distinct(np.array(classes)[present[single].argmax(axis=1)], origin)
+    return matrices.labelled_matrix(matrices.sparse(fetched.data[single], origin), labels, origin, name)
+
+
+def _top_level(topic: str) -> str:
+    return f"{topic[0]}CAT"
+
+
+def _second_level(topic: str) -> str | None:
+    """C15 for C1511. Codes without digits, such as GCRIM, are on the second level already."""
+    if topic == _top_level(topic):
+        return None
+    return topic[:3] if topic[1].isdigit() else topic
+
+
+class _Published(NamedTuple):
+    files: tuple[str, ...]
+    fetch: Callable[[str], Dataset]
+
+
+_OFFLINE: dict[str, Callable[[str], Dataset]] = {
+    "digits": _digits,
+    "synsep": partial(_synthetic, 0.0),
+    "synnonsep": partial(_synthetic, 0.05),
+}
+_PUBLISHED = {
+    "letter": _Published(("letter.csv.gz",), partial(_openml, 6)),
+    "pendigits": _Published(("pendigits_train.csv.gz", "pendigits_test.csv.gz"), partial(_openml, 32)),
+    "segment": _Published(("segment.csv.gz",), partial(_openml, 36)),
+    "rcv1": _Published(("rcv1/second_level_multiclass.svm.gz",), partial(_rcv1, _second_level)),
+    "rcv1-top": _Published(("rcv1/top_level_multiclass.svm.gz",), partial(_rcv1, _top_level)),
+}
+NAMES = (*_OFFLINE, *_PUBLISHED)
+
+
+def named_set(name: str, label: str | None) -> Dataset:
+    refuse_label(None if label == "label" else label, f"The data set {name}")
+    if name in _OFFLINE:
+        return _OFFLINE[name](name)
+    if not (folder := os.environ.get("ONEBIT_DATA")):
+        return _PUBLISHED[name].fetch(name)
+    paths = [Path(folder).expanduser() / file for file in _PUBLISHED[name].files]
+    for path in paths:
+        if not path.is_file():
+            raise InputError(
+                f"There is no file {path}. Put it there, or unset ONEBIT_DATA to download {name}."
+            )
+    if len(paths) == 1:
+        return replace(dataset_in(paths[0], None), name=name)
+    return _joined(paths, name)
+
+
+def _joined(paths: list[Path], name: str) -> Dataset:
+    import polars as pl
+
+    from onebit.datasets.table import Table
+
+    parts = [table_in(path).typed() for path in paths]
+    if any(part.schema != parts[0].schema for part in parts):
+        raise InputError(
+            f"{' and '.join(map(str, paths))} have different columns. Give them the same header."
+        )
+    return Table.of(pl.concat(parts), Origin(name)).split(None, name)
+
+
+def _download(name: str, fetch: Callable[[], Any]) -> Any:
+    _log.info("Fetching %s through scikit-learn, which downloads it once and keeps a copy.", name)
+    try:
+        return fetch()
+    except (OSError, ValueError, EOFError, HTTPException) as error:
+        raise InputError(
+            f"Could not download {name} ({error}). Check the connection, or set ONEBIT_DATA to a folder "
+            f"that holds {' and '.join(_PUBLISHED[name].files)}."
+        ) from None

@@ -1,0 +1,120 @@
+"""A table as its reader found it, and its way to a typed frame or a `Dataset`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from onebit.datasets.cells import Mark, type_cells
+from onebit.datasets.columns import anonymous, standardise
+from onebit.datasets.dataset import Dataset
+from onebit.datasets.label_column import find_label
+from onebit.datasets.labels import Distinct, distinct, encode
+from onebit.datasets.origin import Origin, check_width, multilabel
+from onebit.errors import InputError, quote
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns by name. Those in `untyped` hold text that may stand for numbers, booleans or dates."""
+
+    columns: dict[str, pl.Series]
+    origin: Origin
+    untyped: frozenset[str] = frozenset()
+    decimal_mark: Mark | None = "."  # What to assume where the values leave it open; None to refuse.
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, origin: Origin) -> Self:
+        return cls({column.name: anonymous(column) for column in frame}, origin)
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def filter(self, keep: NDArray[np.bool_]) -> Self:
+        mask = pl.Series(keep)
+        columns = {name: column.filter(mask) for name, column in self.columns.items()}
+        return replace(self, columns=columns, origin=self.origin.filter(keep))
+
+    def without(self, name: str) -> Self:
+        return replace(
+            self, columns={other: column for other, column in self.columns.items() if other != name}
+        )
+
+    def typed(self) -> pl.DataFrame:
+        cells = {name: column for name, column in self.columns.items() if name in self.untyped}
+        columns = self.columns | type_cells(cells, self.origin, self.decimal_mark)
+        return pl.DataFrame(
+            {name: standardise(column, name, self.origin) for name, column in columns.items()}
+        )
+
+    def split(self, label: str | None, name: str) -> Dataset:
+        """Take one column as the labels, and the others as the contexts."""
+        if not len(self):
+            raise InputError(f"{self.origin.name} has no rows of data.")
+        if len(self.columns) == 1:
+            raise InputError(
+                f"{self.origin.name} has one column only, {quote(next(iter(self.columns)))}. It needs a label and "
+                "at least one feature; in a text file, separate them with commas, semicolons or tabs."
+            )
+        column, guessed = find_label(list(self.columns), label, self.origin.name)
+        if guessed:
+            self._refuse_tag_columns()
+        return self.without(column).labelled(self._distinct(column), name, column)
+
+    def labelled(self, labels: Distinct, name: str, column: str | None = None) -> Dataset:
+        check_width(len(self.columns), self.origin.name)
+        codes, actions, kept = encode(labels, self.origin, column)
+        return Dataset((self if kept is None else self.filter(kept)).typed(), codes, actions, name, column)
+
+    def _distinct(self, name: str) -> Distinct:
+        column = self.columns[name]
+        if isinstance(column.dtype, pl.List | pl.Array):
+            raise multilabel(f"{self.origin.name}: column {quote(name)} holds lists of labels")
+        if isinstance(column.dtype, pl.Struct):
+            raise InputError(
+                f"{self.origin.name}: column {quote(name)} holds objects, not classes. "
+                "Name the column of classes with --label or label=."
+            )
+        if column.dtype == pl.String:
+            column = column.fill_null("")
+            values = column.unique(maintain_order=True)
+            return Distinct(values.to_list(), column.cast(pl.Enum(values)).to_physical().to_numpy())
+        as_array = column.dtype.is_float() or (column.dtype == pl.Int64 and not column.has_nulls())
+        return distinct(column.to_numpy() if as_array else column.to_list(), self.origin)
+
+    def _refuse_tag_columns(self) -> None:
+        """The last of y_1, y_2, y_3 is one tag among several, and the others would give it away."""
+        names = list(self.columns)
+        prefix = re.sub(r"(?<=[_.:]).*|[0-9]+$", "", names[-1])
+        tags = list(takewhile(lambda name: name.startswith(prefix), reversed(names)))
+        if 3 <= len(tags) < len(names) and all(_is_indicator(self.columns[name]) for name in tags):
+            raise multilabel(
+                f"{self.origin.name} ends in {len(tags)} columns of 0 and 1, {quote(tags[-1])} to {quote(tags[0])}",
+                "To learn one of them, name it with --label or label=.",
+            )
+
+
+def column_names(written: Sequence[str], source: str) -> list[str]:
+    """Names for a table's columns, with the blank ones filled in."""
+    positions: dict[str, int] = {}
+    for position, given in enumerate(written, 1):
+        name = given or unnamed(position)
+        if positions.setdefault(name, position) != position:
+            raise InputError(
+                f"{source}: columns {positions[name]} and {position} are both named {quote(name)}. "
+                "Rename or remove one of them."
+            )
+    return list(positions)
+
+
+def unnamed(position: int) -> str:
+    return f"column_{position}"
+
+
+def _is_indicator(column: pl.Series) -> bool:
+    return not column.dtype.is_nested() and set(column.unique().to_list()) <= {0, 1, "0", "1"}
