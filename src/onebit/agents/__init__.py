@@ -1,0 +1,7 @@
+"""Names in, names out: the agents, their decisions and their model files."""
+
+from onebit.agents.agent import load
+from onebit.agents.classifier import Classifier
+from onebit.agents.decisions import Decision
+
+__all__ = ["Classifier", "Decision", "load"]

@@ -1,0 +1,105 @@
+"""Action names, and the numbered slots that hold their state."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from onebit.engine.arrays import Flags
+from onebit.errors import InputError, quote, suggest
+from onebit.limits import MAX_ACTIONS
+
+Name = str | int
+
+
+def check_name(name: object) -> Name:
+    if isinstance(name, str):
+        return str.__str__(name) if type(name) is not str else name
+    if isinstance(name, Integral) and not isinstance(name, bool):
+        return int(name)
+    raise InputError(f"An action's name is a string or an integer, not {quote(name)}.")
+
+
+def listed(names: object, argument: str) -> Iterable[object]:
+    if isinstance(names, str | bytes) or not isinstance(names, Iterable):
+        raise InputError(f"{argument} must be a list of names, not {quote(names)}.")
+    return names
+
+
+class Actions:
+    """A removed action leaves its slot to the next new one, so no other slot ever moves."""
+
+    def __init__(self, names: Iterable[Name]) -> None:
+        self.slots: dict[Name, int] = {}
+        # A set's order changes from one process to the next, and a seeded run must not.
+        for name in (
+            sorted(names, key=repr) if isinstance(names, set | frozenset) else listed(names, "actions")
+        ):
+            self.slots[self.check_new(name)] = len(self.slots)
+        if not self.slots:
+            raise InputError("actions is empty. Give at least one name.")
+        self.names: list[Name] = list(self.slots)
+        self.live: Flags = np.ones(len(self.names), np.bool_)
+        self.added_after = np.zeros(len(self.names), np.int64)
+        """For each slot, how many decisions had been made when its action came."""
+        self.latest_addition = 0
+
+    def check_new(self, name: object) -> Name:
+        checked = check_name(name)
+        if checked in self.slots:
+            raise InputError(f"There is already an action {quote(checked)}.")
+        if len(self.slots) >= MAX_ACTIONS:
+            raise InputError(f"There are more actions than the limit of {MAX_ACTIONS:,}.")
+        return checked
+
+    def slot(self, name: object) -> int:
+        slot = self.slots.get(name if type(name) is str else check_name(name))
+        if slot is None:
+            raise InputError(f"There is no action {quote(name)}. {suggest(name, self.slots)}")
+        return slot
+
+    def mask(self, allowed: Iterable[Name] | None) -> Flags:
+        if allowed is None:
+            return self.live
+        slots = [self.slot(name) for name in listed(allowed, "allowed")]
+        if not slots:
+            raise InputError("allowed is empty. Give at least one action, or None for all.")
+        mask = np.zeros(len(self.live), np.bool_)
+        mask[slots] = True
+        return mask
+
+    def free_slot(self) -> int:
+        """The first unused slot, which may be one past the end."""
+        return len(self.live) if self.live.all() else int(np.argmin(self.live))
+
+    def add(self, name: Name, decisions: int) -> None:
+        slot = self.slots[name] = self.free_slot()
+        if slot == len(self.names):
+            self.names.append(name)
+            self.live, self.added_after = np.append(self.live, True), np.append(self.added_after, 0)
+        self.names[slot], self.live[slot] = name, True
+        self.added_after[slot] = self.latest_addition = decisions
+
+    def remove(self, name: object) -> None:
+        slot = self.slot(name)
+        if len(self.slots) == 1:
+            raise InputError(f"{quote(name)} is the last action. Add another before removing it.")
+        del self.slots[self.names[slot]]
+        self.live[slot] = False
+
+    def to_json(self) -> dict[str, Any]:
+        return {"slots": list(self.slots.items()), "added_after": self.added_after.tolist()}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        actions = cls(range(len(saved["added_after"])))
+        actions.added_after[:] = saved["added_after"]
+        actions.latest_addition = int(actions.added_after.max())
+        actions.slots, actions.live[:] = {}, False
+        for name, slot in saved["slots"]:
+            actions.slots[actions.check_new(name)] = range(len(actions.names)).index(slot)
+            actions.names[slot], actions.live[slot] = name, True
+        if not 0 < len(actions.slots) == actions.live.sum():
+            raise ValueError("the actions do not have a slot each")
+        return actions

@@ -1,0 +1,62 @@
+"""What all agents share: one lock, and saving, loading and pickling."""
+
+import os
+import threading
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
+
+from onebit.agents import model_file
+from onebit.agents.model_file import Snapshot
+from onebit.errors import ModelFileError
+
+_KINDS: dict[str, type["Agent"]] = {}
+
+
+class Agent(ABC):
+    _kind: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        _KINDS.setdefault(cls._kind, cls)
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._saving = threading.Lock()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole agent to one file, from which `onebit.load` resumes the very same run."""
+        # A second lock keeps an older snapshot from landing last, yet lets others choose during the write.
+        with self._saving:
+            model_file.write(path, self._encode())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, (self._encode(), "The pickled agent")
+
+    def _encode(self) -> bytes:
+        with self._lock:
+            description, arrays = self._snapshot()
+            copies = {name: array.copy() for name, array in arrays.items()}
+        return model_file.encode(Snapshot({"kind": self._kind} | description, copies))
+
+    @abstractmethod
+    def _snapshot(self) -> Snapshot: ...
+
+    @classmethod
+    @abstractmethod
+    def _from_snapshot(cls, snapshot: Snapshot) -> Self:
+        """Raises LookupError, TypeError or ValueError if the snapshot does not hold together."""
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The agent that `save` wrote to this file, of whichever kind it is.
+
+    Raises `ModelFileError` if the file is missing, damaged or in a newer format.
+    """
+    return restore(model_file.read(path), str(path))
+
+
+def restore(content: bytes, source: str) -> Agent:
+    snapshot = model_file.decode(content, source)
+    try:
+        return _KINDS[snapshot.description["kind"]]._from_snapshot(snapshot)
+    except (LookupError, TypeError, ValueError, OverflowError) as error:
+        raise ModelFileError(f"{source} holds no agent that this onebit can use: {error}") from error

@@ -1,0 +1,64 @@
+"""Which column of an agent's model each part of a context goes to."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from onebit.engine.rows import RawRow
+from onebit.errors import InputError
+from onebit.features.contexts import Numbers
+from onebit.features.fields import Fields
+from onebit.features.vocabulary import Vocabulary
+
+_NOTHING = RawRow(np.empty(0, np.int32), np.empty(0), math.nan)
+
+
+class Columns:
+    """The first context settles whether columns go by position, at a fixed width, or by name."""
+
+    def __init__(self, vocabulary: Vocabulary, width: int | None = None) -> None:
+        self.vocabulary = vocabulary
+        self.width = width
+
+    def needed(self, context: Fields | Numbers) -> int:
+        """How many columns the model may need for this context. Refuses one that cannot go with the others."""
+        if isinstance(context, Numbers):
+            if context.width != self.width:
+                if self.width is not None:
+                    raise InputError(
+                        f"The context has {context.width:,} columns, but earlier ones had {self.width:,}."
+                    )
+                if self.vocabulary.columns:
+                    raise InputError("The context is an array, but earlier ones were dicts or text.")
+            return context.width
+        if context and self.width is not None:
+            raise InputError(
+                f"The context is a dict or text, but earlier ones were arrays of {self.width:,} numbers."
+            )
+        known = self.vocabulary.columns
+        if context.keys() <= known.keys():
+            return len(known)
+        return min(len(known) + sum(name not in known for name in context), self.vocabulary.limit)
+
+    def row(self, context: Fields | Numbers, *, remember: bool) -> RawRow:
+        """The row of a context that `needed` has passed. Without `remember`, what is new is left out."""
+        if isinstance(context, Numbers):
+            if remember:
+                self.width = context.width
+            return _NOTHING if self.width is None else RawRow(context.indices, context.values, 0.0)
+        indices, values = self.vocabulary.look_up(context, grow=remember)
+        return RawRow(np.array(indices, np.int32), np.array(values, np.float64), math.nan)
+
+    def __len__(self) -> int:
+        return len(self.vocabulary) if self.width is None else self.width
+
+    def to_json(self) -> dict[str, Any]:
+        return {"width": self.width, "names": list(self.vocabulary.columns), "limit": self.vocabulary.limit}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        columns = cls(Vocabulary(saved["names"], saved["limit"]), saved["width"])
+        if not len(saved["names"]) == len(columns.vocabulary) <= int(saved["limit"]) > 0:
+            raise ValueError("the names do not have a column each")
+        return columns

@@ -1,0 +1,57 @@
+"""Decisions, and the store of those that wait for feedback."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Generic, TypeVar
+
+from onebit.agents.actions import Name
+from onebit.errors import InputError, UnknownDecision, quote
+
+Memo = TypeVar("Memo")
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """What an agent chose. Keep it, or just its `id`, to give feedback later."""
+
+    id: str
+    action: Name
+    probability: float
+    """The chance with which this action was drawn."""
+
+
+def decision_id(number: int, fingerprint: int) -> str:
+    """The count alone would do, until an agent restarts from an older file and counts some numbers again.
+
+    The fingerprint of the choice then keeps late feedback from being credited to another decision.
+    """
+    return f"{number}-{fingerprint:08x}"
+
+
+def decision_number(id: str) -> int:
+    return int(id.partition("-")[0])
+
+
+class Pending(Generic[Memo]):
+    """What to remember of each decision, by id, oldest first. Past `limit` the oldest is dropped."""
+
+    def __init__(self, limit: int) -> None:
+        if isinstance(limit, bool) or not isinstance(limit, Integral) or limit < 1:
+            raise InputError(f"max_pending must be a whole number, 1 or more, not {quote(limit)}.")
+        self.limit = int(limit)
+        self.memos: OrderedDict[str, Memo] = OrderedDict()
+
+    def add(self, id: str, memo: Memo) -> None:
+        self.memos[id] = memo
+        if len(self.memos) > self.limit:
+            self.memos.popitem(last=False)
+
+    def find(self, decision: object) -> tuple[str, Memo]:
+        id = decision.id if isinstance(decision, Decision) else decision
+        if not isinstance(id, str) or id not in self.memos:
+            raise UnknownDecision(
+                f"No decision {quote(id)} is waiting for feedback: it was never issued, is already learned, "
+                f"or was dropped to stay within max_pending={self.limit:,}."
+            )
+        return id, self.memos[id]

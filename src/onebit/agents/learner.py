@@ -1,0 +1,155 @@
+"""A policy's state and its compiled steps, in numbers only. Agents and simulations both run on it."""
+
+from typing import Any, cast
+
+import numpy as np
+
+from onebit.agents.choices import Choice
+from onebit.engine.arrays import Doubles, Flags, Indices, Longs
+from onebit.engine.classification import Desk, Packed, steps_for
+from onebit.engine.random import new_generator
+from onebit.engine.rows import RawRow, Rows
+from onebit.engine.state import ACTIONS, Array, Layout, Size, State, allocate, bytes_needed
+from onebit.errors import InputError, quote
+from onebit.features import scaling
+from onebit.features.vocabulary import MAX_NAMES
+from onebit.limits import MAX_FEATURES, MAX_MODEL_BYTES
+from onebit.policies.base import ClassifierPolicy, Policy
+
+_DESK = {
+    "generator": Array((1,), np.uint64),
+    "rounds": Array((1,), np.int64),
+    "scores": Array((ACTIONS,), scratch=True),
+    "probabilities": Array((ACTIONS,), np.float64, scratch=True),
+}
+
+
+class ClassifierLearner:
+    """Actions are numbered from 0. Compiled code checks no bounds: rows must fit in `features`."""
+
+    def __init__(
+        self, policy: Policy, actions: int, features: int, seed: int | None, scale: bool = True
+    ) -> None:
+        if not isinstance(scale, bool | np.bool_):
+            raise InputError(f"scale must be True or False, not {quote(scale)}.")
+        self.policy = cast(ClassifierPolicy, policy)
+        self.scale = bool(scale)
+        self.layout = _layout(policy)
+        self._steps = steps_for(self.policy._recipe(), scaling.SCALING)
+        self.state: State = {"desk.generator": new_generator(seed)}
+        self.resize(actions, features)
+
+    @staticmethod
+    def bytes_needed(policy: Policy, actions: int, features: int) -> int:
+        return bytes_needed(_layout(policy), Size(features + scaling.EXTRA_FEATURES, actions))
+
+    @staticmethod
+    def check_size(policy: Policy, actions: int, features: int) -> None:
+        if features > MAX_FEATURES:
+            raise InputError(f"{features:,} features are more than the limit of {MAX_FEATURES:,}.")
+        needed = ClassifierLearner.bytes_needed(policy, actions, features)
+        if needed > MAX_MODEL_BYTES:
+            raise InputError(
+                f"{policy} would need {needed / 2**30:,.1f} GiB for {features:,} features and {actions:,} "
+                f"actions, and the limit is {MAX_MODEL_BYTES // 2**30} GiB. {policy._when_too_large()}"
+            )
+
+    def room_for_names(self, actions: int) -> int:
+        """How many names may get a column, so that new words never take the model to its memory limit."""
+        room = MAX_NAMES
+        while room > 1 and self.bytes_needed(self.policy, actions, room) > MAX_MODEL_BYTES // 4:
+            room //= 2
+        return room
+
+    def resize(self, actions: int, features: int) -> None:
+        """Grow, keeping all that was learned."""
+        self.check_size(self.policy, actions, features)
+        size = Size(features + scaling.EXTRA_FEATURES, actions)
+        self.state = allocate(self.layout, size, self.state)
+        self.size, self.actions, self.features = size, actions, features
+        constants = vars(self.policy) | self.policy._constants()
+        self._model = self._pack("policy", self.policy._recipe().model, constants)
+        self._scaler = self._pack(
+            "scaler", scaling.Scaler, {"enabled": self.scale, "unit_rows": self.policy._unit_rows}
+        )
+        self._desk = self._pack("desk", Desk, {})
+        self._generator, self._rounds, self.scores, self.probabilities = self._desk
+        self._row = self.state["scaler.row_indices"], self.state["scaler.row_values"]
+
+    def _pack(self, part: str, fields: Any, constants: dict[str, Any]) -> Packed:
+        return tuple(self.state.get(f"{part}.{name}", constants.get(name)) for name in fields._fields)
+
+    def reset_action(self, action: int) -> None:
+        for name, array in self.layout.items():
+            array.reset_action(self.state[name], action)
+
+    def lasting_state(self) -> State:
+        return {name: self.state[name] for name, array in self.layout.items() if not array.scratch}
+
+    def restore(self, features: int, saved: State) -> None:
+        """Take over a `lasting_state`. Raises ValueError for one that compiled code could not safely run on."""
+        self.resize(self.actions, features)
+        for name, array in self.lasting_state().items():
+            if (saved[name].shape, saved[name].dtype) != (array.shape, array.dtype):
+                raise ValueError(f"the array {name} has the wrong shape or type")
+            if not np.isfinite(saved[name]).all():
+                raise ValueError(f"the array {name} is not finite")
+            array[...] = saved[name]
+        scaling.check(scaling.Scaler(*self._scaler))
+
+    def progress(self) -> tuple[int, int]:
+        """How many choices have been made, and the random state."""
+        return self._rounds.item(), self._generator.item()
+
+    def choose(self, raw: RawRow, allowed: Flags) -> Choice:
+        length, action, greedy, probability = self._steps.choose(
+            self._model, self._scaler, self._desk, tuple(raw), allowed
+        )
+        indices, values = self._row
+        return Choice(
+            indices[:length].copy(), values[:length].copy(), action, greedy, probability, self.scores.copy()
+        )
+
+    def assess(self, raw: RawRow, allowed: Flags) -> None:
+        """Fill in `scores` and `probabilities` as `choose` would, and change nothing else."""
+        self._steps.assess(self._model, self._scaler, self._desk, tuple(raw), allowed)
+
+    def learn(self, choice: Choice, right: bool) -> None:
+        indices, values, action, greedy, probability, scores = choice
+        if len(scores) < self.actions:  # Actions added since were not on offer.
+            scores = np.pad(scores, (0, self.actions - len(scores)), constant_values=-np.inf)
+        self._steps.learn(
+            self._model, self._generator, (indices, values), (action, greedy, probability, scores), right
+        )
+
+    def teach(self, raw: RawRow, allowed: Flags, answer: int) -> None:
+        self._steps.teach(self._model, self._scaler, self._desk, tuple(raw), allowed, answer)
+
+    def replay(
+        self,
+        rows: Rows,
+        labels: Indices,
+        order: Longs,
+        played: Indices,
+        greedy: Indices,
+        probability: Doubles,
+    ) -> None:
+        """Play the rows in `order`, each followed by its feedback, and fill in the last three arrays."""
+        allowed = np.ones(self.actions, np.bool_)
+        self._steps.replay(
+            self._model,
+            self._scaler,
+            self._desk,
+            tuple(rows),
+            allowed,
+            labels,
+            order,
+            played,
+            greedy,
+            probability,
+        )
+
+
+def _layout(policy: Policy) -> Layout:
+    parts = {"policy": policy._layout(), "scaler": scaling.LAYOUT, "desk": _DESK}
+    return {f"{part}.{name}": array for part, layout in parts.items() for name, array in layout.items()}

@@ -1,0 +1,104 @@
+"""The model file: safetensors, with a format version and a checksum of the whole file.
+
+The header's one metadata entry reads `"onebit": "format=N sha256=HEX"`. The digest is of the file with HEX
+set to zeros. The tensor `description` holds JSON; the others are the state arrays.
+"""
+
+import hashlib
+import json
+import os
+import re
+import secrets
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors.numpy
+
+from onebit.engine.state import State
+from onebit.errors import InputError, ModelFileError, quote
+
+FORMAT = 1
+
+_BLANK = "0" * 64
+_STAMP = re.compile(rb'"onebit":"format=(\d{1,9}) sha256=([0-9a-f]{64})"')
+_STAMP_WITHIN = 256
+
+
+class Snapshot(NamedTuple):
+    description: dict[str, Any]
+    arrays: State
+
+
+class MissingModelFile(ModelFileError, FileNotFoundError):
+    """Also a FileNotFoundError, so that "load it, or else start afresh" need not swallow damage too."""
+
+
+def encode(snapshot: Snapshot) -> bytes:
+    description = np.frombuffer(json.dumps(snapshot.description, allow_nan=False).encode(), np.uint8)
+    stamp = {"onebit": f"format={FORMAT} sha256={_BLANK}"}
+    content = safetensors.numpy.save(snapshot.arrays | {"description": description}, stamp)
+    return content.replace(_BLANK.encode(), hashlib.sha256(content).hexdigest().encode(), 1)
+
+
+def decode(content: bytes, source: str) -> Snapshot:
+    if not content:
+        raise ModelFileError(f"{source} is empty.")
+    stamp = _STAMP.search(content, 0, _STAMP_WITHIN)
+    if stamp is None:
+        raise ModelFileError(f"{source} is not a onebit model file, or its start is damaged or cut short.")
+    if int(stamp[1]) > FORMAT:
+        raise ModelFileError(
+            f"{source} is in the newer format {int(stamp[1])}, and this onebit reads up to {FORMAT}. Upgrade onebit."
+        )
+    digest = hashlib.sha256(content[: stamp.start(2)] + _BLANK.encode())
+    digest.update(memoryview(content)[stamp.end(2) :])
+    if digest.hexdigest().encode() != stamp[2]:
+        raise ModelFileError(f"{source} is damaged or cut short: its checksum does not match.")
+    try:
+        arrays = safetensors.numpy.load(content)
+        return Snapshot(json.loads(arrays.pop("description").tobytes()), arrays)
+    except (safetensors.SafetensorError, KeyError, ValueError, RecursionError) as error:
+        raise ModelFileError(f"{source} is damaged: {error}") from error
+
+
+def read(path: str | os.PathLike[str]) -> bytes:
+    try:
+        return _checked(path).read_bytes()
+    except FileNotFoundError:
+        raise MissingModelFile(f"There is no model file {path}.") from None
+    except OSError as error:
+        raise ModelFileError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def write(path: str | os.PathLike[str], content: bytes) -> None:
+    """Replace the file in one step, so that a crash leaves either the old model or the new."""
+    target = _checked(path).resolve()
+    draft = target.parent / f".onebit-{secrets.token_hex(8)}.tmp"
+    try:
+        with draft.open("xb") as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise ModelFileError(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+    with suppress(OSError):  # Windows cannot open a folder.
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _checked(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise InputError(f"A model file's path is a string or a Path, not {quote(path)}.")
+    return Path(path)

@@ -1,0 +1,153 @@
+"""The round of a classifier, compiled for one policy: as single steps, and as a loop over many rows."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
+from onebit.engine.choice import FORBIDDEN, best, sample, top_score
+from onebit.engine.compiler import entry, kernel
+from onebit.engine.random import Generator
+from onebit.engine.rows import RawRow, Row, Rows, row_at
+
+Packed = tuple[Any, ...]
+"""The fields of a named tuple in a plain one, which Numba takes from Python several times faster."""
+
+
+class Play(NamedTuple):
+    """A choice as it stood when it was made."""
+
+    action: int
+    greedy: int
+    probability: float
+    scores: Singles
+
+
+class Recipe(NamedTuple):
+    """A policy's kernels. Only `update` and `teach` may change the model."""
+
+    model: Callable[..., Any]
+    """The named tuple of arrays and parameters that each kernel takes first."""
+    score: Callable[[Any, Row, Flags, Singles], None]
+    """(model, row, allowed, scores): fill in the scores, whose top is the greedy answer."""
+    explore: Callable[[Any, int, Singles, Doubles], None]
+    """(model, round from 1, scores, probabilities): fill in each action's chance of being played."""
+    update: Callable[[Any, Row, Play, bool, Generator], None] | None
+    """(model, row, play, right, generator): learn from one bit. None for a full-label baseline."""
+    teach: Callable[[Any, Row, int, Singles, Generator], None]
+    """(model, row, answer, scores, generator): learn from the right answer."""
+
+
+class Scaling(NamedTuple):
+    """How a raw row becomes the row that a policy sees."""
+
+    model: Callable[..., Any]
+    prepare: Callable[[Any, RawRow, bool], Row]
+    """(scaler, raw row, whether to learn from it) -> row"""
+
+
+class Desk(NamedTuple):
+    """What a round works with besides the model and the scaler."""
+
+    generator: Generator
+    rounds: Longs
+    scores: Singles
+    probabilities: Doubles
+
+
+class Steps(NamedTuple):
+    choose: Callable[[Packed, Packed, Packed, Packed, Flags], tuple[int, int, int, float]]
+    assess: Callable[[Packed, Packed, Packed, Packed, Flags], int]
+    learn: Callable[[Packed, Generator, Packed, Packed, bool], None]
+    teach: Callable[[Packed, Packed, Packed, Packed, Flags, int], None]
+    replay: Callable[[Packed, Packed, Packed, Packed, Flags, Indices, Longs, Indices, Indices, Doubles], None]
+
+
+@kernel
+def _no_update(model: Any, row: Row, play: Play, right: bool, generator: Generator) -> None:
+    pass
+
+
+@cache
+def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
+    """Each entry is compiled on its first call. The loop and the steps are made of the same parts."""
+    Model, score, explore, _, teach = recipe
+    Scaler, prepare = scaling
+    full_label = recipe.update is None
+    update = recipe.update or _no_update
+
+    @kernel
+    def score_allowed(model: Any, row: Row, allowed: Flags, scores: Singles) -> None:
+        score(model, row, allowed, scores)
+        for k in range(len(scores)):
+            scores[k] = scores[k] if allowed[k] else FORBIDDEN
+
+    @kernel
+    def play_row(model: Any, desk: Desk, row: Row, allowed: Flags) -> Play:
+        score_allowed(model, row, allowed, desk.scores)
+        desk.rounds[0] += 1
+        explore(model, desk.rounds[0], desk.scores, desk.probabilities)
+        action = sample(desk.probabilities, desk.generator)
+        # A play that ties for the top is the greedy answer too: no second draw may tell them apart.
+        greedy = (
+            action if desk.scores[action] == top_score(desk.scores) else best(desk.scores, desk.generator)
+        )
+        return Play(action, greedy, desk.probabilities[action], desk.scores)
+
+    @kernel
+    def teach_raw(model: Any, scaler: Any, desk: Desk, raw: RawRow, allowed: Flags, answer: int) -> None:
+        row = prepare(scaler, raw, True)
+        score_allowed(model, row, allowed, desk.scores)
+        teach(model, row, answer, desk.scores, desk.generator)
+
+    @entry
+    def choose_step(
+        model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags
+    ) -> tuple[int, int, int, float]:
+        row = prepare(Scaler(*scaler), RawRow(*raw), True)
+        play = play_row(Model(*model), Desk(*desk), row, allowed)
+        return len(row.indices), play.action, play.greedy, play.probability
+
+    @entry
+    def assess_step(model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags) -> int:
+        row, at, fitted = prepare(Scaler(*scaler), RawRow(*raw), False), Desk(*desk), Model(*model)
+        score_allowed(fitted, row, allowed, at.scores)
+        explore(fitted, at.rounds[0] + 1, at.scores, at.probabilities)
+        return len(row.indices)
+
+    @entry
+    def learn_step(model: Packed, generator: Generator, row: Packed, play: Packed, right: bool) -> None:
+        update(Model(*model), Row(*row), Play(*play), right, generator)
+
+    @entry
+    def teach_step(
+        model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags, answer: int
+    ) -> None:
+        teach_raw(Model(*model), Scaler(*scaler), Desk(*desk), RawRow(*raw), allowed, answer)
+
+    @entry
+    def replay(
+        packed_model: Packed,
+        packed_scaler: Packed,
+        packed_desk: Packed,
+        packed_rows: Packed,
+        allowed: Flags,
+        labels: Indices,
+        order: Longs,
+        played: Indices,
+        greedy: Indices,
+        probability: Doubles,
+    ) -> None:
+        model, scaler = Model(*packed_model), Scaler(*packed_scaler)
+        desk, rows = Desk(*packed_desk), Rows(*packed_rows)
+        for t in range(len(order)):
+            raw, answer = row_at(rows, order[t]), labels[order[t]]
+            row = prepare(scaler, raw, True)
+            play = play_row(model, desk, row, allowed)
+            played[t], greedy[t], probability[t] = play.action, play.greedy, play.probability
+            if full_label:
+                teach_raw(model, scaler, desk, raw, allowed, answer)
+            else:
+                update(model, row, play, play.action == answer, desk.generator)
+
+    return Steps(choose_step, assess_step, learn_step, teach_step, replay)

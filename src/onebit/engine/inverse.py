@@ -1,0 +1,39 @@
+"""The inverse of A = aI + sum xx', kept current one row at a time."""
+
+import math
+
+from onebit.engine.arrays import Doubles
+from onebit.engine.compiler import kernel
+from onebit.engine.rows import Row, add_vector, dot, dot_all
+
+
+@kernel
+def quadratic_form(inverse: Doubles, row: Row) -> float:
+    """x' A^-1 x, from the row's own entries of one triangle."""
+    total = 0.0
+    for i in range(len(row.indices)):
+        line, value = inverse[row.indices[i]], float(row.values[i])
+        before = dot(line, Row(row.indices[:i], row.values[:i]))
+        total += value * (2.0 * before + value * line[row.indices[i]])
+    return max(total, 0.0)
+
+
+@kernel
+def solve(inverse: Doubles, row: Row, direction: Doubles) -> float:
+    """Set direction = A^-1 x, and return x' A^-1 x."""
+    dot_all(inverse, row, direction)
+    return max(dot(direction, row), 0.0)
+
+
+@kernel
+def absorb(inverse: Doubles, direction: Doubles, variance: float) -> None:
+    """A += xx' (Sherman-Morrison), given what `solve` gave. `direction` becomes the new A^-1 x."""
+    # Subtracting the square of one vector keeps the matrix exactly symmetric.
+    shrink = 1.0 / math.sqrt(1.0 + variance)
+    for j in range(len(direction)):
+        direction[j] *= shrink
+    for j in range(len(direction)):
+        if direction[j] != 0.0:
+            add_vector(inverse[j], -direction[j], direction)
+    for j in range(len(direction)):
+        direction[j] *= shrink

@@ -1,0 +1,34 @@
+"""Random numbers from one word of state (SplitMix64), which is cheap to pass and to save."""
+
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onebit.engine.compiler import kernel
+from onebit.errors import InputError, quote
+
+Generator = NDArray[np.uint64]
+
+
+def check_seed(seed: object) -> int:
+    if isinstance(seed, bool) or not isinstance(seed, Integral) or int(seed) < 0:
+        raise InputError(f"seed must be a whole number, 0 or more, not {quote(seed)}.")
+    return int(seed)
+
+
+def new_generator(seed: int | None) -> Generator:
+    """A stream that is unrelated to NumPy's for the same seed, which may have shuffled the data."""
+    entropy = None if seed is None else check_seed(seed)
+    return np.random.SeedSequence(entropy, spawn_key=(1,)).generate_state(1, np.uint64)
+
+
+@kernel
+def uniform(generator: Generator) -> float:
+    """A draw from [0, 1)."""
+    word = generator[0] + np.uint64(0x9E3779B97F4A7C15)
+    generator[0] = word
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    word ^= word >> np.uint64(31)
+    return float(word >> np.uint64(11)) * 2.0**-53

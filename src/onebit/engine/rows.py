@@ -1,0 +1,94 @@
+"""Numeric rows, and the operations on them that policies share.
+
+A policy sees every row as indices and values, so each rule is written once for dense and sparse data.
+Weights are laid out features x actions, which keeps the work for one feature contiguous.
+"""
+
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from onebit.engine.arrays import Doubles, Indices, Longs, Singles
+from onebit.engine.compiler import kernel
+
+
+class Row(NamedTuple):
+    """A row as a policy sees it: scaled, finite, no index twice."""
+
+    indices: Indices
+    values: Singles
+
+
+class RawRow(NamedTuple):
+    """A row before scaling. NaN is a missing value, and `absent` is the value of an unlisted column."""
+
+    indices: Indices
+    values: Doubles
+    absent: float
+
+
+class Rows(NamedTuple):
+    """Many raw rows, in CSR form. Dense data has no `starts`, and one set of indices for all rows."""
+
+    starts: Longs
+    indices: Indices
+    values: Doubles
+    absent: float
+    width: int
+
+
+@kernel
+def row_at(rows: Rows, number: int) -> RawRow:
+    if len(rows.starts) == 0:
+        start = number * rows.width
+        return RawRow(rows.indices[:], rows.values[start : start + rows.width], rows.absent)
+    start, end = rows.starts[number], rows.starts[number + 1]
+    return RawRow(rows.indices[start:end], rows.values[start:end], rows.absent)
+
+
+@kernel
+def fill(target: NDArray[Any], value: float) -> None:
+    # Slice assignment takes Numba seconds to compile.
+    for i in range(len(target)):
+        target[i] = value
+
+
+@kernel
+def squared_norm(row: Row) -> float:
+    total = 0.0
+    for i in range(len(row.values)):
+        total += float(row.values[i]) * float(row.values[i])
+    return total
+
+
+@kernel
+def dot_all(weights: NDArray[Any], row: Row, scores: NDArray[Any]) -> None:
+    """scores = row @ weights"""
+    fill(scores, 0.0)
+    for i in range(len(row.indices)):
+        line, value = weights[row.indices[i]], row.values[i]
+        for k in range(len(scores)):
+            scores[k] += value * line[k]
+
+
+@kernel
+def dot(vector: NDArray[Any], row: Row) -> float:
+    total = 0.0
+    for i in range(len(row.indices)):
+        total += vector[row.indices[i]] * float(row.values[i])
+    return total
+
+
+@kernel
+def add_row(vector: NDArray[Any], step: float, row: Row) -> None:
+    """vector += step * row"""
+    if step != 0.0:
+        for i in range(len(row.indices)):
+            vector[row.indices[i]] += step * row.values[i]
+
+
+@kernel
+def add_vector(vector: NDArray[Any], step: float, other: NDArray[Any]) -> None:
+    """vector += step * other"""
+    for j in range(len(vector)):
+        vector[j] += step * other[j]

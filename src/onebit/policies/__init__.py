@@ -1,0 +1,28 @@
+"""The algorithms. Give an agent one of these objects, or its spec: `"bpa:epsilon=0.1,C=0.01"`."""
+
+from onebit.policies.bandit import auto as _auto  # noqa: F401 (each job has an `auto`, named by spec only)
+from onebit.policies.bandit.banditron import Banditron
+from onebit.policies.bandit.bpa import BPA
+from onebit.policies.bandit.confidit import Confidit
+from onebit.policies.bandit.pab import PAB
+from onebit.policies.bandit.policy_gradient import PolicyGradient
+from onebit.policies.base import Policy
+from onebit.policies.full_label.all_vs_all import AllVsAll
+from onebit.policies.full_label.one_vs_all import OneVsAll
+from onebit.policies.full_label.pa import PA
+from onebit.policies.full_label.perceptron import Perceptron
+from onebit.policies.full_label.second_order_perceptron import SecondOrderPerceptron
+
+__all__ = [
+    "BPA",
+    "PA",
+    "PAB",
+    "AllVsAll",
+    "Banditron",
+    "Confidit",
+    "OneVsAll",
+    "Perceptron",
+    "Policy",
+    "PolicyGradient",
+    "SecondOrderPerceptron",
+]

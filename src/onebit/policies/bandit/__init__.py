@@ -1,0 +1,1 @@
+"""Classifiers that learn from one bit: right or wrong."""

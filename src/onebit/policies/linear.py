@@ -1,0 +1,32 @@
+"""Parts shared by the policies that keep one weight vector an action."""
+
+from typing import Protocol
+
+from onebit.engine.arrays import Flags, Singles
+from onebit.engine.compiler import kernel
+from onebit.engine.rows import Row, add_row, dot_all
+from onebit.engine.state import ACTIONS, FEATURES, Array
+
+WEIGHTS = {"weights": Array((FEATURES, ACTIONS))}
+
+
+class Linear(Protocol):
+    @property
+    def weights(self) -> Singles: ...
+
+
+@kernel
+def linear_scores(model: Linear, row: Row, allowed: Flags, scores: Singles) -> None:
+    dot_all(model.weights, row, scores)
+
+
+@kernel
+def move(model: Linear, action: int, step: float, row: Row) -> None:
+    """W[action] += step * x"""
+    add_row(model.weights[:, action], step, row)
+
+
+@kernel
+def move_apart(model: Linear, up: int, down: int, step: float, row: Row) -> None:
+    move(model, up, step, row)
+    move(model, down, -step, row)

@@ -1,0 +1,40 @@
+"""From a spec such as "bpa:epsilon=0.1,C=0.01" to a policy."""
+
+from onebit.errors import InputError, quote, suggest
+from onebit.policies.base import REGISTERED, Policy
+
+
+def catalogue() -> list[type[Policy]]:
+    """Every policy: by job, `auto` first and the baselines last."""
+    return sorted(
+        REGISTERED.values(), key=lambda each: (each.job, each.full_label, each.name != "auto", each.name)
+    )
+
+
+def resolve(policy: object, job: str) -> Policy:
+    if isinstance(policy, str):
+        return _parse(policy, job)
+    if not isinstance(policy, Policy):
+        raise InputError(
+            f"policy must be a spec such as 'bpa:epsilon=0.1' or an object such as onebit.policies.BPA(), "
+            f"not {quote(policy)}."
+        )
+    if policy.job != job:
+        raise InputError(f"{policy.name} is a policy for a {policy.job}, not for a {job}.")
+    return policy
+
+
+def _parse(spec: str, job: str) -> Policy:
+    name, _, settings = (part.strip() for part in spec.partition(":"))
+    if (job, name) not in REGISTERED:
+        known = [each.name for each in catalogue() if each.job == job]
+        raise InputError(f"There is no {job} policy {quote(name)}. {suggest(name, known)}")
+    given: dict[str, str] = {}
+    for setting in settings.split(",") if settings else ():
+        key, equals, value = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise InputError(f"In the policy {quote(spec)}, {quote(setting)} should read name=value.")
+        if key in given:
+            raise InputError(f"The policy {quote(spec)} sets {key} twice.")
+        given[key] = value
+    return REGISTERED[job, name](**given)
