@@ -1,5 +1,6 @@
 """A choice as the learner remembers it, and pending choices as the arrays of a model file."""
 
+import zlib
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
@@ -16,13 +17,15 @@ class Choice(NamedTuple):
     indices: Indices
     values: Singles
     action: int
-    greedy: int
     probability: float
     scores: Singles
 
+    def fingerprint(self, salt: int) -> int:
+        return zlib.crc32(self.values.data, zlib.crc32(self.indices.data, salt + self.action))
 
-_RAGGED = {"indices": np.int32, "values": np.float32, "scores": np.float32}
-_PLAIN = {"action": np.int64, "greedy": np.int64, "probability": np.float64}
+
+_RAGGED: dict[str, type] = {"indices": np.int32, "values": np.float32, "scores": np.float32}
+_PLAIN: dict[str, type] = {"action": np.int64, "probability": np.float64}
 
 
 def to_arrays(choices: Collection[Choice]) -> State:
@@ -54,7 +57,6 @@ def from_arrays(arrays: State, size: Size) -> Iterator[Choice]:
             len(choice.indices) == len(choice.values) <= size.features
             and len(choice.scores) == len(actions)
             and choice.action in actions
-            and choice.greedy in actions
             and 0 < choice.probability <= 1
         ):
             raise ValueError("a pending decision does not fit the model")

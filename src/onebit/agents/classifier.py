@@ -1,6 +1,5 @@
 """The agent for when exactly one action is right."""
 
-import zlib
 from collections.abc import Iterable
 from numbers import Real
 from typing import Any, Self
@@ -86,8 +85,7 @@ class Classifier(Agent):
             mask = self._actions.mask(allowed)
             choice = self._learner.choose(self._admit(parsed), mask)
             number, random_state = self._learner.progress()
-            fingerprint = zlib.crc32(choice.values, zlib.crc32(choice.indices, random_state + choice.action))
-            id = decision_id(number, fingerprint)
+            id = decision_id(number, choice.fingerprint(random_state))
             self._pending.add(id, choice)
             return Decision(id, self._actions.names[choice.action], choice.probability)
 
@@ -111,7 +109,7 @@ class Classifier(Agent):
         with self._lock:
             self._columns.needed(parsed)
             self._learner.assess(self._columns.row(parsed, remember=False), self._actions.mask(allowed))
-            return self._actions.names[self._learner.scores.argmax()]
+            return self._actions.names[int(self._learner.scores.argmax())]
 
     def teach(self, context: Any, answer: Name) -> None:
         """Give the right action for a context, when someone supplies it."""
@@ -139,7 +137,7 @@ class Classifier(Agent):
             self._actions.remove(name)
 
     def _admit(self, context: Fields | Numbers) -> RawRow:
-        """Make room for what is new in a context. Nothing has changed if this raises, and nothing may after."""
+        """Make room for what is new in a context. This is a call's last chance to refuse."""
         needed, learner = self._columns.needed(context), self._learner
         if needed > learner.features:
             spare = min(learner.features * 3 // 2, self._columns.vocabulary.limit)
@@ -151,7 +149,7 @@ class Classifier(Agent):
         if number <= self._actions.latest_addition:
             newcomers = self._actions.added_after[: len(choice.scores)] >= number
             choice.scores[newcomers] = -np.inf
-            if newcomers[choice.action] or newcomers[choice.greedy]:
+            if newcomers[choice.action]:
                 return False
         return bool(self._actions.live[choice.action])
 

@@ -22,7 +22,7 @@ class Columns:
         self.width = width
 
     def needed(self, context: Fields | Numbers) -> int:
-        """How many columns the model may need for this context. Refuses one that cannot go with the others."""
+        """How many columns the model may need for this context, if it can go with the earlier ones."""
         if isinstance(context, Numbers):
             if context.width != self.width:
                 if self.width is not None:

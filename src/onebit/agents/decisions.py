@@ -39,7 +39,7 @@ class Pending(Generic[Memo]):
     def __init__(self, limit: int) -> None:
         if isinstance(limit, bool) or not isinstance(limit, Integral) or limit < 1:
             raise InputError(f"max_pending must be a whole number, 1 or more, not {quote(limit)}.")
-        self.limit = int(limit)
+        self.limit: int = int(limit)
         self.memos: OrderedDict[str, Memo] = OrderedDict()
 
     def add(self, id: str, memo: Memo) -> None:

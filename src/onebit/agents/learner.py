@@ -87,7 +87,7 @@ class ClassifierLearner:
         return {name: self.state[name] for name, array in self.layout.items() if not array.scratch}
 
     def restore(self, features: int, saved: State) -> None:
-        """Take over a `lasting_state`. Raises ValueError for one that compiled code could not safely run on."""
+        """Take over a `lasting_state`. Raises ValueError if compiled code could not safely run on it."""
         self.resize(self.actions, features)
         for name, array in self.lasting_state().items():
             if (saved[name].shape, saved[name].dtype) != (array.shape, array.dtype):
@@ -102,12 +102,12 @@ class ClassifierLearner:
         return self._rounds.item(), self._generator.item()
 
     def choose(self, raw: RawRow, allowed: Flags) -> Choice:
-        length, action, greedy, probability = self._steps.choose(
+        length, action, probability = self._steps.choose(
             self._model, self._scaler, self._desk, tuple(raw), allowed
         )
         indices, values = self._row
         return Choice(
-            indices[:length].copy(), values[:length].copy(), action, greedy, probability, self.scores.copy()
+            indices[:length].copy(), values[:length].copy(), action, probability, self.scores.copy()
         )
 
     def assess(self, raw: RawRow, allowed: Flags) -> None:
@@ -115,11 +115,11 @@ class ClassifierLearner:
         self._steps.assess(self._model, self._scaler, self._desk, tuple(raw), allowed)
 
     def learn(self, choice: Choice, right: bool) -> None:
-        indices, values, action, greedy, probability, scores = choice
+        indices, values, action, probability, scores = choice
         if len(scores) < self.actions:  # Actions added since were not on offer.
             scores = np.pad(scores, (0, self.actions - len(scores)), constant_values=-np.inf)
         self._steps.learn(
-            self._model, self._generator, (indices, values), (action, greedy, probability, scores), right
+            self._model, self._generator, (indices, values), (action, probability, scores), right
         )
 
     def teach(self, raw: RawRow, allowed: Flags, answer: int) -> None:

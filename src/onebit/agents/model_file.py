@@ -51,7 +51,8 @@ def decode(content: bytes, source: str) -> Snapshot:
         raise ModelFileError(f"{source} is not a onebit model file, or its start is damaged or cut short.")
     if int(stamp[1]) > FORMAT:
         raise ModelFileError(
-            f"{source} is in the newer format {int(stamp[1])}, and this onebit reads up to {FORMAT}. Upgrade onebit."
+            f"{source} is in the newer format {int(stamp[1])}; "
+            f"this onebit reads up to {FORMAT}. Upgrade onebit."
         )
     digest = hashlib.sha256(content[: stamp.start(2)] + _BLANK.encode())
     digest.update(memoryview(content)[stamp.end(2) :])

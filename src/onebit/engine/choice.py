@@ -31,17 +31,21 @@ def count_allowed(scores: Singles) -> int:
 
 
 @kernel
-def best(scores: Singles, generator: Generator) -> int:
-    """The action with the top score, ties broken uniformly."""
-    top = top_score(scores)
-    ties = count_equal(scores, top)
-    skip = int(uniform(generator) * ties) if ties > 1 else 0
+def nth_equal(scores: Singles, value: float, skip: int) -> int:
     for k in range(len(scores)):
-        if scores[k] == top:
+        if scores[k] == value:
             if skip == 0:
                 return k
             skip -= 1
     return 0
+
+
+@kernel
+def best(scores: Singles, generator: Generator) -> int:
+    """The action with the top score, ties broken uniformly."""
+    top = top_score(scores)
+    ties = count_equal(scores, top)
+    return nth_equal(scores, top, int(uniform(generator) * ties) if ties > 1 else 0)
 
 
 @kernel

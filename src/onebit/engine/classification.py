@@ -4,11 +4,13 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
-from onebit.engine.choice import FORBIDDEN, best, sample, top_score
+from onebit.engine.choice import FORBIDDEN, count_equal, nth_equal, sample, top_score
 from onebit.engine.compiler import entry, kernel
 from onebit.engine.random import Generator
-from onebit.engine.rows import RawRow, Row, Rows, row_at
+from onebit.engine.rows import RawRow, Row, Rows, prefetch_row, row_at
 
 Packed = tuple[Any, ...]
 """The fields of a named tuple in a plain one, which Numba takes from Python several times faster."""
@@ -18,7 +20,6 @@ class Play(NamedTuple):
     """A choice as it stood when it was made."""
 
     action: int
-    greedy: int
     probability: float
     scores: Singles
 
@@ -56,7 +57,7 @@ class Desk(NamedTuple):
 
 
 class Steps(NamedTuple):
-    choose: Callable[[Packed, Packed, Packed, Packed, Flags], tuple[int, int, int, float]]
+    choose: Callable[[Packed, Packed, Packed, Packed, Flags], tuple[int, int, float]]
     assess: Callable[[Packed, Packed, Packed, Packed, Flags], int]
     learn: Callable[[Packed, Generator, Packed, Packed, bool], None]
     teach: Callable[[Packed, Packed, Packed, Packed, Flags, int], None]
@@ -66,6 +67,20 @@ class Steps(NamedTuple):
 @kernel
 def _no_update(model: Any, row: Row, play: Play, right: bool, generator: Generator) -> None:
     pass
+
+
+@kernel
+def _greedy(play: Play, generator: Generator) -> int:
+    """The answer that scored best, for the record. It leaves the generator as it is, as an agent does.
+
+    A play that ties for the top is that answer, so a policy that never explores has one error rate.
+    """
+    top = top_score(play.scores)
+    if play.scores[play.action] == top:
+        return play.action
+    return nth_equal(
+        play.scores, top, int((generator[0] >> np.uint64(32)) % np.uint64(count_equal(play.scores, top)))
+    )
 
 
 @cache
@@ -88,11 +103,7 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
         desk.rounds[0] += 1
         explore(model, desk.rounds[0], desk.scores, desk.probabilities)
         action = sample(desk.probabilities, desk.generator)
-        # A play that ties for the top is the greedy answer too: no second draw may tell them apart.
-        greedy = (
-            action if desk.scores[action] == top_score(desk.scores) else best(desk.scores, desk.generator)
-        )
-        return Play(action, greedy, desk.probabilities[action], desk.scores)
+        return Play(action, desk.probabilities[action], desk.scores)
 
     @kernel
     def teach_raw(model: Any, scaler: Any, desk: Desk, raw: RawRow, allowed: Flags, answer: int) -> None:
@@ -103,10 +114,10 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
     @entry
     def choose_step(
         model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags
-    ) -> tuple[int, int, int, float]:
+    ) -> tuple[int, int, float]:
         row = prepare(Scaler(*scaler), RawRow(*raw), True)
         play = play_row(Model(*model), Desk(*desk), row, allowed)
-        return len(row.indices), play.action, play.greedy, play.probability
+        return len(row.indices), play.action, play.probability
 
     @entry
     def assess_step(model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags) -> int:
@@ -141,10 +152,15 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
         model, scaler = Model(*packed_model), Scaler(*packed_scaler)
         desk, rows = Desk(*packed_desk), Rows(*packed_rows)
         for t in range(len(order)):
+            prefetch_row(rows, order[min(t + 2, len(order) - 1)])
             raw, answer = row_at(rows, order[t]), labels[order[t]]
             row = prepare(scaler, raw, True)
             play = play_row(model, desk, row, allowed)
-            played[t], greedy[t], probability[t] = play.action, play.greedy, play.probability
+            played[t], greedy[t], probability[t] = (
+                play.action,
+                _greedy(play, desk.generator),
+                play.probability,
+            )
             if full_label:
                 teach_raw(model, scaler, desk, raw, allowed, answer)
             else:

@@ -32,10 +32,15 @@ _log = logging.getLogger(__name__)
 _kernels: set[Callable[..., Any]] = set()
 
 
+def watched(function: Function) -> Function:
+    """Have entries that reach `function` compiled again when its file changes."""
+    _kernels.add(function)
+    return function
+
+
 def kernel(function: Function) -> Function:
     """Let compiled code call `function`. From Python it stays the plain function."""
-    _kernels.add(function)
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(watched(function)))
 
 
 def entry(function: Function) -> Function:

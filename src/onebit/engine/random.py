@@ -20,7 +20,7 @@ def check_seed(seed: object) -> int:
 def new_generator(seed: int | None) -> Generator:
     """A stream that is unrelated to NumPy's for the same seed, which may have shuffled the data."""
     entropy = None if seed is None else check_seed(seed)
-    return np.random.SeedSequence(entropy, spawn_key=(1,)).generate_state(1, np.uint64)
+    return np.asarray(np.random.SeedSequence(entropy, spawn_key=(1,)).generate_state(1, np.uint64), np.uint64)
 
 
 @kernel

@@ -6,10 +6,12 @@ Weights are laid out features x actions, which keeps the work for one feature co
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from onebit.engine.arrays import Doubles, Indices, Longs, Singles
 from onebit.engine.compiler import kernel
+from onebit.engine.simd import LANES, load, multiply_add, prefetch, spread, store
 
 
 class Row(NamedTuple):
@@ -47,6 +49,15 @@ def row_at(rows: Rows, number: int) -> RawRow:
 
 
 @kernel
+def prefetch_row(rows: Rows, number: int) -> None:
+    """In shuffled order the processor cannot guess which row comes next."""
+    raw = row_at(rows, number)
+    for i in range(0, min(len(raw.values) + 7, 128), 8):
+        prefetch(raw.values, i)
+        prefetch(raw.indices, i)
+
+
+@kernel
 def fill(target: NDArray[Any], value: float) -> None:
     # Slice assignment takes Numba seconds to compile.
     for i in range(len(target)):
@@ -69,6 +80,28 @@ def dot_all(weights: NDArray[Any], row: Row, scores: NDArray[Any]) -> None:
         line, value = weights[row.indices[i]], row.values[i]
         for k in range(len(scores)):
             scores[k] += value * line[k]
+
+
+@kernel
+def dot_all_singles(weights: Singles, row: Row, scores: Singles) -> None:
+    """`dot_all` with the sums held in registers, 32 at a time. Near the end the blocks overlap."""
+    last = len(scores) - LANES
+    if last < 0:
+        dot_all(weights, row, scores)
+        return
+    for a in range(0, len(scores), 4 * LANES):
+        a, b, c, d = min(a, last), min(a + LANES, last), min(a + 2 * LANES, last), min(a + 3 * LANES, last)
+        sum_a = sum_b = sum_c = sum_d = spread(0.0)
+        for i in range(len(row.indices)):
+            line, value = weights[np.uint32(row.indices[i])], spread(row.values[i])
+            sum_a = multiply_add(value, load(line, a), sum_a)
+            sum_b = multiply_add(value, load(line, b), sum_b)
+            sum_c = multiply_add(value, load(line, c), sum_c)
+            sum_d = multiply_add(value, load(line, d), sum_d)
+        store(scores, a, sum_a)
+        store(scores, b, sum_b)
+        store(scores, c, sum_c)
+        store(scores, d, sum_d)
 
 
 @kernel

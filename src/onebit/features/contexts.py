@@ -60,8 +60,9 @@ def _dense(context: Any) -> Numbers:
         values = None
     if values is None:
         raise InputError(
-            "A context is a dict, a string, a 1-D array or list of numbers, a sparse row or a data-frame row, "
-            f"not {quote(context)}. To mix numbers and text, name them in a dict."
+            "A context is a dict, a string, a 1-D array or list of numbers, "
+            f"a sparse row or a data-frame row, not {quote(context)}. "
+            "To mix numbers and text, name them in a dict."
         )
     if values.ndim != 1:
         _check_one_row(values.shape)

@@ -9,7 +9,6 @@ import math
 import re
 import sys
 import unicodedata
-from collections import Counter
 from collections.abc import Mapping
 from decimal import Decimal
 from functools import lru_cache
@@ -115,7 +114,7 @@ def _words(path: str, text: str) -> Fields:
     else:
         tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
     prefix = path + _WORD
-    return {prefix + word: 1.0 if n == 1 else 1.0 + math.log(n) for word, n in Counter(tokens).items()}
+    return {prefix + word: 1.0 for word in tokens}
 
 
 @lru_cache(maxsize=4096)

@@ -13,25 +13,32 @@ import numpy as np
 from onebit.engine.arrays import Doubles, Indices, Longs, Singles
 from onebit.engine.classification import Scaling
 from onebit.engine.compiler import kernel
-from onebit.engine.rows import RawRow, Row, squared_norm
+from onebit.engine.rows import RawRow, Row, fill, squared_norm
+from onebit.engine.simd import prefetch
 from onebit.engine.state import FEATURES, Array
 
 CLIP = 6.0
 """The largest scaled value, in spreads. In the statistics, an outlier counts as twice this at most."""
 MEMORY = 10_000.0
-"""The statistics cover about this many of a column's latest values."""
+"""The statistics cover about this many of a column's latest sampled values."""
+EARLY_ROWS, SAMPLED, SETTLED = 256.0, 0.125, 16.0
+"""After the early rows only this share of rows moves the statistics, which is most of the cost.
+An uncentred column learns from every value until it has had SETTLED of them."""
+GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
 YOUNG = 8.0
 YOUNG_RATIO = 30.0
 """In its first YOUNG changes, a column's spread is cut to this multiple of each change.
 Clipping cannot contain an outlier among the very first values; this forgets it."""
 MEAN_DEVIATION = 0.8
 """Of a standard normal variable."""
-LARGEST = 1e300
+SMALLEST, LARGEST = 1e-300, 1e300
 UNSCALED_RANGE = 1e12
 """Unscaled sizes are kept between this and its inverse, which keeps single-precision scores finite."""
+CACHED_COLUMNS = 4096
+"""More records than this do not stay in the processor's cache."""
 
 # The fields of a column's record.
-CENTRE, SPREAD, COUNT, NONZERO, PREVIOUS, CHANGES, PLACE = range(7)
+PLACE, CENTRE, SPREAD, RARITY, COUNT, NONZERO, PREVIOUS, CHANGES = range(8)
 # The fields of `totals`.
 ROWS, CENTRED = range(2)
 
@@ -49,7 +56,7 @@ class Scaler(NamedTuple):
 
 
 LAYOUT = {
-    "columns": Array((FEATURES, 7), np.float64),
+    "columns": Array((FEATURES, 8), np.float64),
     "centred": Array((FEATURES,), np.int32),
     "totals": Array((2,), np.int64),
     "centred_values": Array((FEATURES,), np.float64, scratch=True),
@@ -97,49 +104,63 @@ def _copy(scaler: Scaler, raw: RawRow) -> int:
 @kernel
 def _scale(scaler: Scaler, raw: RawRow, observe: bool) -> int:
     rows, centred = float(scaler.totals[ROWS] + 1), scaler.totals[CENTRED]
-    for place in range(centred):
-        scaler.centred_values[place] = raw.absent
+    # The golden ratio picks rows evenly, and never in step with data that repeats.
+    sampled = observe and (rows <= EARLY_ROWS or rows * GOLDEN - math.floor(rows * GOLDEN) < SAMPLED)
+    fill(scaler.centred_values[:centred], raw.absent)
+    if len(scaler.columns) > CACHED_COLUMNS:
+        for i in range(len(raw.indices)):
+            prefetch(scaler.columns[np.uint32(raw.indices[i])], RARITY)
     length = _emit(scaler, 0, 0, 1.0)
     for i in range(len(raw.indices)):
-        column, value = scaler.columns[raw.indices[i]], _clip(raw.values[i], LARGEST)
-        if column[PLACE] > 0.0:
-            scaler.centred_values[int(column[PLACE]) - 1] = value
-        elif abs(value) > 0.0:
-            size = _in_spreads(column, value) if column[COUNT] > 0.0 else math.copysign(1.0, value)
-            length = _emit(scaler, length, raw.indices[i] + 1, size * _rarity(column[NONZERO] + 1.0, rows))
-            if observe:
-                _observe_uncentred(scaler, raw.indices[i], value, rows)
-    # Backwards, since a column that leaves is replaced by the last.
-    for place in range(centred - 1, -1, -1):
-        index, value = scaler.centred[place], scaler.centred_values[place]
+        index, value = np.uint32(raw.indices[i]), raw.values[i]
         column = scaler.columns[index]
+        if column[PLACE] > 0.0:
+            scaler.centred_values[np.uint32(column[PLACE] - 1.0)] = value
+        elif abs(value) > 0.0:
+            unsettled = column[COUNT] < SETTLED
+            rarity = (
+                math.log(1.0 + rows / (column[NONZERO] + 1.0)) if unsettled or sampled else column[RARITY]
+            )
+            size = _in_spreads(column, value) if column[COUNT] > 0.0 else math.copysign(1.0, value)
+            length = _emit(scaler, length, index + 1, size * (rarity if unsettled else column[RARITY]))
+            column[NONZERO] += observe
+            if sampled or (observe and unsettled):
+                column[RARITY] = rarity
+                _observe_uncentred(scaler, index, _clip(value, LARGEST), rows)
+    for place in range(centred):
+        index, value = np.uint32(scaler.centred[place]), scaler.centred_values[place]
         if not math.isnan(value):
+            column = scaler.columns[index]
             length = _emit(scaler, length, index + 1, MEAN_DEVIATION * _in_spreads(column, value))
-            if observe:
-                _observe_centred(column, value)
-        if observe and 3.0 * column[NONZERO] < rows:
-            _stop_centring(scaler, place)
-    if observe:
-        scaler.totals[ROWS] += 1
+            column[NONZERO] += observe & (value != 0.0)
+    if sampled:
+        # Backwards, since a column that leaves is replaced by the last.
+        for place in range(centred - 1, -1, -1):
+            column, value = scaler.columns[scaler.centred[place]], scaler.centred_values[place]
+            if 3.0 * column[NONZERO] < rows:
+                _stop_centring(scaler, place)
+            elif not math.isnan(value):
+                _observe_centred(column, _clip(value, LARGEST))
+    scaler.totals[ROWS] += observe
     return length
 
 
 @kernel
-def _emit(scaler: Scaler, length: int, index: int, value: float) -> int:
-    scaler.row_indices[length], scaler.row_values[length] = index, value
+def _emit(scaler: Scaler, length: int, index: int | np.uint32, value: float) -> int:
+    scaler.row_indices[np.uint64(length)], scaler.row_values[np.uint64(length)] = index, value
     return length + 1
 
 
 @kernel
 def _clip(value: float, limit: float) -> float:
-    """NaN stays NaN."""
-    return limit if value > limit else (-limit if value < -limit else value)
+    value = value if value < limit else limit
+    return value if value > -limit else -limit
 
 
 @kernel
 def _in_spreads(column: Doubles, value: float) -> float:
     deviation = value - column[CENTRE]
-    return _clip(deviation / column[SPREAD], CLIP) if deviation != 0.0 else 0.0
+    return _clip(deviation / (column[SPREAD] + SMALLEST), CLIP)
 
 
 @kernel
@@ -163,9 +184,8 @@ def _observe_spread(column: Doubles, value: float, change: float) -> float:
     column[COUNT] = min(column[COUNT] + 1.0, MEMORY)
     rate = 1.0 / column[COUNT]
     column[SPREAD] += rate * (abs(deviation) - column[SPREAD])
-    column[NONZERO] += value != 0.0
     column[PREVIOUS] = value
-    return rate * deviation
+    return float(rate * deviation)
 
 
 @kernel
@@ -175,7 +195,7 @@ def _observe_centred(column: Doubles, value: float) -> None:
 
 
 @kernel
-def _observe_uncentred(scaler: Scaler, index: int, value: float, rows: float) -> None:
+def _observe_uncentred(scaler: Scaler, index: np.uint32, value: float, rows: float) -> None:
     column = scaler.columns[index]
     previous = column[PREVIOUS]
     _observe_spread(column, value, abs(value))

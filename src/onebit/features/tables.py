@@ -110,4 +110,5 @@ def _distinct(column: "pl.Series") -> tuple[list[object], NDArray[Any]]:
 
 def _ranges(starts: Longs, lengths: Longs) -> Longs:
     """range(start, start + length) for each pair, end to end."""
-    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+    shifts: Longs = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    return shifts + np.arange(len(shifts))

@@ -21,6 +21,7 @@ class Policy(ABC):
     `str(policy)` is its spec, which is accepted wherever the object is.
     """
 
+    __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
     name: ClassVar[str]
     job: ClassVar[str]
     full_label: ClassVar[bool] = False

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from onebit.engine.arrays import Flags, Singles
 from onebit.engine.compiler import kernel
-from onebit.engine.rows import Row, add_row, dot_all
+from onebit.engine.rows import Row, add_row, dot_all_singles
 from onebit.engine.state import ACTIONS, FEATURES, Array
 
 WEIGHTS = {"weights": Array((FEATURES, ACTIONS))}
@@ -17,7 +17,7 @@ class Linear(Protocol):
 
 @kernel
 def linear_scores(model: Linear, row: Row, allowed: Flags, scores: Singles) -> None:
-    dot_all(model.weights, row, scores)
+    dot_all_singles(model.weights, row, scores)
 
 
 @kernel

@@ -1,6 +1,7 @@
 from typing import ClassVar, NamedTuple
 
 from onebit.engine.arrays import Singles
+from onebit.engine.choice import best
 from onebit.engine.classification import Play, Recipe
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
@@ -28,7 +29,7 @@ class Banditron(ClassifierPolicy):
 
     name: ClassVar[str] = "banditron"
 
-    epsilon: float = epsilon_parameter(0.2, allow_zero=False)
+    epsilon: float = epsilon_parameter(0.1, allow_zero=False)
     decay: float = decay_parameter()
 
     def _layout(self) -> Layout:
@@ -48,4 +49,4 @@ class BanditronModel(NamedTuple):
 def update(model: BanditronModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
     if right:
         move(model, play.action, 1.0 / play.probability, row)
-    move(model, play.greedy, -1.0, row)
+    move(model, best(play.scores, generator), -1.0, row)

@@ -35,7 +35,9 @@ class Confidit(ClassifierPolicy):
 
     name: ClassVar[str] = "confidit"
 
-    eta: float = parameter(1.0, NOT_NEGATIVE, "The squared width of the confidence bonus.")
+    eta: float | None = parameter(
+        None, NOT_NEGATIVE, "The bonus's squared width; none is 1, or 100 if diagonal."
+    )
     alpha: float = parameter(1.0, Number(-1, 1, "(]"), "The label model's offset.")
     diagonal: bool = parameter(False, FLAG, "Keep only the diagonal of each matrix.")
     projection: bool = parameter(False, FLAG, "Project the scores onto those that the label model allows.")
@@ -54,7 +56,9 @@ class Confidit(ClassifierPolicy):
         return "Its diagonal form, confidit:diagonal=true, needs no matrices."
 
     def _constants(self) -> dict[str, Any]:
-        return {"norm": self.norm or 0.0}
+        # The diagonal form underrates its variances, and stalls with a narrow bonus.
+        usual_eta = 100.0 if self.diagonal else 1.0
+        return {"eta": usual_eta if self.eta is None else self.eta, "norm": self.norm or 0.0}
 
     def _layout(self) -> Layout:
         ridge = (1 + self.alpha) ** 2

@@ -32,7 +32,7 @@ class PAB(ClassifierPolicy):
 
     name: ClassVar[str] = "pab"
 
-    epsilon: float = epsilon_parameter(0.2, allow_zero=False)
+    epsilon: float = epsilon_parameter(0.1, allow_zero=False)
     decay: float = decay_parameter()
     C: float = parameter(0.001, POSITIVE, "Aggressiveness.")
     rho: float = parameter(1.0, NOT_NEGATIVE, "The weight of the full form's second term; 0 is simple PAB.")
@@ -69,10 +69,12 @@ def _correct(model: PABModel, row: Row, answer: int, greedy: int, scores: Single
 
 @kernel
 def update(model: PABModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
+    # A tie is broken apart from the play. Otherwise, at the start, a right play would always be greedy.
+    greedy = best(play.scores, generator)
     if right:
-        _correct(model, row, play.action, play.greedy, play.scores, 1.0 / play.probability)
+        _correct(model, row, play.action, greedy, play.scores, 1.0 / play.probability)
     surprise = right / play.probability - 1.0
-    move(model, play.greedy, surprise * step_size(model, model.rho, 2.0 * squared_norm(row)), row)
+    move(model, greedy, surprise * step_size(model, model.rho, 2.0 * squared_norm(row)), row)
 
 
 @kernel

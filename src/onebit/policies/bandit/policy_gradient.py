@@ -8,7 +8,7 @@ from onebit.engine.choice import count_allowed, softmax
 from onebit.engine.classification import Play, Recipe
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
-from onebit.engine.rows import Row, add_vector, dot_all
+from onebit.engine.rows import Row, add_vector, dot_all_singles
 from onebit.engine.state import ACTIONS, Array, Layout
 from onebit.errors import InputError
 from onebit.policies.base import ClassifierPolicy
@@ -33,7 +33,7 @@ class PolicyGradient(ClassifierPolicy):
     name: ClassVar[str] = "policy-gradient"
 
     eta: float = parameter(0.3, POSITIVE, "The learning rate.")
-    lam: float = parameter(0.0001, NOT_NEGATIVE, "Weight decay.")
+    lam: float = parameter(1e-5, NOT_NEGATIVE, "Weight decay.")
     reward: float | None = parameter(
         None, POSITIVE, "For a right answer; none is the allowed actions less 1."
     )
@@ -72,7 +72,7 @@ SMALLEST_DECAY = 1e-6
 
 @kernel
 def score(model: GradientModel, row: Row, allowed: Flags, scores: Singles) -> None:
-    dot_all(model.weights, row, scores)
+    dot_all_singles(model.weights, row, scores)
     for k in range(len(scores)):
         scores[k] *= model.decayed[0]
 

@@ -7,7 +7,7 @@ from onebit.engine.choice import FORBIDDEN
 from onebit.engine.classification import Recipe
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
-from onebit.engine.rows import Row, dot_all, fill
+from onebit.engine.rows import Row, dot_all_singles, fill
 from onebit.engine.state import ACTIONS, FEATURES, Array, Layout
 from onebit.policies.base import ClassifierPolicy
 from onebit.policies.exploration import play_greedy
@@ -57,7 +57,7 @@ def score(model: PairsModel, row: Row, allowed: Flags, scores: Singles) -> None:
     fill(model.totals, 0.0)
     size = 0.0
     for i in range(len(scores)):
-        dot_all(model.weights[i], row, model.margins[:i])
+        dot_all_singles(model.weights[i], row, model.margins[:i])
         for j in range(i):
             margin = model.margins[j]
             if allowed[i] and allowed[j] and margin != 0.0:

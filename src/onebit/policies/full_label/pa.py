@@ -30,7 +30,7 @@ class PA(ClassifierPolicy):
     name: ClassVar[str] = "pa"
     full_label: ClassVar[bool] = True
 
-    C: float = aggressiveness_parameter(0.5)
+    C: float = aggressiveness_parameter(0.3)
     variant: str = variant_parameter()
 
     def _constants(self) -> dict[str, Any]:
