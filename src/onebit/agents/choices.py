@@ -1,8 +1,8 @@
 """A choice as the learner remembers it, and pending choices as the arrays of a model file."""
 
-import zlib
 from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,8 @@ from onebit.engine.arrays import Indices, Singles
 from onebit.engine.state import Size, State
 
 
-class Choice(NamedTuple):
+@dataclass(slots=True)
+class Choice:
     """All that the update will need of the moment of choice."""
 
     indices: Indices
@@ -19,13 +20,28 @@ class Choice(NamedTuple):
     action: int
     probability: float
     scores: Singles
+    number: int
+    fingerprint: int
+    lessons: int
+    """How many updates the model had had."""
 
-    def fingerprint(self, salt: int) -> int:
-        return zlib.crc32(self.values.data, zlib.crc32(self.indices.data, salt + self.action))
+    @property
+    def id(self) -> str:
+        """The number alone would do, until an agent restarts from an older file and uses some numbers again.
+
+        The fingerprint then keeps late feedback from being credited to another decision.
+        """
+        return f"{self.number}-{self.fingerprint:08x}"
 
 
 _RAGGED: dict[str, type] = {"indices": np.int32, "values": np.float32, "scores": np.float32}
-_PLAIN: dict[str, type] = {"action": np.int64, "probability": np.float64}
+_PLAIN: dict[str, type] = {
+    "action": np.int64,
+    "probability": np.float64,
+    "number": np.int64,
+    "fingerprint": np.int64,
+    "lessons": np.int64,
+}
 
 
 def to_arrays(choices: Collection[Choice]) -> State:
@@ -51,7 +67,8 @@ def from_arrays(arrays: State, size: Size) -> Iterator[Choice]:
         columns[name] = _split(
             arrays[f"pending.{name}"].astype(dtype).ravel(), arrays[f"pending.{name}.ends"]
         )
-    for choice in map(Choice._make, zip(*(columns[name] for name in Choice._fields), strict=True)):
+    for values in zip(*columns.values(), strict=True):
+        choice = Choice(**dict(zip(columns, values, strict=True)))
         actions = range(min(len(choice.scores), size.actions))
         if not (
             len(choice.indices) == len(choice.values) <= size.features

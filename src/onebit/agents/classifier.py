@@ -11,10 +11,10 @@ from onebit.agents.actions import Actions, Name
 from onebit.agents.agent import Agent
 from onebit.agents.choices import Choice
 from onebit.agents.columns import Columns
-from onebit.agents.decisions import Decision, Pending, decision_id, decision_number
+from onebit.agents.decisions import Decision, Pending
 from onebit.agents.learner import ClassifierLearner
 from onebit.agents.model_file import Snapshot
-from onebit.engine.rows import RawRow
+from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, quote
 from onebit.features.contexts import Numbers, parse
 from onebit.features.fields import Fields
@@ -84,23 +84,22 @@ class Classifier(Agent):
         with self._lock:
             mask = self._actions.mask(allowed)
             choice = self._learner.choose(self._admit(parsed), mask)
-            number, random_state = self._learner.progress()
-            id = decision_id(number, choice.fingerprint(random_state))
+            id = choice.id
             self._pending.add(id, choice)
             return Decision(id, self._actions.names[choice.action], choice.probability)
 
     def learn(self, decision_or_id: Decision | str, feedback: bool | float) -> None:
         """Say whether a decision was right: once, at any later time, in any order."""
-        right = _check_feedback(feedback)
+        right = feedback if type(feedback) is bool else _as_bool(feedback)
         with self._lock:
             id, choice = self._pending.find(decision_or_id)
-            if self.policy.full_label:
+            if self._learner.policy.full_label:
                 raise InputError(
                     f"{self.policy.name} is a full-label baseline, which cannot learn from right or wrong. "
                     "Give it the answer with teach(context, answer)."
                 )
             del self._pending.memos[id]
-            if self._still_applies(choice, decision_number(id)):
+            if self._still_applies(choice):
                 self._learner.learn(choice, right)
 
     def predict(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> Name:
@@ -129,14 +128,14 @@ class Classifier(Agent):
                     vocabulary.limit, max(len(vocabulary), learner.room_for_names(slot + 1))
                 )
             learner.reset_action(slot)
-            self._actions.add(checked, learner.progress()[0])
+            self._actions.add(checked, learner.rounds)
 
     def remove_action(self, name: Name) -> None:
         """Stop offering an action. Feedback that is still to come for it is accepted, and ignored."""
         with self._lock:
             self._actions.remove(name)
 
-    def _admit(self, context: Fields | Numbers) -> RawRow:
+    def _admit(self, context: Fields | Numbers) -> PackedRawRow:
         """Make room for what is new in a context. This is a call's last chance to refuse."""
         needed, learner = self._columns.needed(context), self._learner
         if needed > learner.features:
@@ -144,10 +143,10 @@ class Classifier(Agent):
             learner.resize(learner.actions, max(needed, spare))
         return self._columns.row(context, remember=True)
 
-    def _still_applies(self, choice: Choice, number: int) -> bool:
+    def _still_applies(self, choice: Choice) -> bool:
         """Whether a choice can be learned. Slots that have changed hands since are struck from it."""
-        if number <= self._actions.latest_addition:
-            newcomers = self._actions.added_after[: len(choice.scores)] >= number
+        if choice.number <= self._actions.latest_addition:
+            newcomers = self._actions.added_after[: len(choice.scores)] >= choice.number
             choice.scores[newcomers] = -np.inf
             if newcomers[choice.action]:
                 return False
@@ -158,11 +157,11 @@ class Classifier(Agent):
             # With its defaults, which a later version may change.
             "policy": self.policy._spec(with_defaults=True),
             "scale": self._learner.scale,
+            "lessons": self._learner.lessons,
             "features": self._learner.features,
             "actions": self._actions.to_json(),
             "columns": self._columns.to_json(),
             "max_pending": self._pending.limit,
-            "pending": list(self._pending.memos),
         }
         return Snapshot(
             description, self._learner.lasting_state() | choices.to_arrays(self._pending.memos.values())
@@ -180,15 +179,13 @@ class Classifier(Agent):
         )
         agent._actions, agent._columns = actions, Columns.from_json(saved["columns"])
         agent._learner.restore(max(saved["features"], len(agent._columns)), arrays)
-        for id, choice in zip(
-            saved["pending"], choices.from_arrays(arrays, agent._learner.size), strict=True
-        ):
-            decision_number(id)
-            agent._pending.add(id, choice)
+        agent._learner.lessons = int(saved["lessons"])
+        for choice in choices.from_arrays(arrays, agent._learner.size):
+            agent._pending.add(choice.id, choice)
         return agent
 
 
-def _check_feedback(feedback: object) -> bool:
-    if not (isinstance(feedback, bool | np.bool_ | Real) and feedback in (0, 1)):
+def _as_bool(feedback: object) -> bool:
+    if not isinstance(feedback, np.bool_) and not (isinstance(feedback, Real) and feedback in (0, 1)):
         raise InputError(f"A Classifier's feedback is True or False (or 1 or 0), not {quote(feedback)}.")
     return bool(feedback)

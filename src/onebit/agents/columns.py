@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from onebit.engine.rows import RawRow
+from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError
 from onebit.features.contexts import Numbers
 from onebit.features.fields import Fields
 from onebit.features.vocabulary import Vocabulary
 
-_NOTHING = RawRow(np.empty(0, np.int32), np.empty(0), math.nan)
+_NOTHING = (np.empty(0, np.int32), np.empty(0), math.nan)
 
 
 class Columns:
@@ -41,14 +41,14 @@ class Columns:
             return len(known)
         return min(len(known) + sum(name not in known for name in context), self.vocabulary.limit)
 
-    def row(self, context: Fields | Numbers, *, remember: bool) -> RawRow:
+    def row(self, context: Fields | Numbers, *, remember: bool) -> PackedRawRow:
         """The row of a context that `needed` has passed. Without `remember`, what is new is left out."""
         if isinstance(context, Numbers):
             if remember:
                 self.width = context.width
-            return _NOTHING if self.width is None else RawRow(context.indices, context.values, 0.0)
+            return _NOTHING if self.width is None else (context.indices, context.values, 0.0)
         indices, values = self.vocabulary.look_up(context, grow=remember)
-        return RawRow(np.array(indices, np.int32), np.array(values, np.float64), math.nan)
+        return (np.array(indices, np.int32), np.array(values, np.float64), math.nan)
 
     def __len__(self) -> int:
         return len(self.vocabulary) if self.width is None else self.width

@@ -21,18 +21,6 @@ class Decision:
     """The chance with which this action was drawn."""
 
 
-def decision_id(number: int, fingerprint: int) -> str:
-    """The count alone would do, until an agent restarts from an older file and counts some numbers again.
-
-    The fingerprint of the choice then keeps late feedback from being credited to another decision.
-    """
-    return f"{number}-{fingerprint:08x}"
-
-
-def decision_number(id: str) -> int:
-    return int(id.partition("-")[0])
-
-
 class Pending(Generic[Memo]):
     """What to remember of each decision, by id, oldest first. Past `limit` the oldest is dropped."""
 

@@ -8,7 +8,7 @@ from onebit.agents.choices import Choice
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs
 from onebit.engine.classification import Desk, Packed, steps_for
 from onebit.engine.random import new_generator
-from onebit.engine.rows import RawRow, Rows
+from onebit.engine.rows import PackedRawRow, Rows
 from onebit.engine.state import ACTIONS, Array, Layout, Size, State, allocate, bytes_needed
 from onebit.errors import InputError, quote
 from onebit.features import scaling
@@ -37,6 +37,8 @@ class ClassifierLearner:
         self.layout = _layout(policy)
         self._steps = steps_for(self.policy._recipe(), scaling.SCALING)
         self.state: State = {"desk.generator": new_generator(seed)}
+        self.lessons = 0
+        """How many times `learn` or `teach` has changed the model."""
         self.resize(actions, features)
 
     @staticmethod
@@ -97,33 +99,46 @@ class ClassifierLearner:
             array[...] = saved[name]
         scaling.check(scaling.Scaler(*self._scaler))
 
-    def progress(self) -> tuple[int, int]:
-        """How many choices have been made, and the random state."""
-        return self._rounds.item(), self._generator.item()
+    @property
+    def rounds(self) -> int:
+        return int(self._rounds[0])
 
-    def choose(self, raw: RawRow, allowed: Flags) -> Choice:
-        length, action, probability = self._steps.choose(
-            self._model, self._scaler, self._desk, tuple(raw), allowed
+    def choose(self, raw: PackedRawRow, allowed: Flags) -> Choice:
+        length, action, probability, number, fingerprint = self._steps.choose(
+            self._model, self._scaler, self._desk, raw, allowed
         )
         indices, values = self._row
         return Choice(
-            indices[:length].copy(), values[:length].copy(), action, probability, self.scores.copy()
+            indices[:length].copy(),
+            values[:length].copy(),
+            action,
+            probability,
+            self.scores.copy(),
+            number,
+            fingerprint,
+            self.lessons,
         )
 
-    def assess(self, raw: RawRow, allowed: Flags) -> None:
+    def assess(self, raw: PackedRawRow, allowed: Flags) -> None:
         """Fill in `scores` and `probabilities` as `choose` would, and change nothing else."""
-        self._steps.assess(self._model, self._scaler, self._desk, tuple(raw), allowed)
+        self._steps.assess(self._model, self._scaler, self._desk, raw, allowed)
 
     def learn(self, choice: Choice, right: bool) -> None:
-        indices, values, action, probability, scores = choice
+        scores, late = choice.scores, choice.lessons != self.lessons
+        self.lessons += 1
         if len(scores) < self.actions:  # Actions added since were not on offer.
             scores = np.pad(scores, (0, self.actions - len(scores)), constant_values=-np.inf)
         self._steps.learn(
-            self._model, self._generator, (indices, values), (action, probability, scores), right
+            self._model,
+            self._generator,
+            (choice.indices, choice.values),
+            (choice.action, choice.probability, scores, late),
+            right,
         )
 
-    def teach(self, raw: RawRow, allowed: Flags, answer: int) -> None:
-        self._steps.teach(self._model, self._scaler, self._desk, tuple(raw), allowed, answer)
+    def teach(self, raw: PackedRawRow, allowed: Flags, answer: int) -> None:
+        self.lessons += 1
+        self._steps.teach(self._model, self._scaler, self._desk, raw, allowed, answer)
 
     def replay(
         self,

@@ -10,7 +10,7 @@ from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
 from onebit.engine.choice import FORBIDDEN, count_equal, nth_equal, sample, top_score
 from onebit.engine.compiler import entry, kernel
 from onebit.engine.random import Generator
-from onebit.engine.rows import RawRow, Row, Rows, prefetch_row, row_at
+from onebit.engine.rows import RawRow, Row, Rows, fingerprint, prefetch_row, row_at
 
 Packed = tuple[Any, ...]
 """The fields of a named tuple in a plain one, which Numba takes from Python several times faster."""
@@ -22,6 +22,8 @@ class Play(NamedTuple):
     action: int
     probability: float
     scores: Singles
+    late: bool
+    """Whether the model may have changed since."""
 
 
 class Recipe(NamedTuple):
@@ -57,7 +59,8 @@ class Desk(NamedTuple):
 
 
 class Steps(NamedTuple):
-    choose: Callable[[Packed, Packed, Packed, Packed, Flags], tuple[int, int, float]]
+    choose: Callable[[Packed, Packed, Packed, Packed, Flags], tuple[int, int, float, int, int]]
+    """-> the length of the scaled row, the action, its probability, the round and a fingerprint."""
     assess: Callable[[Packed, Packed, Packed, Packed, Flags], int]
     learn: Callable[[Packed, Generator, Packed, Packed, bool], None]
     teach: Callable[[Packed, Packed, Packed, Packed, Flags, int], None]
@@ -103,7 +106,7 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
         desk.rounds[0] += 1
         explore(model, desk.rounds[0], desk.scores, desk.probabilities)
         action = sample(desk.probabilities, desk.generator)
-        return Play(action, desk.probabilities[action], desk.scores)
+        return Play(action, desk.probabilities[action], desk.scores, False)
 
     @kernel
     def teach_raw(model: Any, scaler: Any, desk: Desk, raw: RawRow, allowed: Flags, answer: int) -> None:
@@ -114,10 +117,12 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
     @entry
     def choose_step(
         model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags
-    ) -> tuple[int, int, float]:
+    ) -> tuple[int, int, float, int, int]:
         row = prepare(Scaler(*scaler), RawRow(*raw), True)
-        play = play_row(Model(*model), Desk(*desk), row, allowed)
-        return len(row.indices), play.action, play.probability
+        at = Desk(*desk)
+        play = play_row(Model(*model), at, row, allowed)
+        mark = fingerprint(row, at.generator[0] + np.uint64(play.action))
+        return len(row.indices), play.action, play.probability, at.rounds[0], mark
 
     @entry
     def assess_step(model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags) -> int:

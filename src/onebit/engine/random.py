@@ -26,9 +26,12 @@ def new_generator(seed: int | None) -> Generator:
 @kernel
 def uniform(generator: Generator) -> float:
     """A draw from [0, 1)."""
-    word = generator[0] + np.uint64(0x9E3779B97F4A7C15)
-    generator[0] = word
+    generator[0] += np.uint64(0x9E3779B97F4A7C15)
+    return float(mix(generator[0]) >> np.uint64(11)) * 2.0**-53
+
+
+@kernel
+def mix(word: np.uint64) -> np.uint64:
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    word ^= word >> np.uint64(31)
-    return float(word >> np.uint64(11)) * 2.0**-53
+    return word ^ (word >> np.uint64(31))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from onebit.engine.arrays import Doubles, Indices, Longs, Singles
 from onebit.engine.compiler import kernel
+from onebit.engine.random import mix
 from onebit.engine.simd import LANES, load, multiply_add, prefetch, spread, store
 
 
@@ -27,6 +28,10 @@ class RawRow(NamedTuple):
     indices: Indices
     values: Doubles
     absent: float
+
+
+PackedRawRow = tuple[Indices, Doubles, float]
+"""The same in a plain tuple, which is quicker both to build and to pass to compiled code."""
 
 
 class Rows(NamedTuple):
@@ -55,6 +60,15 @@ def prefetch_row(rows: Rows, number: int) -> None:
     for i in range(0, min(len(raw.values) + 7, 128), 8):
         prefetch(raw.values, i)
         prefetch(raw.indices, i)
+
+
+@kernel
+def fingerprint(row: Row, salt: np.uint64) -> int:
+    """32 bits that tell this row from others."""
+    word, bits = salt, row.values.view(np.uint32)
+    for i in range(len(bits)):
+        word += mix(np.uint64(row.indices[i]) << np.uint64(32) | np.uint64(bits[i]))
+    return int(mix(word) >> np.uint64(32))
 
 
 @kernel

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from onebit.features.fields import Fields, fields_of
 from onebit.limits import MAX_FEATURES
 
 
-class Numbers(NamedTuple):
+@dataclass(slots=True)
+class Numbers:
     """A context whose columns are known by position."""
 
     indices: Indices
@@ -23,11 +25,11 @@ class Numbers(NamedTuple):
 
 def parse(context: Any) -> Fields | Numbers:
     """No context gives no fields. The result shares no memory with the user's object."""
-    if type(context) is np.ndarray:
-        return _dense(context)
+    if type(context) is np.ndarray and context.ndim == 1 and context.dtype.kind == "f":
+        return _numbers(_all_columns(len(context)), context.astype(np.float64), len(context))
     if context is None:
         return {}
-    if isinstance(context, dict | str | Mapping):
+    if isinstance(context, (dict, str, Mapping)):
         return fields_of(context)
     if hasattr(context, "_asdict"):  # A row of pandas' itertuples, whose first field is not data.
         return fields_of({key: value for key, value in context._asdict().items() if key != "Index"})
@@ -67,7 +69,7 @@ def _dense(context: Any) -> Numbers:
     if values.ndim != 1:
         _check_one_row(values.shape)
         values = values[0].copy()
-    return _checked(Numbers(_all_columns(len(values)), values, len(values)))
+    return _numbers(_all_columns(len(values)), values, len(values))
 
 
 def _sparse(context: Any) -> Numbers:
@@ -83,7 +85,7 @@ def _sparse(context: Any) -> Numbers:
         values = np.bincount(position, values).astype(np.float64)
     if len(indices) and not (indices[0] >= 0 and indices[-1] < width):
         raise InputError(f"The sparse context lists a column outside its own width of {width:,}.")
-    return _checked(Numbers(indices.astype(np.int32), values, width))
+    return _numbers(indices.astype(np.int32), values, width)
 
 
 def _check_one_row(shape: tuple[int, ...]) -> None:
@@ -102,13 +104,13 @@ def _all_columns(width: int) -> Indices:
     return np.arange(width, dtype=np.int32)
 
 
-def _checked(numbers: Numbers) -> Numbers:
-    finite = np.isfinite(numbers.values)
-    if np.count_nonzero(finite) < len(finite):
+def _numbers(indices: Indices, values: Doubles, width: int) -> Numbers:
+    finite = np.isfinite(values)
+    if 0 in finite.tobytes():  # On a short row, several times faster than finite.all().
         at = np.argmin(finite)
-        what = "missing (NaN)" if math.isnan(numbers.values[at]) else "infinite"
+        what = "missing (NaN)" if math.isnan(values[at]) else "infinite"
         raise InputError(
-            f"Column {numbers.indices[at]} of the context is {what}. An array must be finite; "
+            f"Column {indices[at]} of the context is {what}. An array must be finite; "
             "in a dict, None marks a missing value."
         )
-    return numbers
+    return Numbers(indices, values, width)

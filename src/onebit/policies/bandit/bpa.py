@@ -5,7 +5,7 @@ from onebit.engine.choice import FORBIDDEN
 from onebit.engine.classification import Play, Recipe
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
-from onebit.engine.rows import Row, squared_norm
+from onebit.engine.rows import Row, dot, squared_norm
 from onebit.engine.state import Layout
 from onebit.policies.base import ClassifierPolicy
 from onebit.policies.exploration import decay_parameter, epsilon_parameter, play_epsilon_greedy
@@ -18,6 +18,9 @@ class BPA(ClassifierPolicy):
 
     It plays a by epsilon-greedy. With b = +1 or -1 for right or wrong and the loss l = max(0, 1 - b s[a]),
     W[a] += b tau x, where tau is l / |x|^2 softened by C. A round costs O(actions x non-zeros).
+
+    When feedback is late, l is the loss at the moment of play, or the present loss if that is smaller:
+    otherwise every waiting decision would correct the same error again.
 
     Zhong and Daucé (2015). The hard form has sum l^2 <= R^2 |U|^2 if U separates each class from all
     the others. That bounds mistakes only for epsilon > 0; yet epsilon = 0 usually makes the fewest,
@@ -61,7 +64,11 @@ def _push(model: BPAModel, row: Row, action: int, score: float, right: bool) -> 
 
 @kernel
 def update(model: BPAModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
-    _push(model, row, play.action, play.scores[play.action], right)
+    score = float(play.scores[play.action])
+    if play.late:
+        now = dot(model.weights[:, play.action], row)
+        score = max(score, now) if right else min(score, now)
+    _push(model, row, play.action, score, right)
 
 
 @kernel
