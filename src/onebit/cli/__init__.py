@@ -1,0 +1,46 @@
+"""The `onebit` command: a file for each subcommand, which parses and prints and does nothing else.
+
+Each subcommand imports the library inside its function, so that `--help` does not wait for it.
+"""
+
+from typing import Annotated
+
+import typer
+
+from onebit.cli import policies, simulate
+from onebit.cli.process import run
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Formatting help with Rich would triple the time that it takes.
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(simulate.simulate)
+app.command()(policies.policies)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"onebit {version('onebit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _onebit(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version and exit.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    """Learn to decide from yes/no feedback.
+
+    To see it work, try: onebit simulate digits
+    """
+
+
+def main() -> None:
+    run(lambda: app(prog_name="onebit"))

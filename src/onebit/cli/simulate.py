@@ -1,0 +1,70 @@
+"""`onebit simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from onebit.cli.output import JsonFlag, progress_bar, show, show_json
+from onebit.cli.process import note
+from onebit.errors import InputError
+
+
+def simulate(
+    data: Annotated[
+        str,
+        typer.Argument(
+            metavar="DATA",
+            help="A CSV, TSV, Parquet, JSON Lines, xlsx, libsvm or ARFF file, or a named set such as digits.",
+        ),
+    ],
+    label: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COL", help="The column of right answers. Default: label, class or target, else the last."
+        ),
+    ] = None,
+    policy: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SPEC",
+            help="A policy, such as bpa:epsilon=0.1. Repeat to compare. Default: auto and a few baselines.",
+        ),
+    ] = None,
+    seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each policy.")] = 5,
+    rounds: Annotated[
+        int | None, typer.Option(metavar="N", help="Rounds in a run. Default: one pass over the rows.")
+    ] = None,
+    shuffle: Annotated[bool, typer.Option(help="Shuffle the rows in each pass.")] = True,
+    scale: Annotated[bool, typer.Option(help="Standardise features from the rows already seen.")] = True,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a page with the error curves.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Replay labelled data as yes/no feedback, and compare policies."""
+    from onebit.datasets import read
+    from onebit.simulation.arguments import as_entrants, as_seeds, as_task
+    from onebit.simulation.comparison import compare_on
+    from onebit.simulation.destination import check_writable
+    from onebit.simulation.threads import interruptibly
+
+    seed_list = as_seeds(seeds)
+    if report is not None:
+        check_writable(report)
+        if report.exists() and Path(data).exists() and report.samefile(data):
+            raise InputError("The report would overwrite the data. Give --report another name.")
+    task = interruptibly(lambda: as_task(read(data, label), rounds=rounds, shuffle=shuffle, scale=scale))
+    entrants = as_entrants(policy or task.default_policies, task)
+    with progress_bar("Simulating") as progress:
+        comparison = compare_on(task, entrants, seed_list, progress)
+    try:
+        if as_json:
+            run = {"rounds": task.problem.rounds, "seeds": seeds, "results": comparison.to_frame().to_dicts()}
+            show_json({**task.problem.counts, **run})
+        else:
+            show(comparison)
+    finally:  # A reader that left early, as `head` does, does not cost the report.
+        if report is not None:
+            comparison.report(report)
+            note(f"Wrote {report}")

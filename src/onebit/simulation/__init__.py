@@ -1,0 +1,6 @@
+"""Replay data as one-bit feedback, and measure how well policies learn from it."""
+
+from onebit.simulation.comparison import Comparison, compare
+from onebit.simulation.result import Result, simulate
+
+__all__ = ["Comparison", "Result", "compare", "simulate"]

@@ -1,0 +1,91 @@
+"""Curves of each metric over the rounds.
+
+No text from the user's data is drawn: Matplotlib reads `$` as mathematics, and lacks many scripts' glyphs.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+from numpy.typing import NDArray
+
+from onebit.simulation.standing import Standing, mean_and_margin
+from onebit.simulation.tally import Tally
+from onebit.simulation.task import Metric, Problem
+from onebit.simulation.text import abbreviated, counted
+
+PANEL_INCHES = (5.2, 3.3)
+
+# The first six are Okabe and Ito's, which colour-blind readers can tell apart.
+_COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#332288", "#882255", "#999933", "#222222", "#8c564b", "#9467bd", "#e41a5c", "#117733"),
+)
+_INK = "#57606a"
+_RULE = "#e6e9ed"
+
+
+@dataclass(frozen=True)
+class Panel:
+    metric: Metric
+    view: str
+    curve: Callable[[Tally, str], NDArray[np.float64]]
+
+
+def panels(metric: Metric, standings: Sequence[Standing]) -> tuple[Panel, Panel]:
+    window = counted(standings[0].tallies[0].window, "rounds")
+    return Panel(metric, "cumulative", Tally.cumulative), Panel(metric, f"window of {window}", Tally.windowed)
+
+
+def colour(position: int) -> str:
+    return _COLOURS[position % len(_COLOURS)]
+
+
+def draw(axes: Axes, panel: Panel, problem: Problem, standings: Sequence[Standing]) -> None:
+    metric = panel.metric
+    ends = standings[0].tallies[0].ends()
+    for position, standing in enumerate(standings):
+        mean, margin = mean_and_margin([panel.curve(tally, metric.name) for tally in standing.tallies])
+        dashes = "--" if standing.policy.full_label else "-"
+        axes.plot(ends, mean, dashes, color=colour(position), linewidth=1.6, label=standing.title)
+        if margin is not None:
+            low, high = np.clip([mean - margin, mean + margin], *metric.bounds)
+            axes.fill_between(ends, low, high, color=colour(position), alpha=0.14, linewidth=0)
+    floor = problem.floor
+    axes.plot([0, problem.rounds], [floor.values[metric.name]] * 2, ":", color=_INK, label=floor.title)
+    _style(axes, metric, problem.rounds)
+
+
+def _style(axes: Axes, metric: Metric, rounds: int) -> None:
+    axes.set_xlim(0, rounds)
+    axes.set_ylim(bottom=metric.bounds[0])
+    axes.set_xlabel("Round", color=_INK)
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10], integer=True))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: abbreviated(value)))
+    if metric.style.endswith("%"):
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="y", color=_RULE)
+    axes.set_axisbelow(True)
+    axes.tick_params(colors=_INK, length=0, pad=5)
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    axes.spines["bottom"].set_color(_INK)
+
+
+def figure(problem: Problem, standings: Sequence[Standing]) -> Figure:
+    """Every panel in one figure, made through pyplot so that notebooks and `pyplot.show` display it."""
+    from matplotlib import pyplot
+
+    width, height = PANEL_INCHES
+    rows = len(problem.metrics)
+    whole, grid = pyplot.subplots(
+        rows, 2, figsize=(2 * width, rows * height + 0.5), squeeze=False, layout="constrained"
+    )
+    for metric, pair in zip(problem.metrics, grid, strict=True):
+        for panel, axes in zip(panels(metric, standings), pair, strict=True):
+            draw(axes, panel, problem, standings)
+            axes.set_title(f"{metric.title}, {panel.view}", loc="left")
+    whole.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    return whole

@@ -1,0 +1,49 @@
+"""The HTML report: one page, with its style and its figures inside it."""
+
+import base64
+import io
+import os
+from collections.abc import Sequence
+from importlib.metadata import version
+
+import jinja2
+from matplotlib import style
+from matplotlib.figure import Figure
+
+from onebit.simulation import plots
+from onebit.simulation.destination import write_text
+from onebit.simulation.standing import Standing
+from onebit.simulation.table import Table
+from onebit.simulation.task import Problem
+
+
+def write_report(path: str | os.PathLike[str], problem: Problem, standings: Sequence[Standing]) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("onebit.simulation", "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    figures = {
+        metric: {panel.view: _image(panel, problem, standings) for panel in plots.panels(metric, standings)}
+        for metric in problem.metrics
+    }
+    page = templates.get_template("report.html").render(
+        table=Table.of(problem, standings),
+        standings=standings,
+        colour=plots.colour,
+        figures=figures,
+        version=version("onebit"),
+    )
+    write_text(path, page)
+
+
+def _image(panel: plots.Panel, problem: Problem, standings: Sequence[Standing]) -> str:
+    """The panel as an SVG in a data address."""
+    svg = io.BytesIO()
+    with style.context("default"):  # The page is white, whatever the user's own Matplotlib style.
+        figure = Figure(figsize=plots.PANEL_INCHES)
+        plots.draw(figure.add_axes((0.1, 0.14, 0.86, 0.83)), panel, problem, standings)
+        figure.savefig(svg, format="svg", transparent=True)
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"

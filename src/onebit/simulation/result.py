@@ -1,0 +1,103 @@
+"""`simulate`: one policy and one seed, with every round kept."""
+
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from onebit.engine.random import check_seed
+from onebit.errors import InputError
+from onebit.policies.base import Policy
+from onebit.simulation.arguments import as_entrants, as_task
+from onebit.simulation.run import play
+from onebit.simulation.standing import Standing
+from onebit.simulation.tally import Tally
+from onebit.simulation.task import Problem, Stretch
+from onebit.simulation.threads import in_threads
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MAX_KEPT_ROUNDS = 200_000_000  # About 5 GiB of records.
+
+
+class Result:
+    """What `simulate` gives.
+
+    Each metric is an attribute. For classification they are `error_rate`, the share of rounds in which the
+    action played was wrong, and `greedy_error_rate`, the same for the policy's best guess.
+    """
+
+    def __init__(self, problem: Problem, standing: Standing, stretches: Sequence[Stretch]) -> None:
+        self._problem = problem
+        self._standing = standing
+        self._stretches = stretches
+        vars(self).update({metric.name: standing.estimate(metric)[0] for metric in problem.metrics})
+
+    if TYPE_CHECKING:  # Which metrics there are depends on the data.
+
+        def __getattr__(self, metric: str) -> float: ...
+
+    @cached_property
+    def actions(self) -> list[Any]:
+        """The name of the action played in each round."""
+        return [action for stretch in self._stretches for action in stretch.actions()]
+
+    @property
+    def rounds_per_second(self) -> float:
+        """The speed of play. Reading the data and compiling are left out."""
+        return self._standing.rounds_per_second
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row for each round: what was played, with what probability, and whether it was right."""
+        rounds = pl.concat([stretch.to_frame() for stretch in self._stretches], rechunk=True)
+        return rounds.select(pl.int_range(pl.len()).alias("round"), pl.all())
+
+    def plot(self) -> "Figure":
+        """A Matplotlib figure of each metric over the rounds, cumulative and windowed."""
+        from onebit.simulation.plots import figure
+
+        return figure(self._problem, [self._standing])
+
+    def __repr__(self) -> str:
+        metrics = ", ".join(f"{each.name}={getattr(self, each.name):.4g}" for each in self._problem.metrics)
+        return f"Result(policy={self._standing.spec!r}, rounds={self._problem.rounds}, {metrics})"
+
+
+def simulate(
+    data: object,
+    policy: Policy | str = "auto",
+    *,
+    seed: int = 0,
+    shuffle: bool = True,
+    rounds: int | None = None,
+    scale: bool = True,
+) -> Result:
+    """Replay labelled data to a policy that hears only whether each of its answers was right.
+
+    `data` is a path, the name of a data set, a `Dataset`, a data frame or `(X, y)`. `rounds` defaults to one
+    pass over the rows; more than that makes further passes, each shuffled afresh. `scale` standardises the
+    features, using only the rows already seen.
+
+    >>> import onebit
+    >>> result = onebit.simulate("digits", "bpa", seed=0)
+    >>> len(result.actions), result.error_rate < 0.5
+    (1797, True)
+    """
+    seed = check_seed(seed)
+
+    def run(stop: threading.Event) -> Result:
+        task = as_task(data, rounds=rounds, shuffle=shuffle, scale=scale)
+        if task.problem.rounds > _MAX_KEPT_ROUNDS:
+            raise InputError(
+                f"simulate keeps every round, and so plays at most {_MAX_KEPT_ROUNDS:,}. "
+                "For a longer run use compare, which keeps only the curves."
+            )
+        [(spec, resolved)] = as_entrants([policy], task)
+        tally = Tally(task.problem)
+        stretches = list(play(task, resolved, seed, tally, stop))
+        return Result(task.problem, Standing(spec, resolved, [tally]), stretches)
+
+    return in_threads([run])[0]

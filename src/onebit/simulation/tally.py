@@ -1,0 +1,58 @@
+"""A run's metrics, summed over blocks of rounds: enough for its curves, in a few kilobytes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onebit.simulation.task import Problem
+
+_MOST_BLOCKS = 400
+_WINDOW_BLOCKS = 20
+
+
+class Tally:
+    def __init__(self, problem: Problem) -> None:
+        self.rounds = 0
+        self.seconds = 0.0
+        self._block = -(-problem.rounds // _MOST_BLOCKS)
+        blocks = -(-problem.rounds // self._block)
+        self._sums = {metric.name: np.zeros(blocks) for metric in problem.metrics}
+
+    def add(self, measures: Sequence[NDArray[Any]], seconds: float) -> None:
+        """Count the next rounds, given each metric's value in each of them."""
+        count = len(measures[0])
+        first, into_first = divmod(self.rounds, self._block)
+        starts = np.arange(-into_first, count, self._block)
+        starts[0] = 0
+        for sums, values in zip(self._sums.values(), measures, strict=True):
+            sums[first : first + len(starts)] += np.add.reduceat(values, starts, dtype=np.float64)
+        self.rounds += count
+        self.seconds += seconds
+
+    @property
+    def window(self) -> int:
+        """The number of rounds that `windowed` looks back over."""
+        return min(_WINDOW_BLOCKS * self._block, self.rounds)
+
+    def ends(self) -> NDArray[np.int64]:
+        """The rounds at which the curves are known."""
+        return np.append(np.arange(self._block, self.rounds, self._block), self.rounds)
+
+    def mean(self, metric: str) -> float:
+        return float(self._sums[metric].sum() / self.rounds)
+
+    def cumulative(self, metric: str) -> NDArray[np.float64]:
+        """The metric's mean over all rounds so far."""
+        return np.cumsum(self._sums[metric]) / self.ends()
+
+    def windowed(self, metric: str) -> NDArray[np.float64]:
+        """The metric's mean over the latest rounds."""
+        return _recent(np.cumsum(self._sums[metric])) / _recent(self.ends())
+
+
+def _recent(totals: NDArray[Any]) -> NDArray[np.float64]:
+    recent = totals.astype(np.float64)
+    recent[_WINDOW_BLOCKS:] -= totals[:-_WINDOW_BLOCKS]
+    return recent

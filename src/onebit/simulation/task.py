@@ -1,0 +1,81 @@
+"""What one kind of problem must supply. Running, tables, plots and reports are the same for every kind."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import polars as pl
+from numpy.typing import NDArray
+
+from onebit.policies.base import Policy
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A quantity measured in every round, and reported as its mean over the rounds."""
+
+    name: str
+    title: str
+    meaning: str
+    style: str = ".1%"
+    bounds: tuple[float, float] = (0.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Floor:
+    """What can be had without learning, to judge the policies by."""
+
+    title: str
+    detail: str
+    values: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that tables, plots and reports know of a task. It holds none of the data."""
+
+    name: str
+    counts: Mapping[str, int]
+    rounds: int
+    settings: Sequence[str]
+    metrics: Sequence[Metric]
+    floor: Floor
+
+
+class Stretch(Protocol):
+    """The record of some consecutive rounds."""
+
+    def __len__(self) -> int: ...
+
+    def measures(self) -> Sequence[NDArray[Any]]:
+        """For each of the problem's metrics, its value in each round."""
+
+    def actions(self) -> list[Any]:
+        """What was played in each round, by name."""
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row for each round."""
+
+
+class Player(Protocol):
+    """One policy with one seed, part of the way through a task."""
+
+    def play(self, most: int) -> Stretch:
+        """Play at least one more round, and at most `most`."""
+
+
+class Task(Protocol):
+    """A problem that is ready to be played, by any number of threads at once."""
+
+    problem: Problem
+    job: str
+    default_policies: Sequence[str]
+
+    def check(self, policy: Policy) -> None:
+        """Raise `InputError` if the policy cannot play this task. Allocates nothing."""
+
+    def model_bytes(self, policy: Policy) -> int:
+        """The memory that each of the policy's players needs."""
+
+    def start(self, policy: Policy, seed: int) -> Player:
+        """A player that has seen nothing yet, with its code compiled."""
