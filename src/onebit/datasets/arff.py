@@ -100,7 +100,8 @@ class Arff:
                 yield _Attribute(_unquote(declared[1]), kind if kind in ("string", "date") else "numeric", {})
             else:
                 raise InputError(
-                    f"{place}: cannot read attributes of type {quote(kind)}. Use numeric, string, date or {{a, b}}."
+                    f"{place}: cannot read attributes of type {quote(kind)}. "
+                    f"Use numeric, string, date or {{a, b}}."
                 )
         raise InputError(f"{self._file.name} has no @data line. It is cut short, or is not an ARFF file.")
 
@@ -110,7 +111,8 @@ class Arff:
             cells = _split(line)
             if len(cells) != width:
                 raise InputError(
-                    f"{self._origin.at(row)} has {count(len(cells), 'value')} for {count(width, 'attribute')}. "
+                    f"{self._origin.at(row)} has {count(len(cells), 'value')} "
+                    f"for {count(width, 'attribute')}. "
                     "Separate values with commas, and write ? for a missing one."
                 )
             return {index: self._value(cell, index, row) for index, cell in enumerate(cells)}
@@ -161,7 +163,7 @@ class Arff:
         features: dict[tuple[int, str | None], int] = {}
         for index, (_, kind, categories) in enumerate(self._attributes):
             if index != label:
-                keys: list[str | None] = [None] if kind == "numeric" else [*categories][1:]
+                keys = [None] if kind == "numeric" else list(categories)[1:]
                 features.update({(index, key): len(features) + offset for offset, key in enumerate(keys)})
         rows, columns, values, missing = [], [], [], 0
         for position, row in enumerate(self._rows):

@@ -15,6 +15,7 @@ _log = logging.getLogger(__name__)
 
 Mark = Literal[".", ","]
 
+_COMMA_IN_NUMBER = r"^\W*[0-9][0-9.'\s]*,[0-9]"
 _CURRENCY = r"\p{Sc}"
 _AMOUNT = (
     rf"^(?<open>\()?(?<sign>[+-])?(?<currency>{_CURRENCY})? ?(?<late_sign>-)?"
@@ -37,13 +38,25 @@ _DATE = r"^(?:[0-9]{4}[-/][0-9]{1,2}[-/][0-9]|(?:[0-9]{1,2}[-/. ]\w{1,3}[-/. ]|\
 
 def type_cells(cells: Mapping[str, pl.Series], origin: Origin, mark: Mark | None) -> dict[str, pl.Series]:
     """Type the columns together, since one column's 12,5 tells what another's 1.250 means."""
-    columns = [_Cells(name, column, origin) for name, column in cells.items()]
+    plain = {}
+    if not any(column.str.contains(_COMMA_IN_NUMBER).any() for column in cells.values()):
+        plain = {name: numbers for name in cells if (numbers := _plain_numbers(cells[name])) is not None}
+    columns = [_Cells(name, column, origin) for name, column in cells.items() if name not in plain]
     shown = {column.mark for column in columns} - {None}
     if shown == {","}:
         _log.info("%s: read the commas in numbers as decimal commas.", origin.name)
     if len(shown) == 1:
         mark = shown.pop()
-    return {column.name: column.typed(mark) for column in columns}
+    return plain | {column.name: column.typed(mark) for column in columns}
+
+
+def _plain_numbers(column: pl.Series) -> pl.Series | None:
+    """A short cut for the common column of ordinary numbers and gaps."""
+    numbers = column.cast(pl.Float64, strict=False)
+    rest = column.filter(numbers.is_null()).drop_nulls()
+    if len(rest) == column.count() or column.str.contains(f"^{CODE}$").any():
+        return None
+    return numbers if rest.unique().str.to_lowercase().is_in(MISSING_AMONG_NUMBERS).all() else None
 
 
 class _Cells:
@@ -62,7 +75,10 @@ class _Cells:
             .with_columns(missing=pl.col("text").str.to_lowercase().is_in(MISSING_AMONG_NUMBERS))
         )
         self.values = self.spellings.filter(~pl.col("missing"))
-        self.coded = bool(self.values["text"].str.contains(f"^{CODE}$").any())
+        texts = self.values["text"]
+        self.codes = texts.filter(texts.str.contains(f"^{CODE}$"))
+        # Beside fractions, 05 is only a padded number.
+        self.coded = len(self.codes) > 0 and not texts.str.contains(r"^-?[0-9]+[.,][0-9]+$").any()
         self.amounts = None if self.coded else _amounts(self.values)
         self.mark: Mark | None = None
         if self.amounts is not None:
@@ -79,9 +95,10 @@ class _Cells:
             return numbers
         if (dates := self._dates()) is not None:
             return dates
-        if self.coded and lower.str.contains("^[0-9]+$").all():
-            example = lower.filter(lower.str.contains(f"^{CODE}$"))[0]
-            _log.info("%s holds codes such as %s, so it is read as categories.", self.title, quote(example))
+        if self.coded:
+            _log.info(
+                "%s holds codes such as %s, so it is read as categories.", self.title, quote(self.codes[0])
+            )
         texts = self.spellings["text"]
         present = self.spellings.filter(~texts.is_in(list(missing_markers(set(texts.to_list())))))
         return self._mapped(present, present["text"])
@@ -120,8 +137,8 @@ class _Cells:
         unsure = amounts.filter((amounts["."] != amounts[","]) & pl.col("text").str.contains(","))
         if len(unsure) and usual is None:
             raise InputError(
-                f"{self._place(unsure['raw'][0], self.name)}: the comma in {quote(unsure['text'][0])} may mark "
-                "decimals or thousands. Save the file with decimal points and no thousands separators."
+                f"{self._place(unsure['raw'][0], self.name)}: the comma in {quote(unsure['text'][0])} "
+                "may mark decimals or thousands. Save the file with decimal points and ungrouped digits."
             )
         if len(unsure) and usual == ".":
             _log.info("%s: read the comma in %s as marking thousands.", self.title, quote(unsure["text"][0]))
@@ -142,7 +159,8 @@ class _Cells:
                 readings.append(reading)
         if not readings or not readings[0].equals(readings[-1]):
             _log.info(
-                "%s has dates such as %s with no one clear reading, so it is read as text. Write them as 2024-01-31.",
+                "%s has dates such as %s with no one clear reading, so it is read as text. "
+                "Write them as 2024-01-31.",
                 self.title,
                 quote(texts[0]),
             )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from onebit.datasets import matrices
 from onebit.datasets.dataset import Dataset
 from onebit.datasets.label_column import refuse_label
-from onebit.datasets.labels import distinct
-from onebit.datasets.origin import Origin, count, multilabel
+from onebit.datasets.labels import Distinct, distinct
+from onebit.datasets.origin import Origin, check_width, count, multilabel
 from onebit.datasets.reading import check_label, read
 from onebit.errors import InputError, quote
 
@@ -62,23 +62,23 @@ def _is_sparse(value: object) -> bool:
 def _from_pair(contexts: Any, answers: Any) -> Dataset:
     origin = Origin("X")
     labels = distinct(_label_values(answers), Origin("y"))
-    rows: Any
     if _is_sparse(contexts):
-        rows = matrices.sparse(contexts, origin)
-    elif _is_frame(contexts):
-        rows = _frame_table(contexts, origin)
-    else:
-        rows = _rows(_sequence(contexts, "X"), origin)
-    is_matrix = hasattr(rows, "shape")
-    length = rows.shape[0] if is_matrix else len(rows)
-    if length != len(labels.positions):
-        raise InputError(
-            f"X has {count(length, 'row')} but y has {count(len(labels.positions), 'label')}. Give one label a row."
-        )
-    if is_matrix:
+        matrix = matrices.sparse(contexts, origin)
+        _check_lengths(matrix.shape[0], labels)
+        return matrices.labelled_matrix(matrix, labels, Origin("y"), _NAME)
+    rows = _frame_table(contexts, origin) if _is_frame(contexts) else _rows(_sequence(contexts, "X"), origin)
+    if isinstance(rows, np.ndarray):
+        _check_lengths(len(rows), labels)
         return matrices.labelled_matrix(rows, labels, Origin("y"), _NAME)
-    dataset: Dataset = rows.labelled(labels, _NAME)
-    return dataset
+    check_width(len(rows.columns), origin.name)
+    _check_lengths(len(rows), labels)
+    return rows.labelled(labels, _NAME)
+
+
+def _check_lengths(rows: int, labels: Distinct) -> None:
+    if rows != len(labels.positions):
+        given = count(len(labels.positions), "label")
+        raise InputError(f"X has {count(rows, 'row')} but y has {given}. Give one label a row.")
 
 
 def _sequence(values: Any, name: str) -> NDArray[Any] | Sequence[Any]:
@@ -131,15 +131,10 @@ def _rows(rows: NDArray[Any] | Sequence[Any], origin: Origin) -> NDArray[np.floa
 
 def _rows_of_cells(rows: Sequence[Any], origin: Origin) -> NDArray[np.float64] | Table:
     for position, row in enumerate(rows):
-        if (
-            (not isinstance(row, list | tuple)
-            and getattr(row, "ndim", 0) != 1)
-            or not isinstance(row, Sized)
-            or _is_sparse(row)
-        ):
+        if not (isinstance(row, list | tuple) or (getattr(row, "ndim", 0) == 1 and not _is_sparse(row))):
             raise InputError(
-                f"{origin.at(position)} is {quote(row)}. Make every row a list of values, or every row a dict, "
-                "or every row a string."
+                f"{origin.at(position)} is {quote(row)}. Make every row a list of values, "
+                "or every row a dict, or every row a string."
             )
         if len(row) != len(rows[0]):
             raise InputError(

@@ -50,12 +50,12 @@ def _converted(values: pl.Expr, dtype: object, place: str, depth: int) -> pl.Exp
     if isinstance(dtype, pl.List | pl.Array):
         lists = values.arr.to_list() if isinstance(dtype, pl.Array) else values
         return lists.list.eval(_converted(pl.element(), dtype.inner, place, depth + 1))
+    if isinstance(dtype, pl.Struct) and dtype.fields:
+        fields = [_converted(field, inner, place, depth + 1) for field, inner in _fields(values, dtype)]
+        struct = pl.struct(field.alias(str(index)) for index, field in enumerate(fields))
+        return pl.when(values.is_not_null()).then(struct.struct.rename_fields(list(dtype.to_schema())))
     if isinstance(dtype, pl.Struct):
-        fields = [
-            _converted(values.struct[index], field.dtype, place, depth + 1).alias(field.name)
-            for index, field in enumerate(dtype.fields)
-        ]
-        return pl.when(values.is_not_null()).then(pl.struct(fields) if fields else pl.lit(None, pl.Float64))
+        return pl.when(values.is_null()).then(pl.lit(None, pl.Float64))
     if isinstance(dtype, pl.Boolean):
         return values
     if isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
@@ -71,13 +71,17 @@ def _converted(values: pl.Expr, dtype: object, place: str, depth: int) -> pl.Exp
     raise InputError(f"{place} holds {dtype} values, which cannot be features. Convert or remove it.")
 
 
+def _fields(values: pl.Expr, dtype: pl.Struct) -> list[tuple[pl.Expr, object]]:
+    """Each field with its type, reached by number for the reason that `anonymous` gives."""
+    numbered = values.struct.rename_fields([str(index) for index in range(len(dtype.fields))])
+    return [(numbered.struct.field(str(index)), field.dtype) for index, field in enumerate(dtype.fields)]
+
+
 def _has_infinity(values: pl.Expr, dtype: object) -> pl.Expr:
     if isinstance(dtype, pl.List):
         return values.list.eval(_has_infinity(pl.element(), dtype.inner)).list.any()
     if isinstance(dtype, pl.Struct):
-        return pl.any_horizontal(
-            _has_infinity(values.struct[index], field.dtype) for index, field in enumerate(dtype.fields)
-        )
+        return pl.any_horizontal(_has_infinity(field, inner) for field, inner in _fields(values, dtype))
     return values.is_infinite() if dtype == pl.Float64 else values.is_null() & False
 
 
@@ -87,7 +91,8 @@ def _note_numbers_as_text(column: pl.Series, name: str, origin: Origin) -> None:
     if 2 * numeric.sum() > len(sample) and not sample.str.contains(f"^{CODE}$").any():
         words = sample.filter(~numeric)
         _log.info(
-            "%s: column %s is read as categories, though it holds numbers%s. If they are amounts, make it numeric.",
+            "%s: column %s is read as categories, though it holds numbers%s. "
+            "If they are amounts, make it numeric.",
             origin.name,
             quote(name),
             f" beside words such as {quote(words[0])}" if len(words) else " stored as text",

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -27,6 +28,7 @@ _BATCH_CELLS = 2**19
 # Longer whole numbers lose digits as floats, and may be labels.
 _PLAIN_NUMBER = re.compile(rf"(?!{CODE}$|[+-]?[0-9]{{16}})(?:{NUMBER})?")
 
+Record = tuple[int, Sequence[str]]  # The line on which it starts, and its cells.
 Body = tuple[list[pl.Series], NDArray[np.int64]]  # The columns, and each row's line.
 
 
@@ -63,8 +65,7 @@ def _start_of_line(data: bytes, line: int) -> int:
     return start
 
 
-def _sample(head: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """The first records, each with the line on which it starts."""
+def _sample(head: str, separator: str) -> Iterator[Record]:
     reader = csv.reader(io.StringIO(head + "\n"), delimiter=separator, skipinitialspace=True)
     line = 1
     for record in islice(reader, SAMPLE_ROWS):
@@ -98,9 +99,9 @@ def _read_regular(
         re.fullmatch(r"-?[0-9.]+,[0-9]+", cell) for row in rows for cell in row if "," in cell
     )
     frame = None
-    if any(numeric) and not decimal_commas:
+    if any(numeric) and not decimal_commas and not _has_leading_zeros(body, separator):
         frame = _parse(body, separator, numeric)
-    if frame is None or _has_leading_zeros(body, separator):
+    if frame is None:
         frame = _parse(body, separator, [False] * width)
     if frame is None:
         return None
@@ -141,13 +142,24 @@ def _has_leading_zeros(body: bytes, separator: str) -> bool:
     return False
 
 
+class _BadQuote(InputError):
+    """A quoted cell does not end at a separator."""
+
+
 def _read_irregular(body: bytes, separator: str, width: int, first_line: int, name: str) -> Body:
-    text = (
-        re.sub(f'" +(?={re.escape(separator)}|\n|$)', '"', body.decode())
-        if separator != " "
-        else body.decode()
-    )
-    records = _records(text, separator, first_line, name)
+    def read(text: str, *, quotes: bool) -> Body:
+        return _columns(_records(text, separator, quotes, first_line, name), separator, width, name)
+
+    text = body.decode()
+    with suppress(_BadQuote):
+        return read(text, quotes=True)
+    if separator == "\t":  # Often written with no quoting, so that a quote is just a letter.
+        return read(text, quotes=False)
+    # The csv module skips spaces before a quoted cell, but not after one.
+    return read(re.sub(f'" +(?={re.escape(separator)}|\n|$)', '"', text), quotes=True)
+
+
+def _columns(records: Iterator[Record], separator: str, width: int, name: str) -> Body:
     columns = [pl.Series(dtype=pl.String) for _ in range(width)]
     lines: list[int] = []
     while batch := list(islice(records, _BATCH_CELLS // width + 1)):
@@ -163,29 +175,27 @@ def _read_irregular(body: bytes, separator: str, width: int, first_line: int, na
                     f"{count(width, 'column')}. {fix} the separator {separator!r}, or remove the line."
                 )
             lines.append(line)
-        for column, cells in zip(columns, zip(*(record for _, record in batch), strict=False), strict=False):
-            column.append(pl.Series(cells, dtype=pl.String))
+        for index, column in enumerate(columns):
+            column.append(pl.Series([record[index] for _, record in batch], dtype=pl.String))
     return columns, np.array(lines, np.int64)
 
 
-def _records(text: str, separator: str, first_line: int, name: str) -> Iterator[tuple[int, list[str]]]:
-    # Most programs write tab-separated text with no quoting, so there a quote may be just a letter.
-    literal = separator == "\t" and re.search(r'(?m)(?:^|\t)"(?:[^"]|"")*+(?!"(?:\t|$))', text)
+def _records(text: str, separator: str, quotes: bool, first_line: int, name: str) -> Iterator[Record]:
     reader = csv.reader(
         io.StringIO(text),
         delimiter=separator,
         skipinitialspace=True,
         strict=True,
-        quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
+        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
     )
     line = first_line
     try:
         for record in reader:
             if any(map(str.strip, record)):
-                yield line, record
+                yield line, tuple(record)
             line = first_line + reader.line_num
     except csv.Error:
-        raise InputError(
+        raise _BadQuote(
             f"{name}, line {line}: a quoted cell does not end where it should. "
             'Close the quote, and write a quote inside a cell twice, as "".'
         ) from None

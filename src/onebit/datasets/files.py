@@ -16,6 +16,7 @@ from onebit.errors import InputError
 _log = logging.getLogger(__name__)
 
 _BLOCK_BYTES = 2**22
+_LEAST_CONFIDENCE = 0.05
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 
 
@@ -48,7 +49,7 @@ class File:
         data = self.read()
         if not _is_utf8(data, whole=True):
             data = self._transcode(data)
-        return _unix_line_ends(data.removeprefix(codecs.BOM_UTF8))
+        return _unix_line_ends(data.removeprefix(codecs.BOM_UTF8).replace(b"\0", b""))
 
     def lines(self) -> Iterator[bytes]:
         """The file in pieces of a few megabytes, each made of whole lines."""
@@ -75,18 +76,23 @@ class File:
     def _transcode(self, data: bytes) -> bytes:
         import chardet
 
-        encoding = chardet.detect(data, max_bytes=len(data), prefer_superset=True)["encoding"]
+        guess = chardet.detect(data, max_bytes=len(data), prefer_superset=True)
+        encoding = guess["encoding"]
         if encoding is None:
             raise InputError(
                 f"{self.name} is not text, Parquet or a workbook. "
                 "Save it as CSV, JSON Lines, Parquet, xlsx, libsvm or ARFF."
             )
-        try:
-            text = data.decode(encoding)
-        except UnicodeError as error:
-            raise damaged(self.name, error) from None
+        # A table with a few accents gives the detector too little to go on.
+        if guess["confidence"] < _LEAST_CONFIDENCE:
+            encoding, text = "Windows-1252", data.decode("cp1252", errors="replace")
+        else:
+            try:
+                text = data.decode(encoding)
+            except UnicodeError as error:
+                raise damaged(self.name, error) from None
         _log.info("Read %s as %s text. If letters look wrong, save it as UTF-8.", self.name, encoding)
-        return text.replace("\0", "").encode()
+        return text.encode()
 
 
 @contextmanager
@@ -116,7 +122,7 @@ def damaged(name: str, cause: BaseException | str) -> InputError:
 
 def _is_utf8(data: bytes, *, whole: bool) -> bool:
     # UTF-16 without a byte-order mark, and much binary data, is valid UTF-8 but full of zero bytes.
-    if b"\0" in data:
+    if 10 * data.count(b"\0", 0, 4096) > min(len(data), 4096):
         return False
     try:
         return data.isascii() or bool(codecs.getincrementaldecoder("utf-8")().decode(data, whole))

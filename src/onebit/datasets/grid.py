@@ -105,13 +105,10 @@ def _names_label(row: Row) -> bool:
 def _first_full_row(rows: Sequence[Row]) -> int:
     usual = sorted(map(_filled, rows))[len(rows) // 2]
     for position, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        comment = row[0].startswith("# ") and _filled(row) < usual
-        # A title, or a name beside a value, fills two cells at most.
-        if not comment and (
-            _filled(row) >= usual
-            or _filled(row) > max(2, usual / 2)
-            or (_filled(row) > 1 and _names_label(row))
-        ):
+        filled = _filled(row)
+        # A title, or a name beside its value, fills two cells at most.
+        nearly_full = filled > max(2, usual / 2) or (filled > 1 and _names_label(row))
+        if filled >= usual or (nearly_full and not row[0].startswith("# ")):
             return position
     return 0
 
@@ -141,30 +138,31 @@ def _is_heading(row: Row, numeric: Sequence[int]) -> bool:
 
 
 def _is_data(row: Row, below: Sequence[Row], numeric: Sequence[int]) -> bool:
+    """Whether a first row is like those below it, rather than their header."""
     if not below or _names_label(row):
         return False
     others = [other for other in below if other != row]
     words = [index for index, cell in enumerate(row) if _is_word(cell)]
-    recurring = sum(any(row[index] in other[index : index + 1] for other in others) for index in words)
+    recurring = [index for index in words if any(_pick(other, [index]) == [row[index]] for other in others)]
     if not numeric:
-        return 2 * recurring > len(words) or (
-            len(row) - 1 in words and any(other[-1] == row[-1] for other in others)
-        )
+        return 2 * len(recurring) > len(words) or len(row) - 1 in recurring
     if not _fits(row, numeric):
         return False
-    if recurring:
-        return True
-    # Columns are also named by number: 0, 1, 2 as pandas does, or by year or wavelength.
+    return bool(recurring) or (set(words).isdisjoint(numeric) and not _is_numbered(row, below))
+
+
+def _is_numbered(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row names the columns by number: 0, 1, 2 as pandas does, or by year or wavelength."""
     numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 10]
-    if len(numbers) > 1 and len(numbers) >= len(row) - 1 and numbers == list(range(len(numbers))):
-        return False
+    if len(numbers) >= max(2, len(row) - 1) and numbers == list(range(len(numbers))):
+        return True
     steps = {after - before for before, after in pairwise(numbers)}
-    return not (
-        words
-        and (
-            any(index in numeric for index in words)
-            or (len(numbers) > 2 and len(steps) == 1 and len(below) > 10)
-        )
+    return (
+        len(numbers) > 2
+        and len(steps) == 1
+        and min(steps) > 0
+        and any(map(_is_word, row))
+        and len(below) > 10
     )
 
 

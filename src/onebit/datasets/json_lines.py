@@ -27,7 +27,8 @@ def read_json_lines(file: File) -> Table:
     if len(objects) < len(records):
         row = next(row for row, record in enumerate(records) if not isinstance(record, dict))
         raise InputError(
-            f'{origin.at(row)}: {quote(records[row])} is not an object. Write each row like {{"x": 1, "label": "a"}}.'
+            f"{origin.at(row)}: {quote(records[row])} is not an object. "
+            'Write each row like {"x": 1, "label": "a"}.'
         )
     return table_of_records(objects, origin)
 
@@ -43,8 +44,8 @@ def _values(text: str, name: str) -> Iterator[tuple[int, object]]:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise InputError(
-                f"{name}, line {line} starts a value that is not valid JSON ({error.msg}: line {error.lineno}, "
-                f"character {error.colno}). Mend or remove it."
+                f"{name}, line {line} starts a value that is not valid JSON "
+                f"({error.msg}: line {error.lineno}, character {error.colno}). Mend or remove it."
             ) from None
         except RecursionError:
             raise too_deep(f"{name}, line {line}") from None

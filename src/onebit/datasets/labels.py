@@ -145,7 +145,7 @@ def _why_not_classes(classes: set[Name], rows: int) -> str | None:
     fractions = [name for name in classes if isinstance(name, float)]
     if len(fractions) > _MOST_FRACTIONS or (fractions and 2 * len(classes) > rows):
         return f"look like a continuous measure, not classes: {spread}, such as {min(fractions)}"
-    if rows >= _ROWS_TO_TELL_IDS and len(classes) > 0.9 * rows:
+    if len(classes) > max(0.9 * rows, _ROWS_TO_TELL_IDS - 1) or len(classes) > max(rows / 2, 1000):
         return f"look like ids or free text, not classes: {spread}, such as {quote(min(classes, key=str))}"
     if len(classes) > MAX_ACTIONS:
         return f"have {spread}, and the limit is {MAX_ACTIONS:,} actions"

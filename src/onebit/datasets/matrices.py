@@ -57,7 +57,8 @@ def sparse(matrix: Any, origin: Origin) -> csr_array[np.float64]:
     if not (finite := np.isfinite(rows.data)).all():
         first = int(finite.argmin())
         raise InputError(
-            f"{origin.at(row_of(rows.indptr, first), int(rows.indices[first]))}: the value is {rows.data[first]}. "
+            f"{origin.at(row_of(rows.indptr, first), int(rows.indices[first]))}: "
+            f"the value is {rows.data[first]}. "
             "Sparse rows hold finite numbers only; leave a missing value out."
         )
     return rows

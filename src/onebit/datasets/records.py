@@ -118,7 +118,8 @@ def _objects(values: Sequence[Any], name: str, origin: Origin, depth: int) -> pl
     if not fields:
         return pl.Series([None] * len(values), dtype=pl.Float64)
     columns = {key: _series(field, f"{name}.{key}", origin, depth) for key, field in fields.items()}
-    return pl.DataFrame(columns).to_struct()
+    present = pl.Series([value is not None for value in values])
+    return pl.select(pl.when(present).then(pl.DataFrame(columns).to_struct())).to_series()
 
 
 def _lists(values: Sequence[Any], name: str, origin: Origin, depth: int) -> pl.Series:

@@ -15,7 +15,7 @@ from onebit.datasets.columns import anonymous, standardise
 from onebit.datasets.dataset import Dataset
 from onebit.datasets.label_column import find_label
 from onebit.datasets.labels import Distinct, distinct, encode
-from onebit.datasets.origin import Origin, check_width, multilabel
+from onebit.datasets.origin import Origin, multilabel
 from onebit.errors import InputError, quote
 
 
@@ -58,8 +58,8 @@ class Table:
             raise InputError(f"{self.origin.name} has no rows of data.")
         if len(self.columns) == 1:
             raise InputError(
-                f"{self.origin.name} has one column only, {quote(next(iter(self.columns)))}. It needs a label and "
-                "at least one feature; in a text file, separate them with commas, semicolons or tabs."
+                f"{self.origin.name} has one column only, {quote(next(iter(self.columns)))}. "
+                "It needs a label and features. In text, separate them with commas, semicolons or tabs."
             )
         column, guessed = find_label(list(self.columns), label, self.origin.name)
         if guessed:
@@ -67,7 +67,6 @@ class Table:
         return self.without(column).labelled(self._distinct(column), name, column)
 
     def labelled(self, labels: Distinct, name: str, column: str | None = None) -> Dataset:
-        check_width(len(self.columns), self.origin.name)
         codes, actions, kept = encode(labels, self.origin, column)
         return Dataset((self if kept is None else self.filter(kept)).typed(), codes, actions, name, column)
 
@@ -94,7 +93,8 @@ class Table:
         tags = list(takewhile(lambda name: name.startswith(prefix), reversed(names)))
         if 3 <= len(tags) < len(names) and all(_is_indicator(self.columns[name]) for name in tags):
             raise multilabel(
-                f"{self.origin.name} ends in {len(tags)} columns of 0 and 1, {quote(tags[-1])} to {quote(tags[0])}",
+                f"{self.origin.name} ends in {len(tags)} columns of 0 and 1, "
+                f"{quote(tags[-1])} to {quote(tags[0])}",
                 "To learn one of them, name it with --label or label=.",
             )
 

@@ -29,8 +29,8 @@ def read_workbook(file: File) -> Table:
         numbers = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float").to_polars()
     except (fastexcel.FastExcelError, pl.exceptions.PanicException, ValueError):
         raise InputError(
-            f"{file.name} is not a readable workbook: it is damaged, cut short, locked or another kind of archive. "
-            "Unpack it, or save it again as xlsx or CSV."
+            f"{file.name} is not a readable workbook: it is damaged, cut short, locked "
+            "or another kind of archive. Unpack it, or save it again as xlsx or CSV."
         ) from None
     if len(sheets) > 1:
         _log.info("%s: read sheet %s, the largest of %d.", file.name, quote(sheet.name), len(sheets))

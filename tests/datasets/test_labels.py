@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+
+from onebit import InputError
+from onebit.datasets import read
+from onebit.datasets.coerce import as_dataset
+from onebit.limits import MAX_ACTIONS
+
+
+def table(labels):
+    return "x,label\n" + "".join(f"{row},{label}\n" for row, label in enumerate(labels))
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (["10", "2.0", "+2", "1e1", "-1"], [10, 2, 2, 10, -1]),
+        (["9007199254740993", "9007199254740992"], [9007199254740993, 9007199254740992]),
+        ([" a", "a ", "b"], ["a", "a", "b"]),
+        (["007", "7", "120"], ["007", "7", "120"]),
+        (["1.0", "1", "other"], ["1", "1", "other"]),
+        (["0.5", "1.0"] * 2, ["0.5", "1"] * 2),
+        (["TRUE", "true", "False"], ["true", "true", "false"]),
+        (["NA", "EU"], ["NA", "EU"]),
+        (["None", "mild"], ["None", "mild"]),
+    ],
+)
+def test_labels_take_one_spelling(write, written, meant):
+    data = read(write(table(written)))
+    assert data.actions == tuple(sorted(set(meant)))
+    assert [data.actions[code] for code in data.labels] == meant
+    assert {type(action) for action in data.actions} == {type(meant[0])}
+
+
+def test_rows_with_no_label_are_left_out_with_a_warning(write, notes):
+    data = read(write(table(["a", "", "?", "b", "NA"])))
+    assert data.contexts["x"].to_list() == [0, 3]
+    assert notes.records[-1].levelname == "WARNING"
+    assert "3 rows with no label" in notes.text
+    assert "line 3" in notes.text
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (["a", "a"], "are all 'a'"),
+        (["", "?"], "are all missing"),
+        ([f"user{row}" for row in range(50)], "look like ids"),
+        ([row / 7 for row in range(50)] * 5, "continuous measure"),
+    ],
+)
+def test_labels_that_are_not_classes_are_refused(write, labels, message):
+    with pytest.raises(InputError, match=message):
+        read(write(table(labels)))
+
+
+def test_too_many_actions():
+    labels = np.arange(MAX_ACTIONS + 1).repeat(2)
+    with pytest.raises(InputError, match="limit is 100,000 actions"):
+        as_dataset((np.zeros((len(labels), 1)), labels))
+
+
+@pytest.mark.parametrize(
+    ("header", "label", "taken", "note"),
+    [
+        ("Target,CLASS ,z", None, "CLASS", "because of its name"),
+        ("x,y,z", None, "z", "last column"),
+        ("x,Team Name,label", "team name", "Team Name", ""),
+        ("x,X,z", "X", "X", ""),
+    ],
+)
+def test_choice_of_label_column(write, notes, header, label, taken, note):
+    data = read(write(f"{header}\n1,2,3\n4,5,6\n"), label)
+    assert data.label == taken
+    assert taken not in data.contexts.columns
+    assert note in notes.text
+
+
+def test_a_misspelt_column_gets_a_suggestion(write):
+    with pytest.raises(InputError, match="Did you mean 'label'"):
+        read(write(table("ab")), "lable")
+
+
+@pytest.mark.parametrize(("labels", "note"), [(["Bugs", "bugs"], "two classes"), (["a", "b", "a|b"], "tags")])
+def test_suspect_labels_are_pointed_out(write, notes, labels, note):
+    assert len(read(write(table(labels))).actions) == len(labels)
+    assert note in notes.text
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("yeast.csv.gz", None),
+        ("yeast.csv.gz", "y_*"),
+        ("formats/medical.arff", None),
+        ("formats/rcv1_multilabel_200.svm", None),
+    ],
+)
+def test_multilabel_files_are_refused(shared_data, name, label):
+    with pytest.raises(InputError, match="multilabel data"):
+        read(shared_data / name, label)
