@@ -66,7 +66,7 @@ def test_json_records_may_differ_in_shape(write):
     records = [
         {"x": 1, "tags": ["a"], "user": {"age": 3}, "items": [{"n": 1}], "label": "a"},
         {"x": "n/a", "tags": "b", "user": {"plan": "pro"}, "items": [], "label": "b"},
-        {"x": "2.5", "text": "cut \ud83d", "label": "a"},
+        {"x": "2.5", "text\ud83d": "cut \ud83d", "label": "a"},
     ]
     data = read(write("\n".join(map(json.dumps, records)), "data.jsonl"))
     assert data.contexts.rows() == [

@@ -58,11 +58,16 @@ def _fields(records: Sequence[Any], place: str) -> dict[str, list[object]]:
             f"{place} has {len(keys):,} different keys in {len(records):,} records, and the limit is "
             f"{_MOST_CELLS:,} cells. Give rare keys as a list of words, or the data as sparse rows."
         )
-    names = column_names([str(key) for key in keys], place)
+    names = column_names([_encodable(str(key)) for key in keys], place)
     return {
         name: [record.get(key) if record else None for record in records]
         for name, key in zip(names, keys, strict=True)
     }
+
+
+def _encodable(text: str) -> str:
+    """JSON can hold half of an emoji, where a text was cut short. UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
 
 
 def _absent(value: object) -> bool:
@@ -103,8 +108,8 @@ def _series(values: Sequence[Any], name: str, origin: Origin, depth: int) -> pl.
     texts = [None if value is None else str(value) for value in values]
     try:
         return pl.Series(texts, dtype=pl.String)
-    except UnicodeEncodeError:  # Half of an emoji, where a text was cut short.
-        return pl.Series([text and text.encode(errors="replace").decode() for text in texts], dtype=pl.String)
+    except UnicodeEncodeError:
+        return pl.Series([text and _encodable(text) for text in texts], dtype=pl.String)
 
 
 def _objects(values: Sequence[Any], name: str, origin: Origin, depth: int) -> pl.Series:
