@@ -55,7 +55,7 @@ class Classification:
 def _best_constant_answer(dataset: Dataset) -> Floor:
     counts = np.bincount(dataset.labels)
     error = float((len(dataset) - counts.max()) / len(dataset))
-    detail = f"always {quote(dataset.actions[counts.argmax()])}"
+    detail = quote(dataset.actions[counts.argmax()])
     return Floor("best constant answer", detail, {metric.name: error for metric in _METRICS})
 
 

@@ -1,0 +1,68 @@
+"""What only a real process shows."""
+
+import os
+import select
+import signal
+import subprocess
+import sys
+from importlib.metadata import version
+
+import pytest
+
+ONEBIT = [sys.executable, "-m", "onebit"]
+
+
+def test_version(command):
+    assert command("--version") == (0, f"onebit {version('onebit')}\n", "")
+
+
+def test_help_imports_nothing_slow():
+    arguments = [sys.executable, "-X", "importtime", "-m", "onebit", "simulate", "--help"]
+    done = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "--report" in done.stdout
+    assert "typer" in imported
+    assert not imported & {"numpy", "numba", "polars", "matplotlib", "rich"}
+
+
+def test_a_closed_pipe_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as closed:
+        done = subprocess.run([*ONEBIT, "policies", "--json"], stdout=closed, stderr=subprocess.PIPE)
+    assert done.stderr == b""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+def test_long_work_shows_a_bar_until_ctrl_c_stops_it(pets):
+    terminal, screen = os.openpty()
+    endless = [*ONEBIT, "simulate", pets, "--policy", "bpa", "--rounds", str(10**12)]
+    with subprocess.Popen(
+        endless,
+        stdout=subprocess.PIPE,
+        stderr=screen,
+        env=os.environ | {"TERM": "xterm"},
+        # A test run in the background ignores Ctrl-C, and the command would inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        os.close(screen)
+        try:
+            read_until(terminal, b"Simulating")
+            process.send_signal(signal.SIGINT)
+            ending = read_until(terminal, b"Interrupted.")
+            assert (process.wait(60), process.stdout.read()) == (130, b"")
+        finally:
+            process.kill()
+            os.close(terminal)
+    assert b"\x1b[?25h" in ending, "the cursor is shown again"
+    assert b"Traceback" not in ending
+
+
+def read_until(terminal, word):
+    shown = b""
+    while word not in shown:
+        assert select.select([terminal], [], [], 120)[0], shown
+        more = os.read(terminal, 4096)
+        assert more, shown
+        shown += more
+    return shown
