@@ -1,0 +1,88 @@
+"""A table's rows are the rows that its dicts give one by one."""
+
+import math
+
+import numpy as np
+import polars as pl
+import pytest
+from problems import patchy, play
+from scipy.sparse import csr_array
+
+import onebit
+from onebit.engine.rows import row_at
+from onebit.features.fields import fields_of
+from onebit.features.tables import to_rows
+
+
+def mixed_records(count):
+    random = np.random.default_rng(0)
+
+    def pick(*choices):
+        return choices[random.integers(len(choices))]
+
+    return [
+        {
+            "plan": pick("pro", "Pro+", "free", "", None),
+            "seats": pick(0.0, None, *random.normal(size=4).tolist()),
+            "text": pick("charged twice", "app crashes, app hangs " * 5, "error:500 a|b", "请退款", None),
+            "paid": pick(True, False, None),
+            "tags": pick(["a", "b"], ["b"], [], None),
+            "vector": pick([1.5, None], [0.5, -2.0], None),
+            "user": pick(
+                {"age": random.uniform(20, 60), "city": "Oslo"}, {"age": None, "city": "Rome"}, None
+            ),
+        }
+        for _ in range(count)
+    ]
+
+
+def entries(rows, count):
+    """Each row as a mapping from column to value, without the missing ones."""
+    raws = [row_at(rows, number) for number in range(count)]
+    assert all(len(set(raw.indices)) == len(raw.indices) for raw in raws)
+    assert all(0 <= index < rows.width for raw in raws for index in raw.indices)
+    return [
+        {index: value for index, value in zip(raw.indices, raw.values, strict=True) if not math.isnan(value)}
+        for raw in raws
+    ]
+
+
+def columns(rows):
+    """The rows' columns, with nothing left of their names or order."""
+    names = set().union(*rows)
+    return sorted([(at, row[name]) for at, row in enumerate(rows) if name in row] for name in names)
+
+
+@pytest.mark.parametrize("kept", [None, ["seats"], ["plan"], ["tags", "user"]], ids=str)
+def test_a_table_agrees_with_its_dicts(kept):
+    frame = pl.DataFrame(mixed_records(80)).select(kept or pl.all())
+    expected = [fields_of(record) for record in frame.to_dicts()]
+    assert columns(entries(to_rows(frame), 80)) == columns(expected)
+
+
+def test_simulating_a_mixed_table_plays_as_an_agent_given_its_dicts():
+    records = mixed_records(200)
+    labels = [int(record["paid"] is True) + int(record["plan"] == "pro") for record in records]
+    decisions = play(onebit.Classifier(range(3), policy="policy-gradient", seed=0), records, labels)
+    rounds = onebit.simulate((pl.DataFrame(records), labels), "policy-gradient", shuffle=False).to_frame()
+    assert rounds["action"].to_list() == [decision.action for decision in decisions]
+    assert np.allclose(rounds["probability"], [decision.probability for decision in decisions], rtol=1e-3)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, np.asfortranarray, csr_array])
+def test_a_matrix_keeps_its_values_and_stays_writable(convert):
+    dense = patchy(30)[0]
+    matrix = convert(dense)
+    rows = to_rows(matrix)
+    assert [[row.get(j, rows.absent) for j in range(5)] for row in entries(rows, 30)] == dense.tolist()
+    assert (matrix.data if convert is csr_array else matrix).flags.writeable
+
+
+def test_sparse_data_is_not_made_dense():
+    rows = to_rows(csr_array(([1.0, 2.0], [5, 999_999], [0, 1, 2]), shape=(2, 1_000_000)))
+    assert (len(rows.values), rows.width) == (2, 1_000_000)
+
+
+def test_a_bad_cell_is_named_by_row_and_field():
+    with pytest.raises(onebit.InputError, match=r"Row 2: .*'vector\.1'"):
+        to_rows(pl.DataFrame({"vector": [[1.0, 2.0], [1.0, math.inf]]}))

@@ -1,0 +1,46 @@
+"""Looks inside an agent. No other test touches an agent's private state."""
+
+import pickle
+from typing import NamedTuple
+
+import numpy as np
+
+from onebit.features.contexts import parse
+
+
+class Assessment(NamedTuple):
+    scores: np.ndarray
+    probabilities: np.ndarray
+
+
+def assess(agent, context, allowed=None):
+    """What the next `choose` would go by, in the order of `agent.actions`. It changes nothing."""
+    learner = agent._learner
+    learner.assess(agent._columns.row(parse(context), remember=False), agent._actions.mask(allowed))
+    slots = list(agent._actions.slots.values())
+    return Assessment(learner.scores[slots].astype(float), learner.probabilities[slots])
+
+
+def scores(agent, contexts, allowed=None):
+    return np.array([assess(agent, context, allowed).scores for context in contexts])
+
+
+def weights(agent, width):
+    """Actions x features, of a linear policy that does not scale."""
+    return scores(agent, np.eye(width)).T
+
+
+def row_seen(agent, decision):
+    """The scaled row of a pending decision, as a mapping from index to value."""
+    choice = agent._pending.memos[decision.id]
+    return dict(zip(choice.indices.tolist(), choice.values.tolist(), strict=True))
+
+
+def saved_bytes(agent):
+    """All lasting state, since a pickle wraps the model file."""
+    return pickle.dumps(agent)
+
+
+def limit_names(monkeypatch, limit):
+    """Let new agents' vocabularies fill up after this many names."""
+    monkeypatch.setattr("onebit.agents.learner.MAX_NAMES", limit)

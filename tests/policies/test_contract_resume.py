@@ -1,0 +1,70 @@
+"""Every policy goes on from a model file exactly as if it had never stopped."""
+
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import problems
+import pytest
+from inspection import saved_bytes
+from problems import give_feedback, overlapping, play
+from variants import SPECS
+
+import onebit
+
+RESUME = """
+import pickle, sys
+import onebit
+from problems import give_feedback, play
+
+runs = []
+for path, waiting, rest in pickle.load(sys.stdin.buffer):
+    agent = onebit.load(path)
+    for each in waiting:
+        give_feedback(agent, *each)
+    runs.append((play(agent, *rest), pickle.dumps(agent)))
+pickle.dump(runs, sys.stdout.buffer)
+"""
+CASES = [(spec, updates) for spec in SPECS for updates in (0, 1, 300)]
+
+
+def mixed_contexts(rows):
+    """New words keep coming, so that the model also has to grow after it is loaded."""
+    contexts, labels = overlapping(rows)
+    return [{"x": row, "text": f"w{t // 12}"} for t, row in enumerate(contexts.tolist())], labels
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """For each case, the uninterrupted run and the resumed one. One new process resumes them all."""
+    folder, jobs, uninterrupted = tmp_path_factory.mktemp("models"), [], []
+    contexts, labels = mixed_contexts(345)
+    for number, (spec, updates) in enumerate(CASES):
+        agent = onebit.Classifier(range(4), policy=spec, seed=5)
+        play(agent, contexts[:updates], labels[:updates])
+        waiting = [(agent.choose(contexts[t]), contexts[t], labels[t]) for t in range(updates, updates + 3)]
+        waiting.reverse()
+        rest = contexts[updates + 3 : updates + 40], labels[updates + 3 : updates + 40]
+        agent.save(folder / f"{number}.onebit")
+        jobs.append((folder / f"{number}.onebit", waiting, rest))
+        for each in waiting:
+            give_feedback(agent, *each)
+        uninterrupted.append((play(agent, *rest), saved_bytes(agent)))
+    resumed = subprocess.check_output(
+        [sys.executable, "-c", RESUME], input=pickle.dumps(jobs), cwd=Path(problems.__file__).parent
+    )
+    return dict(zip(CASES, zip(uninterrupted, pickle.loads(resumed), strict=True), strict=True))
+
+
+@pytest.mark.parametrize("spec", SPECS)
+def test_a_run_resumed_in_a_new_process_is_identical(runs, spec):
+    for updates in (0, 1, 300):
+        uninterrupted, resumed = runs[spec, updates]
+        assert resumed == uninterrupted, f"after {updates} updates"
+
+
+def test_an_agent_that_has_seen_nothing_resumes(spec):
+    agent = onebit.Classifier(range(4), policy=spec)
+    clone = pickle.loads(pickle.dumps(agent))
+    assert play(clone, *overlapping(20)) == play(agent, *overlapping(20))
