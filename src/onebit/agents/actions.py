@@ -1,6 +1,7 @@
 """Action names, and the numbered slots that hold their state."""
 
 from collections.abc import Iterable
+from itertools import islice
 from numbers import Integral
 from typing import Any, Self
 
@@ -21,10 +22,14 @@ def check_name(name: object) -> Name:
     raise InputError(f"An action's name is a string or an integer, not {quote(name)}.")
 
 
-def listed(names: object, argument: str) -> Iterable[object]:
+def listed(names: object, argument: str) -> list[Any]:
+    """Call it outside an agent's lock: a generator may call the agent."""
     if isinstance(names, str | bytes) or not isinstance(names, Iterable):
         raise InputError(f"{argument} must be a list of names, not {quote(names)}.")
-    return names
+    taken = list(islice(names, MAX_ACTIONS + 1))
+    if len(taken) > MAX_ACTIONS:
+        raise InputError(f"{argument} has more names than the limit of {MAX_ACTIONS:,}.")
+    return taken
 
 
 class Actions:
@@ -59,10 +64,10 @@ class Actions:
             raise InputError(f"There is no action {quote(name)}. {suggest(name, self.slots)}")
         return slot
 
-    def mask(self, allowed: Iterable[Name] | None) -> Flags:
+    def mask(self, allowed: list[Name] | None) -> Flags:
         if allowed is None:
             return self.live
-        slots = [self.slot(name) for name in listed(allowed, "allowed")]
+        slots = [self.slot(name) for name in allowed]
         if not slots:
             raise InputError("allowed is empty. Give at least one action, or None for all.")
         mask = np.zeros(len(self.live), np.bool_)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from onebit.agents import choices
-from onebit.agents.actions import Actions, Name
+from onebit.agents.actions import Actions, Name, listed
 from onebit.agents.agent import Agent
 from onebit.agents.choices import Choice
 from onebit.agents.columns import Columns
@@ -80,7 +80,7 @@ class Classifier(Agent):
 
     def choose(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> Decision:
         """Pick an action, from among `allowed` if given, exploring as the policy sees fit."""
-        parsed = parse(context)
+        parsed, allowed = parse(context), None if allowed is None else listed(allowed, "allowed")
         with self._lock:
             mask = self._actions.mask(allowed)
             choice = self._learner.choose(self._admit(parsed), mask)
@@ -104,7 +104,7 @@ class Classifier(Agent):
 
     def predict(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> Name:
         """The action that now looks best. It changes nothing and draws nothing."""
-        parsed = parse(context)
+        parsed, allowed = parse(context), None if allowed is None else listed(allowed, "allowed")
         with self._lock:
             self._columns.needed(parsed)
             self._learner.assess(self._columns.row(parsed, remember=False), self._actions.mask(allowed))

@@ -84,6 +84,7 @@ class ClassifierLearner:
     def reset_action(self, action: int) -> None:
         for name, array in self.layout.items():
             array.reset_action(self.state[name], action)
+        self.policy._forget_action(self.model, action)
 
     def lasting_state(self) -> State:
         return {name: self.state[name] for name, array in self.layout.items() if not array.scratch}
@@ -98,6 +99,11 @@ class ClassifierLearner:
                 raise ValueError(f"the array {name} is not finite")
             array[...] = saved[name]
         scaling.check(scaling.Scaler(*self._scaler))
+        self.policy._check_model(self.model)
+
+    @property
+    def model(self) -> Any:
+        return self.policy._recipe().model(*self._model)
 
     @property
     def rounds(self) -> int:

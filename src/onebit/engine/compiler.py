@@ -13,6 +13,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
 
@@ -35,6 +36,7 @@ _kernels: set[Callable[..., Any]] = set()
 def watched(function: Function) -> Function:
     """Have entries that reach `function` compiled again when its file changes."""
     _kernels.add(function)
+    _source_digest(function.__code__.co_filename)  # Now, while the file is still what was imported.
     return function
 
 
@@ -52,6 +54,7 @@ def entry(function: Function) -> Function:
     """
     compiled: Callable[..., Any] | None = None
     lock = threading.Lock()
+    watched(function)
 
     # The digest waits for the first call, when the kernels further down the module exist.
     def call(*arguments: Any) -> Any:
@@ -84,6 +87,9 @@ def _ingredients(function: FunctionType, visited: set[FunctionType]) -> Iterator
     yield f"{function.__module__}.{function.__name__} {_source_digest(function.__code__.co_filename)}"
     yield _source_digest(__file__)
     reached = {name: function.__globals__.get(name) for name in function.__code__.co_names}
+    for module in [value for value in reached.values() if inspect.ismodule(value)]:
+        members = {name: vars(module).get(name) for name in function.__code__.co_names}
+        reached |= {f"{module.__name__}.{name}": value for name, value in members.items()}
     for name, value in (reached | dict(inspect.getclosurevars(function).nonlocals)).items():
         if isinstance(value, FunctionType) and value in _kernels:
             yield f"{name}={value.__module__}.{value.__name__}"
@@ -91,7 +97,7 @@ def _ingredients(function: FunctionType, visited: set[FunctionType]) -> Iterator
                 yield from _ingredients(value, visited)
         elif isinstance(value, type) and issubclass(value, tuple):
             yield f"{name}={value.__module__}.{value.__name__}{getattr(value, '_fields', ())}"
-        elif isinstance(value, int | float | str | tuple) or hasattr(value, "dtype"):
+        elif isinstance(value, int | float | str | tuple) or isinstance(value, np.generic | np.ndarray):
             yield f"{name}={value!r}"
 
 

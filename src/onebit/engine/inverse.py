@@ -4,7 +4,10 @@ import math
 
 from onebit.engine.arrays import Doubles
 from onebit.engine.compiler import kernel
-from onebit.engine.rows import Row, add_vector, dot, dot_all
+from onebit.engine.rows import Row, add_vector, dot, dot_all, squared_norm
+
+LARGEST_CONDITION = 1e10
+"""A row that dwarfs the ridge by more than this counts for less, or rounding would ruin the inverse."""
 
 
 @kernel
@@ -26,10 +29,12 @@ def solve(inverse: Doubles, row: Row, direction: Doubles) -> float:
 
 
 @kernel
-def absorb(inverse: Doubles, direction: Doubles, variance: float) -> None:
-    """A += xx' (Sherman-Morrison), given what `solve` gave. `direction` becomes the new A^-1 x."""
+def absorb(inverse: Doubles, ridge: float, row: Row, direction: Doubles) -> float:
+    """A += xx' (Sherman-Morrison). Set direction = A^-1 x, and return x' A^-1 x, both with the new A."""
+    variance = solve(inverse, row, direction)
+    noise = max(1.0, squared_norm(row) / (ridge * LARGEST_CONDITION))
     # Subtracting the square of one vector keeps the matrix exactly symmetric.
-    shrink = 1.0 / math.sqrt(1.0 + variance)
+    shrink = 1.0 / math.sqrt(noise + variance)
     for j in range(len(direction)):
         direction[j] *= shrink
     for j in range(len(direction)):
@@ -37,3 +42,4 @@ def absorb(inverse: Doubles, direction: Doubles, variance: float) -> None:
             add_vector(inverse[j], -direction[j], direction)
     for j in range(len(direction)):
         direction[j] *= shrink
+    return variance / (noise + variance)

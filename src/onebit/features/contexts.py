@@ -66,6 +66,8 @@ def _dense(context: Any) -> Numbers:
             f"a sparse row or a data-frame row, not {quote(context)}. "
             "To mix numbers and text, name them in a dict."
         )
+    if hasattr(context, "mask") and isinstance(context, np.ndarray):
+        values[np.ma.getmaskarray(context)] = np.nan
     if values.ndim != 1:
         _check_one_row(values.shape)
         values = values[0].copy()

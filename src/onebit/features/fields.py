@@ -50,6 +50,8 @@ def add_field(fields: Fields, path: str, value: object, depth: int) -> None:
         fields.update(_short_text(path, value) if len(value) <= _LONGEST_CATEGORY else _words(path, value))
     elif isinstance(value, bool | np.bool_):
         fields[path + _WORD + ("true" if value else "false")] = 1.0
+    elif isinstance(value, np.datetime64 | np.timedelta64):
+        add_field(fields, path, value.astype(f"{value.dtype.char}8[us]").item(), depth)
     elif isinstance(value, float | int | Real | Decimal):
         _add_number(fields, path, value)
     elif value is None or _is_pandas_missing(value):
@@ -58,10 +60,12 @@ def add_field(fields: Fields, path: str, value: object, depth: int) -> None:
         _add_nested(fields, path, value, depth + 1)
     elif isinstance(value, datetime.date):
         _add_nested(fields, path, _calendar(value), depth)
+    elif isinstance(value, datetime.timedelta):
+        fields[path] = value.total_seconds()
     else:
         raise InputError(
             f"The context's field {_shown(path)} holds a {type(value).__name__}. "
-            "Give a number, boolean, string, date, list, dict or None."
+            "Give a number, boolean, string, date, duration, list, dict or None."
         )
 
 

@@ -175,11 +175,12 @@ def _observe_spread(column: Doubles, value: float, change: float) -> float:
         column[CHANGES] += 1.0
         reach = YOUNG_RATIO * change
         if column[SPREAD] > reach:
-            column[SPREAD] = reach
+            column[SPREAD], column[COUNT] = reach, 2.0
             if column[PLACE] > 0.0:
                 column[CENTRE] = value + _clip(column[CENTRE] - value, reach)
     deviation = value - column[CENTRE]
-    if column[SPREAD] > 0.0:
+    # A spread that starts far too small must be free to jump, while there is time to undo an outlier.
+    if column[SPREAD] > 0.0 and column[CHANGES] > YOUNG / 2.0:
         deviation = _clip(deviation, 2.0 * CLIP * column[SPREAD])
     column[COUNT] = min(column[COUNT] + 1.0, MEMORY)
     rate = 1.0 / column[COUNT]

@@ -76,6 +76,12 @@ class Policy(ABC):
         """The fields of the kernels' model that are neither arrays nor plain parameters."""
         return {}
 
+    def _check_model(self, model: Any) -> None:  # noqa: B027
+        """Raise ValueError if a loaded model holds an index that would take the kernels out of bounds."""
+
+    def _forget_action(self, model: Any, action: int) -> None:  # noqa: B027
+        """Clear what the model knows of an action, other than along its arrays' action axes."""
+
     @abstractmethod
     def _layout(self) -> Layout:
         """The arrays of the kernels' model."""

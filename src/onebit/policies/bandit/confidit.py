@@ -215,10 +215,8 @@ def _project_weights(model: FullModel, row: Row, scores: Singles) -> None:
 def _full_fit(model: FullModel, row: Row, action: int, target: float) -> None:
     # The score of now, not of the play: only that keeps the ridge fit exact when feedback is late.
     residual = target - dot(model.weights[:, action], row)
-    variance = solve(model.inverse[action], row, model.direction)
-    absorb(model.inverse[action], model.direction, variance)
+    model.spent[0] += absorb(model.inverse[action], (1.0 + model.alpha) ** 2, row, model.direction)
     add_vector(model.weights[:, action], residual, model.direction)
-    model.spent[0] += variance / (1.0 + variance)
 
 
 @kernel

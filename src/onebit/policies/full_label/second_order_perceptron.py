@@ -52,6 +52,7 @@ class WhitenedModel(NamedTuple):
     weights: Singles
     inverse: Doubles
     direction: Doubles
+    lam: float
 
 
 @kernel
@@ -67,4 +68,4 @@ def teach(model: WhitenedModel, row: Row, answer: int, scores: Singles, generato
     greedy = best(scores, generator)
     if greedy != answer:
         move_apart(model, answer, greedy, 1.0, row)
-        absorb(model.inverse, model.direction, solve(model.inverse, row, model.direction))
+        absorb(model.inverse, model.lam, row, model.direction)
