@@ -1,6 +1,5 @@
 """Bad input gets a clear error, and leaves the agent as it was."""
 
-import datetime
 import tracemalloc
 
 import numpy as np
@@ -64,8 +63,6 @@ def agent():
         ({"new": "word", "price": np.inf}, "'price' is infinite"),
         ({"new": "word", "price": 10**400}, "'price' is infinite or too large"),
         ({"new": "word", "user": {"photo": b"bytes"}}, "'user.photo' holds a bytes"),
-        ({"wait": datetime.timedelta(days=1)}, "'wait' holds"),
-        ({"wait": np.timedelta64(1, "D")}, "'wait' holds"),
         (circular(), "nested deeper"),
     ],
     ids=lambda value: value if isinstance(value, str) else type(value).__name__,

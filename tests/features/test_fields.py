@@ -95,6 +95,16 @@ def test_a_moment_gives_the_parts_that_come_round_again():
     assert parts == {("at.month", "6"), ("at.weekday", "1"), ("at.hour", "14")}
 
 
+def test_a_duration_is_its_seconds():
+    for wait in (datetime.timedelta(minutes=2), np.timedelta64(2, "m"), np.timedelta64(120 * 10**9, "ns")):
+        assert described({"wait": wait}) == {("wait", None): 120}
+
+
+def test_a_numpy_moment_is_a_moment_or_missing():
+    context = {"at": np.datetime64("2024-06-03T14:30"), "until": np.datetime64("NaT", "s")}
+    assert fields_of(context) == fields_of({"at": datetime.datetime(2024, 6, 3, 14, 30)})
+
+
 def test_nesting_is_allowed_up_to_the_limit():
     assert list(fields_of(nested(MAX_NESTING)).values()) == [1.0]
     with pytest.raises(onebit.InputError, match=f"limit of {MAX_NESTING}"):
