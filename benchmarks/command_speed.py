@@ -50,5 +50,5 @@ if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         race("Letter", data.LETTER, 50, Path(folder))
         rcv1, run = race("RCV1, 52 classes", data.RCV1_52, 10, Path(folder))
-    one_dense_copy = 4 * len(rcv1) * rcv1.contexts.shape[1]
-    at_most("Peak memory, against a tenth of it made dense", run.peak_bytes / one_dense_copy, 1, "x")
+    dense_bytes = 4 * 10 * len(rcv1) * rcv1.contexts.shape[1]
+    at_most("Peak memory, as a share of the rows if dense", 100 * run.peak_bytes / dense_bytes, 10, "%")

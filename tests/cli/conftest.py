@@ -1,3 +1,4 @@
+import gc
 import logging
 import signal
 import sys
@@ -16,12 +17,13 @@ class Outcome(NamedTuple):
 
 @pytest.fixture
 def command(monkeypatch, capsys, tmp_path):
-    """Runs `onebit` in this process, in an empty folder, and then undoes what it sets for a whole process."""
+    """Runs `onebit` in this process, in an empty folder, keeping to itself what it sets for a whole process."""
     library = logging.getLogger("onebit")
     level = library.level
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.delenv("FORCE_COLOR", raising=False)
+    monkeypatch.setattr(gc, "set_threshold", lambda *_: None)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
 

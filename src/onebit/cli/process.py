@@ -1,5 +1,7 @@
 """How the command behaves as a process: its notes, its exit status, Ctrl-C and closed pipes."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -15,12 +17,17 @@ _FAILED = 1
 _MISTAKE = 2
 _INTERRUPTED = 130
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
 
 def run(command: Callable[[], object]) -> None:
     if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
         signal.signal(signal.SIGINT, _interrupt)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A user's label may not fit the terminal's encoding.
+    # Searching Numba's objects for garbage, as it loads and at exit, would take a quarter of a small run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     library = logging.getLogger("onebit")
     library.setLevel(logging.INFO)
     library.addHandler(_Notes())
