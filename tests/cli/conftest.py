@@ -17,7 +17,7 @@ class Outcome(NamedTuple):
 
 @pytest.fixture
 def command(monkeypatch, capsys, tmp_path):
-    """Runs `onebit` in this process, in an empty folder, keeping to itself what it sets for a whole process."""
+    """Runs `onebit` in this process, in an empty folder, without its process-wide settings."""
     library = logging.getLogger("onebit")
     level = library.level
     monkeypatch.chdir(tmp_path)

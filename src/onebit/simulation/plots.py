@@ -61,7 +61,9 @@ def draw(axes: Axes, panel: Panel, problem: Problem, standings: Sequence[Standin
 
 def _style(axes: Axes, metric: Metric, rounds: int) -> None:
     axes.set_xlim(0, rounds)
-    axes.set_ylim(bottom=metric.bounds[0])
+    # The lines set the height. With few seeds the early bands are wide, and would flatten them.
+    highest = max(np.max(np.asarray(line.get_ydata())) for line in axes.lines)
+    axes.set_ylim(metric.bounds[0], min(1.15 * highest, 1.02 * metric.bounds[1]) or 1)
     axes.set_xlabel("Round", color=_INK)
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10], integer=True))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: abbreviated(value)))
