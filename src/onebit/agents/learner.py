@@ -9,7 +9,19 @@ from onebit.engine.arrays import Doubles, Flags, Indices, Longs
 from onebit.engine.classification import Desk, Packed, steps_for
 from onebit.engine.random import new_generator
 from onebit.engine.rows import PackedRawRow, Rows
-from onebit.engine.state import ACTIONS, Array, Layout, Size, State, allocate, bytes_needed
+from onebit.engine.state import (
+    ACTIONS,
+    ENTRIES,
+    POINTS,
+    Array,
+    Layout,
+    Size,
+    State,
+    allocate,
+    bytes_needed,
+    cut,
+    length_along,
+)
 from onebit.errors import InputError, quote
 from onebit.features import scaling
 from onebit.features.vocabulary import MAX_NAMES
@@ -36,10 +48,12 @@ class ClassifierLearner:
         self.scale = bool(scale)
         self.layout = _layout(policy)
         self._steps = steps_for(self.policy._recipe(), scaling.SCALING)
+        self._storage = self.policy._recipe().storage
         self.state: State = {"desk.generator": new_generator(seed)}
         self.lessons = 0
         """How many times `learn` or `teach` has changed the model."""
-        self.resize(actions, features)
+        self.check_size(policy, actions, features)
+        self._allocate(Size(features + scaling.EXTRA_FEATURES, actions), self.state)
 
     @staticmethod
     def bytes_needed(policy: Policy, actions: int, features: int) -> int:
@@ -66,11 +80,51 @@ class ClassifierLearner:
     def resize(self, actions: int, features: int) -> None:
         """Grow, keeping all that was learned."""
         self.check_size(self.policy, actions, features)
-        size = Size(features + scaling.EXTRA_FEATURES, actions)
-        self.state = allocate(self.layout, size, self.state)
-        self.size, self.actions, self.features = size, actions, features
+        self._allocate(self._roomy_size(actions, features + scaling.EXTRA_FEATURES), self._in_use())
+
+    def make_room(self) -> None:
+        """Let the next lesson store all that it may, or refuse with nothing changed."""
+        if self._storage:
+            points, entries = self._used()
+            if points > self._full_at[0] or entries > self._full_at[1]:
+                self.resize(self.actions, self.features)
+
+    def _used(self) -> tuple[int, int]:
+        points, entries = self._storage.used(self.model) if self._storage else (0, 0)
+        return int(points), int(entries)
+
+    def _in_use(self) -> State:
+        return cut(self.layout, Size(self.size.features, self.actions, *self._used()), self.state)
+
+    def _lesson_size(self, features: int) -> tuple[int, int]:
+        points = self._storage.points_per_lesson if self._storage else 0
+        return points, points * features
+
+    def _roomy_size(self, actions: int, features: int) -> Size:
+        """Room for the next lesson, and for as much again as is stored, or what part of that fits."""
+        (points, entries), (more_points, more_entries) = self._used(), self._lesson_size(features)
+        for halvings in range(max(points, entries).bit_length() + 1):
+            size = Size(
+                features,
+                actions,
+                points + more_points + (points >> halvings),
+                entries + more_entries + (entries >> halvings),
+            )
+            if bytes_needed(self.layout, size) <= MAX_MODEL_BYTES:
+                return size
+        raise InputError(
+            f"{self.policy} has stored {points:,} points, and more would take it past the limit of "
+            f"{MAX_MODEL_BYTES // 2**30} GiB. {self.policy._when_too_large()}"
+        )
+
+    def _allocate(self, size: Size, known: State) -> None:
+        self.state = allocate(self.layout, size, known)
+        self.size, self.actions, self.features = size, size.actions, size.features - scaling.EXTRA_FEATURES
+        more_points, more_entries = self._lesson_size(size.features)
+        self._full_at = size.points - more_points, size.entries - more_entries
         constants = vars(self.policy) | self.policy._constants()
         self._model = self._pack("policy", self.policy._recipe().model, constants)
+        self.model: Any = self.policy._recipe().model(*self._model)
         self._scaler = self._pack(
             "scaler", scaling.Scaler, {"enabled": self.scale, "unit_rows": self.policy._unit_rows}
         )
@@ -87,23 +141,28 @@ class ClassifierLearner:
         self.policy._forget_action(self.model, action)
 
     def lasting_state(self) -> State:
-        return {name: self.state[name] for name, array in self.layout.items() if not array.scratch}
+        return {name: array for name, array in self._in_use().items() if not self.layout[name].scratch}
 
     def restore(self, features: int, saved: State) -> None:
         """Take over a `lasting_state`. Raises ValueError if compiled code could not safely run on it."""
-        self.resize(self.actions, features)
-        for name, array in self.lasting_state().items():
+        self.check_size(self.policy, self.actions, features)
+        stored = length_along(POINTS, self.layout, saved), length_along(ENTRIES, self.layout, saved)
+        size = Size(features + scaling.EXTRA_FEATURES, self.actions, *stored)
+        if bytes_needed(self.layout, size) > MAX_MODEL_BYTES:
+            raise ValueError("it has stored more points than fit in memory")
+        self._allocate(size, {})
+        for name, array in self.state.items():
+            if self.layout[name].scratch:
+                continue
             if (saved[name].shape, saved[name].dtype) != (array.shape, array.dtype):
                 raise ValueError(f"the array {name} has the wrong shape or type")
             if not np.isfinite(saved[name]).all():
                 raise ValueError(f"the array {name} is not finite")
             array[...] = saved[name]
+        if self._used() != stored:
+            raise ValueError("the count of stored points is wrong")
         scaling.check(scaling.Scaler(*self._scaler))
         self.policy._check_model(self.model)
-
-    @property
-    def model(self) -> Any:
-        return self.policy._recipe().model(*self._model)
 
     @property
     def rounds(self) -> int:
@@ -130,6 +189,8 @@ class ClassifierLearner:
         self._steps.assess(self._model, self._scaler, self._desk, raw, allowed)
 
     def learn(self, choice: Choice, right: bool) -> None:
+        if self._storage:  # Tested here too, to spare other models the call.
+            self.make_room()
         scores, late = choice.scores, choice.lessons != self.lessons
         self.lessons += 1
         if len(scores) < self.actions:  # Actions added since were not on offer.
@@ -143,6 +204,7 @@ class ClassifierLearner:
         )
 
     def teach(self, raw: PackedRawRow, allowed: Flags, answer: int) -> None:
+        self.make_room()
         self.lessons += 1
         self._steps.teach(self._model, self._scaler, self._desk, raw, allowed, answer)
 
@@ -157,18 +219,24 @@ class ClassifierLearner:
     ) -> None:
         """Play the rows in `order`, each followed by its feedback, and fill in the last three arrays."""
         allowed = np.ones(self.actions, np.bool_)
-        self._steps.replay(
-            self._model,
-            self._scaler,
-            self._desk,
-            tuple(rows),
-            allowed,
-            labels,
-            order,
-            played,
-            greedy,
-            probability,
-        )
+        done = 0
+        while True:  # Even with no rows, which compiles the loop.
+            done += self._steps.replay(
+                self._model,
+                self._scaler,
+                self._desk,
+                tuple(rows),
+                allowed,
+                labels,
+                order[done:],
+                played[done:],
+                greedy[done:],
+                probability[done:],
+                self._full_at,
+            )
+            if done == len(order):
+                return
+            self.make_room()
 
 
 def _layout(policy: Policy) -> Layout:

@@ -26,6 +26,15 @@ class Play(NamedTuple):
     """Whether the model may have changed since."""
 
 
+class Storage(NamedTuple):
+    """How a model fills its POINTS and ENTRIES axes. Kernels cannot allocate, so room is made for them."""
+
+    used: Callable[[Any], tuple[int, int]]
+    """(model) -> how many points and entries are in use. What lies past them means nothing."""
+    points_per_lesson: int
+    """The most rows that one `update` or `teach` may store."""
+
+
 class Recipe(NamedTuple):
     """A policy's kernels. Only `update` and `teach` may change the model."""
 
@@ -39,6 +48,8 @@ class Recipe(NamedTuple):
     """(model, row, play, right, generator): learn from one bit. None for a full-label baseline."""
     teach: Callable[[Any, Row, int, Singles, Generator], None]
     """(model, row, answer, scores, generator): learn from the right answer."""
+    storage: Storage | None = None
+    """None for a model that does not grow as it learns."""
 
 
 class Scaling(NamedTuple):
@@ -64,12 +75,21 @@ class Steps(NamedTuple):
     assess: Callable[[Packed, Packed, Packed, Packed, Flags], int]
     learn: Callable[[Packed, Generator, Packed, Packed, bool], None]
     teach: Callable[[Packed, Packed, Packed, Packed, Flags, int], None]
-    replay: Callable[[Packed, Packed, Packed, Packed, Flags, Indices, Longs, Indices, Indices, Doubles], None]
+    replay: Callable[
+        [Packed, Packed, Packed, Packed, Flags, Indices, Longs, Indices, Indices, Doubles, tuple[int, int]],
+        int,
+    ]
+    """-> the rounds played. It stops early when more points or entries are in use than the last argument."""
 
 
 @kernel
 def _no_update(model: Any, row: Row, play: Play, right: bool, generator: Generator) -> None:
     pass
+
+
+@kernel
+def _nothing_used(model: Any) -> tuple[int, int]:
+    return 0, 0
 
 
 @kernel
@@ -89,10 +109,12 @@ def _greedy(play: Play, generator: Generator) -> int:
 @cache
 def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
     """Each entry is compiled on its first call. The loop and the steps are made of the same parts."""
-    Model, score, explore, _, teach = recipe
+    Model, score, explore, _, teach, storage = recipe
     Scaler, prepare = scaling
     full_label = recipe.update is None
     update = recipe.update or _no_update
+    grows = storage is not None
+    used = storage.used if storage else _nothing_used
 
     @kernel
     def score_allowed(model: Any, row: Row, allowed: Flags, scores: Singles) -> None:
@@ -153,10 +175,14 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
         played: Indices,
         greedy: Indices,
         probability: Doubles,
-    ) -> None:
+        full_at: tuple[int, int],
+    ) -> int:
         model, scaler = Model(*packed_model), Scaler(*packed_scaler)
         desk, rows = Desk(*packed_desk), Rows(*packed_rows)
         for t in range(len(order)):
+            points, entries = used(model)
+            if grows and (points > full_at[0] or entries > full_at[1]):
+                return t
             prefetch_row(rows, order[min(t + 2, len(order) - 1)])
             raw, answer = row_at(rows, order[t]), labels[order[t]]
             row = prepare(scaler, raw, True)
@@ -170,5 +196,6 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
                 teach_raw(model, scaler, desk, raw, allowed, answer)
             else:
                 update(model, row, play, play.action == answer, desk.generator)
+        return len(order)
 
     return Steps(choose_step, assess_step, learn_step, teach_step, replay)

@@ -15,21 +15,39 @@ State = dict[str, NDArray[Any]]
 class Axis(Enum):
     FEATURES = "features"
     ACTIONS = "actions"
+    POINTS = "points"
+    """The rows that a model has stored. This axis and the next grow as it learns."""
+    ENTRIES = "entries"
+    """The values of those rows, end to end."""
 
 
-FEATURES, ACTIONS = Axis.FEATURES, Axis.ACTIONS
+FEATURES, ACTIONS, POINTS, ENTRIES = Axis
+
+
+class AtMost(NamedTuple):
+    """The first part of an axis."""
+
+    axis: Axis
+    length: int
 
 
 class Size(NamedTuple):
     features: int
     actions: int
+    points: int = 0
+    entries: int = 0
+
+    def along(self, axis: Axis | AtMost | int) -> int:
+        if isinstance(axis, AtMost):
+            return min(self.along(axis.axis), axis.length)
+        return axis if isinstance(axis, int) else getattr(self, axis.value)
 
 
 @dataclass(frozen=True)
 class Array:
     """One array of a model. Room that no row has used yet must not change any result."""
 
-    axes: tuple[Axis | int, ...]
+    axes: tuple[Axis | AtMost | int, ...]
     dtype: DTypeLike = np.float32
     start: float = 0.0
     diagonal: bool = False
@@ -38,7 +56,7 @@ class Array:
     """Whether it is working space, whose contents mean nothing between calls and are not saved."""
 
     def shape(self, size: Size) -> tuple[int, ...]:
-        return tuple(axis if isinstance(axis, int) else getattr(size, axis.value) for axis in self.axes)
+        return tuple(map(size.along, self.axes))
 
     def new(self, size: Size) -> NDArray[Any]:
         array = np.zeros(self.shape(size), self.dtype)
@@ -62,6 +80,19 @@ Layout = Mapping[str, Array]
 
 def bytes_needed(layout: Layout, size: Size) -> int:
     return sum(math.prod(array.shape(size)) * np.dtype(array.dtype).itemsize for array in layout.values())
+
+
+def cut(layout: Layout, size: Size, state: State) -> State:
+    """Views of the parts of these arrays that lie within `size`."""
+    return {name: array[tuple(map(slice, layout[name].shape(size)))] for name, array in state.items()}
+
+
+def length_along(axis: Axis, layout: Layout, state: State) -> int:
+    """How long these arrays are along an axis, or 0 if none has it."""
+    for name, array in layout.items():
+        if axis in array.axes and name in state:
+            return int(state[name].shape[array.axes.index(axis)])
+    return 0
 
 
 def allocate(layout: Layout, size: Size, known: State) -> State:
