@@ -12,6 +12,8 @@ VARIANTS = [
     "confidit:diagonal=true",
     "confidit:norm=2",
     "confidit:projection=true",
+    "kbpa:kernel=laplace,margin=0,epsilon=0.1,C=inf,budget=20",
+    "kbpa:kernel=polynomial,degree=2,variant=II",
     "pab:epsilon=0.4,rho=0",
     "policy-gradient:eta=0.2,lam=0.01,reward=3,penalty=-0.5",
     "pa:C=inf",

@@ -12,14 +12,20 @@ from onebit.policies.full_label.one_vs_all import OneVsAll
 from onebit.policies.full_label.pa import PA
 from onebit.policies.full_label.perceptron import Perceptron
 from onebit.policies.full_label.second_order_perceptron import SecondOrderPerceptron
+from onebit.policies.kernel.banditron import KernelBanditron
+from onebit.policies.kernel.kbpa import KBPA
+from onebit.policies.kernel.ksgd import KSGD
 
 __all__ = [
     "BPA",
+    "KBPA",
+    "KSGD",
     "PA",
     "PAB",
     "AllVsAll",
     "Banditron",
     "Confidit",
+    "KernelBanditron",
     "OneVsAll",
     "Perceptron",
     "Policy",

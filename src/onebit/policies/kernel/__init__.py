@@ -1,0 +1,1 @@
+"""Policies whose score for an action is a weighted sum of kernels at stored rows."""
