@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import polars as pl
 from scipy import sparse
 from vowpalwabbit import Workspace
 
@@ -25,6 +26,24 @@ def feature_lines(dataset: Dataset) -> list[str]:
         for column, value in zip(rows.indices.tolist(), rows.data.tolist(), strict=True)
     ]
     return [" ".join(cells[start:end]) for start, end in zip(rows.indptr[:-1], rows.indptr[1:], strict=True)]
+
+
+def prepared_lines(dataset: Dataset) -> list[str]:
+    """The same for any table, prepared with hindsight: standardised numbers, one-hot categories, words."""
+    if sparse.issparse(dataset.contexts):
+        return feature_lines(dataset)
+    columns = [_prepared_cells(f"x{number}", column) for number, column in enumerate(dataset.contexts)]
+    return [" ".join(filter(None, cells)) for cells in zip(*columns, strict=True)]
+
+
+def _prepared_cells(name: str, column: pl.Series) -> list[str]:
+    if column.dtype.is_float():
+        scaled = (column - (column.mean() or 0)) / (column.std() or 1)
+        return [f"{name}:{value:g}" if value else "" for value in scaled]
+    if column.cast(pl.String).str.count_matches(" ").mean() > 2:
+        words = column.fill_null("").str.to_lowercase().str.extract_all(r"\w+")
+        return [" ".join(f"{name}_{word}" for word in text) for text in words]
+    return [f"{name}={code}" for code in column.rank("dense").fill_null(0)]
 
 
 def as_text(dataset: Dataset) -> str:

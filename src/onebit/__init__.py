@@ -7,7 +7,7 @@ from onebit.errors import Error, InputError, ModelFileError, UnknownDecision
 
 if TYPE_CHECKING:
     from onebit import datasets, policies
-    from onebit.agents import Classifier, Decision, load
+    from onebit.agents import Classifier, Decision, Explanation, load
     from onebit.datasets import Dataset, read
     from onebit.simulation import Comparison, Result, compare, simulate
 
@@ -17,6 +17,7 @@ __all__ = [
     "Dataset",
     "Decision",
     "Error",
+    "Explanation",
     "InputError",
     "ModelFileError",
     "Result",
@@ -31,7 +32,7 @@ __all__ = [
 
 # Loaded on first use, so that `onebit --help` does not wait for Numba and Polars.
 _EXPORTS = {
-    "agents": ("Classifier", "Decision", "load"),
+    "agents": ("Classifier", "Decision", "Explanation", "load"),
     "datasets": ("Dataset", "read"),
     "simulation": ("Comparison", "Result", "compare", "simulate"),
 }

@@ -3,5 +3,6 @@
 from onebit.agents.agent import load
 from onebit.agents.classifier import Classifier
 from onebit.agents.decisions import Decision
+from onebit.agents.explanations import Explanation
 
-__all__ = ["Classifier", "Decision", "load"]
+__all__ = ["Classifier", "Decision", "Explanation", "load"]

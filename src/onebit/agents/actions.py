@@ -13,6 +13,8 @@ from onebit.limits import MAX_ACTIONS
 
 Name = str | int
 
+_REMEMBERED_MASKS = 64
+
 
 def check_name(name: object) -> Name:
     if isinstance(name, str):
@@ -24,6 +26,8 @@ def check_name(name: object) -> Name:
 
 def listed(names: object, argument: str) -> list[Any]:
     """Call it outside an agent's lock: a generator may call the agent."""
+    if type(names) is list and len(names) <= MAX_ACTIONS:
+        return names
     if isinstance(names, str | bytes) or not isinstance(names, Iterable):
         raise InputError(f"{argument} must be a list of names, not {quote(names)}.")
     taken = list(islice(names, MAX_ACTIONS + 1))
@@ -48,7 +52,9 @@ class Actions:
         self.live: Flags = np.ones(len(self.names), np.bool_)
         self.added_after = np.zeros(len(self.names), np.int64)
         """For each slot, how many decisions had been made when its action came."""
-        self.latest_addition = 0
+        self._masks: dict[tuple[Name, ...], Flags] = {}
+        self.changed_after = 0
+        """The same for the latest addition or removal."""
 
     def check_new(self, name: object) -> Name:
         checked = check_name(name)
@@ -67,11 +73,17 @@ class Actions:
     def mask(self, allowed: list[Name] | None) -> Flags:
         if allowed is None:
             return self.live
-        slots = [self.slot(name) for name in allowed]
+        try:
+            return self._masks[tuple(allowed)]
+        except (KeyError, TypeError):
+            slots = [self.slot(name) for name in allowed]
         if not slots:
             raise InputError("allowed is empty. Give at least one action, or None for all.")
         mask = np.zeros(len(self.live), np.bool_)
         mask[slots] = True
+        # Integers are left out, since True or 1.0 would find the mask of 1.
+        if len(self._masks) < _REMEMBERED_MASKS and all(type(name) is str for name in allowed):
+            self._masks[tuple(allowed)] = mask
         return mask
 
     def free_slot(self) -> int:
@@ -84,23 +96,30 @@ class Actions:
             self.names.append(name)
             self.live, self.added_after = np.append(self.live, True), np.append(self.added_after, 0)
         self.names[slot], self.live[slot] = name, True
-        self.added_after[slot] = self.latest_addition = decisions
+        self.added_after[slot] = self.changed_after = decisions
+        self._masks.clear()
 
-    def remove(self, name: object) -> None:
+    def remove(self, name: object, decisions: int) -> int:
         slot = self.slot(name)
         if len(self.slots) == 1:
             raise InputError(f"{quote(name)} is the last action. Add another before removing it.")
         del self.slots[self.names[slot]]
-        self.live[slot] = False
+        self.live[slot], self.changed_after = False, decisions
+        self._masks.clear()
+        return slot
 
     def to_json(self) -> dict[str, Any]:
-        return {"slots": list(self.slots.items()), "added_after": self.added_after.tolist()}
+        return {
+            "slots": list(self.slots.items()),
+            "added_after": self.added_after.tolist(),
+            "changed_after": self.changed_after,
+        }
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         actions = cls(range(len(saved["added_after"])))
         actions.added_after[:] = saved["added_after"]
-        actions.latest_addition = int(actions.added_after.max())
+        actions.changed_after = int(saved["changed_after"])
         actions.slots, actions.live[:] = {}, False
         for name, slot in saved["slots"]:
             actions.slots[actions.check_new(name)] = range(len(actions.names)).index(slot)

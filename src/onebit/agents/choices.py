@@ -31,7 +31,7 @@ class Choice:
 
         The fingerprint then keeps late feedback from being credited to another decision.
         """
-        return f"{self.number}-{self.fingerprint:08x}"
+        return f"{self.number}-{self.fingerprint}"
 
 
 _RAGGED: dict[str, type] = {"indices": np.int32, "values": np.float32, "scores": np.float32}

@@ -1,8 +1,9 @@
 """The agent for when exactly one action is right."""
 
 from collections.abc import Iterable
-from numbers import Real
-from typing import Any, Self
+from functools import partial
+from numbers import Integral, Real
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from onebit.agents.agent import Agent
 from onebit.agents.choices import Choice
 from onebit.agents.columns import Columns
 from onebit.agents.decisions import Decision, Pending
+from onebit.agents.explanations import Explanation, explain
 from onebit.agents.learner import ClassifierLearner
 from onebit.agents.model_file import Snapshot
+from onebit.engine.arrays import Flags, Singles
 from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, quote
 from onebit.features.contexts import Numbers, parse
@@ -80,10 +83,17 @@ class Classifier(Agent):
 
     def choose(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> Decision:
         """Pick an action, from among `allowed` if given, exploring as the policy sees fit."""
-        parsed, allowed = parse(context), None if allowed is None else listed(allowed, "allowed")
+        names = None if allowed is None else listed(allowed, "allowed")
+        shortcut = self._columns.shortcut(context)
+        parsed = {} if shortcut else parse(context)
         with self._lock:
-            mask = self._actions.mask(allowed)
-            choice = self._learner.choose(self._admit(parsed), mask)
+            mask = self._actions.live if names is None else self._actions.mask(names)
+            choice = self._learner.choose(
+                shortcut or self._columns.known_row(parsed) or self._admit(parsed), mask
+            )
+            if choice is None:
+                parse(context)  # Names the value that is not finite.
+                raise InputError("The context changed while it was being read.")
             id = choice.id
             self._pending.add(id, choice)
             return Decision(id, self._actions.names[choice.action], choice.probability)
@@ -98,23 +108,36 @@ class Classifier(Agent):
                     f"{self.policy.name} is a full-label baseline, which cannot learn from right or wrong. "
                     "Give it the answer with teach(context, answer)."
                 )
-            del self._pending.memos[id]
-            if self._still_applies(choice):
+            if choice.number > self._actions.changed_after or self._still_applies(choice):
                 self._learner.learn(choice, right)
+            del self._pending.memos[id]
 
     def predict(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> Name:
         """The action that now looks best. It changes nothing and draws nothing."""
         parsed, allowed = parse(context), None if allowed is None else listed(allowed, "allowed")
         with self._lock:
-            self._columns.needed(parsed)
-            self._learner.assess(self._columns.row(parsed, remember=False), self._actions.mask(allowed))
-            return self._actions.names[int(self._learner.scores.argmax())]
+            scores = self._scores(parsed, self._actions.mask(allowed))
+            return self._actions.names[int(scores.argmax())]
+
+    def explain(self, context: Any = None, *, top: int = 5) -> Explanation:
+        """Each action's score, and the `top` fields or words that pushed it most. It changes nothing.
+
+        A part's push is what the score loses when that part is missing, so this costs one `predict` a part.
+        """
+        if isinstance(top, bool) or not isinstance(top, Integral) or top < 0:
+            raise InputError(f"top must be a whole number, 0 or more, not {quote(top)}.")
+        parsed = parse(context)
+        with self._lock:
+            return explain(
+                parsed, partial(self._scores, allowed=self._actions.live), self._actions.slots, top
+            )
 
     def teach(self, context: Any, answer: Name) -> None:
         """Give the right action for a context, when someone supplies it."""
         parsed = parse(context)
         with self._lock:
             slot = self._actions.slot(answer)
+            self._learner.make_room()
             self._learner.teach(self._admit(parsed), self._actions.live, slot)
 
     def add_action(self, name: Name) -> None:
@@ -133,7 +156,12 @@ class Classifier(Agent):
     def remove_action(self, name: Name) -> None:
         """Stop offering an action. Feedback that is still to come for it is accepted, and ignored."""
         with self._lock:
-            self._actions.remove(name)
+            self._learner.reset_action(self._actions.remove(name, self._learner.rounds))
+
+    def _scores(self, context: Fields | Numbers, allowed: Flags) -> Singles:
+        self._columns.needed(context)
+        self._learner.assess(self._columns.row(context, remember=False), allowed)
+        return cast(Singles, self._learner.scores)
 
     def _admit(self, context: Fields | Numbers) -> PackedRawRow:
         """Make room for what is new in a context. This is a call's last chance to refuse."""
@@ -145,12 +173,9 @@ class Classifier(Agent):
 
     def _still_applies(self, choice: Choice) -> bool:
         """Whether a choice can be learned. Slots that have changed hands since are struck from it."""
-        if choice.number <= self._actions.latest_addition:
-            newcomers = self._actions.added_after[: len(choice.scores)] >= choice.number
-            choice.scores[newcomers] = -np.inf
-            if newcomers[choice.action]:
-                return False
-        return bool(self._actions.live[choice.action])
+        newcomers = self._actions.added_after[: len(choice.scores)] >= choice.number
+        choice.scores[newcomers] = -np.inf
+        return bool(self._actions.live[choice.action] and not newcomers[choice.action])
 
     def _snapshot(self) -> Snapshot:
         description = {

@@ -12,6 +12,7 @@ from onebit.features.fields import Fields
 from onebit.features.vocabulary import Vocabulary
 
 _NOTHING = (np.empty(0, np.int32), np.empty(0), math.nan)
+_INDEX, _DOUBLE = np.dtype(np.int32), np.dtype(np.float64)
 
 
 class Columns:
@@ -20,6 +21,25 @@ class Columns:
     def __init__(self, vocabulary: Vocabulary, width: int | None = None) -> None:
         self.vocabulary = vocabulary
         self.width = width
+        self._shape: tuple[int] | None = None
+        self._positions = _NOTHING[0]
+
+    def shortcut(self, context: Any) -> PackedRawRow | None:
+        """The row of an array like the last one, not yet checked to be finite. Anything else gives None."""
+        if type(context) is np.ndarray and context.shape == self._shape and context.dtype is _DOUBLE:
+            return self._positions, context.copy(), 0.0
+        return None
+
+    def known_row(self, context: Fields | Numbers) -> PackedRawRow | None:
+        """The row of a context whose names all have columns already. Anything else gives None."""
+        if type(context) is not dict or self.width is not None:
+            return None
+        count, column = len(context), self.vocabulary.columns.__getitem__
+        try:
+            indices = np.fromiter(map(column, context), _INDEX, count)
+        except KeyError:
+            return None
+        return indices, np.fromiter(context.values(), _DOUBLE, count), math.nan
 
     def needed(self, context: Fields | Numbers) -> int:
         """How many columns the model may need for this context, if it can go with the earlier ones."""
@@ -37,8 +57,6 @@ class Columns:
                 f"The context is a dict or text, but earlier ones were arrays of {self.width:,} numbers."
             )
         known = self.vocabulary.columns
-        if context.keys() <= known.keys():
-            return len(known)
         return min(len(known) + sum(name not in known for name in context), self.vocabulary.limit)
 
     def row(self, context: Fields | Numbers, *, remember: bool) -> PackedRawRow:
@@ -46,6 +64,8 @@ class Columns:
         if isinstance(context, Numbers):
             if remember:
                 self.width = context.width
+                if len(context.indices) == self.width:
+                    self._shape, self._positions = (self.width,), context.indices
             return _NOTHING if self.width is None else (context.indices, context.values, 0.0)
         indices, values = self.vocabulary.look_up(context, grow=remember)
         return (np.array(indices, np.int32), np.array(values, np.float64), math.nan)

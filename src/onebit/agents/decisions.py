@@ -11,7 +11,7 @@ from onebit.errors import InputError, UnknownDecision, quote
 Memo = TypeVar("Memo")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # A frozen one takes three times as long to make.
 class Decision:
     """What an agent chose. Keep it, or just its `id`, to give feedback later."""
 

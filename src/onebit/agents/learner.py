@@ -1,5 +1,6 @@
 """A policy's state and its compiled steps, in numbers only. Agents and simulations both run on it."""
 
+import sys
 from typing import Any, cast
 
 import numpy as np
@@ -88,6 +89,8 @@ class ClassifierLearner:
             points, entries = self._used()
             if points > self._full_at[0] or entries > self._full_at[1]:
                 self.resize(self.actions, self.features)
+            room = zip(self._full_at, self._used(), self._lesson_size(self.size.features), strict=True)
+            self._room_until = self.lessons + min((full - used) // step for full, used, step in room)
 
     def _used(self) -> tuple[int, int]:
         points, entries = self._storage.used(self.model) if self._storage else (0, 0)
@@ -120,6 +123,8 @@ class ClassifierLearner:
     def _allocate(self, size: Size, known: State) -> None:
         self.state = allocate(self.layout, size, known)
         self.size, self.actions, self.features = size, size.actions, size.features - scaling.EXTRA_FEATURES
+        self._room_until = -1 if self._storage else sys.maxsize
+        """The last lesson that is sure to find room."""
         more_points, more_entries = self._lesson_size(size.features)
         self._full_at = size.points - more_points, size.entries - more_entries
         constants = vars(self.policy) | self.policy._constants()
@@ -168,10 +173,13 @@ class ClassifierLearner:
     def rounds(self) -> int:
         return int(self._rounds[0])
 
-    def choose(self, raw: PackedRawRow, allowed: Flags) -> Choice:
+    def choose(self, raw: PackedRawRow, allowed: Flags) -> Choice | None:
+        """None, with nothing changed, if the row is not finite."""
         length, action, probability, number, fingerprint = self._steps.choose(
             self._model, self._scaler, self._desk, raw, allowed
         )
+        if length < 0:
+            return None
         indices, values = self._row
         return Choice(
             indices[:length].copy(),
@@ -189,7 +197,7 @@ class ClassifierLearner:
         self._steps.assess(self._model, self._scaler, self._desk, raw, allowed)
 
     def learn(self, choice: Choice, right: bool) -> None:
-        if self._storage:  # Tested here too, to spare other models the call.
+        if self.lessons > self._room_until:
             self.make_room()
         scores, late = choice.scores, choice.lessons != self.lessons
         self.lessons += 1
@@ -234,6 +242,7 @@ class ClassifierLearner:
                 probability[done:],
                 self._full_at,
             )
+            self._room_until = -1 if self._storage else sys.maxsize
             if done == len(order):
                 return
             self.make_room()

@@ -8,9 +8,9 @@ import numpy as np
 
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
 from onebit.engine.choice import FORBIDDEN, count_equal, nth_equal, sample, top_score
-from onebit.engine.compiler import entry, kernel
+from onebit.engine.compiler import entry, kernel, step
 from onebit.engine.random import Generator
-from onebit.engine.rows import RawRow, Row, Rows, fingerprint, prefetch_row, row_at
+from onebit.engine.rows import RawRow, Row, Rows, fingerprint, is_finite, prefetch_row, row_at
 
 Packed = tuple[Any, ...]
 """The fields of a named tuple in a plain one, which Numba takes from Python several times faster."""
@@ -71,7 +71,8 @@ class Desk(NamedTuple):
 
 class Steps(NamedTuple):
     choose: Callable[[Packed, Packed, Packed, Packed, Flags], tuple[int, int, float, int, int]]
-    """-> the length of the scaled row, the action, its probability, the round and a fingerprint."""
+    """-> the length of the scaled row, the action, its probability, the round and a fingerprint.
+    The length is -1, and nothing has changed, if the row is not finite."""
     assess: Callable[[Packed, Packed, Packed, Packed, Flags], int]
     learn: Callable[[Packed, Generator, Packed, Packed, bool], None]
     teach: Callable[[Packed, Packed, Packed, Packed, Flags, int], None]
@@ -136,10 +137,12 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
         score_allowed(model, row, allowed, desk.scores)
         teach(model, row, answer, desk.scores, desk.generator)
 
-    @entry
+    @step
     def choose_step(
         model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags
     ) -> tuple[int, int, float, int, int]:
+        if not is_finite(RawRow(*raw)):
+            return -1, 0, 0.0, 0, 0
         row = prepare(Scaler(*scaler), RawRow(*raw), True)
         at = Desk(*desk)
         play = play_row(Model(*model), at, row, allowed)
@@ -153,7 +156,7 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
         explore(fitted, at.rounds[0] + 1, at.scores, at.probabilities)
         return len(row.indices)
 
-    @entry
+    @step
     def learn_step(model: Packed, generator: Generator, row: Packed, play: Packed, right: bool) -> None:
         update(Model(*model), Row(*row), Play(*play), right, generator)
 

@@ -17,6 +17,8 @@ import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
 
+from onebit.engine.deferred import KERNEL_OPTIONS
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {
@@ -42,7 +44,12 @@ def watched(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Let compiled code call `function`. From Python it stays the plain function."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(watched(function)))
+    return cast(Function, register_jitable(forceinline=True, **KERNEL_OPTIONS, **_OPTIONS)(watched(function)))
+
+
+def routine(function: Function) -> Function:
+    """A `kernel` with enough work to pay for a real call. Not forcing it inline saves compiling time."""
+    return cast(Function, register_jitable(**KERNEL_OPTIONS, **_OPTIONS)(watched(function)))
 
 
 def entry(function: Function) -> Function:
@@ -62,9 +69,28 @@ def entry(function: Function) -> Function:
         if compiled is None:
             with lock:
                 compiled = compiled or _dispatcher(cast(FunctionType, function))
+                cast(Any, call).dispatcher = compiled
         return compiled(*arguments)
 
     call.__doc__ = function.__doc__
+    return cast(Function, call)
+
+
+def step(function: Function) -> Function:
+    """An `entry` that must get the same types on every call: it skips Numba's costly look at them."""
+    first = entry(function)
+    machine_code: Callable[..., Any] | None = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal machine_code
+        if machine_code:
+            return machine_code(*arguments)
+        result = first(*arguments)
+        if not numba.config.DISABLE_JIT:
+            dispatcher = cast(Any, first).dispatcher
+            machine_code = dispatcher.get_overload(dispatcher.signatures[0])
+        return result
+
     return cast(Function, call)
 
 
@@ -97,7 +123,7 @@ def _ingredients(function: FunctionType, visited: set[FunctionType]) -> Iterator
                 yield from _ingredients(value, visited)
         elif isinstance(value, type) and issubclass(value, tuple):
             yield f"{name}={value.__module__}.{value.__name__}{getattr(value, '_fields', ())}"
-        elif isinstance(value, int | float | str | tuple) or isinstance(value, np.generic | np.ndarray):
+        elif isinstance(value, int | float | str | tuple | np.generic | np.ndarray):
             yield f"{name}={value!r}"
 
 

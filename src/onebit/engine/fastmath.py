@@ -25,3 +25,11 @@ def exp_negative(x: np.float32) -> np.float32:
     two_to_f = _ONE + f * (_C1 + f * (_C2 + f * (_C3 + f * (_C4 + f * _C5))))
     two_to_whole = np.int32((np.int32(whole) + _EXPONENT_BIAS) << _MANTISSA_BITS).view(np.float32)
     return np.float32(two_to_f * two_to_whole if power > _SMALLEST_POWER else _ZERO)
+
+
+@kernel
+def rough_log(x: float) -> float:
+    """ln(x) for x >= 1, to within 0.006, from the exponent and a parabola through the mantissa."""
+    bits = np.float32(x).view(np.int32)
+    fraction = (bits & (2**23 - 1)) * 2.0**-23
+    return float(((bits >> 23) - 127 + fraction * (1.3466 - 0.3466 * fraction)) * 0.6931471805599453)

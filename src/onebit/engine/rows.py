@@ -54,6 +54,14 @@ def row_at(rows: Rows, number: int) -> RawRow:
 
 
 @kernel
+def is_finite(raw: RawRow) -> bool:
+    finite = True
+    for i in range(len(raw.values)):
+        finite &= abs(raw.values[i]) < np.inf
+    return finite
+
+
+@kernel
 def prefetch_row(rows: Rows, number: int) -> None:
     """In shuffled order the processor cannot guess which row comes next."""
     raw = row_at(rows, number)
@@ -68,7 +76,7 @@ def fingerprint(row: Row, salt: np.uint64) -> int:
     word, bits = salt, row.values.view(np.uint32)
     for i in range(len(bits)):
         word += mix(np.uint64(row.indices[i]) << np.uint64(32) | np.uint64(bits[i]))
-    return int(mix(word) >> np.uint64(32))
+    return int(np.int64(mix(word) >> np.uint64(32)))
 
 
 @kernel
@@ -108,6 +116,7 @@ def dot_all_singles(weights: Singles, row: Row, scores: Singles) -> None:
         sum_a = sum_b = sum_c = sum_d = spread(0.0)
         for i in range(len(row.indices)):
             line, value = weights[np.uint32(row.indices[i])], spread(row.values[i])
+            prefetch(line, min(d + 3 * LANES, last + LANES - 1))  # For the next block.
             sum_a = multiply_add(value, load(line, a), sum_a)
             sum_b = multiply_add(value, load(line, b), sum_b)
             sum_c = multiply_add(value, load(line, c), sum_c)

@@ -25,11 +25,13 @@ class Numbers:
 
 def parse(context: Any) -> Fields | Numbers:
     """No context gives no fields. The result shares no memory with the user's object."""
-    if type(context) is np.ndarray and context.ndim == 1 and context.dtype.kind == "f":
-        return _numbers(_all_columns(len(context)), context.astype(np.float64), len(context))
+    if type(context) is dict:
+        return fields_of(context)
+    if type(context) is np.ndarray:
+        return _dense(context)
     if context is None:
         return {}
-    if isinstance(context, (dict, str, Mapping)):
+    if isinstance(context, str | Mapping):
         return fields_of(context)
     if hasattr(context, "_asdict"):  # A row of pandas' itertuples, whose first field is not data.
         return fields_of({key: value for key, value in context._asdict().items() if key != "Index"})

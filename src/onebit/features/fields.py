@@ -13,6 +13,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -23,25 +24,29 @@ Fields = dict[str, float]
 
 _INSIDE, _WORD, _WHOLE = "\x1f", "\x1e", "\x1d"
 _LONGEST_CATEGORY = 64
+_LARGEST = sys.float_info.max
 # Chinese, Japanese and Thai have no spaces, so each of their characters is a word.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 # Indic vowel signs are not \w, but belong to their word. Symbols and emoji are words by themselves.
 _TOKEN = re.compile(
     f"[{_UNSPACED}\u2600-\u27bf\U0001f300-\U0001faff]|(?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
 )
-_ASCII_TOKEN = re.compile(r"\w+", re.ASCII)
+_ASCII_WORDS = bytes(ord(c.lower()) if re.match(r"\w", c, re.ASCII) else 32 for c in map(chr, range(256)))
 
 
-def fields_of(context: Mapping[object, object] | str) -> Fields:
+def fields_of(context: Mapping[object, Any] | str) -> Fields:
     fields: Fields = {}
     if isinstance(context, str):
         add_field(fields, "", context, 0)
         return fields
     for key, value in context.items():
-        if type(key) is str and type(value) is float and math.isfinite(value):
-            fields[key] = value
-        else:
-            add_field(fields, str(key), value, 1)
+        kind, path = type(value), key if type(key) is str else str(key)
+        if (kind is float or kind is int) and -_LARGEST < value < _LARGEST:  # The commonest cases first.
+            fields[path] = value
+        elif kind is str:
+            fields |= _short_text(path, value) if len(value) <= _LONGEST_CATEGORY else _words(path, value)
+        elif value is not None:
+            add_field(fields, path, value, 1)
     return fields
 
 
@@ -114,7 +119,7 @@ def _calendar(moment: datetime.date) -> dict[str, str]:
 
 def _words(path: str, text: str) -> Fields:
     if text.isascii():
-        tokens = _ASCII_TOKEN.findall(text.lower())
+        tokens = text.encode().translate(_ASCII_WORDS).decode().split()
     else:
         tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
     prefix = path + _WORD

@@ -13,6 +13,7 @@ import numpy as np
 from onebit.engine.arrays import Doubles, Indices, Longs, Singles
 from onebit.engine.classification import Scaling
 from onebit.engine.compiler import kernel
+from onebit.engine.fastmath import rough_log
 from onebit.engine.rows import RawRow, Row, fill, squared_norm
 from onebit.engine.simd import prefetch
 from onebit.engine.state import FEATURES, Array
@@ -21,7 +22,7 @@ CLIP = 6.0
 """The largest scaled value, in spreads. In the statistics, an outlier counts as twice this at most."""
 MEMORY = 10_000.0
 """The statistics cover about this many of a column's latest sampled values."""
-EARLY_ROWS, SAMPLED, SETTLED = 256.0, 0.125, 16.0
+EARLY_ROWS, SAMPLED, SETTLED = 256.0, 0.0625, 12.0
 """After the early rows only this share of rows moves the statistics, which is most of the cost.
 An uncentred column learns from every value until it has had SETTLED of them."""
 GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
@@ -34,19 +35,21 @@ MEAN_DEVIATION = 0.8
 SMALLEST, LARGEST = 1e-300, 1e300
 UNSCALED_RANGE = 1e12
 """Unscaled sizes are kept between this and its inverse, which keeps single-precision scores finite."""
-CACHED_COLUMNS = 4096
-"""More records than this do not stay in the processor's cache."""
+CACHED_COLUMNS = 2048
+"""The factors of more columns than this do not stay in the nearest cache."""
 
 # The fields of a column's record.
-PLACE, CENTRE, SPREAD, RARITY, COUNT, NONZERO, PREVIOUS, CHANGES = range(8)
+CENTRE, SPREAD, COUNT, NONZERO, PREVIOUS, CHANGES = range(6)
 # The fields of `totals`.
 ROWS, CENTRED = range(2)
 
 
 class Scaler(NamedTuple):
     columns: Doubles
+    factors: Doubles
+    """For a settled uncentred column, what its values are multiplied by and clipped at. The factor is 0
+    until then; for a centred column it is -1 less the column's place in `centred`."""
     centred: Indices
-    """The centred columns. PLACE is a column's position here plus 1, or else 0."""
     totals: Longs
     centred_values: Doubles
     row_indices: Indices
@@ -56,7 +59,8 @@ class Scaler(NamedTuple):
 
 
 LAYOUT = {
-    "columns": Array((FEATURES, 8), np.float64),
+    "columns": Array((FEATURES, 6), np.float64),
+    "factors": Array((FEATURES, 2), np.float64),
     "centred": Array((FEATURES,), np.int32),
     "totals": Array((2,), np.int64),
     "centred_values": Array((FEATURES,), np.float64, scratch=True),
@@ -69,7 +73,7 @@ EXTRA_FEATURES = 1
 
 def check(scaler: Scaler) -> None:
     """Raise ValueError unless the list of centred columns and their places agree."""
-    places = scaler.columns[:, PLACE]
+    places = np.maximum(-scaler.factors[:, 0], 0)
     count = np.count_nonzero(places)
     centred = scaler.centred[:count]
     if not (
@@ -107,26 +111,29 @@ def _scale(scaler: Scaler, raw: RawRow, observe: bool) -> int:
     # The golden ratio picks rows evenly, and never in step with data that repeats.
     sampled = observe and (rows <= EARLY_ROWS or rows * GOLDEN - math.floor(rows * GOLDEN) < SAMPLED)
     fill(scaler.centred_values[:centred], raw.absent)
-    if len(scaler.columns) > CACHED_COLUMNS:
+    if len(scaler.factors) > CACHED_COLUMNS:
         for i in range(len(raw.indices)):
-            prefetch(scaler.columns[np.uint32(raw.indices[i])], RARITY)
+            prefetch(scaler.factors[np.uint32(raw.indices[i])], 0)
     length = _emit(scaler, 0, 0, 1.0)
     for i in range(len(raw.indices)):
         index, value = np.uint32(raw.indices[i]), raw.values[i]
-        column = scaler.columns[index]
-        if column[PLACE] > 0.0:
-            scaler.centred_values[np.uint32(column[PLACE] - 1.0)] = value
+        factor = scaler.factors[index, 0]
+        if factor < 0.0:
+            scaler.centred_values[np.uint32(np.int32(-1.0 - factor))] = value
         elif abs(value) > 0.0:
-            unsettled = column[COUNT] < SETTLED
-            rarity = (
-                math.log(1.0 + rows / (column[NONZERO] + 1.0)) if unsettled or sampled else column[RARITY]
-            )
-            size = _in_spreads(column, value) if column[COUNT] > 0.0 else math.copysign(1.0, value)
-            length = _emit(scaler, length, index + 1, size * (rarity if unsettled else column[RARITY]))
-            column[NONZERO] += observe
-            if sampled or (observe and unsettled):
-                column[RARITY] = rarity
-                _observe_uncentred(scaler, index, _clip(value, LARGEST), rows)
+            scaled = _clip(value * factor, scaler.factors[index, 1])
+            if sampled or factor == 0.0:
+                column = scaler.columns[index]
+                stands_for = 1.0 if factor == 0.0 or rows <= EARLY_ROWS else 1.0 / SAMPLED
+                rarity = rough_log(1.0 + rows / (column[NONZERO] + stands_for))
+                if factor == 0.0:
+                    scaled = rarity * (
+                        _in_spreads(column, value) if column[COUNT] else math.copysign(1.0, value)
+                    )
+                if observe:
+                    column[NONZERO] += stands_for
+                    _observe_uncentred(scaler, index, _clip(value, LARGEST), rows, rarity)
+            length = _emit(scaler, length, index + 1, scaled)
     for place in range(centred):
         index, value = np.uint32(scaler.centred[place]), scaler.centred_values[place]
         if not math.isnan(value):
@@ -165,18 +172,18 @@ def _in_spreads(column: Doubles, value: float) -> float:
 
 @kernel
 def _rarity(nonzero: float, rows: float) -> float:
-    return math.log(1.0 + rows / nonzero)
+    return rough_log(1.0 + rows / nonzero)
 
 
 @kernel
-def _observe_spread(column: Doubles, value: float, change: float) -> float:
+def _observe_spread(column: Doubles, value: float, change: float, centred: bool) -> float:
     """Move the spread towards this value's deviation, and return the step that the centre may take."""
     if column[CHANGES] < YOUNG and change > 0.0:
         column[CHANGES] += 1.0
         reach = YOUNG_RATIO * change
         if column[SPREAD] > reach:
             column[SPREAD], column[COUNT] = reach, 2.0
-            if column[PLACE] > 0.0:
+            if centred:
                 column[CENTRE] = value + _clip(column[CENTRE] - value, reach)
     deviation = value - column[CENTRE]
     # A spread that starts far too small must be free to jump, while there is time to undo an outlier.
@@ -191,29 +198,32 @@ def _observe_spread(column: Doubles, value: float, change: float) -> float:
 
 @kernel
 def _observe_centred(column: Doubles, value: float) -> None:
-    step = _observe_spread(column, value, abs(value - column[PREVIOUS]))
+    step = _observe_spread(column, value, abs(value - column[PREVIOUS]), True)
     column[CENTRE] += step
 
 
 @kernel
-def _observe_uncentred(scaler: Scaler, index: np.uint32, value: float, rows: float) -> None:
+def _observe_uncentred(scaler: Scaler, index: np.uint32, value: float, rows: float, rarity: float) -> None:
     column = scaler.columns[index]
     previous = column[PREVIOUS]
-    _observe_spread(column, value, abs(value))
+    _observe_spread(column, value, abs(value), False)
+    if column[COUNT] >= SETTLED:
+        scaler.factors[index, 0] = rarity / (column[SPREAD] + SMALLEST)
+        scaler.factors[index, 1] = rarity * CLIP
     if 2.0 * column[NONZERO] > rows and previous != 0.0 and previous != value:
         scaler.centred[scaler.totals[CENTRED]] = index
         scaler.totals[CENTRED] += 1
-        column[PLACE] = scaler.totals[CENTRED]
+        scaler.factors[index, 0] = -scaler.totals[CENTRED]
         _restart(column, (value + previous) / 2.0, abs(value - previous) / 2.0, 2.0)
 
 
 @kernel
 def _stop_centring(scaler: Scaler, place: int) -> None:
     scaler.totals[CENTRED] -= 1
-    leaving, last = scaler.columns[scaler.centred[place]], scaler.centred[scaler.totals[CENTRED]]
-    scaler.centred[place], scaler.columns[last, PLACE] = last, place + 1
-    leaving[PLACE] = 0.0
-    _restart(leaving, 0.0, 0.0, 0.0)
+    leaving, last = scaler.centred[place], scaler.centred[scaler.totals[CENTRED]]
+    scaler.centred[place], scaler.factors[last, 0] = last, -1.0 - place
+    scaler.factors[leaving, 0] = 0.0
+    _restart(scaler.columns[leaving], 0.0, 0.0, 0.0)
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The algorithms. Give an agent one of these objects, or its spec: `"bpa:epsilon=0.1,C=0.01"`."""
 
-from onebit.policies.bandit import auto as _auto  # noqa: F401 (each job has an `auto`, named by spec only)
+from onebit.policies.auto_classifier import policy as _auto  # noqa: F401 (named by its spec only)
 from onebit.policies.bandit.banditron import Banditron
 from onebit.policies.bandit.bpa import BPA
 from onebit.policies.bandit.confidit import Confidit

@@ -1,0 +1,58 @@
+"""What to play: the likeliest action, unless it is doubtful and another is too little known."""
+
+import math
+
+from onebit.engine.arrays import Doubles, Singles
+from onebit.engine.choice import FORBIDDEN, count_allowed, softmax
+from onebit.engine.compiler import routine
+from onebit.policies.auto_classifier.model import (
+    HINGE_VARIANCE,
+    LESSONS,
+    LOCAL_DOUBT,
+    NOES,
+    SOFTMAX_VARIANCE,
+    YESES,
+    AutoModel,
+)
+
+# Added to the scores.
+HOPE_IN_FEATURES, HOPE_IN_PLACE, HOPE_IN_ACTION = 0.23, 5.0, 0.073
+# Added to the probabilities, times the chance that the favourite is wrong.
+TRIAL_OF_FEATURES, TRIAL_OF_PLACE, TRIAL_OF_ACTION = 0.19, 1.2, 0.12
+WORTH_OF_NO = 1.0
+AGE_POWER = 0.25
+"""As lessons gather, an action that has had few of them is worth another try."""
+TEMPERATURE = 0.015
+
+
+@routine
+def explore(model: AutoModel, round: int, scores: Singles, probabilities: Doubles) -> None:
+    evidence, index, neglect, allowed = (
+        model.evidence,
+        model.scores[0],
+        model.scores[1],
+        count_allowed(scores),
+    )
+    age = (model.counts[LESSONS] / allowed + 1.0) ** AGE_POWER
+    for k in range(len(scores)):
+        neglect[k] = age / math.sqrt(1.0 + model.tallies[YESES, k] + WORTH_OF_NO * model.tallies[NOES, k])
+        index[k] = scores[k] + (
+            HOPE_IN_FEATURES * math.sqrt(evidence[SOFTMAX_VARIANCE, k])
+            + HOPE_IN_PLACE * evidence[LOCAL_DOUBT, k]
+            + HOPE_IN_ACTION * neglect[k]
+        )
+    softmax(index, probabilities)
+    doubt = 1.0
+    for k in range(len(scores)):
+        doubt = min(doubt, 1.0 - probabilities[k])
+    for k in range(len(scores)):
+        trial = (
+            TRIAL_OF_FEATURES * math.sqrt(evidence[HINGE_VARIANCE, k])
+            + TRIAL_OF_PLACE * evidence[LOCAL_DOUBT, k]
+            + TRIAL_OF_ACTION * neglect[k]
+        )
+        index[k] = FORBIDDEN if scores[k] == FORBIDDEN else (probabilities[k] + doubt * trial) / TEMPERATURE
+    softmax(index, probabilities)
+    for k in range(len(scores)):
+        if scores[k] != FORBIDDEN:
+            probabilities[k] += model.epsilon * (1.0 / allowed - probabilities[k])

@@ -1,0 +1,78 @@
+"""Two linear learners, whose every weight has a variance: its step shrinks as evidence for it gathers."""
+
+from onebit.engine.arrays import Doubles
+from onebit.engine.choice import FORBIDDEN
+from onebit.engine.compiler import routine
+from onebit.engine.rows import Row, dot_all_singles
+from onebit.policies.auto_classifier.beliefs import Lesson, before_and_after
+from onebit.policies.auto_classifier.model import (
+    HINGE,
+    HINGE_VARIANCE,
+    SOFTMAX,
+    SOFTMAX_VARIANCE,
+    YESES,
+    AutoModel,
+)
+
+SOFTMAX_PRIOR = 13.0
+SOFTMAX_SHRINK = 1.5
+BORROWED = 0.56
+"""After a no, this share of the softmax learner's target is the whole mixture's belief."""
+NEGLIGIBLE = 0.002
+
+HINGE_PRIOR = 25.0
+HINGE_SHRINK = 0.75
+NOISE_OF_YES, NOISE_OF_NO = 0.063, 0.78
+MARGIN_OF_NO, MARGIN_OF_RIVAL = 0.8, 0.36
+FIRST_YES_BOOST = 2.4
+
+LEAST_VARIANCE = 0.02
+"""No weight freezes, so a change in the labels is always learned."""
+
+
+@routine
+def weigh_linear(model: AutoModel, unit: Row, squares: Row) -> None:
+    for learner in (SOFTMAX, HINGE):
+        dot_all_singles(model.weights[learner], unit, model.evidence[learner])
+        dot_all_singles(model.variances[learner], squares, model.evidence[SOFTMAX_VARIANCE + learner])
+
+
+@routine
+def learn_softmax(model: AutoModel, unit: Row, lesson: Lesson, belief: Doubles) -> None:
+    """A diagonal Newton step on the log-likelihood of the feedback."""
+    before, after = before_and_after(model, SOFTMAX, lesson)
+    for k in range(len(before)):
+        gradient = (1.0 - BORROWED) * after[k] + BORROWED * belief[k] - before[k]
+        if abs(gradient) > NEGLIGIBLE:
+            observed = before[k] * (1.0 - before[k]) if lesson.right or k == lesson.action else 0.0
+            curvature = max(observed, 0.5 * gradient * gradient)
+            gain = SOFTMAX_PRIOR / (1.0 + curvature * SOFTMAX_PRIOR * model.evidence[SOFTMAX_VARIANCE, k])
+            _nudge(model, SOFTMAX, k, unit, gain * gradient, SOFTMAX_SHRINK * gain * curvature)
+
+
+@routine
+def learn_hinge(model: AutoModel, unit: Row, lesson: Lesson) -> None:
+    """One action against the rest. A yes lowers only rivals that scored above 0, which spares untried ones."""
+    for k in range(len(lesson.offered)):
+        score, yes = model.evidence[HINGE, k], lesson.right and k == lesson.action
+        if yes:
+            gap = max(0.0, 1.0 + FIRST_YES_BOOST / (2.0 + model.tallies[YESES, k]) - score)
+        elif k == lesson.action:
+            gap = min(0.0, -MARGIN_OF_NO - score)
+        elif lesson.right and score > 0.0 and lesson.offered[k] != FORBIDDEN:
+            gap = -MARGIN_OF_RIVAL - score
+        else:
+            gap = 0.0
+        if gap != 0.0:
+            noise = NOISE_OF_YES if yes else NOISE_OF_NO
+            gain = HINGE_PRIOR / (HINGE_PRIOR * model.evidence[HINGE_VARIANCE, k] + noise)
+            _nudge(model, HINGE, k, unit, gain * gap, HINGE_SHRINK * gain)
+
+
+@routine
+def _nudge(model: AutoModel, learner: int, action: int, unit: Row, step: float, shrink: float) -> None:
+    weights, variances = model.weights[learner, :, action], model.variances[learner, :, action]
+    for i in range(len(unit.indices)):
+        j, value = unit.indices[i], unit.values[i]
+        weights[j] += step * variances[j] * value
+        variances[j] = max(variances[j] / (1.0 + shrink * variances[j] * value * value), LEAST_VARIANCE)

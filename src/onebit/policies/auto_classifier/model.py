@@ -1,0 +1,92 @@
+"""The state that the parts of `auto` share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from onebit.engine.arrays import Doubles, Indices, Longs, Singles
+from onebit.engine.state import ACTIONS, ENTRIES, FEATURES, POINTS, Array, Layout
+
+BUDGET = 4096
+"""The most rows that are stored. A new one replaces the oldest."""
+POOL = 2**20
+"""The most values that those rows hold between them."""
+DIMENSIONS = 64
+"""Of the space in which rows are compared."""
+
+# The rows of `evidence`: first the signals that are mixed into a score, then what else a round needs.
+SOFTMAX, HINGE, CENTROID, KERNEL, CONFIRMED, REFUSED, NEAREST, NEWNESS = range(8)
+SIGNALS = 8
+SOFTMAX_VARIANCE, HINGE_VARIANCE, OVERLAP, LOCAL_DOUBT = range(SIGNALS, SIGNALS + 4)
+# The rows of `tallies`.
+YESES, NOES, MASS, SQUARED_LENGTH = range(4)
+# The columns of `features`.
+SEEN, SQUARES, PLACE, STRETCH = range(4)
+# The columns of `points`.
+START, LENGTH, ACTION, RIGHT = range(4)
+# The fields of `counts`.
+LESSONS, NEXT_REVIEW, STORED, WRITTEN = range(4)
+
+
+class AutoModel(NamedTuple):
+    weights: Singles
+    """For the two linear learners, SOFTMAX and HINGE."""
+    variances: Singles
+    """Of those weights, as shares of their prior variance."""
+    sums: Singles
+    """Of the rows credited to each action."""
+    tallies: Doubles
+    features: Doubles
+    embedded: Singles
+    """The stored rows, dimensions x points, so that one pass over a dimension serves many points.
+    The extra row holds their squared lengths."""
+    coefficients: Singles
+    points: Longs
+    pool_indices: Indices
+    pool_values: Singles
+    typical_distance: Doubles
+    """The mean squared distance between two stored rows."""
+    mixture: Doubles
+    """The signals' weights, less their starting values."""
+    certainty: Doubles
+    """How far the covariance of those weights has fallen below its starting value."""
+    counts: Longs
+    evidence: Singles
+    assessed: Longs
+    """Which row `evidence` is about. Feedback that comes at once then need not weigh it again."""
+    unit: Singles
+    """That row's values at length 1, and their squares."""
+    query: Singles
+    distances: Singles
+    nearby: Indices
+    beliefs: Doubles
+    scores: Singles
+    newton: Doubles
+    epsilon: float
+
+
+LAYOUT: Layout = {
+    "weights": Array((2, FEATURES, ACTIONS)),
+    "variances": Array((2, FEATURES, ACTIONS), start=1.0),
+    "sums": Array((FEATURES, ACTIONS)),
+    "tallies": Array((4, ACTIONS), np.float64),
+    "features": Array((FEATURES, 4), np.float64),
+    "embedded": Array((DIMENSIONS + 1, POINTS)),
+    "coefficients": Array((POINTS, ACTIONS)),
+    "points": Array((POINTS, 4), np.int64),
+    "pool_indices": Array((ENTRIES,), np.int32),
+    "pool_values": Array((ENTRIES,)),
+    "typical_distance": Array((1,), np.float64),
+    "mixture": Array((SIGNALS,), np.float64),
+    "certainty": Array((SIGNALS, SIGNALS), np.float64),
+    "counts": Array((4,), np.int64),
+    "evidence": Array((SIGNALS + 4, ACTIONS), scratch=True),
+    "assessed": Array((1,), np.int64, scratch=True),
+    "unit": Array((2, FEATURES), scratch=True),
+    "query": Array((2, DIMENSIONS + 4), scratch=True),
+    "distances": Array((POINTS,), scratch=True),
+    "nearby": Array((BUDGET + 1,), np.int32, scratch=True),
+    "beliefs": Array((3, ACTIONS), np.float64, scratch=True),
+    "scores": Array((2, ACTIONS), scratch=True),
+    "newton": Array((2, SIGNALS), np.float64, scratch=True),
+}

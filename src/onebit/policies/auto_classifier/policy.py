@@ -1,0 +1,120 @@
+import math
+from typing import ClassVar
+
+import numpy as np
+
+from onebit.engine.arrays import Flags, Singles
+from onebit.engine.choice import count_allowed
+from onebit.engine.classification import Play, Recipe, Storage
+from onebit.engine.compiler import routine
+from onebit.engine.random import Generator
+from onebit.engine.rows import Row, fingerprint, squared_norm
+from onebit.engine.state import Layout
+from onebit.policies.auto_classifier.beliefs import Lesson
+from onebit.policies.auto_classifier.centroids import fade_centroids, learn_centroids, weigh_centroids
+from onebit.policies.auto_classifier.exploration import explore
+from onebit.policies.auto_classifier.linear import learn_hinge, learn_softmax, weigh_linear
+from onebit.policies.auto_classifier.memory import check_memory, embed_anew, used
+from onebit.policies.auto_classifier.mixture import learn_mixture, mix_signals
+from onebit.policies.auto_classifier.model import ACTION, LAYOUT, LESSONS, NEXT_REVIEW, AutoModel
+from onebit.policies.auto_classifier.neighbours import learn_neighbours, weigh_neighbours
+from onebit.policies.base import ClassifierPolicy
+from onebit.policies.exploration import epsilon_parameter
+
+
+class Auto(ClassifierPolicy):
+    """The default: linear, centroid and nearest-neighbour learners, mixed by how well each does.
+
+    A round costs O(actions x non-zeros) plus one pass over at most 4,096 stored rows in 64 dimensions.
+    Every allowed action has a probability of at least epsilon / allowed. docs/auto.md gives the rule.
+    It has no regret bound.
+
+    >>> import onebit
+    >>> onebit.simulate("digits", seed=0).error_rate < 0.15
+    True
+    """
+
+    name: ClassVar[str] = "auto"
+    _unit_rows: ClassVar[bool] = False
+
+    epsilon: float = epsilon_parameter(0.001, allow_zero=False)
+
+    def _when_too_large(self) -> str:
+        return "The policy bpa needs a fifth as much."
+
+    def _check_model(self, model: AutoModel) -> None:
+        check_memory(model)
+
+    def _forget_action(self, model: AutoModel, action: int) -> None:
+        model.points[model.points[:, ACTION] == action, ACTION] = -1
+        model.assessed[0] = 0
+
+    def _layout(self) -> Layout:
+        return LAYOUT
+
+    def _recipe(self) -> Recipe:
+        return Recipe(AutoModel, score, explore, update, teach, Storage(used, points_per_lesson=1))
+
+
+REVIEW_GROWTH, LONGEST_GAP = 0.3, 1024
+"""The embedding is chosen anew when the lessons have grown by this share, or by this many."""
+
+
+@routine
+def score(model: AutoModel, row: Row, allowed: Flags, scores: Singles) -> None:
+    _weigh(model, row)
+    mix_signals(model, scores)
+    total, count = 0.0, 0
+    for k in range(len(scores)):
+        total += scores[k] * allowed[k]
+        count += allowed[k]
+    for k in range(len(scores)):
+        scores[k] -= total / count  # Only differences count, and `explain` should show no other.
+
+
+@routine
+def update(model: AutoModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
+    _learn(model, row, Lesson(play.action, right, play.scores))
+
+
+@routine
+def teach(model: AutoModel, row: Row, answer: int, scores: Singles, generator: Generator) -> None:
+    _learn(model, row, Lesson(answer, True, scores))
+
+
+@routine
+def _weigh(model: AutoModel, row: Row) -> None:
+    """Fill in `evidence`, unless it is already about this row."""
+    mark = 1 + fingerprint(row, np.uint64(0))
+    if model.assessed[0] == mark:
+        return
+    model.assessed[0], shrink = mark, 1.0 / math.sqrt(squared_norm(row) + 1e-300)
+    unit, squares = Row(row.indices, model.unit[0]), Row(row.indices, model.unit[1])
+    for i in range(len(row.indices)):
+        unit.values[i] = shrink * row.values[i]
+        squares.values[i] = unit.values[i] * unit.values[i]
+    weigh_linear(model, unit, squares)
+    weigh_centroids(model, unit)
+    weigh_neighbours(model, row)
+
+
+@routine
+def _learn(model: AutoModel, row: Row, lesson: Lesson) -> None:
+    """The row is weighed as the model stands now, so waiting decisions do not all correct one old error."""
+    if count_allowed(lesson.offered) < 2:
+        return
+    _weigh(model, row)
+    unit, belief = Row(row.indices, model.unit[0]), model.beliefs[0]
+    expected = learn_mixture(model, lesson, belief)
+    learn_softmax(model, unit, lesson, belief)
+    learn_hinge(model, unit, lesson)
+    learn_neighbours(model, row, lesson, expected)
+    learn_centroids(model, row, math.sqrt(squared_norm(row)), lesson, belief)
+    model.assessed[0] = 0
+    model.counts[LESSONS] += 1
+    if model.counts[LESSONS] >= model.counts[NEXT_REVIEW]:
+        gap = min(1 + int(REVIEW_GROWTH * model.counts[LESSONS]), LONGEST_GAP)
+        model.counts[NEXT_REVIEW] = model.counts[LESSONS] + gap
+        if gap == LONGEST_GAP:
+            fade_centroids(model)
+        embed_anew(model)
