@@ -125,7 +125,7 @@ def _scale(scaler: Scaler, raw: RawRow, observe: bool) -> int:
             if sampled or factor == 0.0:
                 column = scaler.columns[index]
                 stands_for = 1.0 if factor == 0.0 or rows <= EARLY_ROWS else 1.0 / SAMPLED
-                rarity = rough_log(1.0 + rows / (column[NONZERO] + stands_for))
+                rarity = _rarity(column[NONZERO] + stands_for, rows)
                 if factor == 0.0:
                     scaled = rarity * (
                         _in_spreads(column, value) if column[COUNT] else math.copysign(1.0, value)
@@ -150,6 +150,12 @@ def _scale(scaler: Scaler, raw: RawRow, observe: bool) -> int:
                 _observe_centred(column, _clip(value, LARGEST))
     scaler.totals[ROWS] += observe
     return length
+
+
+@kernel
+def _rarity(nonzero: float, rows: float) -> float:
+    """Rare columns say more, but the very rarest seldom come again, and would crowd out the rest."""
+    return rough_log(1.0 + rows / nonzero) * nonzero / (nonzero + 0.8)
 
 
 @kernel
