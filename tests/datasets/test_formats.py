@@ -81,7 +81,6 @@ def test_json_records_may_differ_in_shape(write):
     [
         ('{"x": 1, "lab', "line 3 starts a value that is not valid JSON"),
         ("[1, 2]", r"line 3: \[1, 2\] is not an object"),
-        ('{"x": 1, "label": ["a", "b"]}', "multilabel"),
         ('{"x": {"y": 1}, "label": "b"}', "line 1, column 'x'.*one shape"),
         ('{"y": {"z": [Infinity]}, "label": "b"}', "line 3, column 'y': the value is infinite"),
         ('{"y": ' + "[" * 40 + "]" * 40 + "}", "nested more than 32"),

@@ -81,21 +81,6 @@ def test_a_misspelt_column_gets_a_suggestion(write):
         read(write(table("ab")), "lable")
 
 
-@pytest.mark.parametrize(("labels", "note"), [(["Bugs", "bugs"], "two classes"), (["a", "b", "a|b"], "tags")])
-def test_suspect_labels_are_pointed_out(write, notes, labels, note):
-    assert len(read(write(table(labels))).actions) == len(labels)
-    assert note in notes.text
-
-
-@pytest.mark.parametrize(
-    ("name", "label"),
-    [
-        ("yeast.csv.gz", None),
-        ("yeast.csv.gz", "y_*"),
-        ("formats/medical.arff", None),
-        ("formats/rcv1_multilabel_200.svm", None),
-    ],
-)
-def test_multilabel_files_are_refused(shared_data, name, label):
-    with pytest.raises(InputError, match="multilabel data"):
-        read(shared_data / name, label)
+def test_labels_that_differ_in_case_are_pointed_out(write, notes):
+    assert len(read(write(table(["Bugs", "bugs"]))).actions) == 2
+    assert "two classes" in notes.text

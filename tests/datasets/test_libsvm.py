@@ -91,8 +91,7 @@ def test_variants_are_recognised_without_an_extension(write, content):
         (f"1 {2**64 + 1}:1", "the limit is"),
         ("1 2:1e999", "the value is inf"),
         ("1 2:1 1:1 2:3", "index 2 occurs twice"),
-        ("1,2 1:1", "multilabel"),
-        ("1, 2 1:1", "multilabel"),
+        ("1, 2 1:1", "a space among the labels"),
     ],
 )
 def test_mistakes_name_their_line(write, monkeypatch, line, message):

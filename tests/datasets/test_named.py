@@ -62,6 +62,7 @@ def test_synsep_is_separable():
         ("segment", (2310, 19), 7),
         ("rcv1", (18554, 47236), 52),
         ("rcv1-top", (23428, 47236), 4),
+        ("yeast", (2417, 103), 14),
     ],
 )
 def test_sets_from_the_data_folder(shared_data, monkeypatch, name, shape, actions):
@@ -97,6 +98,20 @@ def test_rcv1_keeps_the_documents_of_one_group(fetcher, name, kept):
     fetcher("fetch_rcv1", return_value=Bunch(data=sparse.eye(5).tocsr(), target=target, target_names=topics))
     data = read(name)
     assert dict(zip(data.contexts.indices, np.array(data.actions)[data.labels], strict=True)) == kept
+
+
+def test_multilabel_sets_are_downloaded_with_their_tags(fetcher):
+    names, marks = np.array(["B", "A"], object), np.array([[1, 1], [1, 0]], np.uint8)
+    rcv1 = Bunch(data=sparse.eye(2).tocsr(), target=sparse.csr_matrix(marks), target_names=names)
+    words = np.where(marks, "TRUE", "FALSE").astype(object)
+    fetcher("fetch_rcv1", return_value=rcv1)
+    fetcher(
+        "fetch_openml",
+        return_value=Bunch(data=np.eye(2), feature_names="xy", target=words, target_names=names),
+    )
+    for name, actions in (("rcv1-topics", ("A", "B")), ("yeast", ("y_A", "y_B"))):
+        data = read(name)
+        assert (data.actions, data.labels.toarray().tolist()) == (actions, [[1, 1], [0, 1]])
 
 
 @pytest.mark.parametrize(("name", "function"), [("letter", "fetch_openml"), ("rcv1", "fetch_rcv1")])

@@ -9,14 +9,16 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from onebit.datasets import matrices
+from onebit.datasets import indicators, matrices
+from onebit.datasets.arff_labels import declared_labels
 from onebit.datasets.dataset import Dataset
 from onebit.datasets.files import File
-from onebit.datasets.label_column import find_label
+from onebit.datasets.label_column import Label, find_labels
 from onebit.datasets.labels import distinct
-from onebit.datasets.origin import Origin, count, multilabel
+from onebit.datasets.origin import Origin, count
 from onebit.datasets.spelling import tidy
 from onebit.datasets.table import Table, column_names
+from onebit.datasets.tags import encode_column
 from onebit.errors import InputError, quote, suggest
 
 _log = logging.getLogger(__name__)
@@ -71,16 +73,20 @@ class Arff:
         dates = frozenset(attribute.name for attribute in self._attributes if attribute.kind == "date")
         return Table(columns, self._origin, dates)
 
-    def dataset(self, label: str | None) -> Dataset:
+    def dataset(self, label: Label, separator: str | None) -> Dataset:
+        name = self._file.path.name
         if label is None:
-            self._refuse_multilabel()
+            label = tuple(declared_labels(self._file.path, self._relation, self._names)) or None
         if not self._sparse:
-            return self.table().split(label, self._file.path.name)
-        column, _ = find_label(self._names, label, self._file.name)
-        position = self._names.index(column)
-        contexts = matrices.sparse(self._matrix(position), self._origin)
-        labels = distinct(self._column(position), self._origin)
-        return matrices.labelled_matrix(contexts, labels, self._origin, self._file.path.name, column)
+            return self.table().split(label, name, separator)
+        found = {each: self._names.index(each) for each in find_labels(self._names, label, self._file.name)}
+        contexts = matrices.sparse(self._matrix(set(found.values())), self._origin)
+        columns = {each: distinct(self._column(index), self._origin) for each, index in found.items()}
+        if len(columns) > 1:
+            return matrices.labelled_matrix(contexts, indicators.of_columns(columns, self._origin), name)
+        [(column, values)] = columns.items()
+        labels = encode_column(values, self._origin, column, separator)
+        return matrices.labelled_matrix(contexts, labels, name, column)
 
     def _header(self, lines: Iterator[tuple[int, str]]) -> Iterator[_Attribute]:
         for number, line in lines:
@@ -156,19 +162,19 @@ class Arff:
         omitted = self._attributes[index].omitted
         return [row.get(index, omitted) for row in self._rows]
 
-    def _matrix(self, label: int) -> object:
+    def _matrix(self, labels: set[int]) -> object:
         """One feature for each number, and one for each category but the first, which stands for zero."""
         from scipy.sparse import coo_array
 
         features: dict[tuple[int, str | None], int] = {}
         for index, (_, kind, categories) in enumerate(self._attributes):
-            if index != label:
+            if index not in labels:
                 keys = [None] if kind == "numeric" else list(categories)[1:]
                 features.update({(index, key): len(features) + offset for offset, key in enumerate(keys)})
         rows, columns, values, missing = [], [], [], 0
         for position, row in enumerate(self._rows):
             for index, value in row.items():
-                if index == label or value == self._attributes[index].omitted:
+                if index in labels or value == self._attributes[index].omitted:
                     continue
                 if value is None:
                     missing += 1
@@ -183,14 +189,6 @@ class Arff:
                 "%s: read %s as 0, as the rows are sparse.", self._file.name, count(missing, "missing value")
             )
         return coo_array((values, (rows, columns)), shape=(len(self._rows), len(features)))
-
-    def _refuse_multilabel(self) -> None:
-        fix = "To learn one of the labels, name it with --label or label=."
-        if re.search(r":.*-C\s+-?(?![01]\b)[0-9]+", self._relation):
-            raise multilabel(f"{self._file.name}: the -C in @relation declares several label columns", fix)
-        listing = self._file.path.with_name(re.sub(r"(?i)\.arff.*", "", self._file.path.name) + ".xml")
-        if listing.is_file() and b"<labels" in listing.read_bytes():
-            raise multilabel(f"{listing} lists several label columns for {self._file.path.name}", fix)
 
 
 def _content(text: str) -> Iterator[tuple[int, str]]:

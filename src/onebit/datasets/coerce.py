@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.datasets import matrices
+from onebit.datasets import indicators, matrices
 from onebit.datasets.dataset import Dataset
 from onebit.datasets.label_column import refuse_label
-from onebit.datasets.labels import Distinct, distinct
-from onebit.datasets.origin import Origin, check_width, count, multilabel
+from onebit.datasets.labels import Labels, distinct
+from onebit.datasets.origin import Origin, check_width, count
 from onebit.datasets.reading import check_label, read
+from onebit.datasets.tags import encode_column
 from onebit.errors import InputError, quote
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _NAME = "data"
 _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 
 
-def as_dataset(data: object, label: str | None = None) -> Dataset:
+def as_dataset(data: object, label: str | Sequence[str] | None = None) -> Dataset:
     """Take a path, a set's name, a `Dataset`, a Polars or pandas frame, or a pair `(X, y)`."""
     label = check_label(label)
     if isinstance(data, Dataset):
@@ -61,24 +62,46 @@ def _is_sparse(value: object) -> bool:
 
 def _from_pair(contexts: Any, answers: Any) -> Dataset:
     origin = Origin("X")
-    labels = distinct(_label_values(answers), Origin("y"))
     if _is_sparse(contexts):
         matrix = matrices.sparse(contexts, origin)
-        _check_lengths(matrix.shape[0], labels)
-        return matrices.labelled_matrix(matrix, labels, Origin("y"), _NAME)
+        return matrices.labelled_matrix(matrix, _labels(answers, matrix.shape[0]), _NAME)
     rows = _frame_table(contexts, origin) if _is_frame(contexts) else _rows(_sequence(contexts, "X"), origin)
     if isinstance(rows, np.ndarray):
-        _check_lengths(len(rows), labels)
-        return matrices.labelled_matrix(rows, labels, Origin("y"), _NAME)
+        return matrices.labelled_matrix(rows, _labels(answers, len(rows)), _NAME)
     check_width(len(rows.columns), origin.name)
-    _check_lengths(len(rows), labels)
-    return rows.labelled(labels, _NAME)
+    return rows.labelled(_labels(answers, len(rows)), _NAME)
 
 
-def _check_lengths(rows: int, labels: Distinct) -> None:
-    if rows != len(labels.positions):
-        given = count(len(labels.positions), "label")
-        raise InputError(f"X has {count(rows, 'row')} but y has {given}. Give one label a row.")
+def _labels(answers: Any, rows: int) -> Labels:
+    origin = Origin("y")
+    if _is_frame(answers):
+        table = _frame_table(answers, origin)
+        _check_lengths(rows, len(table))
+        return table.labels(list(table.columns))
+    if _is_sparse(answers):
+        _check_lengths(rows, answers.shape[0])
+        if answers.ndim != 2 or answers.shape[1] < 2:
+            raise InputError(f"y has shape {answers.shape}, but a sparse y needs a column for each tag.")
+        return indicators.of_matrix(matrices.sparse(answers, origin), origin)
+    values = _sequence(answers, "y")
+    _check_lengths(rows, len(values))
+    if isinstance(values, np.ndarray):
+        if values.size == rows:
+            values = values.ravel()
+        elif values.ndim != 2 or not values.size:
+            raise InputError(f"y has shape {values.shape}. Give one label a row, or a column for each tag.")
+        elif values.dtype.kind in "biuf":
+            return indicators.of_matrix(values, origin)
+        else:
+            values = values.tolist()
+    return encode_column(distinct(values, origin), origin)
+
+
+def _check_lengths(rows: int, labels: int) -> None:
+    if rows != labels:
+        raise InputError(
+            f"X has {count(rows, 'row')} but y has {count(labels, 'label')}. Give one label a row."
+        )
 
 
 def _sequence(values: Any, name: str) -> NDArray[Any] | Sequence[Any]:
@@ -92,19 +115,6 @@ def _sequence(values: Any, name: str) -> NDArray[Any] | Sequence[Any]:
     elif isinstance(values, Sequence) and not isinstance(values, str | bytes):
         return values
     raise InputError(f"{name} must be an array or a list with one entry a row, not {quote(values)}.")
-
-
-def _label_values(answers: Any) -> NDArray[Any] | Sequence[Any]:
-    if _is_sparse(answers):
-        raise multilabel("y is a sparse matrix")
-    values = _sequence(answers, "y")
-    if not isinstance(values, np.ndarray):
-        return values
-    if values.size != len(values):
-        raise multilabel(
-            f"y has shape {values.shape}", "Give one label a row: for one-hot rows, y.argmax(axis=1)."
-        )
-    return values.ravel()
 
 
 def _rows(rows: NDArray[Any] | Sequence[Any], origin: Origin) -> NDArray[np.float64] | Table:

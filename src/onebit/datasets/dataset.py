@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from onebit.datasets.transformations import Transformation, pick
+from onebit.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -15,26 +18,57 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Rows of context, each with its one right action. `onebit.read` makes these.
+    """Rows of context, each with its one right action or its right tags. `onebit.read` makes these.
 
     Attributes:
         contexts: One row an example. A float64 array in which NaN is missing, a sparse `csr_array`, or
             a Polars frame of Float64, Boolean, String, List and Struct columns in which null is missing.
-        labels: For each row, the position of its right action in `actions`.
+        labels: For each row, the position of its right action in `actions`. In multilabel data, a
+            Boolean `csr_array` of rows by actions.
         actions: The distinct labels, sorted: all integers or all strings.
         name: What reports call the data.
         label: The name of the column that the labels came from, if they came from one.
+        weights: How much each row counts, if not all alike. A simulation plays rows in that proportion.
     """
 
     contexts: NDArray[np.float64] | csr_array[np.float64] | pl.DataFrame
-    labels: NDArray[np.int32]
+    labels: NDArray[np.int32] | csr_array[np.bool_]
     actions: tuple[str | int, ...]
     name: str = "data"
     label: str | None = None
+    weights: NDArray[np.float64] | None = None
+
+    @property
+    def multilabel(self) -> bool:
+        """Whether a row has any number of right tags, rather than one right action."""
+        return self.labels.ndim == 2
+
+    def to_multiclass(self, how: Transformation, *, seed: int = 0) -> Dataset:
+        """Multilabel data with one class a row. Rows with no tags, and tags left with no rows, are dropped.
+
+        Args:
+            how: "copy" repeats a row for each of its tags, and "weighted-copy" also shares a weight of 1
+                among the copies. "most-frequent", "least-frequent" and "random" keep one tag a row; ties
+                go to the first in `actions`. "ignore" keeps only the rows that have one tag.
+            seed: Fixes the draws of "random".
+        """
+        from onebit.engine.random import check_seed  # Brings Numba, which reading does without.
+
+        if not self.multilabel:
+            raise InputError(f"{self.name} has one class a row already.")
+        rows, tags, weights = pick(self.labels, how, check_seed(seed))
+        used, codes = np.unique(tags, return_inverse=True)
+        if len(used) < 2:
+            raise InputError(
+                f"{how!r} leaves {self.name} with fewer than two classes. Use another, such as 'copy'."
+            )
+        contexts: Any = self.contexts
+        actions = tuple(self.actions[tag] for tag in used)
+        return Dataset(contexts[rows], codes.astype(np.int32), actions, self.name, self.label, weights)
 
     def __len__(self) -> int:
-        return len(self.labels)
+        return int(self.labels.shape[0])
 
     def __repr__(self) -> str:
-        sizes = f"{len(self)} rows, {self.contexts.shape[1]} features, {len(self.actions)} actions"
-        return f"<Dataset {self.name!r}: {sizes}>"
+        actions = f"{len(self.actions)} {'tags' if self.multilabel else 'actions'}"
+        return f"<Dataset {self.name!r}: {len(self)} rows, {self.contexts.shape[1]} features, {actions}>"

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Literal
 
 from onebit.datasets.dataset import Dataset
 from onebit.datasets.files import File, damaged, open_file
-from onebit.datasets.label_column import refuse_label
+from onebit.datasets.label_column import Label, refuse_label
+from onebit.datasets.vowpal_wabbit import is_vowpal_wabbit
 from onebit.errors import InputError
 
 if TYPE_CHECKING:
@@ -29,24 +30,24 @@ _BY_START: dict[Format, bytes] = {
     "arff": rb"(?i)(?:\s*+%.*+)*+\s*+@(?:relation|attribute)\s",
     "json": rb'\s*+(?:\[\s*+)?\{\s*+"',
     # Rows with a label and no features may come first.
-    "libsvm": rb"(?:\s*+(?:#.*+|[-+.0-9]++[ \t]*+(?=[\r\n])))*+\s*+(?:[^\s:;,]++(?:,[0-9]++)*+[ \t]++)?"
+    "libsvm": rb"(?:\s*+(?:#.*+|[-+.,0-9]++[ \t]*+(?=[\r\n])))*+\s*+(?:[^\s:;,]++(?:,[0-9]++)*+[ \t]++)?"
     rb"(?:qid:\w++[ \t]++)?(?:[0-9]++:[-+.0-9eE]++[ \t]*+)++(?:[#\r\n]|\Z)",
 }
 
 
-def dataset_in(path: Path, label: str | None) -> Dataset:
+def dataset_in(path: Path, label: Label, separator: str | None = None) -> Dataset:
     with open_file(path) as file:
         kind = _format(file)
         if kind == "libsvm":
             from onebit.datasets.libsvm import read_libsvm
 
             refuse_label(label, f"{file.name} is a libsvm file and")
-            return read_libsvm(file)
+            return read_libsvm(file, separator)
         if kind == "arff":
             from onebit.datasets.arff import Arff
 
-            return Arff(file).dataset(label)
-        return _table(file, kind).split(label, path.name)
+            return Arff(file).dataset(label, separator)
+        return _table(file, kind).split(label, path.name, separator)
 
 
 def table_in(path: Path) -> Table:
@@ -71,7 +72,13 @@ def _format(file: File) -> Format:
     if file.head.startswith(b"version https://git-lfs"):
         raise InputError(f"{file.name} is a Git LFS pointer, not the data. Run 'git lfs pull'.")
     by_start = (kind for kind, pattern in _BY_START.items() if re.match(pattern, file.head))
-    return _BY_SUFFIX.get(file.suffix) or next(by_start, "delimited")
+    kind = _BY_SUFFIX.get(file.suffix) or next(by_start, "delimited")
+    if kind == "delimited" and (file.suffix == ".vw" or is_vowpal_wabbit(file.head)):
+        raise InputError(
+            f"{file.name} is in Vowpal Wabbit's text format, which onebit does not read. Convert it to "
+            "libsvm, CSV or JSON Lines. If it is a table separated by bars, give it a header line."
+        )
+    return kind
 
 
 def _table(file: File, kind: Format) -> Table:

@@ -1,40 +1,55 @@
-"""Which column holds the labels."""
+"""Which columns hold the labels."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
-from onebit.datasets.origin import multilabel
 from onebit.datasets.spelling import LABEL_NAMES, fold
 from onebit.errors import InputError, quote, suggest
 
 _log = logging.getLogger(__name__)
 
+Label = str | tuple[str, ...] | None  # Names of columns, or patterns such as y_*.
 
-def find_label(names: Sequence[str], label: str | None, source: str) -> tuple[str, bool]:
-    """The label column's name, and whether it was taken merely for being the last."""
+
+def find_labels(
+    names: Sequence[str], label: Label, source: str, guess_tags: Callable[[], list[str]] = list
+) -> list[str]:
+    """The one label column, or a column for each tag. `guess_tags` is asked before taking the last."""
     if label is not None:
-        if found := _named(names, label, source):
-            return found, False
-        matches = [name for name in names if fnmatchcase(fold(name), fold(label))]
-        if len(matches) > 1:
-            raise multilabel(f"{source}: {quote(label)} matches {len(matches)} columns", "Name one column.")
-        if not matches:
-            raise InputError(f"{source} has no column {quote(label)}. {suggest(label, names)}")
-        return matches[0], False
+        patterns = [label] if isinstance(label, str) else label
+        found = list(dict.fromkeys(name for each in patterns for name in _matching(names, each, source)))
+        if len(found) == len(names):
+            raise InputError(f"{source}: {quote(label)} takes every column, and leaves none as a feature.")
+        return found
     for usual in LABEL_NAMES:
-        if found := _named(names, usual, source):
-            _log.info("Took column %s as the label, because of its name.", quote(found))
-            return found, False
+        if column := _named(names, usual, source):
+            _log.info("Took column %s as the label, because of its name.", quote(column))
+            return [column]
+    if tags := guess_tags():
+        _log.info(
+            "Took the last %d columns, %s to %s, as tags: they hold 0 and 1. "
+            "Choose others with --label or label=.",
+            *(len(tags), quote(tags[0]), quote(tags[-1])),
+        )
+        return tags
     _log.info(
         "Took the last column, %s, as the label: none is named label, class or target. "
         "Choose another with --label or label=.",
         quote(names[-1]),
     )
-    return names[-1], True
+    return [names[-1]]
 
 
-def refuse_label(label: str | None, source: str) -> None:
+def _matching(names: Sequence[str], pattern: str, source: str) -> list[str]:
+    if found := _named(names, pattern, source):
+        return [found]
+    if matches := [name for name in names if fnmatchcase(fold(name), fold(pattern))]:
+        return matches
+    raise InputError(f"{source} has no column {quote(pattern)}. {suggest(pattern, names)}")
+
+
+def refuse_label(label: Label, source: str) -> None:
     """For data that comes with its labels set apart."""
     if label is not None:
         raise InputError(

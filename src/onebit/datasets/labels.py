@@ -1,20 +1,25 @@
 """From the labels as they were written to actions and their codes."""
 
+from __future__ import annotations
+
 import logging
 import math
 import numbers
 import re
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.datasets.origin import Origin, count, multilabel
+from onebit.datasets.origin import Origin, count
 from onebit.datasets.spelling import CODE, NUMBER, fold, missing_markers, tidy
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_ACTIONS
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _log = logging.getLogger(__name__)
 
@@ -36,7 +41,7 @@ class Distinct(NamedTuple):
 
 
 class Labels(NamedTuple):
-    codes: NDArray[np.int32]
+    codes: NDArray[np.int32] | csr_array[np.bool_]
     actions: tuple[str | int, ...]
     kept: NDArray[np.bool_] | None  # The rows that have a label, unless all do.
 
@@ -57,44 +62,70 @@ def distinct(values: NDArray[Any] | Sequence[object], origin: Origin) -> Distinc
     try:
         position = {value: index for index, value in enumerate(dict.fromkeys(values))}
     except TypeError:
-        row = next(
-            row for row, value in enumerate(values) if type(value).__hash__ is None or type(value) is tuple
-        )
-        raise multilabel(f"{origin.at(row)}: the label is {quote(values[row])}") from None
+        values = [_hashable(value, origin, row) for row, value in enumerate(values)]
+        position = {value: index for index, value in enumerate(dict.fromkeys(values))}
     return Distinct(list(position), np.fromiter(map(position.__getitem__, values), np.intp, len(values)))
+
+
+def _hashable(value: object, origin: Origin, row: int) -> object:
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    frozen = (
+        tuple(value) if isinstance(value, list) else frozenset(value) if isinstance(value, set) else value
+    )
+    try:
+        hash(frozen)
+    except TypeError:
+        raise InputError(
+            f"{origin.at(row)}: {quote(value)} cannot be a label. Give a name, or a flat list of names."
+        ) from None
+    return frozen
 
 
 def encode(labels: Distinct, origin: Origin, column: str | None = None) -> Labels:
     """Sort the labels into actions. Refuse those that cannot be classes."""
     if not len(labels.positions):
         raise InputError(f"{origin.name} has no rows of data.")
-    subject = f"{origin.name}: the labels" + ("" if column is None else f" in column {quote(column)}")
+    subject = origin.labels_in(column)
     fix = "Give each row's class." if column is None else "Name the column of classes with --label or label=."
 
-    names = _names(labels, origin, column)
+    names = names_of(labels.values)
     kept = np.array([name is not None for name in names])[labels.positions] if None in names else None
     rows = len(labels.positions) if kept is None else int(kept.sum())
-    classes = set(names) - {None}
-    if problem := _why_not_classes(classes, rows):
+    if problem := why_not_classes(set(names) - {None}, rows, count(rows, "row")):
         raise InputError(f"{subject} {problem}. {fix}")
-    if kept is not None:
-        skipped = count(len(kept) - rows, "row")
-        _log.warning("Left out %s with no label (first: %s).", skipped, origin.at(int(kept.argmin())))
-
-    whole = all(isinstance(name, int) for name in classes)
-    action_of: dict[Name, Any] = {name: name if whole else str(name) for name in classes}
-    actions = tuple(sorted(set(action_of.values())))
-    _note_oddities(actions, rows, subject)
-    code_of = {action: code for code, action in enumerate(actions)}
-    codes = np.array([-1 if name is None else code_of[action_of[name]] for name in names], np.int32)
+    kept = rows_kept(kept, origin)
+    actions, codes = sort_names(names, subject)
+    if rows >= _ROWS_TO_TELL_IDS and 4 * len(actions) > rows:
+        _log.info(
+            "%s have %d values in only %d rows. Check that they are classes.", subject, len(actions), rows
+        )
     return Labels(codes[labels.positions if kept is None else labels.positions[kept]], actions, kept)
 
 
-def _names(labels: Distinct, origin: Origin, column: str | None) -> list[Name]:
+def rows_kept(labelled: NDArray[np.bool_] | None, origin: Origin) -> NDArray[np.bool_] | None:
+    """None if every row is labelled. Otherwise warns of those that are not."""
+    if labelled is None or labelled.all():
+        return None
+    skipped = count(int((~labelled).sum()), "row")
+    _log.warning("Left out %s with no label (first: %s).", skipped, origin.at(int(labelled.argmin())))
+    return labelled
+
+
+def sort_names(names: Sequence[Name], subject: str) -> tuple[tuple[str | int, ...], NDArray[np.int32]]:
+    """The actions, and each name's position among them, which is -1 for None."""
+    classes = set(names) - {None}
+    whole = all(isinstance(name, int) for name in classes)
+    action_of: dict[Name, Any] = {name: name if whole else str(name) for name in classes}
+    actions = tuple(sorted(set(action_of.values())))
+    _note_twins(actions, subject)
+    code_of = {action: code for code, action in enumerate(actions)}
+    return actions, np.array([-1 if name is None else code_of[action_of[name]] for name in names], np.int32)
+
+
+def names_of(values: Sequence[object]) -> list[Name]:
     """Each distinct value in its one spelling, or None if it stands for no label."""
-    values = [
-        value.decode(errors="replace") if isinstance(value, bytes) else value for value in labels.values
-    ]
+    values = [value.decode(errors="replace") if isinstance(value, bytes) else value for value in values]
     values = [tidy(value) if isinstance(value, str) else value for value in values]
     texts = {value for value in values if isinstance(value, str)}
     markers = missing_markers(texts)
@@ -103,10 +134,7 @@ def _names(labels: Distinct, origin: Origin, column: str | None) -> list[Name]:
     logical = {text.lower() for text in texts - markers} <= {"true", "false"}
 
     names: list[Name] = []
-    for index, value in enumerate(values):
-        if isinstance(value, tuple | frozenset):
-            row = int((labels.positions == index).argmax())
-            raise multilabel(f"{origin.at(row, column)}: the label is {quote(value)}")
+    for value in values:
         if not isinstance(value, str):
             names.append(_name_of_object(value))
         elif value in markers:
@@ -136,12 +164,12 @@ def _name_of_object(value: object) -> Name:
     return None if value is None or str(value) in ("<NA>", "NaT") else str(value)
 
 
-def _why_not_classes(classes: set[Name], rows: int) -> str | None:
+def why_not_classes(classes: set[Name], rows: int, among: str) -> str | None:
     if not classes:
         return "are all missing"
     if len(classes) == 1:
         return f"are all {quote(next(iter(classes)))}, and a choice needs two classes or more"
-    spread = f"{len(classes):,} different values in {count(rows, 'row')}"
+    spread = f"{len(classes):,} different values in {among}"
     fractions = [name for name in classes if isinstance(name, float)]
     if len(fractions) > _MOST_FRACTIONS or (fractions and 2 * len(classes) > rows):
         return f"look like a continuous measure, not classes: {spread}, such as {min(fractions)}"
@@ -152,21 +180,11 @@ def _why_not_classes(classes: set[Name], rows: int) -> str | None:
     return None
 
 
-def _note_oddities(actions: tuple[str | int, ...], rows: int, subject: str) -> None:
-    if rows >= _ROWS_TO_TELL_IDS and 4 * len(actions) > rows:
-        _log.info(
-            "%s have %d values in only %d rows. Check that they are classes.", subject, len(actions), rows
-        )
+def _note_twins(actions: tuple[str | int, ...], subject: str) -> None:
     texts = [action for action in actions if isinstance(action, str)]
     by_key: dict[str, str] = {}
     for text in texts:
         twin = by_key.setdefault(fold(text).rstrip("."), text)
         if twin != text:
             _log.info("%s include both %s and %s, taken as two classes.", subject, quote(twin), quote(text))
-            break
-    known = set(map(str, actions))
-    for text in texts:
-        parts = re.split(r"\s*[,;|]\s*", text)
-        if len(parts) > 1 and known.issuperset(parts):
-            _log.info("%s include %s, taken as one class and not as several tags.", subject, quote(text))
             break

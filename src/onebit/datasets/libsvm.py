@@ -1,8 +1,8 @@
-"""The libsvm (SVMlight) format: a label, then index:value pairs."""
+"""The libsvm (SVMlight) format: a label or several with commas between, then index:value pairs."""
 
 import re
 from array import array
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,7 +12,8 @@ from onebit.datasets.dataset import Dataset
 from onebit.datasets.files import File
 from onebit.datasets.labels import distinct
 from onebit.datasets.libsvm_scanner import scan
-from onebit.datasets.origin import Origin, check_width, multilabel
+from onebit.datasets.origin import Origin, check_width
+from onebit.datasets.tags import encode_column
 from onebit.errors import InputError, quote
 
 
@@ -40,12 +41,7 @@ class _Rows:
         if long_bytes:
             values[np.isnan(values)] = list(map(float, long_numbers[:long_bytes].tobytes().split()))
 
-        words = labels[:label_bytes].tobytes()
-        names = words.split(b" ")[:-1]
-        if b"," in words:
-            row = next(row for row, name in enumerate(names) if b"," in name)
-            raise _several_labels(names[row], f"{self.name}, line {self._line + row_lines[row]}")
-        self.labels += names
+        self.labels += labels[:label_bytes].tobytes().split(b" ")[:-1]
         self.starts.frombytes((row_ends[:rows] + len(self.values)).tobytes())
         self.lines.frombytes((row_lines[:rows] + self._line).tobytes())
         self.indices.frombytes(indices[:stored].view(np.uint8).data)
@@ -53,7 +49,7 @@ class _Rows:
         self._line += lines
 
 
-def read_libsvm(file: File) -> Dataset:
+def read_libsvm(file: File, separator: str | None) -> Dataset:
     rows = _Rows(file.name)
     for text in file.lines():
         rows.add(text)
@@ -72,7 +68,12 @@ def read_libsvm(file: File) -> Dataset:
         matrix.sort_indices()
         _refuse_repeats(matrix, base, origin)
     contexts = matrices.sparse(matrix, origin)
-    return matrices.labelled_matrix(contexts, distinct(rows.labels, origin), origin, file.path.name)
+    written = distinct(rows.labels, origin)
+    texts = [cast(bytes, label).decode(errors="replace") for label in written.values]
+    if separator is None and any("," in text for text in texts):
+        separator = ","
+    labels = encode_column(written._replace(values=texts), origin, None, separator)
+    return matrices.labelled_matrix(contexts, labels, file.path.name)
 
 
 def _refuse_repeats(matrix: Any, base: int, origin: Origin) -> None:
@@ -84,15 +85,11 @@ def _refuse_repeats(matrix: Any, base: int, origin: Origin) -> None:
         )
 
 
-def _several_labels(label: bytes, place: str) -> InputError:
-    return multilabel(f"{place}: the label is {quote(label.decode(errors='replace'))}")
-
-
 def _bad_token(text: bytes, start: int, place: str) -> InputError:
     token = re.split(rb"[ \t\n]", text[start : start + 200])[0].decode(errors="replace")
     label = text[text.rfind(b"\n", 0, start) + 1 : start].strip()
     if label.endswith(b","):
-        return _several_labels(label + token.encode(), place)
+        return InputError(f"{place}: there is a space among the labels. Write them as in '1,2 7:0.5'.")
     if index := re.match("([0-9]+):", token):
         check_width(max(int(index[1]), 1), place)
     return InputError(

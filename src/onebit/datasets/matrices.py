@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onebit.datasets.dataset import Dataset
-from onebit.datasets.labels import Distinct, encode
+from onebit.datasets.labels import Labels
 from onebit.datasets.origin import Origin, check_width, infinite
 from onebit.errors import InputError
 
@@ -71,10 +71,9 @@ def row_of(starts: NDArray[np.integer[Any]], position: int) -> int:
 
 def labelled_matrix(
     contexts: NDArray[np.float64] | csr_array[np.float64],
-    labels: Distinct,
-    origin: Origin,
+    labels: Labels,
     name: str,
     column: str | None = None,
 ) -> Dataset:
-    codes, actions, kept = encode(labels, origin, column)
+    codes, actions, kept = labels
     return Dataset(contexts if kept is None else contexts[kept], codes, actions, name, column)

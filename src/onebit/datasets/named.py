@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from onebit.datasets import matrices
+from onebit.datasets import indicators, matrices
 from onebit.datasets.dataset import Dataset
 from onebit.datasets.formats import dataset_in, table_in
-from onebit.datasets.label_column import refuse_label
-from onebit.datasets.labels import distinct
+from onebit.datasets.label_column import Label, refuse_label
+from onebit.datasets.labels import distinct, encode
 from onebit.datasets.origin import Origin
 from onebit.errors import InputError
 
@@ -35,7 +35,9 @@ def _digits(name: str) -> Dataset:
 
         pixels, digits = load_digits(return_X_y=True)
     origin = Origin(name)
-    return matrices.labelled_matrix(matrices.dense(pixels, origin), distinct(digits, origin), origin, name)
+    return matrices.labelled_matrix(
+        matrices.dense(pixels, origin), encode(distinct(digits, origin), origin), name
+    )
 
 
 def _synthetic(noise: float, name: str) -> Dataset:
@@ -53,7 +55,12 @@ def _openml(data_id: int, name: str) -> Dataset:
     # The default parser needs pandas.
     fetched = _download(name, partial(fetch_openml, data_id=data_id, as_frame=False, parser="liac-arff"))
     table = Table.of(pl.DataFrame(fetched.data, list(fetched.feature_names), orient="row"), Origin(name))
-    return table.labelled(distinct(fetched.target, table.origin), name, "label")
+    origin = table.origin
+    if fetched.target.ndim == 1:
+        return table.labelled(encode(distinct(fetched.target, origin), origin, "label"), name, "label")
+    tags = zip(fetched.target_names, fetched.target.T, strict=True)
+    columns = {f"y_{tag}": distinct(column, origin) for tag, column in tags}
+    return table.labelled(indicators.of_columns(columns, origin), name)
 
 
 def _rcv1(group_of: Callable[[str], str | None], name: str) -> Dataset:
@@ -68,7 +75,18 @@ def _rcv1(group_of: Callable[[str], str | None], name: str) -> Dataset:
     single = present.sum(axis=1) == 1
     origin = Origin(name)
     labels = distinct(np.array(classes)[present[single].argmax(axis=1)], origin)
-    return matrices.labelled_matrix(matrices.sparse(fetched.data[single], origin), labels, origin, name)
+    return matrices.labelled_matrix(
+        matrices.sparse(fetched.data[single], origin), encode(labels, origin), name
+    )
+
+
+def _rcv1_topics(name: str) -> Dataset:
+    from sklearn.datasets import fetch_rcv1
+
+    fetched, origin = _download(name, fetch_rcv1), Origin(name)
+    order = np.argsort(fetched.target_names)
+    topics = indicators.tagged(fetched.target[:, order] > 0, tuple(fetched.target_names[order]), origin)
+    return matrices.labelled_matrix(matrices.sparse(fetched.data, origin), topics, name)
 
 
 def _top_level(topic: str) -> str:
@@ -85,6 +103,7 @@ def _second_level(topic: str) -> str | None:
 class _Published(NamedTuple):
     files: tuple[str, ...]
     fetch: Callable[[str], Dataset]
+    label: str | None = None
 
 
 _OFFLINE: dict[str, Callable[[str], Dataset]] = {
@@ -98,12 +117,15 @@ _PUBLISHED = {
     "segment": _Published(("segment.csv.gz",), partial(_openml, 36)),
     "rcv1": _Published(("rcv1/second_level_multiclass.svm.gz",), partial(_rcv1, _second_level)),
     "rcv1-top": _Published(("rcv1/top_level_multiclass.svm.gz",), partial(_rcv1, _top_level)),
+    "rcv1-topics": _Published(("rcv1/topics_multilabel.svm.gz",), _rcv1_topics),
+    "yeast": _Published(("yeast.csv.gz",), partial(_openml, 40597), "y_*"),
 }
 NAMES = (*_OFFLINE, *_PUBLISHED)
 
 
-def named_set(name: str, label: str | None) -> Dataset:
-    refuse_label(None if label == "label" else label, f"The data set {name}")
+def named_set(name: str, label: Label) -> Dataset:
+    own = _PUBLISHED[name].label if name in _PUBLISHED else None
+    refuse_label(None if label == (own or "label") else label, f"The data set {name}")
     if name in _OFFLINE:
         return _OFFLINE[name](name)
     if not (folder := os.environ.get("ONEBIT_DATA")):
@@ -115,7 +137,7 @@ def named_set(name: str, label: str | None) -> Dataset:
                 f"There is no file {path}. Put it there, or unset ONEBIT_DATA to download {name}."
             )
     if len(paths) == 1:
-        return replace(dataset_in(paths[0], None), name=name)
+        return replace(dataset_in(paths[0], own), name=name)
     return _joined(paths, name)
 
 

@@ -23,6 +23,10 @@ class Origin:
         place = f"{self.name}, {self.unit} {number}"
         return place if column is None else f"{place}, column {quote(column)}"
 
+    def labels_in(self, column: str | None) -> str:
+        """The subject of a sentence about the labels."""
+        return f"{self.name}: the labels" + ("" if column is None else f" in column {quote(column)}")
+
     def filter(self, keep: NDArray[np.bool_]) -> Self:
         return replace(self, numbers=np.flatnonzero(keep) if self.numbers is None else self.numbers[keep])
 
@@ -44,7 +48,3 @@ def check_width(features: int, place: str) -> None:
 
 def infinite(place: str) -> InputError:
     return InputError(f"{place}: the value is infinite. Give a finite number, or leave it missing.")
-
-
-def multilabel(evidence: str, fix: str = "Give each row one label.") -> InputError:
-    return InputError(f"{evidence}. That is multilabel data, which onebit cannot read yet. {fix}")

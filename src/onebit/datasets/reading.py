@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onebit.datasets.dataset import Dataset
 from onebit.datasets.formats import dataset_in, table_in
+from onebit.datasets.label_column import Label
 from onebit.datasets.named import NAMES, named_set
 from onebit.errors import InputError, quote, suggest
 
@@ -15,7 +17,12 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def read(path: str | os.PathLike[str], label: str | None = None) -> Dataset:
+def read(
+    path: str | os.PathLike[str],
+    label: str | Sequence[str] | None = None,
+    *,
+    tag_separator: str | None = None,
+) -> Dataset:
     """Read labelled data from a file, or a named set such as "digits".
 
     Files may be CSV or TSV, Parquet, JSON Lines, xlsx, libsvm or ARFF, compressed or not. A file that
@@ -24,8 +31,11 @@ def read(path: str | os.PathLike[str], label: str | None = None) -> Dataset:
 
     Args:
         path: The file's path, or the set's name.
-        label: The column that holds each row's right action. By default the one called label, class
-            or target, or else the last.
+        label: The column that holds each row's right action, or its tags. By default the one called label,
+            class or target, or else the last. A pattern such as "y_*", or a list of names, takes a
+            column of 0 and 1 for each tag.
+        tag_separator: What separates the tags in a label such as "a|b", or "none" to take each label as
+            one class. By default the labels themselves decide.
 
     Raises:
         InputError: If the data cannot be used. The message names the place and the fix.
@@ -34,11 +44,15 @@ def read(path: str | os.PathLike[str], label: str | None = None) -> Dataset:
     <Dataset 'digits': 1797 rows, 64 features, 10 actions>
     """
     label = check_label(label)
+    if tag_separator is not None and not (isinstance(tag_separator, str) and tag_separator):
+        raise InputError(
+            f"The tag separator must be text such as '|', or 'none', not {quote(tag_separator)}."
+        )
     location = _location(path)
     name = os.fspath(path).lower()
     if name in NAMES and not os.path.isfile(location):  # noqa: PTH113  Path.is_file raises on odd paths.
         return named_set(name, label)
-    return dataset_in(_existing(location, NAMES), label)
+    return dataset_in(_existing(location, NAMES), label, tag_separator)
 
 
 def read_table(path: str | os.PathLike[str]) -> pl.DataFrame:
@@ -46,11 +60,14 @@ def read_table(path: str | os.PathLike[str]) -> pl.DataFrame:
     return table_in(_existing(_location(path), ())).typed()
 
 
-def check_label(label: object) -> str | None:
+def check_label(label: object) -> Label:
+    if label is None:
+        return None
+    names = label if isinstance(label, list | tuple) else [label]
     # pandas names columns by number when it has nothing better.
-    if label is not None and not isinstance(label, str | int):
-        raise InputError(f"label must be the name of one column, not {quote(label)}.")
-    return None if label is None else str(label)
+    if not names or not all(isinstance(name, str | int) for name in names):
+        raise InputError(f"label must be the name of a column, or a list of names, not {quote(label)}.")
+    return str(names[0]) if len(names) == 1 else tuple(map(str, names))
 
 
 def _location(path: object) -> Path:

@@ -10,12 +10,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from onebit.datasets import indicators
 from onebit.datasets.cells import Mark, type_cells
 from onebit.datasets.columns import anonymous, standardise
 from onebit.datasets.dataset import Dataset
-from onebit.datasets.label_column import find_label
-from onebit.datasets.labels import Distinct, distinct, encode
-from onebit.datasets.origin import Origin, multilabel
+from onebit.datasets.label_column import Label, find_labels
+from onebit.datasets.labels import Distinct, Labels, distinct
+from onebit.datasets.origin import Origin
+from onebit.datasets.tags import encode_column
 from onebit.errors import InputError, quote
 
 
@@ -40,9 +42,9 @@ class Table:
         columns = {name: column.filter(mask) for name, column in self.columns.items()}
         return replace(self, columns=columns, origin=self.origin.filter(keep))
 
-    def without(self, name: str) -> Self:
+    def without(self, *names: str) -> Self:
         return replace(
-            self, columns={other: column for other, column in self.columns.items() if other != name}
+            self, columns={other: column for other, column in self.columns.items() if other not in names}
         )
 
     def typed(self) -> pl.DataFrame:
@@ -52,8 +54,8 @@ class Table:
             {name: standardise(column, name, self.origin) for name, column in columns.items()}
         )
 
-    def split(self, label: str | None, name: str) -> Dataset:
-        """Take one column as the labels, and the others as the contexts."""
+    def split(self, label: Label, name: str, separator: str | None = None) -> Dataset:
+        """Take one column as the labels, or several as tags, and the others as the contexts."""
         if not len(self):
             raise InputError(f"{self.origin.name} has no rows of data.")
         if len(self.columns) == 1:
@@ -61,19 +63,21 @@ class Table:
                 f"{self.origin.name} has one column only, {quote(next(iter(self.columns)))}. "
                 "It needs a label and features. In text, separate them with commas, semicolons or tabs."
             )
-        column, guessed = find_label(list(self.columns), label, self.origin.name)
-        if guessed:
-            self._refuse_tag_columns()
-        return self.without(column).labelled(self._distinct(column), name, column)
+        found = find_labels(list(self.columns), label, self.origin.name, self._last_tag_columns)
+        column = found[0] if len(found) == 1 else None
+        return self.without(*found).labelled(self.labels(found, separator), name, column)
 
-    def labelled(self, labels: Distinct, name: str, column: str | None = None) -> Dataset:
-        codes, actions, kept = encode(labels, self.origin, column)
+    def labels(self, names: Sequence[str], separator: str | None = None) -> Labels:
+        if len(names) == 1:
+            return encode_column(self._distinct(names[0]), self.origin, names[0], separator)
+        return indicators.of_columns({name: self._distinct(name) for name in names}, self.origin)
+
+    def labelled(self, labels: Labels, name: str, column: str | None = None) -> Dataset:
+        codes, actions, kept = labels
         return Dataset((self if kept is None else self.filter(kept)).typed(), codes, actions, name, column)
 
     def _distinct(self, name: str) -> Distinct:
         column = self.columns[name]
-        if isinstance(column.dtype, pl.List | pl.Array):
-            raise multilabel(f"{self.origin.name}: column {quote(name)} holds lists of labels")
         if isinstance(column.dtype, pl.Struct):
             raise InputError(
                 f"{self.origin.name}: column {quote(name)} holds objects, not classes. "
@@ -86,17 +90,17 @@ class Table:
         as_array = column.dtype.is_float() or (column.dtype == pl.Int64 and not column.has_nulls())
         return distinct(column.to_numpy() if as_array else column.to_list(), self.origin)
 
-    def _refuse_tag_columns(self) -> None:
+    def _last_tag_columns(self) -> list[str]:
         """The last of y_1, y_2, y_3 is one tag among several, and the others would give it away."""
         names = list(self.columns)
         prefix = re.sub(r"(?<=[_.:]).*|[0-9]+$", "", names[-1])
-        tags = list(takewhile(lambda name: name.startswith(prefix), reversed(names)))
-        if 3 <= len(tags) < len(names) and all(_is_indicator(self.columns[name]) for name in tags):
-            raise multilabel(
-                f"{self.origin.name} ends in {len(tags)} columns of 0 and 1, "
-                f"{quote(tags[-1])} to {quote(tags[0])}",
-                "To learn one of them, name it with --label or label=.",
-            )
+        tags = list(takewhile(lambda name: name.startswith(prefix), reversed(names)))[::-1]
+        if not 3 <= len(tags) < len(names) or not all(map(self._is_indicator, tags)):
+            return []
+        return tags
+
+    def _is_indicator(self, name: str) -> bool:
+        return not self.columns[name].dtype.is_nested() and indicators.is_indicator(self._distinct(name))
 
 
 def column_names(written: Sequence[str], source: str) -> list[str]:
@@ -114,7 +118,3 @@ def column_names(written: Sequence[str], source: str) -> list[str]:
 
 def unnamed(position: int) -> str:
     return f"column_{position}"
-
-
-def _is_indicator(column: pl.Series) -> bool:
-    return not column.dtype.is_nested() and set(column.unique().to_list()) <= {0, 1, "0", "1"}
