@@ -1,8 +1,9 @@
-"""Scaling from past rows only. It goes by the values, never by whether they came dense or sparse.
+"""Scaling from past rows only. It goes by the values, never by the kind of array that held them.
 
 A column that varies and is non-zero in most rows is *centred*: it becomes its distance from its running
 mean, in units of its running mean deviation. Any other column (words, categories, rare counts) keeps
 its zeros, so sparse rows stay sparse: it is divided by its usual size, and weighs more the rarer it is.
+Rows that all come sparse and of length 1, as TF-IDF does, are already weighted, and are left so.
 """
 
 import math
@@ -33,6 +34,8 @@ Clipping cannot contain an outlier among the very first values; this forgets it.
 MEAN_DEVIATION = 0.8
 """Of a standard normal variable."""
 SMALLEST, LARGEST = 1e-300, 1e300
+WEIGHTED_LENGTH = 16.0
+"""Beside the constant 1, which in a text should count as no more than a common word."""
 UNSCALED_RANGE = 1e12
 """Unscaled sizes are kept between this and its inverse, which keeps single-precision scores finite."""
 CACHED_COLUMNS = 2048
@@ -87,7 +90,12 @@ def check(scaler: Scaler) -> None:
 @kernel
 def prepare(scaler: Scaler, raw: RawRow, observe: bool) -> Row:
     """The row that a policy sees, in the scaler's own buffers. With `observe` it then counts as past."""
-    length = _scale(scaler, raw, observe) if scaler.enabled else _copy(scaler, raw)
+    if not scaler.enabled:
+        length = _copy(scaler, raw, 0, 1.0)
+    elif _comes_weighted(scaler, raw):
+        length = _copy(scaler, raw, _emit(scaler, 0, 0, 1.0), WEIGHTED_LENGTH)
+    else:
+        length = _scale(scaler, raw, observe)
     row = Row(scaler.row_indices[:length], scaler.row_values[:length])
     if scaler.enabled and scaler.unit_rows:
         shrink = np.float32(1.0 / math.sqrt(squared_norm(row)))
@@ -97,11 +105,25 @@ def prepare(scaler: Scaler, raw: RawRow, observe: bool) -> Row:
 
 
 @kernel
-def _copy(scaler: Scaler, raw: RawRow) -> int:
-    length = 0
+def _comes_weighted(scaler: Scaler, raw: RawRow) -> bool:
+    """Whether this row, like all before it, is an array's, mostly zeros, and of length 1 (or empty)."""
+    if scaler.totals[ROWS] > 0 or raw.absent != 0.0:
+        return False
+    squared_length, nonzero = 0.0, 0
+    for i in range(len(raw.values)):
+        squared_length += raw.values[i] * raw.values[i]
+        nonzero += raw.values[i] != 0.0
+    return nonzero == 0 or (abs(squared_length - 1.0) < 0.01 and 4 * nonzero < len(scaler.factors))
+
+
+@kernel
+def _copy(scaler: Scaler, raw: RawRow, shift: int, gain: float) -> int:
+    length = shift
     for i in range(len(raw.indices)):
         if abs(raw.values[i]) >= 1.0 / UNSCALED_RANGE:
-            length = _emit(scaler, length, raw.indices[i], _clip(raw.values[i], UNSCALED_RANGE))
+            length = _emit(
+                scaler, length, raw.indices[i] + shift, gain * _clip(raw.values[i], UNSCALED_RANGE)
+            )
     return length
 
 

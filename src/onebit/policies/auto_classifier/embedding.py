@@ -19,10 +19,10 @@ from onebit.policies.auto_classifier.model import (
 RARE = 0.002
 """A feature in a smaller share of the rows is left to the linear learners."""
 CHANCE = 0.84
-SHARED, UNPROVEN = 0.55, 0.44
+SHARED, UNPROVEN = 0.45, 0.45
 """A feature may matter only together with others, so each gets this share of the mean relevance,
 and this much more, divided by the number of rows."""
-POWER = 0.75
+POWER = 0.65
 
 
 @kernel

@@ -6,23 +6,21 @@ from onebit.engine.arrays import Doubles, Singles
 from onebit.engine.choice import FORBIDDEN, count_allowed, softmax
 from onebit.engine.compiler import routine
 from onebit.policies.auto_classifier.model import (
-    HINGE_VARIANCE,
     LESSONS,
     LOCAL_DOUBT,
     NOES,
-    SOFTMAX_VARIANCE,
     YESES,
     AutoModel,
 )
 
 # Added to the scores.
-HOPE_IN_FEATURES, HOPE_IN_PLACE, HOPE_IN_ACTION = 0.23, 5.0, 0.073
+HOPE_IN_PLACE, HOPE_IN_ACTION = 0.8, 0.3
 # Added to the probabilities, times the chance that the favourite is wrong.
-TRIAL_OF_FEATURES, TRIAL_OF_PLACE, TRIAL_OF_ACTION = 0.19, 1.2, 0.12
-WORTH_OF_NO = 1.0
+TRIAL_OF_PLACE, TRIAL_OF_ACTION = 0.35, 0.1
+WORTH_OF_NO = 0.4
 AGE_POWER = 0.25
 """As lessons gather, an action that has had few of them is worth another try."""
-TEMPERATURE = 0.015
+TEMPERATURE = 0.01
 
 
 @routine
@@ -36,21 +34,13 @@ def explore(model: AutoModel, round: int, scores: Singles, probabilities: Double
     age = (model.counts[LESSONS] / allowed + 1.0) ** AGE_POWER
     for k in range(len(scores)):
         neglect[k] = age / math.sqrt(1.0 + model.tallies[YESES, k] + WORTH_OF_NO * model.tallies[NOES, k])
-        index[k] = scores[k] + (
-            HOPE_IN_FEATURES * math.sqrt(evidence[SOFTMAX_VARIANCE, k])
-            + HOPE_IN_PLACE * evidence[LOCAL_DOUBT, k]
-            + HOPE_IN_ACTION * neglect[k]
-        )
+        index[k] = scores[k] + (HOPE_IN_PLACE * evidence[LOCAL_DOUBT, k] + HOPE_IN_ACTION * neglect[k])
     softmax(index, probabilities)
     doubt = 1.0
     for k in range(len(scores)):
         doubt = min(doubt, 1.0 - probabilities[k])
     for k in range(len(scores)):
-        trial = (
-            TRIAL_OF_FEATURES * math.sqrt(evidence[HINGE_VARIANCE, k])
-            + TRIAL_OF_PLACE * evidence[LOCAL_DOUBT, k]
-            + TRIAL_OF_ACTION * neglect[k]
-        )
+        trial = TRIAL_OF_PLACE * evidence[LOCAL_DOUBT, k] + TRIAL_OF_ACTION * neglect[k]
         index[k] = FORBIDDEN if scores[k] == FORBIDDEN else (probabilities[k] + doubt * trial) / TEMPERATURE
     softmax(index, probabilities)
     for k in range(len(scores)):

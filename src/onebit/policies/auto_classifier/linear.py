@@ -20,11 +20,11 @@ BORROWED = 0.56
 """After a no, this share of the softmax learner's target is the whole mixture's belief."""
 NEGLIGIBLE = 0.002
 
-HINGE_PRIOR = 25.0
+HINGE_PRIOR = 10.0
 HINGE_SHRINK = 0.75
-NOISE_OF_YES, NOISE_OF_NO = 0.063, 0.78
-MARGIN_OF_NO, MARGIN_OF_RIVAL = 0.8, 0.36
-FIRST_YES_BOOST = 2.4
+NOISE_OF_YES, NOISE_OF_NO = 0.14, 1.2
+MARGIN_OF_NO, MARGIN_OF_RIVAL = 0.8, 0.7
+FIRST_YES_BOOST = 1.3
 
 LEAST_VARIANCE = 0.02
 """No weight freezes, so a change in the labels is always learned."""

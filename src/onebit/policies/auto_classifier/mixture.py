@@ -7,8 +7,8 @@ from onebit.policies.auto_classifier.beliefs import Lesson, among_others, make_c
 from onebit.policies.auto_classifier.model import SIGNALS, AutoModel
 
 # In the order SOFTMAX, HINGE, CENTROID, KERNEL, CONFIRMED, REFUSED, NEAREST, NEWNESS.
-START_WEIGHTS = (-0.38, 2.5, 1.8, 0.37, 0.028, 1.2, 1.4, 1.3)
-START_VARIANCES = (0.15, 3.4, 2.6, 0.15, 0.15, 0.15, 2.2, 0.73)
+START_WEIGHTS = (0.3, 2.9, 2.9, 0.3, 0.4, 1.4, 1.4, 1.0)
+START_VARIANCES = (0.12, 4.4, 1.4, 0.12, 0.12, 0.26, 1.8, 1.4)
 DRIFT = 3e-4
 """Each lesson, the covariance returns this share of the way to its start, so the weights can always move."""
 SUREST = 1.0 - 1e-4

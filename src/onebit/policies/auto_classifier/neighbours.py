@@ -24,8 +24,8 @@ from onebit.policies.auto_classifier.model import (
 )
 
 GROUPS = 32
-GLOBAL_SHARPNESS, LOCAL_SHARPNESS = 2.4, 2.7
-RATE = 3.7
+GLOBAL_SHARPNESS, LOCAL_SHARPNESS = 3.0, 3.0
+RATE = 3.8
 SURE, SURE_OF_ALL = 0.9, 0.95
 """A yes is not stored if the kernel learner, or the whole mixture, already gave it this probability."""
 UNCONFIRMED = 0.03

@@ -1,0 +1,30 @@
+"""The examples, and the Python in the README and the manual, run as written."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text()
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
+        exec(compile(block, page.name, "exec"), names)
+    assert "onebit" in names
+
+
+def test_the_ticket_router_learns_takes_on_a_team_and_survives_a_restart(monkeypatch, capsys):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    names = runpy.run_path(str(ROOT / "examples" / "route_tickets.py"))
+    rates = [float(rate) for rate in re.findall(r"([\d.]+)% misrouted", capsys.readouterr().out)]
+    assert len(rates) == 6
+    assert max(rates[3:]) < 12 < rates[0]
+    assert names["router"].predict({"text": "We found a leaked token"}) == "security"
