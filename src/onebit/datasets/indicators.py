@@ -24,7 +24,7 @@ def of_columns(columns: Mapping[str, Distinct], origin: Origin) -> Labels:
     actions = tuple(sorted(columns))
     marks = np.column_stack([_marks(columns[name], origin, name) for name in actions])
     # Where nothing says no, a blank does.
-    known = (marks >= 0).all(axis=1) if (marks == 0).any() else None
+    known = marks.min(axis=1) >= 0 if (marks == 0).any() else None
     return tagged(marks > 0, actions, origin, known)
 
 
@@ -93,4 +93,4 @@ def _marks(column: Distinct, origin: Origin, name: str) -> NDArray[np.int8]:
             f"{origin.at(row, name)}: {quote(names[column.positions[row]])} is not 0 or 1, as each of "
             "several label columns must be. Mend it, or choose the columns with --label or label=."
         )
-    return np.array(marks, np.int8)[column.positions]
+    return np.array(marks, np.int8).take(column.positions)

@@ -20,6 +20,7 @@ NO_SEPARATOR = "none"
 _SEPARATORS = "|;,"
 _PRINTED_LIST = re.compile(r"\[.*\]|\{.*\}|set\(\)", re.DOTALL)
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_MARKS = frozenset(map(str, (0, 1, -1, 0.0, 1.0, -1.0, False, True)))
 _DECIMAL = re.compile(r"[-+]?[0-9.]+(?:,[0-9]+)?")
 
 
@@ -101,7 +102,7 @@ def _are_tags(texts: Sequence[str], separator: str) -> bool:
             places[part].add((position, len(parts)))
     moves = [len(places[part]) > 1 for parts in cells if len(parts) > 1 for part in parts]
     # Commas are common in the names of classes, and so need more to show for them.
-    return sum(moves) > (len(moves) / 2 if separator == "," else 0)
+    return sum(moves) >= (max(2, len(moves) / 2) if separator == "," else 1)
 
 
 def _encode_sets(
@@ -111,7 +112,8 @@ def _encode_sets(
     from scipy.sparse import coo_array
 
     if _are_indicators(sets):
-        return indicators.of_matrix(np.array(sets, float)[labels.positions], origin)
+        ones = np.array([[str(cell) in ("1", "1.0", "True") for cell in row or ()] for row in sets])
+        return indicators.of_matrix(ones[labels.positions], origin)
     owners = np.repeat(np.arange(len(sets)), [len(tags or ()) for tags in sets])
     members = [tag for tags in sets for tag in tags or ()]
     for owner, tag in zip(owners, members, strict=True):
@@ -136,8 +138,6 @@ def _are_indicators(sets: Sequence[Collection[object] | None]) -> bool:
     """Whether the lists are the rows of a 0/1 matrix. As tags, 0 and 1 would not repeat or fill every row."""
     width = len(sets[0] or ())
     return width > 1 and all(
-        isinstance(row, tuple | list)
-        and len(row) == width
-        and all(isinstance(cell, int | float | str | np.generic) and cell in (0, 1, "0", "1") for cell in row)
+        isinstance(row, tuple | list) and len(row) == width and all(str(cell) in _MARKS for cell in row)
         for row in sets
     )
