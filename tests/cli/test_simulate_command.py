@@ -23,6 +23,7 @@ def test_json_gives_what_the_library_gives(command, pets):
     )
 
     [result] = printed.pop("results")
+    assert printed.pop("best_constant")["error_rate"] == pytest.approx(1 - 13 / 90)
     assert printed == {"rows": 90, "features": 2, "actions": 7, "rounds": 500, "seeds": 1}
     assert result["policy"] == "bpa:epsilon=0.3"
     assert result["error_rate"] == expected.error_rate
@@ -35,6 +36,24 @@ def test_with_no_policy_auto_and_the_baselines_run_even_on_wide_data(command, tm
     (tmp_path / "wide.svm").write_text("0 1:1 50000:1\n1 2:1\n" * 20)
     results = json.loads(command("simulate", "wide.svm", "--seeds", 1, "--json").out)["results"]
     assert [result["policy"] for result in results] == ["auto", "bpa", "banditron", "pa"]
+
+
+def test_multilabel_json_has_the_metrics_of_both_sets_and_of_the_best_constant(command, shared_data):
+    options = ["--label", "y_*", "--policy", "bpas", "--seeds", 1, "--json"]
+    printed = json.loads(command("simulate", shared_data / "yeast.csv.gz", *options).out)
+    expected = onebit.simulate(shared_data / "yeast.csv.gz", "bpas")
+    assert (printed["rows"], printed["features"], printed["actions"]) == (2417, 103, 14)
+    for metric in ("precision", "recall", "f1", "one_error", "hamming_loss", "cardinality"):
+        for name in (metric, f"played_{metric}"):
+            assert printed["results"][0][name] == pytest.approx(getattr(expected, name))
+    assert printed["best_constant"]["one_error"] == pytest.approx(0.249, abs=5e-4)
+    assert printed["best_constant"]["hamming_loss"] == pytest.approx(0.232, abs=5e-4)
+
+
+def test_the_tag_separator_decides_the_job(command, tmp_path):
+    (tmp_path / "tags.csv").write_text("x,label\n1,a\n2,b\n3,a|b\n")
+    assert "data is multilabel" in command("simulate", "tags.csv", "--policy", "bpa").err
+    assert command("simulate", "tags.csv", "--policy", "bpa", "--tag-separator", "none").status == 0
 
 
 def test_learns_letter(command, shared_data):

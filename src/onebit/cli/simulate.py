@@ -1,5 +1,6 @@
 """`onebit simulate`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -19,9 +20,19 @@ def simulate(
         ),
     ],
     label: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COL",
+            help="The column of right answers. Default: label, class or target, else the last. "
+            "For a 0/1 column a tag, repeat it or give a pattern such as 'y_*'.",
+        ),
+    ] = None,
+    tag_separator: Annotated[
         str | None,
         typer.Option(
-            metavar="COL", help="The column of right answers. Default: label, class or target, else the last."
+            metavar="SEP",
+            help="What separates the tags in a label such as a|b, or none for one class a row. "
+            "Default: told from the labels.",
         ),
     ] = None,
     policy: Annotated[
@@ -38,7 +49,7 @@ def simulate(
     shuffle: Annotated[bool, typer.Option(help="Shuffle the rows in each pass.")] = True,
     scale: Annotated[bool, typer.Option(help="Standardise features from the rows already seen.")] = True,
     report: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="Also write a page with the error curves.")
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a page with the learning curves.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -54,14 +65,15 @@ def simulate(
         check_writable(report)
         if report.exists() and Path(data).exists() and report.samefile(data):
             raise InputError("The report would overwrite the data. Give --report another name.")
-    task = interruptibly(lambda: as_task(read(data, label), rounds=rounds, shuffle=shuffle, scale=scale))
+    load = partial(read, data, label or None, tag_separator=tag_separator)
+    task = interruptibly(lambda: as_task(load(), rounds=rounds, shuffle=shuffle, scale=scale))
     entrants = as_entrants(policy or task.default_policies, task)
     with progress_bar("Simulating") as progress:
         comparison = compare_on(task, entrants, seed_list, progress)
     try:
         if as_json:
             run = {"rounds": task.problem.rounds, "seeds": seeds, "results": comparison.to_frame().to_dicts()}
-            show_json({**task.problem.counts, **run})
+            show_json({**task.problem.counts, **run, "best_constant": dict(task.problem.floor.values)})
         else:
             show(comparison)
     finally:  # A reader that left early, as `head` does, does not cost the report.

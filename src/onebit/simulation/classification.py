@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from onebit.agents.learner import ClassifierLearner
 from onebit.datasets import Dataset
 from onebit.errors import quote
-from onebit.features.tables import to_rows
 from onebit.policies.base import Policy
-from onebit.simulation.order import RowOrder
-from onebit.simulation.task import Floor, Metric, Problem
+from onebit.simulation.labelled import Labelled
+from onebit.simulation.task import Floor, Metric
 
 _METRICS = (
     Metric("error_rate", "Played error", "How often the action played was wrong, exploration included."),
@@ -22,24 +21,17 @@ _METRICS = (
 )
 
 
-class Classification:
+class Classification(Labelled):
     job = "classifier"
+    data_kind = "not multilabel: it has one class a row"
     # Each of these keeps a number or two per feature and action, and so fits wide data.
     default_policies: Sequence[str] = ("auto", "bpa", "banditron", "pa")
+    most_kept_rounds = 200_000_000
 
     def __init__(self, dataset: Dataset, *, rounds: int | None, shuffle: bool, scale: bool) -> None:
-        self.rows = to_rows(dataset.contexts)
-        self.labels = dataset.labels
-        self.names = dataset.actions
-        self.shuffle = shuffle
-        self.scale = scale
-        self.problem = Problem(
-            name=dataset.name,
-            counts={"rows": len(dataset), "features": dataset.contexts.shape[1], "actions": len(self.names)},
-            rounds=rounds or len(dataset),
-            settings=("shuffled" if shuffle else "in row order", "scaled" if scale else "not scaled"),
-            metrics=_METRICS,
-            floor=_best_constant_answer(dataset),
+        self.labels = cast(NDArray[np.int32], dataset.labels)
+        super().__init__(
+            dataset, _METRICS, _best_constant_answer(dataset, self.labels), rounds, shuffle, scale
         )
 
     def check(self, policy: Policy) -> None:
@@ -52,9 +44,9 @@ class Classification:
         return _Player(self, policy, seed)
 
 
-def _best_constant_answer(dataset: Dataset) -> Floor:
-    counts = np.bincount(dataset.labels)
-    error = float((len(dataset) - counts.max()) / len(dataset))
+def _best_constant_answer(dataset: Dataset, labels: NDArray[np.int32]) -> Floor:
+    counts = np.bincount(labels, dataset.weights)
+    error = float((counts.sum() - counts.max()) / counts.sum())
     detail = quote(dataset.actions[counts.argmax()])
     return Floor("best constant answer", detail, {metric.name: error for metric in _METRICS})
 
@@ -62,7 +54,7 @@ def _best_constant_answer(dataset: Dataset) -> Floor:
 class _Player:
     def __init__(self, task: Classification, policy: Policy, seed: int) -> None:
         self._task = task
-        self._order = RowOrder(len(task.labels), seed, shuffle=task.shuffle)
+        self._order = task.order(seed)
         self._learner = ClassifierLearner(
             policy, actions=len(task.names), features=task.rows.width, seed=seed, scale=task.scale
         )

@@ -34,10 +34,19 @@ class Panel:
     view: str
     curve: Callable[[Tally, str], NDArray[np.float64]]
 
+    @property
+    def caption(self) -> str:
+        return f"{self.metric.group.lower()}, {self.view}" if self.metric.group else self.view
 
-def panels(metric: Metric, standings: Sequence[Standing]) -> tuple[Panel, Panel]:
-    window = counted(standings[0].tallies[0].window, "rounds")
-    return Panel(metric, "cumulative", Tally.cumulative), Panel(metric, f"window of {window}", Tally.windowed)
+
+def panel_rows(problem: Problem, standings: Sequence[Standing]) -> list[list[Panel]]:
+    """For each title, the cumulative and the windowed panel of each metric that bears it."""
+    window = f"window of {counted(standings[0].tallies[0].window, 'rounds')}"
+    rows: dict[str, list[Panel]] = {}
+    for metric in problem.metrics:
+        pair = Panel(metric, "cumulative", Tally.cumulative), Panel(metric, window, Tally.windowed)
+        rows.setdefault(metric.title, []).extend(pair)
+    return list(rows.values())
 
 
 def colour(position: int) -> str:
@@ -81,13 +90,14 @@ def figure(problem: Problem, standings: Sequence[Standing]) -> Figure:
     from matplotlib import pyplot
 
     width, height = PANEL_INCHES
-    rows = len(problem.metrics)
+    rows = panel_rows(problem, standings)
+    down, across = len(rows), len(rows[0])
     whole, grid = pyplot.subplots(
-        rows, 2, figsize=(2 * width, rows * height + 0.5), squeeze=False, layout="constrained"
+        down, across, figsize=(across * width, down * height + 0.5), squeeze=False, layout="constrained"
     )
-    for metric, pair in zip(problem.metrics, grid, strict=True):
-        for panel, axes in zip(panels(metric, standings), pair, strict=True):
+    for panels, line in zip(rows, grid, strict=True):
+        for panel, axes in zip(panels, line, strict=True):
             draw(axes, panel, problem, standings)
-            axes.set_title(f"{metric.title}, {panel.view}", loc="left")
+            axes.set_title(f"{panel.metric.title}, {panel.caption}", loc="left")
     whole.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     return whole

@@ -26,8 +26,8 @@ def write_report(path: str | os.PathLike[str], problem: Problem, standings: Sequ
         lstrip_blocks=True,
     )
     figures = {
-        metric: {panel.view: _image(panel, problem, standings) for panel in plots.panels(metric, standings)}
-        for metric in problem.metrics
+        panels[0].metric: {panel.caption: _image(panel, problem, standings) for panel in panels}
+        for panels in plots.panel_rows(problem, standings)
     }
     page = templates.get_template("report.html").render(
         table=Table.of(problem, standings),

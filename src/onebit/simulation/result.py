@@ -20,14 +20,15 @@ from onebit.simulation.threads import in_threads
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MAX_KEPT_ROUNDS = 200_000_000  # About 5 GiB of records.
-
 
 class Result:
     """What `simulate` gives.
 
     Each metric is an attribute. For classification they are `error_rate`, the share of rounds in which the
     action played was wrong, and `greedy_error_rate`, the same for the policy's best guess.
+
+    For multilabel data they are `precision`, `recall`, `f1`, `one_error`, `hamming_loss`, `cardinality`
+    and `gentile_orabona_loss`, of the greedy sets, and again with `played_` in front.
     """
 
     def __init__(self, problem: Problem, standing: Standing, stretches: Sequence[Stretch]) -> None:
@@ -42,7 +43,7 @@ class Result:
 
     @cached_property
     def actions(self) -> list[Any]:
-        """The name of the action played in each round."""
+        """The name of the action played in each round, or for multilabel data a tuple of names."""
         return [action for stretch in self._stretches for action in stretch.actions()]
 
     @property
@@ -51,7 +52,7 @@ class Result:
         return self._standing.rounds_per_second
 
     def to_frame(self) -> pl.DataFrame:
-        """A row for each round: what was played, with what probability, and whether it was right."""
+        """A row for each round: what was played, what was right, and the policy's best guess."""
         rounds = pl.concat([stretch.to_frame() for stretch in self._stretches], rechunk=True)
         return rounds.select(pl.int_range(pl.len()).alias("round"), pl.all())
 
@@ -90,9 +91,9 @@ def simulate(
 
     def run(stop: threading.Event) -> Result:
         task = as_task(data, rounds=rounds, shuffle=shuffle, scale=scale)
-        if task.problem.rounds > _MAX_KEPT_ROUNDS:
+        if task.problem.rounds > task.most_kept_rounds:
             raise InputError(
-                f"simulate keeps every round, and so plays at most {_MAX_KEPT_ROUNDS:,}. "
+                f"simulate keeps every round, and so plays at most {task.most_kept_rounds:,}. "
                 "For a longer run use compare, which keeps only the curves."
             )
         [(spec, resolved)] = as_entrants([policy], task)

@@ -19,6 +19,8 @@ class Metric:
     meaning: str
     style: str = ".1%"
     bounds: tuple[float, float] = (0.0, 1.0)
+    group: str = ""
+    """Each group gets a table of its own. Metrics of one title are drawn side by side."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,11 @@ class Task(Protocol):
 
     problem: Problem
     job: str
+    data_kind: str
+    """Completes "the data is", for a policy of another job."""
     default_policies: Sequence[str]
+    most_kept_rounds: int
+    """How many rounds' records fit in about 5 GiB."""
 
     def check(self, policy: Policy) -> None:
         """Raise `InputError` if the policy cannot play this task. Allocates nothing."""

@@ -1,0 +1,41 @@
+"""What the tasks that replay a `Dataset` have in common."""
+
+from collections.abc import Sequence
+
+from onebit.datasets import Dataset
+from onebit.features.tables import to_rows
+from onebit.simulation.order import RowOrder
+from onebit.simulation.task import Floor, Metric, Problem
+
+
+class Labelled:
+    def __init__(
+        self,
+        dataset: Dataset,
+        metrics: Sequence[Metric],
+        floor: Floor,
+        rounds: int | None,
+        shuffle: bool,
+        scale: bool,
+    ) -> None:
+        self.rows = to_rows(dataset.contexts)
+        self.names = dataset.actions
+        self.scale = scale
+        self._shuffle = shuffle
+        self._weights = dataset.weights
+        settings = ["shuffled" if shuffle else "in row order", "scaled" if scale else "not scaled"]
+        one_pass = len(dataset)
+        if self._weights is not None:
+            settings.append("rows drawn by weight")
+            one_pass = max(1, round(self._weights.sum()))
+        self.problem = Problem(
+            name=dataset.name,
+            counts={"rows": len(dataset), "features": dataset.contexts.shape[1], "actions": len(self.names)},
+            rounds=rounds or one_pass,
+            settings=settings,
+            metrics=metrics,
+            floor=floor,
+        )
+
+    def order(self, seed: int) -> RowOrder:
+        return RowOrder(self.problem.counts["rows"], seed, shuffle=self._shuffle, weights=self._weights)
