@@ -7,7 +7,7 @@ from onebit.errors import Error, InputError, ModelFileError, UnknownDecision
 
 if TYPE_CHECKING:
     from onebit import datasets, policies
-    from onebit.agents import Classifier, Decision, Explanation, load
+    from onebit.agents import Classifier, Decision, Explanation, Tagger, load
     from onebit.datasets import Dataset, read
     from onebit.simulation import Comparison, Result, compare, simulate
 
@@ -21,6 +21,7 @@ __all__ = [
     "InputError",
     "ModelFileError",
     "Result",
+    "Tagger",
     "UnknownDecision",
     "compare",
     "datasets",
@@ -32,7 +33,7 @@ __all__ = [
 
 # Loaded on first use, so that `onebit --help` does not wait for Numba and Polars.
 _EXPORTS = {
-    "agents": ("Classifier", "Decision", "Explanation", "load"),
+    "agents": ("Classifier", "Decision", "Explanation", "Tagger", "load"),
     "datasets": ("Dataset", "read"),
     "simulation": ("Comparison", "Result", "compare", "simulate"),
 }

@@ -16,7 +16,9 @@ class Agent(ABC):
     _kind: ClassVar[str]
 
     def __init_subclass__(cls) -> None:
-        _KINDS.setdefault(cls._kind, cls)
+        super().__init_subclass__()
+        if "_kind" in vars(cls):
+            _KINDS.setdefault(cls._kind, cls)
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.engine.arrays import Indices, Singles
+from onebit.agents.actions import Name
+from onebit.engine.arrays import Doubles, Indices, Singles
 from onebit.engine.state import Size, State
 
 
@@ -17,13 +18,14 @@ class Choice:
 
     indices: Indices
     values: Singles
-    action: int
-    probability: float
     scores: Singles
     number: int
     fingerprint: int
     lessons: int
     """How many updates the model had had."""
+
+    _PLAIN: ClassVar[dict[str, type]] = {"number": np.int64, "fingerprint": np.int64, "lessons": np.int64}
+    _RAGGED: ClassVar[dict[str, type]] = {"indices": np.int32, "values": np.float32, "scores": np.float32}
 
     @property
     def id(self) -> str:
@@ -33,51 +35,70 @@ class Choice:
         """
         return f"{self.number}-{self.fingerprint}"
 
+    def fits(self, size: Size) -> bool:
+        return len(self.indices) == len(self.values) <= size.features and len(self.scores) <= size.actions
 
-_RAGGED: dict[str, type] = {"indices": np.int32, "values": np.float32, "scores": np.float32}
-_PLAIN: dict[str, type] = {
-    "action": np.int64,
-    "probability": np.float64,
-    "number": np.int64,
-    "fingerprint": np.int64,
-    "lessons": np.int64,
-}
+    @classmethod
+    def to_arrays(cls, choices: Collection[Self]) -> State:
+        arrays: State = {}
+        for name, dtype in cls._PLAIN.items():
+            arrays[f"pending.{name}"] = np.array([getattr(choice, name) for choice in choices], dtype)
+        for name, dtype in cls._RAGGED.items():
+            parts = [getattr(choice, name) for choice in choices]
+            arrays[f"pending.{name}"] = np.concatenate([np.empty(0, dtype), *parts])
+            arrays[f"pending.{name}.ends"] = np.cumsum([len(part) for part in parts], dtype=np.int64)
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: State, size: Size) -> Iterator[Self]:
+        """Raises ValueError for a choice that would take compiled code out of bounds."""
+        indices = arrays["pending.indices"]
+        if len(indices) and not 0 <= indices.min() <= indices.max() < size.features:
+            raise ValueError("a pending decision has a feature that the model lacks")
+        columns: dict[str, list[Any]] = {
+            name: arrays[f"pending.{name}"].astype(dtype).tolist() for name, dtype in cls._PLAIN.items()
+        }
+        for name, dtype in cls._RAGGED.items():
+            columns[name] = _split(
+                arrays[f"pending.{name}"].astype(dtype).ravel(), arrays[f"pending.{name}.ends"]
+            )
+        for values in zip(*columns.values(), strict=True):
+            choice = cls(**dict(zip(columns, values, strict=True)))
+            if not choice.fits(size):
+                raise ValueError("a pending decision does not fit the model")
+            yield choice
 
 
-def to_arrays(choices: Collection[Choice]) -> State:
-    arrays: State = {}
-    for name, dtype in _PLAIN.items():
-        arrays[f"pending.{name}"] = np.array([getattr(choice, name) for choice in choices], dtype)
-    for name, dtype in _RAGGED.items():
-        parts = [getattr(choice, name) for choice in choices]
-        arrays[f"pending.{name}"] = np.concatenate([np.empty(0, dtype), *parts])
-        arrays[f"pending.{name}.ends"] = np.cumsum([len(part) for part in parts], dtype=np.int64)
-    return arrays
+@dataclass(slots=True)
+class ActionChoice(Choice):
+    action: int
+    probability: float
 
+    _PLAIN: ClassVar[dict[str, type]] = Choice._PLAIN | {"action": np.int64, "probability": np.float64}
 
-def from_arrays(arrays: State, size: Size) -> Iterator[Choice]:
-    """Raises ValueError for a choice that would take compiled code out of bounds."""
-    indices = arrays["pending.indices"]
-    if len(indices) and not 0 <= indices.min() <= indices.max() < size.features:
-        raise ValueError("a pending decision has a feature that the model lacks")
-    columns: dict[str, list[Any]] = {
-        name: arrays[f"pending.{name}"].astype(dtype).tolist() for name, dtype in _PLAIN.items()
-    }
-    for name, dtype in _RAGGED.items():
-        columns[name] = _split(
-            arrays[f"pending.{name}"].astype(dtype).ravel(), arrays[f"pending.{name}.ends"]
+    def fits(self, size: Size) -> bool:
+        return (
+            Choice.fits(self, size) and self.action in range(len(self.scores)) and 0 < self.probability <= 1
         )
-    for values in zip(*columns.values(), strict=True):
-        choice = Choice(**dict(zip(columns, values, strict=True)))
-        actions = range(min(len(choice.scores), size.actions))
-        if not (
-            len(choice.indices) == len(choice.values) <= size.features
-            and len(choice.scores) == len(actions)
-            and choice.action in actions
-            and 0 < choice.probability <= 1
-        ):
-            raise ValueError("a pending decision does not fit the model")
-        yield choice
+
+
+@dataclass(slots=True)
+class SetChoice(Choice):
+    tags: Indices
+    probabilities: Doubles
+    names: tuple[Name, ...] = ()
+    """The tags' names, kept by the agent: their slots may change hands before the feedback comes."""
+
+    _RAGGED: ClassVar[dict[str, type]] = Choice._RAGGED | {"tags": np.int32, "probabilities": np.float64}
+
+    def fits(self, size: Size) -> bool:
+        tags = self.tags.tolist()
+        return (
+            Choice.fits(self, size)
+            and len(set(tags)) == len(tags) == len(self.probabilities)
+            and all(0 <= tag < len(self.scores) for tag in tags)
+            and all(0 < probability <= 1 for probability in self.probabilities.tolist())
+        )
 
 
 def _split(flat: NDArray[Any], ends: NDArray[Any]) -> list[NDArray[Any]]:

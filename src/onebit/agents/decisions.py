@@ -5,20 +5,22 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Generic, TypeVar
 
-from onebit.agents.actions import Name
 from onebit.errors import InputError, UnknownDecision, quote
 
+Action = TypeVar("Action")
+Probability = TypeVar("Probability")
 Memo = TypeVar("Memo")
 
 
 @dataclass(slots=True, unsafe_hash=True)  # A frozen one takes three times as long to make.
-class Decision:
+class Decision(Generic[Action, Probability]):
     """What an agent chose. Keep it, or just its `id`, to give feedback later."""
 
     id: str
-    action: Name
-    probability: float
-    """The chance with which this action was drawn."""
+    action: Action
+    """A name, or for a `Tagger` a tuple of names, best first."""
+    probability: Probability
+    """The chance with which this action was drawn, or for a `Tagger` each name's chance."""
 
 
 class Pending(Generic[Memo]):

@@ -1,14 +1,18 @@
 """A policy's state and its compiled steps, in numbers only. Agents and simulations both run on it."""
 
 import sys
-from typing import Any, cast
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from onebit.agents.choices import Choice
-from onebit.engine.arrays import Doubles, Flags, Indices, Longs
-from onebit.engine.classification import Desk, Packed, steps_for
+from onebit.agents.choices import ActionChoice
+from onebit.engine import classification
+from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
 from onebit.engine.random import new_generator
+from onebit.engine.rounds import Packed, Scaling, Storage
 from onebit.engine.rows import PackedRawRow, Rows
 from onebit.engine.state import (
     ACTIONS,
@@ -27,29 +31,31 @@ from onebit.errors import InputError, quote
 from onebit.features import scaling
 from onebit.features.vocabulary import MAX_NAMES
 from onebit.limits import MAX_FEATURES, MAX_MODEL_BYTES
-from onebit.policies.base import ClassifierPolicy, Policy
-
-_DESK = {
-    "generator": Array((1,), np.uint64),
-    "rounds": Array((1,), np.int64),
-    "scores": Array((ACTIONS,), scratch=True),
-    "probabilities": Array((ACTIONS,), np.float64, scratch=True),
-}
+from onebit.policies.base import Policy, RowPolicy
 
 
-class ClassifierLearner:
+class Learner(ABC):
     """Actions are numbered from 0. Compiled code checks no bounds: rows must fit in `features`."""
+
+    _Desk: ClassVar[Any]
+    """The named tuple that the job's round works with. It begins with the arrays below."""
+    _desk_layout: ClassVar[Mapping[str, Array]] = {
+        "generator": Array((1,), np.uint64),
+        "rounds": Array((1,), np.int64),
+        "scores": Array((ACTIONS,), scratch=True),
+        "probabilities": Array((ACTIONS,), np.float64, scratch=True),
+    }
 
     def __init__(
         self, policy: Policy, actions: int, features: int, seed: int | None, scale: bool = True
     ) -> None:
         if not isinstance(scale, bool | np.bool_):
             raise InputError(f"scale must be True or False, not {quote(scale)}.")
-        self.policy = cast(ClassifierPolicy, policy)
+        self.policy = cast(RowPolicy, policy)
         self.scale = bool(scale)
-        self.layout = _layout(policy)
-        self._steps = steps_for(self.policy._recipe(), scaling.SCALING)
-        self._storage = self.policy._recipe().storage
+        self.layout = self._layout(policy)
+        self._steps = self._steps_for(self.policy._recipe(), scaling.SCALING)
+        self._storage: Storage | None = self.policy._recipe().storage
         self.state: State = {"desk.generator": new_generator(seed)}
         self.lessons = 0
         """How many times `learn` or `teach` has changed the model."""
@@ -57,14 +63,24 @@ class ClassifierLearner:
         self._allocate(Size(features + scaling.EXTRA_FEATURES, actions), self.state)
 
     @staticmethod
-    def bytes_needed(policy: Policy, actions: int, features: int) -> int:
-        return bytes_needed(_layout(policy), Size(features + scaling.EXTRA_FEATURES, actions))
+    @abstractmethod
+    def _steps_for(recipe: Any, scaling: Scaling) -> Any:
+        """The job's compiled round. It has `assess`, `teach` and `replay` among its steps."""
 
-    @staticmethod
-    def check_size(policy: Policy, actions: int, features: int) -> None:
+    @classmethod
+    def _layout(cls, policy: Policy) -> Layout:
+        parts = {"policy": policy._layout(), "scaler": scaling.LAYOUT, "desk": cls._desk_layout}
+        return {f"{part}.{name}": array for part, layout in parts.items() for name, array in layout.items()}
+
+    @classmethod
+    def bytes_needed(cls, policy: Policy, actions: int, features: int) -> int:
+        return bytes_needed(cls._layout(policy), Size(features + scaling.EXTRA_FEATURES, actions))
+
+    @classmethod
+    def check_size(cls, policy: Policy, actions: int, features: int) -> None:
         if features > MAX_FEATURES:
             raise InputError(f"{features:,} features are more than the limit of {MAX_FEATURES:,}.")
-        needed = ClassifierLearner.bytes_needed(policy, actions, features)
+        needed = cls.bytes_needed(policy, actions, features)
         if needed > MAX_MODEL_BYTES:
             raise InputError(
                 f"{policy} would need {needed / 2**30:,.1f} GiB for {features:,} features and {actions:,} "
@@ -133,8 +149,8 @@ class ClassifierLearner:
         self._scaler = self._pack(
             "scaler", scaling.Scaler, {"enabled": self.scale, "unit_rows": self.policy._unit_rows}
         )
-        self._desk = self._pack("desk", Desk, {})
-        self._generator, self._rounds, self.scores, self.probabilities = self._desk
+        self._desk = self._pack("desk", self._Desk, {})
+        self._generator, self._rounds, self.scores, self.probabilities = self._desk[:4]
         self._row = self.state["scaler.row_indices"], self.state["scaler.row_values"]
 
     def _pack(self, part: str, fields: Any, constants: dict[str, Any]) -> Packed:
@@ -173,7 +189,40 @@ class ClassifierLearner:
     def rounds(self) -> int:
         return int(self._rounds[0])
 
-    def choose(self, raw: PackedRawRow, allowed: Flags) -> Choice | None:
+    def assess(self, raw: PackedRawRow, allowed: Flags) -> None:
+        """Fill in `scores` and `probabilities` as `choose` would, and change nothing else."""
+        self._steps.assess(self._model, self._scaler, self._desk, raw, allowed)
+
+    def teach(self, raw: PackedRawRow, allowed: Flags, answer: int | Flags) -> None:
+        self.make_room()
+        self.lessons += 1
+        self._steps.teach(self._model, self._scaler, self._desk, raw, allowed, answer)
+
+    def _padded(self, scores: Singles) -> Singles:
+        """The scores of an earlier choice. Actions added since were not on offer."""
+        return np.pad(scores, (0, self.actions - len(scores)), constant_values=-np.inf)
+
+    def _replay(
+        self, rows: Rows, answers: tuple[NDArray[Any], ...], order: Longs, records: tuple[NDArray[Any], ...]
+    ) -> None:
+        allowed = np.ones(self.actions, np.bool_)
+        done = 0
+        while True:  # Even with no rows, which compiles the loop.
+            rest = [each[done:] for each in (order, *records)]
+            done += self._steps.replay(
+                self._model, self._scaler, self._desk, tuple(rows), allowed, *answers, *rest, self._full_at
+            )
+            self._room_until = -1 if self._storage else sys.maxsize
+            if done == len(order):
+                return
+            self.make_room()
+
+
+class ClassifierLearner(Learner):
+    _Desk = classification.Desk
+    _steps_for = staticmethod(classification.steps_for)
+
+    def choose(self, raw: PackedRawRow, allowed: Flags) -> ActionChoice | None:
         """None, with nothing changed, if the row is not finite."""
         length, action, probability, number, fingerprint = self._steps.choose(
             self._model, self._scaler, self._desk, raw, allowed
@@ -181,28 +230,24 @@ class ClassifierLearner:
         if length < 0:
             return None
         indices, values = self._row
-        return Choice(
+        return ActionChoice(
             indices[:length].copy(),
             values[:length].copy(),
-            action,
-            probability,
             self.scores.copy(),
             number,
             fingerprint,
             self.lessons,
+            action,
+            probability,
         )
 
-    def assess(self, raw: PackedRawRow, allowed: Flags) -> None:
-        """Fill in `scores` and `probabilities` as `choose` would, and change nothing else."""
-        self._steps.assess(self._model, self._scaler, self._desk, raw, allowed)
-
-    def learn(self, choice: Choice, right: bool) -> None:
+    def learn(self, choice: ActionChoice, right: bool) -> None:
         if self.lessons > self._room_until:
             self.make_room()
         scores, late = choice.scores, choice.lessons != self.lessons
         self.lessons += 1
-        if len(scores) < self.actions:  # Actions added since were not on offer.
-            scores = np.pad(scores, (0, self.actions - len(scores)), constant_values=-np.inf)
+        if len(scores) < self.actions:
+            scores = self._padded(scores)
         self._steps.learn(
             self._model,
             self._generator,
@@ -210,11 +255,6 @@ class ClassifierLearner:
             (choice.action, choice.probability, scores, late),
             right,
         )
-
-    def teach(self, raw: PackedRawRow, allowed: Flags, answer: int) -> None:
-        self.make_room()
-        self.lessons += 1
-        self._steps.teach(self._model, self._scaler, self._desk, raw, allowed, answer)
 
     def replay(
         self,
@@ -226,28 +266,4 @@ class ClassifierLearner:
         probability: Doubles,
     ) -> None:
         """Play the rows in `order`, each followed by its feedback, and fill in the last three arrays."""
-        allowed = np.ones(self.actions, np.bool_)
-        done = 0
-        while True:  # Even with no rows, which compiles the loop.
-            done += self._steps.replay(
-                self._model,
-                self._scaler,
-                self._desk,
-                tuple(rows),
-                allowed,
-                labels,
-                order[done:],
-                played[done:],
-                greedy[done:],
-                probability[done:],
-                self._full_at,
-            )
-            self._room_until = -1 if self._storage else sys.maxsize
-            if done == len(order):
-                return
-            self.make_room()
-
-
-def _layout(policy: Policy) -> Layout:
-    parts = {"policy": policy._layout(), "scaler": scaling.LAYOUT, "desk": _DESK}
-    return {f"{part}.{name}": array for part, layout in parts.items() for name, array in layout.items()}
+        self._replay(rows, (labels,), order, (played, greedy, probability))

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
-from onebit.engine.choice import FORBIDDEN, count_equal, nth_equal, sample, top_score
+from onebit.engine.choice import count_equal, nth_equal, sample, top_score
 from onebit.engine.compiler import entry, kernel, step
 from onebit.engine.random import Generator
+from onebit.engine.rounds import Packed, forbid_others, no_update, nothing_used
+from onebit.engine.rounds import Scaling as Scaling
+from onebit.engine.rounds import Storage as Storage
 from onebit.engine.rows import RawRow, Row, Rows, fingerprint, is_finite, prefetch_row, row_at
-
-Packed = tuple[Any, ...]
-"""The fields of a named tuple in a plain one, which Numba takes from Python several times faster."""
 
 
 class Play(NamedTuple):
@@ -24,15 +24,6 @@ class Play(NamedTuple):
     scores: Singles
     late: bool
     """Whether the model may have changed since."""
-
-
-class Storage(NamedTuple):
-    """How a model fills its POINTS and ENTRIES axes. Kernels cannot allocate, so room is made for them."""
-
-    used: Callable[[Any], tuple[int, int]]
-    """(model) -> how many points and entries are in use. What lies past them means nothing."""
-    points_per_lesson: int
-    """The most rows that one `update` or `teach` may store."""
 
 
 class Recipe(NamedTuple):
@@ -50,14 +41,6 @@ class Recipe(NamedTuple):
     """(model, row, answer, scores, generator): learn from the right answer."""
     storage: Storage | None = None
     """None for a model that does not grow as it learns."""
-
-
-class Scaling(NamedTuple):
-    """How a raw row becomes the row that a policy sees."""
-
-    model: Callable[..., Any]
-    prepare: Callable[[Any, RawRow, bool], Row]
-    """(scaler, raw row, whether to learn from it) -> row"""
 
 
 class Desk(NamedTuple):
@@ -84,16 +67,6 @@ class Steps(NamedTuple):
 
 
 @kernel
-def _no_update(model: Any, row: Row, play: Play, right: bool, generator: Generator) -> None:
-    pass
-
-
-@kernel
-def _nothing_used(model: Any) -> tuple[int, int]:
-    return 0, 0
-
-
-@kernel
 def _greedy(play: Play, generator: Generator) -> int:
     """The answer that scored best, for the record. It leaves the generator as it is, as an agent does.
 
@@ -113,15 +86,14 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
     Model, score, explore, _, teach, storage = recipe
     Scaler, prepare = scaling
     full_label = recipe.update is None
-    update = recipe.update or _no_update
+    update = recipe.update or no_update
     grows = storage is not None
-    used = storage.used if storage else _nothing_used
+    used = storage.used if storage else nothing_used
 
     @kernel
     def score_allowed(model: Any, row: Row, allowed: Flags, scores: Singles) -> None:
         score(model, row, allowed, scores)
-        for k in range(len(scores)):
-            scores[k] = scores[k] if allowed[k] else FORBIDDEN
+        forbid_others(allowed, scores)
 
     @kernel
     def play_row(model: Any, desk: Desk, row: Row, allowed: Flags) -> Play:

@@ -1,6 +1,8 @@
 """The algorithms. Give an agent one of these objects, or its spec: `"bpa:epsilon=0.1,C=0.01"`."""
 
-from onebit.policies.auto_classifier import policy as _auto  # noqa: F401 (named by its spec only)
+# Each job's `auto` is named by its spec only.
+from onebit.policies import auto_tagger as _auto_tagger  # noqa: F401
+from onebit.policies.auto_classifier import policy as _auto_classifier  # noqa: F401
 from onebit.policies.bandit.banditron import Banditron
 from onebit.policies.bandit.bpa import BPA
 from onebit.policies.bandit.confidit import Confidit
@@ -15,6 +17,7 @@ from onebit.policies.full_label.second_order_perceptron import SecondOrderPercep
 from onebit.policies.kernel.banditron import KernelBanditron
 from onebit.policies.kernel.kbpa import KBPA
 from onebit.policies.kernel.ksgd import KSGD
+from onebit.policies.tagging.bpas import BPAs
 
 __all__ = [
     "BPA",
@@ -23,6 +26,7 @@ __all__ = [
     "PA",
     "PAB",
     "AllVsAll",
+    "BPAs",
     "Banditron",
     "Confidit",
     "KernelBanditron",

@@ -5,7 +5,7 @@ import inspect
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, dataclass_transform
 
-from onebit.engine.classification import Recipe
+from onebit.engine import classification, tagging
 from onebit.engine.state import Layout
 from onebit.errors import InputError, quote, suggest
 from onebit.policies.parameters import Parameter, to_text
@@ -87,10 +87,26 @@ class Policy(ABC):
         """The arrays of the kernels' model."""
 
 
-class ClassifierPolicy(Policy):
-    job: ClassVar[str] = "classifier"
+class RowPolicy(Policy):
+    """A policy that decides from a row of features."""
+
     _unit_rows: ClassVar[bool] = True
     """Whether scaling ends by giving each row length 1, as the linear rules assume."""
 
     @abstractmethod
-    def _recipe(self) -> Recipe: ...
+    def _recipe(self) -> Any:
+        """The kernels, as the job's round takes them. Every recipe has a `model` and a `storage`."""
+
+
+class ClassifierPolicy(RowPolicy):
+    job: ClassVar[str] = "classifier"
+
+    @abstractmethod
+    def _recipe(self) -> classification.Recipe: ...
+
+
+class TaggerPolicy(RowPolicy):
+    job: ClassVar[str] = "tagger"
+
+    @abstractmethod
+    def _recipe(self) -> tagging.Recipe: ...

@@ -5,12 +5,13 @@ from onebit.engine.choice import FORBIDDEN
 from onebit.engine.classification import Play, Recipe
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
-from onebit.engine.rows import Row, dot, squared_norm
+from onebit.engine.rows import Row
 from onebit.engine.state import Layout
 from onebit.policies.base import ClassifierPolicy
 from onebit.policies.exploration import decay_parameter, epsilon_parameter, play_epsilon_greedy
-from onebit.policies.linear import WEIGHTS, linear_scores, move
-from onebit.policies.steps import aggressiveness_parameter, step_constants, step_size, variant_parameter
+from onebit.policies.hinge import push, score_to_correct
+from onebit.policies.linear import WEIGHTS, linear_scores
+from onebit.policies.steps import aggressiveness_parameter, step_constants, variant_parameter
 
 
 class BPA(ClassifierPolicy):
@@ -57,22 +58,13 @@ class BPAModel(NamedTuple):
 
 
 @kernel
-def _push(model: BPAModel, row: Row, action: int, score: float, right: bool) -> None:
-    sign = 1.0 if right else -1.0
-    move(model, action, sign * step_size(model, 1.0 - sign * score, squared_norm(row)), row)
-
-
-@kernel
 def update(model: BPAModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
-    score = float(play.scores[play.action])
-    if play.late:
-        now = dot(model.weights[:, play.action], row)
-        score = max(score, now) if right else min(score, now)
-    _push(model, row, play.action, score, right)
+    score = score_to_correct(model, row, play.action, play.scores[play.action], play.late, right)
+    push(model, row, play.action, score, right)
 
 
 @kernel
 def teach(model: BPAModel, row: Row, answer: int, scores: Singles, generator: Generator) -> None:
     for k in range(len(scores)):
         if scores[k] != FORBIDDEN:
-            _push(model, row, k, scores[k], k == answer)
+            push(model, row, k, scores[k], k == answer)

@@ -1,0 +1,169 @@
+"""What the agents that decide from a context share: actions, columns, a learner and pending decisions."""
+
+from collections.abc import Iterable
+from functools import partial
+from numbers import Integral
+from typing import Any, Generic, NoReturn, Self, TypeVar, cast
+
+import numpy as np
+
+from onebit.agents.actions import Actions, Name
+from onebit.agents.agent import Agent
+from onebit.agents.choices import Choice
+from onebit.agents.columns import Columns
+from onebit.agents.decisions import Pending
+from onebit.agents.explanations import Explanation, explain
+from onebit.agents.learner import Learner
+from onebit.agents.model_file import Snapshot
+from onebit.engine.arrays import Flags, Singles
+from onebit.engine.rows import PackedRawRow
+from onebit.errors import InputError, quote
+from onebit.features.contexts import Numbers, parse
+from onebit.features.fields import Fields
+from onebit.features.vocabulary import Vocabulary
+from onebit.policies import Policy
+from onebit.policies.registry import resolve
+
+JobLearner = TypeVar("JobLearner", bound=Learner)
+JobChoice = TypeVar("JobChoice", bound=Choice)
+
+
+class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
+    """A subclass adds the verbs whose shape depends on the job: `choose`, `learn` and `predict`."""
+
+    _Learner: type[JobLearner]
+    _Choice: type[JobChoice]
+
+    def __init__(
+        self,
+        actions: Iterable[Name],
+        *,
+        policy: Policy | str = "auto",
+        seed: int | None = None,
+        max_pending: int = 100_000,
+        scale: bool = True,
+    ) -> None:
+        super().__init__()
+        self._actions = Actions(actions)
+        self._pending: Pending[JobChoice] = Pending(max_pending)
+        self._learner = self._Learner(resolve(policy, self._kind), len(self._actions.names), 0, seed, scale)
+        self._columns = Columns(Vocabulary(limit=self._learner.room_for_names(self._learner.actions)))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({quote(list(self.actions))}, policy={str(self.policy)!r})"
+
+    @property
+    def actions(self) -> tuple[Name, ...]:
+        with self._lock:
+            return tuple(self._actions.slots)
+
+    @property
+    def policy(self) -> Policy:
+        return self._learner.policy
+
+    @property
+    def pending(self) -> int:
+        """How many decisions are waiting for feedback."""
+        return len(self._pending.memos)
+
+    def explain(self, context: Any = None, *, top: int = 5) -> Explanation:
+        """Each action's score, and the `top` fields or words that pushed it most. It changes nothing.
+
+        A part's push is what the score loses when that part is missing, so this costs one `predict` a part.
+        """
+        if isinstance(top, bool) or not isinstance(top, Integral) or top < 0:
+            raise InputError(f"top must be a whole number, 0 or more, not {quote(top)}.")
+        parsed = parse(context)
+        with self._lock:
+            return explain(
+                parsed, partial(self._scores, allowed=self._actions.live), self._actions.slots, top
+            )
+
+    def add_action(self, name: Name) -> None:
+        """Offer one more action from now on. It starts with a blank record, and gets tried."""
+        with self._lock:
+            learner, vocabulary = self._learner, self._columns.vocabulary
+            checked, slot = self._actions.check_new(name), self._actions.free_slot()
+            if slot == learner.actions:
+                learner.resize(slot + 1, learner.features)
+                vocabulary.limit = min(
+                    vocabulary.limit, max(len(vocabulary), learner.room_for_names(slot + 1))
+                )
+            learner.reset_action(slot)
+            self._actions.add(checked, learner.rounds)
+
+    def remove_action(self, name: Name) -> None:
+        """Stop offering an action. Feedback that is still to come for it is accepted, and ignored."""
+        with self._lock:
+            self._learner.reset_action(self._actions.remove(name, self._learner.rounds))
+
+    def _scores(self, context: Fields | Numbers, allowed: Flags) -> Singles:
+        self._learner.assess(self._passing_row(context), allowed)
+        return cast(Singles, self._learner.scores)
+
+    def _teach(self, context: Fields | Numbers, answer: int | Flags) -> None:
+        self._learner.make_room()
+        self._learner.teach(self._admit(context), self._actions.live, answer)
+
+    def _passing_row(self, context: Fields | Numbers) -> PackedRawRow:
+        """The row of a context that is to leave no trace."""
+        self._columns.needed(context)
+        return self._columns.row(context, remember=False)
+
+    def _admit(self, context: Fields | Numbers) -> PackedRawRow:
+        """Make room for what is new in a context. This is a call's last chance to refuse."""
+        needed, learner = self._columns.needed(context), self._learner
+        if needed > learner.features:
+            spare = min(learner.features * 3 // 2, self._columns.vocabulary.limit)
+            learner.resize(learner.actions, max(needed, spare))
+        return self._columns.row(context, remember=True)
+
+    def _still_offered(self, choice: Choice) -> Flags:
+        """Which of a choice's slots hold the same action now. Those that changed hands are struck from it."""
+        newcomers = self._actions.added_after[: len(choice.scores)] >= choice.number
+        choice.scores[newcomers] = -np.inf
+        return self._actions.live[: len(newcomers)] & ~newcomers
+
+    def _refuse_feedback(self) -> NoReturn:
+        raise InputError(
+            f"{self.policy.name} is a full-label baseline, which cannot learn from right or wrong. "
+            "Give it the answer with teach(context, answer)."
+        )
+
+    def _snapshot(self) -> Snapshot:
+        description = {
+            # With its defaults, which a later version may change.
+            "policy": self.policy._spec(with_defaults=True),
+            "scale": self._learner.scale,
+            "lessons": self._learner.lessons,
+            "features": self._learner.features,
+            "actions": self._actions.to_json(),
+            "columns": self._columns.to_json(),
+            "max_pending": self._pending.limit,
+        }
+        return Snapshot(
+            description, self._learner.lasting_state() | self._Choice.to_arrays(self._pending.memos.values())
+        )
+
+    @classmethod
+    def _from_snapshot(cls, snapshot: Snapshot) -> Self:
+        saved, arrays = snapshot
+        actions = Actions.from_json(saved["actions"])
+        agent = cls(
+            range(len(actions.names)),
+            policy=saved["policy"],
+            max_pending=saved["max_pending"],
+            scale=saved["scale"],
+        )
+        agent._actions, agent._columns = actions, Columns.from_json(saved["columns"])
+        agent._learner.restore(max(saved["features"], len(agent._columns)), arrays)
+        agent._learner.lessons = int(saved["lessons"])
+        for choice in agent._Choice.from_arrays(arrays, agent._learner.size):
+            agent._pending.add(choice.id, choice)
+        return agent
+
+
+def refuse_unreadable(context: Any) -> NoReturn:
+    """For a context whose row the learner found not to be finite."""
+    parse(context)  # Names the value.
+    raise InputError("The context changed while it was being read.")

@@ -1,0 +1,45 @@
+"""What the rounds of all jobs have in common."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from onebit.engine.arrays import Flags, Singles
+from onebit.engine.choice import FORBIDDEN
+from onebit.engine.compiler import kernel
+from onebit.engine.rows import RawRow, Row
+
+Packed = tuple[Any, ...]
+"""The fields of a named tuple in a plain one, which Numba takes from Python several times faster."""
+
+
+class Storage(NamedTuple):
+    """How a model fills its POINTS and ENTRIES axes. Kernels cannot allocate, so room is made for them."""
+
+    used: Callable[[Any], tuple[int, int]]
+    """(model) -> how many points and entries are in use. What lies past them means nothing."""
+    points_per_lesson: int
+    """The most rows that one `update` or `teach` may store."""
+
+
+class Scaling(NamedTuple):
+    """How a raw row becomes the row that a policy sees."""
+
+    model: Callable[..., Any]
+    prepare: Callable[[Any, RawRow, bool], Row]
+    """(scaler, raw row, whether to learn from it) -> row"""
+
+
+@kernel
+def no_update(model: Any, row: Row, play: Any, feedback: Any, generator: Any) -> None:
+    pass
+
+
+@kernel
+def nothing_used(model: Any) -> tuple[int, int]:
+    return 0, 0
+
+
+@kernel
+def forbid_others(allowed: Flags, scores: Singles) -> None:
+    for k in range(len(scores)):
+        scores[k] = scores[k] if allowed[k] else FORBIDDEN

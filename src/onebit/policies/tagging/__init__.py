@@ -1,0 +1,1 @@
+"""Policies for when several tags are right."""
