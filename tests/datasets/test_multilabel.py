@@ -53,9 +53,14 @@ def test_the_separator_can_be_chosen_or_switched_off(write):
 
 
 def test_unknown_tags_are_not_no_tags(write, notes):
-    assert sets(read(write(column(["a|b", "?", "", "b"])))) == [["a", "b"], [], ["b"]]
+    assert sets(read(write(column(["a|b", "?", "-", "b"])))) == [["a", "b"], [], ["b"]]
     assert sets(read(write("x,p,q\n1,1,0\n2,,1\n3,0,1\n"), ["p", "q"])) == [["p"], ["q"]]
     assert notes.text.count("Left out 1 row with no label") == 2
+
+
+def test_an_empty_tag_column_among_zeros_and_ones_is_named(write):
+    with pytest.raises(InputError, match="column 'y_c' is empty"):
+        read(write("x,y_a,y_b,y_c\n1,0,1,\n2,1,0,\n"))
 
 
 def test_lists_in_json_and_parquet(write, tmp_path):
@@ -65,7 +70,7 @@ def test_lists_in_json_and_parquet(write, tmp_path):
 
 
 @pytest.mark.parametrize("label", ["Y_*", ["y_c", "y_a", "y_b"], None])
-@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("1.0", "-1"), ("TRUE", "False"), ("x", "")])
+@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("1.0", "-1"), ("TRUE", "False"), ("x", ""), ("x", "-")])
 def test_a_column_for_each_tag(write, label, yes, no):
     rows = "".join(f"{row},{','.join(np.where(marks, yes, no))}\n" for row, marks in enumerate(MARKS))
     data = read(write("x,y_a,y_b,y_c\n" + rows), label)

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from onebit.datasets.labels import Distinct, Labels, names_of, rows_kept
 from onebit.datasets.origin import Origin, count
+from onebit.datasets.spelling import MISSING_AMONG_NUMBERS
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_ACTIONS
 
 _log = logging.getLogger(__name__)
 
+_MOST_SPELLINGS = 100
 _YES = re.compile(r"(?i)1(?:,0+)?|true|yes|y|x")
 _NO = re.compile(r"(?i)-1|0(?:,0+)?|false|no|n")
 
@@ -23,16 +25,23 @@ def of_columns(columns: Mapping[str, Distinct], origin: Origin) -> Labels:
     """Each column is a tag, called by the column's name."""
     actions = tuple(sorted(columns))
     marks = np.column_stack([_marks(columns[name], origin, name) for name in actions])
-    # Where nothing says no, a blank does.
-    known = marks.min(axis=1) >= 0 if (marks == 0).any() else None
-    return tagged(marks > 0, actions, origin, known)
+    if not (marks == 0).any():  # Where nothing says no, a blank does.
+        return tagged(marks > 0, actions, origin)
+    if (blank := marks.max(axis=0) < 0).any():
+        raise InputError(
+            f"{origin.name}: the label column {quote(actions[blank.argmax()])} is empty. Fill or remove it."
+        )
+    return tagged(marks > 0, actions, origin, marks.min(axis=1) >= 0)
 
 
-def is_indicator(column: Distinct) -> bool:
-    if len(column.values) > 8:
-        return False
-    names = set(names_of(column.values)) - {None}
-    return bool(names) and all(_mark(name) is not None for name in names)
+def are_indicators(columns: Iterable[Distinct]) -> bool:
+    """Whether the columns hold some yes, and otherwise only no and blanks."""
+    found: set[int | None] = set()
+    for column in columns:
+        found.update(map(_mark, names_of(column.values[:_MOST_SPELLINGS])))
+        if None in found:
+            return False
+    return 1 in found
 
 
 def of_matrix(matrix: Any, origin: Origin) -> Labels:
@@ -79,7 +88,7 @@ def tagged(
 
 def _mark(name: object) -> int | None:
     """1 for yes, 0 for no, -1 for missing, and None for anything else."""
-    if name is None:
+    if name is None or str(name).lower() in MISSING_AMONG_NUMBERS:
         return -1
     return 1 if _YES.fullmatch(str(name)) else 0 if _NO.fullmatch(str(name)) else None
 

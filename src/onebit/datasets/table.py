@@ -95,12 +95,9 @@ class Table:
         names = list(self.columns)
         prefix = re.sub(r"(?<=[_.:]).*|[0-9]+$", "", names[-1])
         tags = list(takewhile(lambda name: name.startswith(prefix), reversed(names)))[::-1]
-        if not 3 <= len(tags) < len(names) or not all(map(self._is_indicator, tags)):
+        if not 3 <= len(tags) < len(names) or any(self.columns[name].dtype.is_nested() for name in tags):
             return []
-        return tags
-
-    def _is_indicator(self, name: str) -> bool:
-        return not self.columns[name].dtype.is_nested() and indicators.is_indicator(self._distinct(name))
+        return tags if indicators.are_indicators(map(self._distinct, tags)) else []
 
 
 def column_names(written: Sequence[str], source: str) -> list[str]:

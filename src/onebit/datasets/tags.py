@@ -31,7 +31,7 @@ def encode_column(
     values = [tidy(value) if isinstance(value, str) else value for value in labels.values]
     texts = {value for value in values if isinstance(value, str)}
     unknown = missing_markers(texts) - {""}
-    texts -= {"", *unknown}
+    texts -= {"", "-", *unknown}
     subject = origin.labels_in(column)
     if separator == NO_SEPARATOR:
         separator, texts = None, set()
@@ -49,6 +49,8 @@ def encode_column(
             return value if isinstance(value, tuple | frozenset) else (value,)
         if value in unknown:
             return None
+        if value == "-":
+            return ()
         return _items(value) if printed else _parts(value, separator) if separator else (value,)
 
     return _encode_sets([tags_in(value) for value in values], labels, origin, column)
