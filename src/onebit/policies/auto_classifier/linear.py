@@ -4,6 +4,7 @@ from onebit.engine.arrays import Doubles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import routine
 from onebit.engine.rows import Row, dot_all_singles
+from onebit.policies.adaptive import nudge
 from onebit.policies.auto_classifier.beliefs import Lesson, before_and_after
 from onebit.policies.auto_classifier.model import (
     HINGE,
@@ -26,9 +27,6 @@ NOISE_OF_YES, NOISE_OF_NO = 0.14, 1.2
 MARGIN_OF_NO, MARGIN_OF_RIVAL = 0.8, 0.7
 FIRST_YES_BOOST = 1.3
 
-LEAST_VARIANCE = 0.02
-"""No weight freezes, so a change in the labels is always learned."""
-
 
 @routine
 def weigh_linear(model: AutoModel, unit: Row, squares: Row) -> None:
@@ -47,12 +45,18 @@ def learn_softmax(model: AutoModel, unit: Row, lesson: Lesson, belief: Doubles) 
             observed = before[k] * (1.0 - before[k]) if lesson.right or k == lesson.action else 0.0
             curvature = max(observed, 0.5 * gradient * gradient)
             gain = SOFTMAX_PRIOR / (1.0 + curvature * SOFTMAX_PRIOR * model.evidence[SOFTMAX_VARIANCE, k])
-            _nudge(model, SOFTMAX, k, unit, gain * gradient, SOFTMAX_SHRINK * gain * curvature)
+            nudge(
+                model.weights[SOFTMAX, :, k],
+                model.variances[SOFTMAX, :, k],
+                unit,
+                gain * gradient,
+                SOFTMAX_SHRINK * gain * curvature,
+            )
 
 
 @routine
 def learn_hinge(model: AutoModel, unit: Row, lesson: Lesson) -> None:
-    """One action against the rest. A yes lowers only rivals that scored above 0, which spares untried ones."""
+    """One action against the rest. A yes lowers only rivals above 0, which spares the untried ones."""
     for k in range(len(lesson.offered)):
         score, yes = model.evidence[HINGE, k], lesson.right and k == lesson.action
         if yes:
@@ -66,13 +70,10 @@ def learn_hinge(model: AutoModel, unit: Row, lesson: Lesson) -> None:
         if gap != 0.0:
             noise = NOISE_OF_YES if yes else NOISE_OF_NO
             gain = HINGE_PRIOR / (HINGE_PRIOR * model.evidence[HINGE_VARIANCE, k] + noise)
-            _nudge(model, HINGE, k, unit, gain * gap, HINGE_SHRINK * gain)
-
-
-@routine
-def _nudge(model: AutoModel, learner: int, action: int, unit: Row, step: float, shrink: float) -> None:
-    weights, variances = model.weights[learner, :, action], model.variances[learner, :, action]
-    for i in range(len(unit.indices)):
-        j, value = unit.indices[i], unit.values[i]
-        weights[j] += step * variances[j] * value
-        variances[j] = max(variances[j] / (1.0 + shrink * variances[j] * value * value), LEAST_VARIANCE)
+            nudge(
+                model.weights[HINGE, :, k],
+                model.variances[HINGE, :, k],
+                unit,
+                gain * gap,
+                HINGE_SHRINK * gain,
+            )

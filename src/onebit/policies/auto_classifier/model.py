@@ -47,9 +47,7 @@ class AutoModel(NamedTuple):
     typical_distance: Doubles
     """The mean squared distance between two stored rows."""
     mixture: Doubles
-    """The signals' weights, less their starting values."""
     certainty: Doubles
-    """How far the covariance of those weights has fallen below its starting value."""
     counts: Longs
     evidence: Singles
     assessed: Longs

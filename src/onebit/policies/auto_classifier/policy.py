@@ -10,12 +10,13 @@ from onebit.engine.compiler import routine
 from onebit.engine.random import Generator
 from onebit.engine.rows import Row, fingerprint, squared_norm
 from onebit.engine.state import Layout
+from onebit.policies.adaptive import at_unit_length, mix
 from onebit.policies.auto_classifier.beliefs import Lesson
 from onebit.policies.auto_classifier.centroids import fade_centroids, learn_centroids, weigh_centroids
 from onebit.policies.auto_classifier.exploration import explore
 from onebit.policies.auto_classifier.linear import learn_hinge, learn_softmax, weigh_linear
 from onebit.policies.auto_classifier.memory import check_memory, embed_anew, used
-from onebit.policies.auto_classifier.mixture import learn_mixture, mix_signals
+from onebit.policies.auto_classifier.mixture import START_WEIGHTS, learn_mixture
 from onebit.policies.auto_classifier.model import ACTION, LAYOUT, LESSONS, NEXT_REVIEW, AutoModel
 from onebit.policies.auto_classifier.neighbours import learn_neighbours, weigh_neighbours
 from onebit.policies.base import ClassifierPolicy
@@ -63,7 +64,7 @@ REVIEW_GROWTH, LONGEST_GAP = 0.3, 1024
 @routine
 def score(model: AutoModel, row: Row, allowed: Flags, scores: Singles) -> None:
     _weigh(model, row)
-    mix_signals(model, scores)
+    mix(model, START_WEIGHTS, model.evidence, scores)
     total, count = 0.0, 0
     for k in range(len(scores)):
         total += scores[k] * allowed[k]
@@ -88,11 +89,8 @@ def _weigh(model: AutoModel, row: Row) -> None:
     mark = 1 + fingerprint(row, np.uint64(0))
     if model.assessed[0] == mark:
         return
-    model.assessed[0], shrink = mark, 1.0 / math.sqrt(squared_norm(row) + 1e-300)
-    unit, squares = Row(row.indices, model.unit[0]), Row(row.indices, model.unit[1])
-    for i in range(len(row.indices)):
-        unit.values[i] = shrink * row.values[i]
-        squares.values[i] = unit.values[i] * unit.values[i]
+    model.assessed[0] = mark
+    unit, squares = at_unit_length(row, model.unit)
     weigh_linear(model, unit, squares)
     weigh_centroids(model, unit)
     weigh_neighbours(model, row)
@@ -100,7 +98,7 @@ def _weigh(model: AutoModel, row: Row) -> None:
 
 @routine
 def _learn(model: AutoModel, row: Row, lesson: Lesson) -> None:
-    """The row is weighed as the model stands now, so waiting decisions do not all correct one old error."""
+    """The row is weighed anew, so that waiting decisions do not all correct one old error."""
     if count_allowed(lesson.offered) < 2:
         return
     _weigh(model, row)

@@ -1,0 +1,74 @@
+"""Parts that the `auto` policies share: weights with variances, and a mixture that tunes itself."""
+
+import math
+from typing import Protocol
+
+from onebit.engine.arrays import Doubles, Singles
+from onebit.engine.compiler import routine
+from onebit.engine.rows import Row, squared_norm
+
+LEAST_VARIANCE = 0.02
+"""No weight freezes, so a change in the labels is always learned."""
+DRIFT = 3e-4
+"""Each step, a mixture's covariance returns this share of the way to its start, for the same reason."""
+SUREST = 1.0 - 1e-4
+
+
+@routine
+def at_unit_length(row: Row, room: Singles) -> tuple[Row, Row]:
+    """The row at length 1, and the squares of that, in the two lines of `room`."""
+    shrink = 1.0 / math.sqrt(squared_norm(row) + 1e-300)
+    for i in range(len(row.indices)):
+        room[0, i] = shrink * row.values[i]
+        room[1, i] = room[0, i] * room[0, i]
+    return Row(row.indices, room[0]), Row(row.indices, room[1])
+
+
+@routine
+def nudge(weights: Singles, variances: Singles, unit: Row, step: float, shrink: float) -> None:
+    """Each weight moves in proportion to its variance, which then shrinks."""
+    for i in range(len(unit.indices)):
+        j, value = unit.indices[i], unit.values[i]
+        weights[j] += step * variances[j] * value
+        variances[j] = max(variances[j] / (1.0 + shrink * variances[j] * value * value), LEAST_VARIANCE)
+
+
+class Mixed(Protocol):
+    @property
+    def mixture(self) -> Doubles:
+        """The signals' weights, less their starting values."""
+
+    @property
+    def certainty(self) -> Doubles:
+        """How far the covariance of those weights has fallen below its starting value."""
+
+    @property
+    def newton(self) -> Doubles:
+        """Two lines of working space. The first takes the gradient of the log-odds."""
+
+
+@routine
+def mix(model: Mixed, start_weights: tuple[float, ...], signals: Singles, scores: Singles) -> None:
+    for k in range(len(scores)):
+        total = 0.0
+        for signal in range(len(start_weights)):
+            total += (start_weights[signal] + model.mixture[signal]) * signals[signal, k]
+        scores[k] = total
+
+
+@routine
+def tune_mixture(model: Mixed, start_variances: tuple[float, ...], chance: float, right: bool) -> None:
+    """One step of logistic regression by Kalman filter, for an event that was given this chance."""
+    gradient, direction, chance = model.newton[0], model.newton[1], min(max(chance, 1.0 - SUREST), SUREST)
+    curvature, variance = chance * (1.0 - chance), 0.0
+    for i in range(len(gradient)):
+        direction[i] = start_variances[i] * gradient[i]
+        for j in range(len(gradient)):
+            direction[i] -= model.certainty[i, j] * gradient[j]
+        variance += direction[i] * gradient[i]
+    gain = 1.0 / (1.0 + curvature * variance)
+    for i in range(len(gradient)):
+        model.mixture[i] += gain * (right - chance) * direction[i]
+        for j in range(len(gradient)):
+            model.certainty[i, j] += gain * curvature * direction[i] * direction[j]
+            model.certainty[i, j] *= 1.0 - DRIFT
