@@ -13,6 +13,12 @@ from onebit.policies.base import ClassifierPolicy
 from onebit.policies.exploration import play_greedy
 from onebit.policies.full_label.binary import Reduction, train_binary
 
+PAIRS = {
+    "weights": Array((ACTIONS, FEATURES, ACTIONS)),
+    "margins": Array((ACTIONS,), scratch=True),
+    "totals": Array((ACTIONS,), np.float64, scratch=True),
+}
+
 
 class AllVsAll(Reduction, ClassifierPolicy):
     """One binary learner for each pair of actions; most votes wins, and summed margins break ties.
@@ -31,11 +37,7 @@ class AllVsAll(Reduction, ClassifierPolicy):
         return "The policy one-vs-all needs one learner an action, not one a pair."
 
     def _layout(self) -> Layout:
-        return {
-            "weights": Array((ACTIONS, FEATURES, ACTIONS)),
-            "margins": Array((ACTIONS,), scratch=True),
-            "totals": Array((ACTIONS,), np.float64, scratch=True),
-        }
+        return PAIRS
 
     def _recipe(self) -> Recipe:
         return Recipe(PairsModel, score, play_greedy, None, teach)

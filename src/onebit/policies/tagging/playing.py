@@ -1,5 +1,6 @@
 """Ways to make a set that several tagging policies share."""
 
+import sys
 from typing import Any, Protocol
 
 from onebit.engine.arrays import Doubles, Indices, Singles
@@ -8,6 +9,8 @@ from onebit.engine.random import Generator
 from onebit.engine.sets import draw_at_most, draw_independently, ranked, share_places
 from onebit.limits import MAX_ACTIONS
 from onebit.policies.parameters import Number, parameter
+
+_LEAST_POSITIVE = sys.float_info.min
 
 
 def max_tags_parameter() -> Any:
@@ -27,6 +30,11 @@ class Capped(Protocol):
 def not_negative(model: object, scores: Singles, tags: Indices) -> int:
     """A score of 0 counts, so that a blank tag is proposed."""
     return ranked(scores, 0.0, tags)
+
+
+@kernel
+def positive(model: object, scores: Singles, tags: Indices) -> int:
+    return ranked(scores, _LEAST_POSITIVE, tags)
 
 
 @kernel
