@@ -2,7 +2,14 @@
 
 import numpy as np
 
+import onebit
+
 WIDTH = 5
+AGENTS = {"classifier": onebit.Classifier, "tagger": onebit.Tagger}
+
+
+def agent_for(policy, actions, **options):
+    return AGENTS[policy.job](actions, policy=policy, **options)
 
 
 def blobs(rows, *, classes=3, seed=0):
@@ -28,9 +35,21 @@ def patchy(rows, *, classes=4, seed=0):
     return contexts, labels
 
 
+def tagged(rows, *, tags=4, seed=0, noise=0.1):
+    """Each row has one or two tags, and column k is near 1 if k is one of them."""
+    random = np.random.default_rng(seed)
+    flags = np.eye(WIDTH)[random.integers(tags, size=(2, rows))].max(axis=0)
+    return flags + random.normal(0, noise, flags.shape), [set(np.flatnonzero(row).tolist()) for row in flags]
+
+
 def give_feedback(agent, decision, context, label):
+    """A tagger takes a set of labels, or a single one as a set of one."""
+    if isinstance(agent, onebit.Tagger) and not isinstance(label, set):
+        label = {label}
     if agent.policy.full_label:
         agent.teach(context, label)
+    elif isinstance(agent, onebit.Tagger):
+        agent.learn(decision, label.intersection(decision.action))
     else:
         agent.learn(decision, decision.action == label)
 
@@ -41,6 +60,10 @@ def play(agent, contexts, labels):
         decisions.append(agent.choose(context))
         give_feedback(agent, decisions[-1], context, label)
     return decisions
+
+
+def has_sound_probabilities(decision):
+    return all(0 < probability <= 1 for probability in np.atleast_1d(decision.probability))
 
 
 def accuracy(agent, contexts, labels):

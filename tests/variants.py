@@ -1,6 +1,6 @@
 """The specs that the contract tests run on. A new policy joins by being registered."""
 
-from onebit.policies.registry import catalogue
+from onebit.policies.registry import catalogue, resolve
 
 POLICIES = [policy for policy in catalogue() if policy.job == "classifier"]
 DEFAULTS = [policy.name for policy in POLICIES]
@@ -22,3 +22,21 @@ VARIANTS = [
     "all-vs-all:learner=perceptron",
 ]
 SPECS = DEFAULTS + VARIANTS
+
+TAGGER_POLICIES = [policy for policy in catalogue() if policy.job == "tagger"]
+TAGGER_DEFAULTS = [policy.name for policy in TAGGER_POLICIES]
+CAPPABLE = [policy.name for policy in TAGGER_POLICIES if "max_tags" in policy.parameters()]
+TAGGER_SPECS = [
+    *TAGGER_DEFAULTS,
+    *(f"{name}:max_tags=2" for name in CAPPABLE),
+    "bpas:epsilon=0.3,C=0.5,variant=II",
+    "bpas:step=shared",
+    "second-order-multilabel:diagonal=true",
+    "second-order-multilabel:link=logistic,R=2,costs=falling",
+]
+
+OF_EVERY_JOB = {
+    f"{job}-{spec}": resolve(spec, job)
+    for job, specs in [("classifier", SPECS), ("tagger", TAGGER_SPECS)]
+    for spec in specs
+}

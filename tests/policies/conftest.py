@@ -3,7 +3,7 @@ from functools import cache
 
 import pytest
 from problems import blobs, play
-from variants import SPECS
+from variants import OF_EVERY_JOB, SPECS
 
 import onebit
 
@@ -11,6 +11,12 @@ import onebit
 @pytest.fixture(params=SPECS)
 def spec(request):
     return request.param
+
+
+@pytest.fixture(params=OF_EVERY_JOB)
+def any_policy(request):
+    """For the parts of the contract that are the same in every job."""
+    return OF_EVERY_JOB[request.param]
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from inspection import assess, limit_names, saved_bytes
-from problems import WIDTH, blobs, play
+from problems import WIDTH, agent_for, blobs, has_sound_probabilities, play
 from variants import DEFAULTS
 
 import onebit
@@ -13,7 +13,8 @@ def assert_sound(agent, context):
     scores, probabilities = assess(agent, context)
     assert np.isfinite(scores).all()
     assert probabilities.min() >= 0
-    assert probabilities.sum() == pytest.approx(1)
+    assert probabilities.max() <= 1
+    assert isinstance(agent, onebit.Tagger) or probabilities.sum() == pytest.approx(1)
 
 
 def test_bad_rows_and_rewards_are_refused_and_change_nothing(trained):
@@ -54,10 +55,10 @@ def test_learning_goes_on_despite_an_awkward_column(spec, distort):
 
 
 @pytest.mark.parametrize("size", [1e-200, 1e-11, 1e4, 1e9, 1e200])
-def test_unscaled_rows_of_any_size_keep_scores_and_probabilities_finite(spec, size):
-    agent, (contexts, labels) = onebit.Classifier(range(3), policy=spec, seed=0, scale=False), blobs(90)
+def test_unscaled_rows_of_any_size_keep_scores_and_probabilities_finite(any_policy, size):
+    agent, (contexts, labels) = agent_for(any_policy, range(3), seed=0, scale=False), blobs(90)
     contexts[::3] *= size
-    assert all(0 < decision.probability <= 1 for decision in play(agent, contexts, labels))
+    assert all(map(has_sound_probabilities, play(agent, contexts, labels)))
     assert_sound(agent, contexts[0])
     assert_sound(agent, contexts[1])
 
@@ -70,9 +71,9 @@ def test_a_million_rounds_on_two_actions_of_which_one_is_always_right(name):
     assert rounds["greedy_action"].tail(100_000).mean() > 0.9
 
 
-def test_memory_is_bounded_under_endless_words_and_decisions(spec, monkeypatch):
+def test_memory_is_bounded_under_endless_words_and_decisions(any_policy, monkeypatch):
     limit_names(monkeypatch, 32)
-    agent, sizes = onebit.Classifier(range(3), policy=spec, seed=0, max_pending=10), []
+    agent, sizes = agent_for(any_policy, range(3), seed=0, max_pending=10), []
     for number in range(240):
         agent.choose({"text": f"w{number} x{number}", "user": f"u{number}"})
         if number in (39, 239):

@@ -5,29 +5,31 @@ import copy
 import numpy as np
 import pytest
 from inspection import assess, saved_bytes
-from problems import blobs, overlapping, patchy, play
+from problems import agent_for, blobs, overlapping, patchy, play
 from scipy.sparse import csr_array
 
 import onebit
+from onebit.policies.registry import resolve
 
 either_scaling = pytest.mark.parametrize("scale", [True, False], ids=["scaled", "unscaled"])
 
 
-def plays(spec, contexts, labels, *, seed=3, scale=True):
-    agent = onebit.Classifier(sorted(set(labels)), policy=spec, seed=seed, scale=scale)
+def plays(policy, contexts, labels, *, seed=3, scale=True):
+    agent = agent_for(policy, sorted(set(labels)), seed=seed, scale=scale)
     return [(decision.action, decision.probability) for decision in play(agent, contexts, labels)]
 
 
 def test_the_seed_decides_the_run(spec):
     data = overlapping(30, classes=10)
-    first = plays(spec, *data, seed=1)
-    assert plays(spec, *data, seed=1) == first
-    assert any(plays(spec, *data, seed=seed) != first for seed in (2, 3, 4))
+    policy = resolve(spec, "classifier")
+    first = plays(policy, *data, seed=1)
+    assert plays(policy, *data, seed=1) == first
+    assert any(plays(policy, *data, seed=seed) != first for seed in (2, 3, 4))
 
 
-def test_one_policy_object_serves_many_agents(spec):
-    policy, data = onebit.Classifier([0], policy=spec).policy, overlapping(30)
-    assert plays(policy, *data) == plays(policy, *data) == plays(spec, *data)
+def test_one_policy_object_serves_many_agents(any_policy):
+    data, from_spec = overlapping(30), resolve(str(any_policy), any_policy.job)
+    assert plays(any_policy, *data) == plays(any_policy, *data) == plays(from_spec, *data)
 
 
 @pytest.mark.parametrize(
@@ -65,34 +67,35 @@ def test_auto_gives_every_allowed_action_a_chance(allowed):
 
 
 @either_scaling
-def test_sparse_rows_and_numeric_dicts_play_as_arrays_do(spec, scale):
+def test_sparse_rows_and_numeric_dicts_play_as_arrays_do(any_policy, scale):
     contexts, labels = patchy(60)
-    expected = plays(spec, contexts, labels, scale=scale)
+    expected = plays(any_policy, contexts, labels, scale=scale)
     dicts = [dict(zip("abcde", row, strict=True)) for row in contexts.tolist()]
-    assert plays(spec, map(csr_array, contexts[:, None]), labels, scale=scale) == expected
-    assert plays(spec, dicts, labels, scale=scale) == expected
+    assert plays(any_policy, map(csr_array, contexts[:, None]), labels, scale=scale) == expected
+    assert plays(any_policy, dicts, labels, scale=scale) == expected
 
 
 @either_scaling
 def test_simulate_plays_as_an_agent_does(spec, scale):
     contexts, labels = patchy(400, classes=9)
     names = [f"class {8 - label}" for label in labels]
-    expected = plays(spec, contexts, names, scale=scale)
+    expected = plays(resolve(spec, "classifier"), contexts, names, scale=scale)
     for matrix in (contexts, csr_array(contexts)):
         rounds = onebit.simulate((matrix, names), spec, seed=3, shuffle=False, scale=scale).to_frame()
         assert rounds["action"].to_list() == [action for action, _ in expected]
         assert np.allclose(rounds["probability"], [probability for _, probability in expected], rtol=1e-4)
 
 
-def test_inputs_are_left_untouched(spec):
+def test_inputs_are_left_untouched(any_policy):
     contexts, labels = patchy(20)
     matrix, dicts = csr_array(contexts), [{"x": row, "tags": ["b", "a"]} for row in contexts.tolist()]
-    before = copy.deepcopy((contexts.tolist(), matrix.data.tolist(), dicts, labels))
-    plays(spec, contexts, labels)
-    plays(spec, dicts, labels)
-    onebit.simulate((contexts, labels), spec)
-    onebit.simulate((matrix, labels), spec)
-    assert (contexts.tolist(), matrix.data.tolist(), dicts, labels) == before
+    answers = [{label, 4} for label in labels] if any_policy.job == "tagger" else labels
+    before = copy.deepcopy((contexts.tolist(), matrix.data.tolist(), dicts, answers))
+    plays(any_policy, contexts, labels)
+    plays(any_policy, dicts, labels)
+    onebit.simulate((contexts, answers), any_policy)
+    onebit.simulate((matrix, answers), any_policy)
+    assert (contexts.tolist(), matrix.data.tolist(), dicts, answers) == before
 
 
 def test_predict_gives_the_top_score_and_changes_nothing(trained):

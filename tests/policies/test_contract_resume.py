@@ -8,10 +8,8 @@ from pathlib import Path
 import problems
 import pytest
 from inspection import saved_bytes
-from problems import give_feedback, overlapping, play
-from variants import SPECS
-
-import onebit
+from problems import agent_for, give_feedback, overlapping, play
+from variants import OF_EVERY_JOB
 
 RESUME = """
 import pickle, sys
@@ -26,7 +24,7 @@ for path, waiting, rest in pickle.load(sys.stdin.buffer):
     runs.append((play(agent, *rest), pickle.dumps(agent)))
 pickle.dump(runs, sys.stdout.buffer)
 """
-CASES = [(spec, updates) for spec in SPECS for updates in (0, 1, 300)]
+CASES = [(policy, updates) for policy in OF_EVERY_JOB.values() for updates in (0, 1, 300)]
 
 
 def mixed_contexts(rows):
@@ -40,8 +38,8 @@ def runs(tmp_path_factory):
     """For each case, the uninterrupted run and the resumed one. One new process resumes them all."""
     folder, jobs, uninterrupted = tmp_path_factory.mktemp("models"), [], []
     contexts, labels = mixed_contexts(345)
-    for number, (spec, updates) in enumerate(CASES):
-        agent = onebit.Classifier(range(4), policy=spec, seed=5)
+    for number, (policy, updates) in enumerate(CASES):
+        agent = agent_for(policy, range(4), seed=5)
         play(agent, contexts[:updates], labels[:updates])
         waiting = [(agent.choose(contexts[t]), contexts[t], labels[t]) for t in range(updates, updates + 3)]
         waiting.reverse()
@@ -57,14 +55,13 @@ def runs(tmp_path_factory):
     return dict(zip(CASES, zip(uninterrupted, pickle.loads(resumed), strict=True), strict=True))
 
 
-@pytest.mark.parametrize("spec", SPECS)
-def test_a_run_resumed_in_a_new_process_is_identical(runs, spec):
+def test_a_run_resumed_in_a_new_process_is_identical(runs, any_policy):
     for updates in (0, 1, 300):
-        uninterrupted, resumed = runs[spec, updates]
+        uninterrupted, resumed = runs[any_policy, updates]
         assert resumed == uninterrupted, f"after {updates} updates"
 
 
-def test_an_agent_that_has_seen_nothing_resumes(spec):
-    agent = onebit.Classifier(range(4), policy=spec)
+def test_an_agent_that_has_seen_nothing_resumes(any_policy):
+    agent = agent_for(any_policy, range(4))
     clone = pickle.loads(pickle.dumps(agent))
     assert play(clone, *overlapping(20)) == play(agent, *overlapping(20))

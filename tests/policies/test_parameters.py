@@ -7,8 +7,8 @@ import pickle
 import numpy as np
 import pytest
 from inspection import assess
-from problems import overlapping, play
-from variants import POLICIES
+from problems import AGENTS, agent_for, has_sound_probabilities, overlapping, play
+from variants import POLICIES, TAGGER_POLICIES
 
 import onebit
 from onebit.policies import BPA, Confidit, PolicyGradient
@@ -18,8 +18,8 @@ from onebit.policies.registry import resolve
 each_parameter = pytest.mark.parametrize(
     ("policy", "name"),
     [
-        pytest.param(policy, name, id=f"{policy.name}:{name}")
-        for policy in POLICIES
+        pytest.param(policy, name, id=f"{policy.job}-{policy.name}:{name}")
+        for policy in POLICIES + TAGGER_POLICIES
         for name in policy.parameters()
     ],
 )
@@ -61,9 +61,9 @@ def test_values_at_the_edge_of_the_range_run_and_survive_a_spec(policy, name):
         except onebit.InputError:  # In range, but ruled out by another parameter's default.
             continue
         assert getattr(chosen, name) == value
-        assert resolve(str(chosen), "classifier") == chosen
-        agent = onebit.Classifier(range(4), policy=chosen, seed=0)
-        assert all(0 < decision.probability <= 1 for decision in play(agent, contexts, labels)), value
+        assert resolve(str(chosen), chosen.job) == chosen
+        agent = agent_for(chosen, range(4), seed=0)
+        assert all(map(has_sound_probabilities, play(agent, contexts, labels))), value
         assert np.isfinite(assess(agent, contexts[0]).scores).all(), value
         assert pickle.loads(pickle.dumps(agent)).policy == chosen
 
@@ -71,16 +71,16 @@ def test_values_at_the_edge_of_the_range_run_and_survive_a_spec(policy, name):
 @each_parameter
 def test_a_misspelt_parameter_gets_a_suggestion(policy, name):
     with pytest.raises(onebit.InputError, match=f"Did you mean '{name}'"):
-        onebit.Classifier([0, 1], policy=f"{policy.name}:{name}{name[-1]}=1")
+        AGENTS[policy.job]([0, 1], policy=f"{policy.name}:{name}{name[-1]}=1")
 
 
-@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("policy", POLICIES + TAGGER_POLICIES)
 def test_a_misspelt_policy_gets_a_suggestion(policy):
     with pytest.raises(onebit.InputError, match=f"Did you mean '{policy.name}'"):
-        onebit.Classifier([0, 1], policy=policy.name + policy.name[-1])
+        AGENTS[policy.job]([0, 1], policy=policy.name + policy.name[-1])
 
 
-@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("policy", POLICIES + TAGGER_POLICIES)
 def test_a_policy_is_exported_described_and_immutable(policy):
     assert policy.name == "auto" or getattr(onebit.policies, policy.__name__) is policy
     assert policy.summary()

@@ -54,8 +54,8 @@ def explain(
         pushes.append(whole - score(rest)[offered])
     by_action = np.reshape(pushes, (len(parts), len(offered))).T
     names, scores, reasons = list(slots), {}, {}
-    for k in np.lexsort((offered, -whole)):  # Ties fall as they do in `predict`.
-        strongest = np.argsort(-np.abs(by_action[k]), kind="stable")[:top]
+    for k in np.lexsort((np.array(offered), -whole)):  # Ties fall as they do in `predict`.
+        strongest: list[int] = np.argsort(-np.abs(by_action[k]), kind="stable")[:top].tolist()
         scores[names[k]] = float(whole[k])
         reasons[names[k]] = tuple(
             Reason(*parts[i], float(by_action[k, i])) for i in strongest if by_action[k, i]

@@ -142,7 +142,7 @@ class Learner(ABC):
         self._room_until = -1 if self._storage else sys.maxsize
         """The last lesson that is sure to find room."""
         more_points, more_entries = self._lesson_size(size.features)
-        self._full_at = size.points - more_points, size.entries - more_entries
+        self._full_at: tuple[int, int] = size.points - more_points, size.entries - more_entries
         constants = vars(self.policy) | self.policy._constants()
         self._model = self._pack("policy", self.policy._recipe().model, constants)
         self.model: Any = self.policy._recipe().model(*self._model)

@@ -1,7 +1,7 @@
 """The agent for when several actions are right."""
 
-import dataclasses
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -86,13 +86,11 @@ class Tagger(ContextualAgent[TaggerLearner, SetChoice]):
             if self._learner.policy.full_label:
                 self._refuse_feedback()
             right = _verdicts(choice.names, named)
-            if choice.number <= self._actions.changed_after:
-                kept = self._still_offered(choice)[choice.tags]
-                choice = dataclasses.replace(
-                    choice, tags=choice.tags[kept], probabilities=choice.probabilities[kept]
-                )
-                right = right[kept]
-            self._learner.learn(choice, right)
+            if choice.number > self._actions.changed_after:
+                self._learner.learn(choice, right)
+            elif (kept := self._still_offered(choice)[choice.tags]).any():
+                tags, probabilities = choice.tags[kept], choice.probabilities[kept]
+                self._learner.learn(replace(choice, tags=tags, probabilities=probabilities), right[kept])
             del self._pending.memos[id]
 
     def predict(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> tuple[Name, ...]:
