@@ -44,3 +44,8 @@ def saved_bytes(agent):
 def limit_names(monkeypatch, limit):
     """Let new agents' vocabularies fill up after this many names."""
     monkeypatch.setattr("onebit.agents.learner.MAX_NAMES", limit)
+
+
+def model_of(agent):
+    """The policy's arrays, as its kernels see them."""
+    return agent._learner.model

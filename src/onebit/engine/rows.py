@@ -109,7 +109,7 @@ def dot_all_singles(weights: Singles, row: Row, scores: Singles) -> None:
     """`dot_all` with the sums held in registers, 32 at a time. Near the end the blocks overlap."""
     last = len(scores) - LANES
     if last < 0:
-        dot_all(weights, row, scores)
+        _dot_few(weights, row, scores)
         return
     for a in range(0, len(scores), 4 * LANES):
         a, b, c, d = min(a, last), min(a + LANES, last), min(a + 2 * LANES, last), min(a + 3 * LANES, last)
@@ -125,6 +125,21 @@ def dot_all_singles(weights: Singles, row: Row, scores: Singles) -> None:
         store(scores, b, sum_b)
         store(scores, c, sum_c)
         store(scores, d, sum_d)
+
+
+@kernel
+def _dot_few(weights: Singles, row: Row, scores: Singles) -> None:
+    last = len(scores) - 1
+    for a in range(0, len(scores), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        sum_a = sum_b = sum_c = sum_d = np.float32(0.0)
+        for i in range(len(row.indices)):
+            line, value = weights[np.uint32(row.indices[i])], row.values[i]
+            sum_a += value * line[np.uint32(a)]
+            sum_b += value * line[np.uint32(b)]
+            sum_c += value * line[np.uint32(c)]
+            sum_d += value * line[np.uint32(d)]
+        scores[a], scores[b], scores[c], scores[d] = sum_a, sum_b, sum_c, sum_d
 
 
 @kernel

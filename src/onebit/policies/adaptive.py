@@ -3,9 +3,11 @@
 import math
 from typing import Protocol
 
+import numpy as np
+
 from onebit.engine.arrays import Doubles, Singles
 from onebit.engine.compiler import routine
-from onebit.engine.rows import Row, squared_norm
+from onebit.engine.rows import Row, fill, squared_norm
 
 LEAST_VARIANCE = 0.02
 """No weight freezes, so a change in the labels is always learned."""
@@ -27,10 +29,12 @@ def at_unit_length(row: Row, room: Singles) -> tuple[Row, Row]:
 @routine
 def nudge(weights: Singles, variances: Singles, unit: Row, step: float, shrink: float) -> None:
     """Each weight moves in proportion to its variance, which then shrinks."""
+    by, less, least = np.float32(step), np.float32(shrink), np.float32(LEAST_VARIANCE)
     for i in range(len(unit.indices)):
-        j, value = unit.indices[i], unit.values[i]
-        weights[j] += step * variances[j] * value
-        variances[j] = max(variances[j] / (1.0 + shrink * variances[j] * value * value), LEAST_VARIANCE)
+        j, value = np.uint32(unit.indices[i]), unit.values[i]
+        variance = variances[j]
+        weights[j] += by * variance * value
+        variances[j] = max(variance / (np.float32(1.0) + less * variance * value * value), least)
 
 
 class Mixed(Protocol):
@@ -49,11 +53,11 @@ class Mixed(Protocol):
 
 @routine
 def mix(model: Mixed, start_weights: tuple[float, ...], signals: Singles, scores: Singles) -> None:
-    for k in range(len(scores)):
-        total = 0.0
-        for signal in range(len(start_weights)):
-            total += (start_weights[signal] + model.mixture[signal]) * signals[signal, k]
-        scores[k] = total
+    fill(scores, 0.0)
+    for signal in range(len(start_weights)):
+        weight, line = np.float32(start_weights[signal] + model.mixture[signal]), signals[signal]
+        for k in range(len(scores)):
+            scores[k] += weight * line[k]
 
 
 @routine

@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from onebit.engine.arrays import Doubles, Singles
-from onebit.engine.choice import FORBIDDEN, softmax
+from onebit.engine.choice import FORBIDDEN, top_score
 from onebit.engine.compiler import routine
+from onebit.engine.fastmath import exp_negative
 from onebit.engine.rows import fill
 from onebit.policies.auto_classifier.model import AutoModel
 
@@ -17,10 +20,23 @@ class Lesson(NamedTuple):
 
 
 @routine
+def quick_softmax(scores: Singles, chances: Doubles) -> None:
+    """Sums to 1 like the exact one, but its exponentials are single precision, and so vectorised."""
+    top, total = np.float32(top_score(scores)), 0.0
+    for k in range(len(scores)):
+        chances[k] = exp_negative(top - scores[k])
+    for k in range(len(scores)):
+        total += chances[k]
+    shrink = 1.0 / total
+    for k in range(len(scores)):
+        chances[k] *= shrink
+
+
+@routine
 def among_others(scores: Singles, action: int, chances: Doubles) -> None:
     """The softmax with one action ruled out."""
     own, scores[action] = scores[action], FORBIDDEN
-    softmax(scores, chances)
+    quick_softmax(scores, chances)
     scores[action] = own
 
 
@@ -36,7 +52,7 @@ def before_and_after(model: AutoModel, signal: int, lesson: Lesson) -> tuple[Dou
     scores, before, after = model.scores[1], model.beliefs[1], model.beliefs[2]
     for k in range(len(scores)):
         scores[k] = FORBIDDEN if lesson.offered[k] == FORBIDDEN else model.evidence[signal, k]
-    softmax(scores, before)
+    quick_softmax(scores, before)
     if lesson.right:
         make_certain(lesson.action, after)
     else:

@@ -10,6 +10,7 @@ from onebit.policies.auto_classifier.model import (
     DIMENSIONS,
     MASS,
     PLACE,
+    RANK,
     SEEN,
     SQUARES,
     STRETCH,
@@ -51,7 +52,7 @@ def choose_dimensions(model: AutoModel) -> None:
                     rank -= 1
                 widths[rank], leaders[rank] = width, j
     for rank in range(count):
-        model.features[leaders[rank], PLACE] = rank
+        model.features[leaders[rank], PLACE], model.features[leaders[rank], RANK] = rank, rank + 1
 
 
 @routine
@@ -65,7 +66,7 @@ def _stretch(model: AutoModel) -> None:
     explained, whole = 0.0, 1e-300
     for j in range(len(model.features)):
         feature = model.features[j]
-        feature[PLACE] = feature[STRETCH] = 0.0
+        feature[PLACE] = feature[STRETCH] = feature[RANK] = 0.0
         if feature[SEEN] > RARE * rows:
             total = between = 0.0
             for k in range(len(masses)):

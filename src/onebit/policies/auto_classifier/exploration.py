@@ -3,8 +3,9 @@
 import math
 
 from onebit.engine.arrays import Doubles, Singles
-from onebit.engine.choice import FORBIDDEN, count_allowed, softmax
+from onebit.engine.choice import FORBIDDEN, count_allowed
 from onebit.engine.compiler import routine
+from onebit.policies.auto_classifier.beliefs import quick_softmax
 from onebit.policies.auto_classifier.model import (
     LESSONS,
     LOCAL_DOUBT,
@@ -35,14 +36,14 @@ def explore(model: AutoModel, round: int, scores: Singles, probabilities: Double
     for k in range(len(scores)):
         neglect[k] = age / math.sqrt(1.0 + model.tallies[YESES, k] + WORTH_OF_NO * model.tallies[NOES, k])
         index[k] = scores[k] + (HOPE_IN_PLACE * evidence[LOCAL_DOUBT, k] + HOPE_IN_ACTION * neglect[k])
-    softmax(index, probabilities)
+    quick_softmax(index, probabilities)
     doubt = 1.0
     for k in range(len(scores)):
         doubt = min(doubt, 1.0 - probabilities[k])
     for k in range(len(scores)):
         trial = TRIAL_OF_PLACE * evidence[LOCAL_DOUBT, k] + TRIAL_OF_ACTION * neglect[k]
         index[k] = FORBIDDEN if scores[k] == FORBIDDEN else (probabilities[k] + doubt * trial) / TEMPERATURE
-    softmax(index, probabilities)
+    quick_softmax(index, probabilities)
     for k in range(len(scores)):
         if scores[k] != FORBIDDEN:
             probabilities[k] += model.epsilon * (1.0 / allowed - probabilities[k])

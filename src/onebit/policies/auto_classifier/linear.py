@@ -1,4 +1,4 @@
-"""Two linear learners, whose every weight has a variance: its step shrinks as evidence for it gathers."""
+"""Three linear learners, whose every weight has a variance: its step shrinks as evidence for it gathers."""
 
 from onebit.engine.arrays import Doubles
 from onebit.engine.choice import FORBIDDEN
@@ -9,17 +9,20 @@ from onebit.policies.auto_classifier.beliefs import Lesson, before_and_after
 from onebit.policies.auto_classifier.model import (
     HINGE,
     HINGE_VARIANCE,
+    PAIRS,
+    PAIRS_VARIANCE,
     SOFTMAX,
     SOFTMAX_VARIANCE,
     YESES,
     AutoModel,
 )
+from onebit.policies.auto_classifier.pairs import products
 
-SOFTMAX_PRIOR = 13.0
+SOFTMAX_PRIOR, PAIRS_PRIOR = 13.0, 7.0
 SOFTMAX_SHRINK = 1.5
 BORROWED = 0.56
-"""After a no, this share of the softmax learner's target is the whole mixture's belief."""
-NEGLIGIBLE = 0.002
+"""After a no, this share of a softmax learner's target is the whole mixture's belief."""
+NEGLIGIBLE = 0.01
 
 HINGE_PRIOR = 10.0
 HINGE_SHRINK = 0.75
@@ -33,25 +36,26 @@ def weigh_linear(model: AutoModel, unit: Row, squares: Row) -> None:
     for learner in (SOFTMAX, HINGE):
         dot_all_singles(model.weights[learner], unit, model.evidence[learner])
         dot_all_singles(model.variances[learner], squares, model.evidence[SOFTMAX_VARIANCE + learner])
+    pairs, pair_squares = products(model)
+    dot_all_singles(model.pair_weights, pairs, model.evidence[PAIRS])
+    dot_all_singles(model.pair_variances, pair_squares, model.evidence[PAIRS_VARIANCE])
 
 
 @routine
-def learn_softmax(model: AutoModel, unit: Row, lesson: Lesson, belief: Doubles) -> None:
-    """A diagonal Newton step on the log-likelihood of the feedback."""
-    before, after = before_and_after(model, SOFTMAX, lesson)
-    for k in range(len(before)):
-        gradient = (1.0 - BORROWED) * after[k] + BORROWED * belief[k] - before[k]
-        if abs(gradient) > NEGLIGIBLE:
-            observed = before[k] * (1.0 - before[k]) if lesson.right or k == lesson.action else 0.0
-            curvature = max(observed, 0.5 * gradient * gradient)
-            gain = SOFTMAX_PRIOR / (1.0 + curvature * SOFTMAX_PRIOR * model.evidence[SOFTMAX_VARIANCE, k])
-            nudge(
-                model.weights[SOFTMAX, :, k],
-                model.variances[SOFTMAX, :, k],
-                unit,
-                gain * gradient,
-                SOFTMAX_SHRINK * gain * curvature,
-            )
+def learn_softmaxes(model: AutoModel, unit: Row, lesson: Lesson, belief: Doubles) -> None:
+    """A diagonal Newton step on the log-likelihood of the feedback, for the features and for their pairs."""
+    for signal, prior, row, weights, variances in (
+        (SOFTMAX, SOFTMAX_PRIOR, unit, model.weights[SOFTMAX], model.variances[SOFTMAX]),
+        (PAIRS, PAIRS_PRIOR, products(model)[0], model.pair_weights, model.pair_variances),
+    ):
+        before, after = before_and_after(model, signal, lesson)
+        for k in range(len(before)):
+            gradient = (1.0 - BORROWED) * after[k] + BORROWED * belief[k] - before[k]
+            if abs(gradient) > NEGLIGIBLE:
+                observed = before[k] * (1.0 - before[k]) if lesson.right or k == lesson.action else 0.0
+                curvature = max(observed, 0.5 * gradient * gradient)
+                gain = prior / (1.0 + curvature * prior * model.evidence[SOFTMAX_VARIANCE + signal, k])
+                nudge(weights[:, k], variances[:, k], row, gain * gradient, SOFTMAX_SHRINK * gain * curvature)
 
 
 @routine

@@ -1,15 +1,15 @@
 """The score: a weighted sum of the signals, with weights that all actions share and the feedback tunes."""
 
 from onebit.engine.arrays import Doubles
-from onebit.engine.choice import FORBIDDEN, softmax
+from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import routine
 from onebit.policies.adaptive import mix, tune_mixture
-from onebit.policies.auto_classifier.beliefs import Lesson, among_others, make_certain
+from onebit.policies.auto_classifier.beliefs import Lesson, among_others, make_certain, quick_softmax
 from onebit.policies.auto_classifier.model import SIGNALS, AutoModel
 
-# In the order SOFTMAX, HINGE, CENTROID, KERNEL, CONFIRMED, REFUSED, NEAREST, NEWNESS.
-START_WEIGHTS = (0.3, 2.9, 2.9, 0.3, 0.4, 1.4, 1.4, 1.0)
-START_VARIANCES = (0.12, 4.4, 1.4, 0.12, 0.12, 0.26, 1.8, 1.4)
+# In the order SOFTMAX, HINGE, PAIRS, CENTROID, KERNEL, CONFIRMED, REFUSED, NEAREST, NEWNESS.
+START_WEIGHTS = (0.2, 2.9, 0.25, 2.9, 0.3, 0.4, 1.4, 1.4, 1.0)
+START_VARIANCES = (0.12, 4.4, 0.12, 1.4, 0.12, 0.12, 0.26, 1.8, 1.4)
 
 
 @routine
@@ -19,7 +19,7 @@ def learn_mixture(model: AutoModel, lesson: Lesson, belief: Doubles) -> float:
     mix(model, START_WEIGHTS, model.evidence, scores)
     for k in range(len(scores)):
         scores[k] = FORBIDDEN if lesson.offered[k] == FORBIDDEN else scores[k]
-    softmax(scores, belief)
+    quick_softmax(scores, belief)
     chance = belief[lesson.action]
     among_others(scores, lesson.action, belief)
     gradient = model.newton[0]

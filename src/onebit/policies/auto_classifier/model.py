@@ -13,15 +13,18 @@ POOL = 2**20
 """The most values that those rows hold between them."""
 DIMENSIONS = 64
 """Of the space in which rows are compared."""
+FACTORS, PAIR_PLACES = 20, 4096
+"""How many of a row's features are multiplied in pairs, and how many weights those products share."""
+_MOST_PAIRS = (FACTORS + 1) * (FACTORS + 2) // 2
 
 # The rows of `evidence`: first the signals that are mixed into a score, then what else a round needs.
-SOFTMAX, HINGE, CENTROID, KERNEL, CONFIRMED, REFUSED, NEAREST, NEWNESS = range(8)
-SIGNALS = 8
-SOFTMAX_VARIANCE, HINGE_VARIANCE, OVERLAP, LOCAL_DOUBT = range(SIGNALS, SIGNALS + 4)
+SOFTMAX, HINGE, PAIRS, CENTROID, KERNEL, CONFIRMED, REFUSED, NEAREST, NEWNESS = range(9)
+SIGNALS = 9
+SOFTMAX_VARIANCE, HINGE_VARIANCE, PAIRS_VARIANCE, OVERLAP, LOCAL_DOUBT = range(SIGNALS, SIGNALS + 5)
 # The rows of `tallies`.
 YESES, NOES, MASS, SQUARED_LENGTH = range(4)
 # The columns of `features`.
-SEEN, SQUARES, PLACE, STRETCH = range(4)
+SEEN, SQUARES, PLACE, STRETCH, RANK = range(5)
 # The columns of `points`.
 START, LENGTH, ACTION, RIGHT = range(4)
 # The fields of `counts`.
@@ -33,6 +36,8 @@ class AutoModel(NamedTuple):
     """For the two linear learners, SOFTMAX and HINGE."""
     variances: Singles
     """Of those weights, as shares of their prior variance."""
+    pair_weights: Singles
+    pair_variances: Singles
     sums: Singles
     """Of the rows credited to each action."""
     tallies: Doubles
@@ -51,9 +56,11 @@ class AutoModel(NamedTuple):
     counts: Longs
     evidence: Singles
     assessed: Longs
-    """Which row `evidence` is about. Feedback that comes at once then need not weigh it again."""
+    """Which row `evidence` is about, so that prompt feedback need not weigh it again; and its pair count."""
     unit: Singles
     """That row's values at length 1, and their squares."""
+    pair_indices: Indices
+    pair_values: Singles
     query: Singles
     distances: Singles
     nearby: Indices
@@ -66,9 +73,11 @@ class AutoModel(NamedTuple):
 LAYOUT: Layout = {
     "weights": Array((2, FEATURES, ACTIONS)),
     "variances": Array((2, FEATURES, ACTIONS), start=1.0),
+    "pair_weights": Array((PAIR_PLACES, ACTIONS)),
+    "pair_variances": Array((PAIR_PLACES, ACTIONS), start=1.0),
     "sums": Array((FEATURES, ACTIONS)),
     "tallies": Array((4, ACTIONS), np.float64),
-    "features": Array((FEATURES, 4), np.float64),
+    "features": Array((FEATURES, 5), np.float64),
     "embedded": Array((DIMENSIONS + 1, POINTS)),
     "coefficients": Array((POINTS, ACTIONS)),
     "points": Array((POINTS, 4), np.int64),
@@ -78,9 +87,11 @@ LAYOUT: Layout = {
     "mixture": Array((SIGNALS,), np.float64),
     "certainty": Array((SIGNALS, SIGNALS), np.float64),
     "counts": Array((4,), np.int64),
-    "evidence": Array((SIGNALS + 4, ACTIONS), scratch=True),
-    "assessed": Array((1,), np.int64, scratch=True),
+    "evidence": Array((LOCAL_DOUBT + 1, ACTIONS), scratch=True),
+    "assessed": Array((2,), np.int64, scratch=True),
     "unit": Array((2, FEATURES), scratch=True),
+    "pair_indices": Array((_MOST_PAIRS,), np.int32, scratch=True),
+    "pair_values": Array((2, _MOST_PAIRS), scratch=True),
     "query": Array((2, DIMENSIONS + 4), scratch=True),
     "distances": Array((POINTS,), scratch=True),
     "nearby": Array((BUDGET + 1,), np.int32, scratch=True),

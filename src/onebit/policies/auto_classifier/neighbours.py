@@ -59,8 +59,10 @@ def weigh_neighbours(model: AutoModel, row: Row) -> None:
                 evidence[NEAREST, action] = min(evidence[NEAREST, action], distance / typical)
     for k in range(evidence.shape[1]):
         evidence[LOCAL_DOUBT, k] = 1.0 / math.sqrt(1.0 + confirmed + evidence[REFUSED, k])
-        evidence[CONFIRMED, k] = math.log(1.0 + evidence[CONFIRMED, k] / UNCONFIRMED)
-        evidence[REFUSED, k] = -math.log(1.0 + evidence[REFUSED, k])
+        if evidence[CONFIRMED, k] > 0.0:
+            evidence[CONFIRMED, k] = math.log(1.0 + evidence[CONFIRMED, k] / UNCONFIRMED)
+        if evidence[REFUSED, k] > 0.0:
+            evidence[REFUSED, k] = -math.log(1.0 + evidence[REFUSED, k])
         evidence[NEAREST, k] = -math.sqrt(evidence[NEAREST, k])
 
 

@@ -14,17 +14,18 @@ from onebit.policies.adaptive import at_unit_length, mix
 from onebit.policies.auto_classifier.beliefs import Lesson
 from onebit.policies.auto_classifier.centroids import fade_centroids, learn_centroids, weigh_centroids
 from onebit.policies.auto_classifier.exploration import explore
-from onebit.policies.auto_classifier.linear import learn_hinge, learn_softmax, weigh_linear
+from onebit.policies.auto_classifier.linear import learn_hinge, learn_softmaxes, weigh_linear
 from onebit.policies.auto_classifier.memory import check_memory, embed_anew, used
 from onebit.policies.auto_classifier.mixture import START_WEIGHTS, learn_mixture
 from onebit.policies.auto_classifier.model import ACTION, LAYOUT, LESSONS, NEXT_REVIEW, AutoModel
 from onebit.policies.auto_classifier.neighbours import learn_neighbours, weigh_neighbours
+from onebit.policies.auto_classifier.pairs import multiply
 from onebit.policies.base import ClassifierPolicy
 from onebit.policies.exploration import epsilon_parameter
 
 
 class Auto(ClassifierPolicy):
-    """The default: linear, centroid and nearest-neighbour learners, mixed by how well each does.
+    """The default: linear, quadratic, centroid and nearest-neighbour learners, mixed by how well each does.
 
     A round costs O(actions x non-zeros) plus one pass over at most 4,096 stored rows in 64 dimensions.
     Every allowed action has a probability of at least epsilon / allowed. docs/auto.md gives the rule.
@@ -91,6 +92,7 @@ def _weigh(model: AutoModel, row: Row) -> None:
         return
     model.assessed[0] = mark
     unit, squares = at_unit_length(row, model.unit)
+    multiply(model, row)
     weigh_linear(model, unit, squares)
     weigh_centroids(model, unit)
     weigh_neighbours(model, row)
@@ -104,7 +106,7 @@ def _learn(model: AutoModel, row: Row, lesson: Lesson) -> None:
     _weigh(model, row)
     unit, belief = Row(row.indices, model.unit[0]), model.beliefs[0]
     expected = learn_mixture(model, lesson, belief)
-    learn_softmax(model, unit, lesson, belief)
+    learn_softmaxes(model, unit, lesson, belief)
     learn_hinge(model, unit, lesson)
     learn_neighbours(model, row, lesson, expected)
     learn_centroids(model, row, math.sqrt(squared_norm(row)), lesson, belief)
