@@ -93,7 +93,8 @@ if __name__ == "__main__":
         with TemporaryDirectory() as folder:
             ours, theirs, setting = race(path, setting, Path(folder))
         rival = min(theirs.error_rate, recorded)
-        detail = f"{1e6 * ours.seconds:.1f} us; VW {theirs.error_rate:.3f}, {1e6 * theirs.seconds:.1f} us: {setting}"
+        speeds = f"{1e6 * ours.seconds:.1f} us a round against {1e6 * theirs.seconds:.1f}"
+        detail = f"VW {theirs.error_rate:.3f} with {setting}; {speeds}"
         at_most(path.name.partition(".")[0], ours.error_rate, round(min(rival, target), 4), "", detail)
         errors.append(ours.error_rate / rival)
         times.append(ours.seconds / theirs.seconds)

@@ -1,4 +1,4 @@
-"""The ticket-routing example, `choose` plus `learn` with `auto`, against Vowpal Wabbit's SquareCB from Python."""
+"""`choose` plus `learn` with `auto` on the ticket example, against Vowpal Wabbit's SquareCB from Python."""
 
 import random
 import sys
@@ -47,22 +47,31 @@ def with_onebit() -> Timed:
     return timed(partial(route, choose, router.learn))
 
 
-def with_vw(options: str, lines: list[str]) -> Timed:
-    """It gets the tickets already split into words, standardised and formatted, and parses each once."""
+def with_vw(options: str, lines: list[str], *, parse_once: bool = True) -> Timed:
+    """It gets the tickets already split into words, standardised and formatted.
+
+    It is usually handed the text twice, to predict and to learn. Keeping the parsed example is faster.
+    """
     draw = random.Random(0).choices
     offers = [[f"|a {team.replace(' ', '_')}" for team in allowed] for allowed in ALLOWED]
 
     def choose(number: int) -> tuple[str, object]:
-        example = workspace.parse([lines[number], *offers[number]])
+        text = [lines[number], *offers[number]]
+        example = workspace.parse(text) if parse_once else text
         probabilities = workspace.predict(example)
         [action] = draw(range(len(probabilities)), probabilities)
         return ALLOWED[number][action], (example, action, probabilities[action])
 
     def learn(memo: tuple, right: bool) -> None:
         example, action, probability = memo
-        example[action + 1].set_label_string(f"0:{int(not right)}:{probability}")
-        workspace.learn(example)
-        workspace.finish_example(example)
+        label = f"0:{int(not right)}:{probability}"
+        if parse_once:
+            example[action + 1].set_label_string(label)
+            workspace.learn(example)
+            workspace.finish_example(example)
+        else:
+            example[action + 1] = f"{label} {example[action + 1]}"
+            workspace.learn(example)
 
     with Workspace(f"--cb_explore_adf -q sa --quiet --squarecb {options}") as workspace:
         return timed(partial(route, choose, learn))
@@ -74,8 +83,10 @@ if __name__ == "__main__":
     lines = [f"shared |s {line}" for line in vw.prepared_lines(dataset)]
     settings = [f"--gamma_scale {scale} -l {rate}" for scale in (10, 100, 1000) for rate in (0.1, 0.5, 3)]
     best = min(settings, key=lambda options: with_vw(options, lines).error_rate)
-    ours, theirs = fastest(with_onebit, partial(with_vw, best, lines), repeats=5)
-    show_race("Speed", ours, theirs, rounds=COUNT, target=3)
+    rivals = (partial(with_vw, best, lines, parse_once=once) for once in (True, False))
+    ours, theirs, usual = fastest(with_onebit, *rivals, repeats=5)
+    show_race("Speed, VW keeping its parsed examples", ours, theirs, rounds=COUNT, target=3)
+    show_race("Speed, VW given text in both calls", ours, usual, rounds=COUNT, target=3)
     at_most(
         "Mistakes", ours.error_rate / theirs.error_rate, 1, "x", f"VW at the best of nine settings: {best}"
     )

@@ -39,7 +39,7 @@ def tickets(count: int, *, security_from: int, seed: int = 0) -> Iterator[tuple[
         seats = 1 + int(draw.lognormvariate({"free": 0.5, "pro": 2.5, "enterprise": 4.5}[plan], 1))
         subject = draw.choice(_SUBJECTS[topic].split(", "))
         ticket = {
-            "text": f"{draw.choice(_ASIDES)} {draw.choice(_SENTENCES).format(subject)} {draw.choice(_ASIDES)}",
+            "text": " ".join(draw.choice(part) for part in (_ASIDES, _SENTENCES, _ASIDES)).format(subject),
             "plan": plan,
             "seats": seats,
             "channel": "in-app"

@@ -4,7 +4,7 @@ from copy import deepcopy
 
 import numpy as np
 import pytest
-from inspection import saved_bytes, scores
+from inspection import model_of, saved_bytes, scores
 from problems import blobs, play
 from variants import POLICIES
 
@@ -54,7 +54,12 @@ def test_feedback_on_earlier_decisions_leaves_a_newcomer_blank(name, replaces):
     for decision in waiting:
         agent.learn(decision, False)
     after = scores(agent, contexts[:5])
-    assert np.array_equal(after[:, -1], before[:, -1])
+    if name == "auto":  # Its scores are relative to the other actions', so look at what it holds.
+        model, slot = model_of(agent), 0 if replaces else 3
+        held = (model.weights, model.pair_weights, model.sums, model.tallies, model.coefficients)
+        assert not any(array[..., slot].any() for array in held)
+    else:
+        assert np.array_equal(after[:, -1], before[:, -1])
     assert not np.array_equal(after[:, :-1], before[:, :-1])
     assert agent.pending == 0
 

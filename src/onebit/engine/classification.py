@@ -10,9 +10,7 @@ from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
 from onebit.engine.choice import count_equal, nth_equal, sample, top_score
 from onebit.engine.compiler import entry, kernel, step
 from onebit.engine.random import Generator
-from onebit.engine.rounds import Packed, forbid_others, no_update, nothing_used
-from onebit.engine.rounds import Scaling as Scaling
-from onebit.engine.rounds import Storage as Storage
+from onebit.engine.rounds import Packed, Scaling, Storage, forbid_others, no_update, nothing_used
 from onebit.engine.rows import RawRow, Row, Rows, fingerprint, is_finite, prefetch_row, row_at
 
 

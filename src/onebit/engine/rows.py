@@ -159,7 +159,7 @@ def add_row(vector: NDArray[Any], step: float, row: Row) -> None:
 
 
 @kernel
-def add_vector(vector: NDArray[Any], step: float, other: NDArray[Any]) -> None:
+def add_vector(vector: NDArray[Any], step: float | np.float32, other: NDArray[Any]) -> None:
     """vector += step * other"""
     for j in range(len(vector)):
         vector[j] += step * other[j]

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from onebit.engine.arrays import Doubles, Indices, Longs, Singles
-from onebit.engine.classification import Scaling
 from onebit.engine.compiler import kernel
 from onebit.engine.fastmath import rough_log
+from onebit.engine.rounds import Scaling
 from onebit.engine.rows import RawRow, Row, fill, squared_norm
 from onebit.engine.simd import prefetch
 from onebit.engine.state import FEATURES, Array
@@ -172,12 +172,6 @@ def _scale(scaler: Scaler, raw: RawRow, observe: bool) -> int:
                 _observe_centred(column, _clip(value, LARGEST))
     scaler.totals[ROWS] += observe
     return length
-
-
-@kernel
-def _rarity(nonzero: float, rows: float) -> float:
-    """Rare columns say more, but the very rarest seldom come again, and would crowd out the rest."""
-    return rough_log(1.0 + rows / nonzero) * nonzero / (nonzero + 0.8)
 
 
 @kernel

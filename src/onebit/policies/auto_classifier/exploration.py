@@ -21,7 +21,7 @@ TRIAL_OF_PLACE, TRIAL_OF_ACTION = 0.35, 0.1
 WORTH_OF_NO = 0.4
 AGE_POWER = 0.25
 """As lessons gather, an action that has had few of them is worth another try."""
-TEMPERATURE = 0.01
+TEMPERATURE = 0.002
 
 
 @routine

@@ -1,5 +1,7 @@
 """The stored rows: the latest ones that taught something, kept whole so that they can be embedded anew."""
 
+from typing import Any
+
 import numpy as np
 
 from onebit.engine.arrays import Singles
@@ -83,7 +85,7 @@ def _put(model: AutoModel, place: int, position: Singles) -> None:
 def check_memory(model: AutoModel) -> None:
     """Raise ValueError if any stored index is out of range."""
     start, length, action, _ = model.points.T
-    ranges = [
+    ranges: list[tuple[Any, Any]] = [
         (model.counts, 2**62),
         (model.features[:, PLACE], DIMENSIONS - 1),
         (model.pool_indices, len(model.features) - 1),

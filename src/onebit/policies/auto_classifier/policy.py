@@ -5,9 +5,10 @@ import numpy as np
 
 from onebit.engine.arrays import Flags, Singles
 from onebit.engine.choice import count_allowed
-from onebit.engine.classification import Play, Recipe, Storage
+from onebit.engine.classification import Play, Recipe
 from onebit.engine.compiler import routine
 from onebit.engine.random import Generator
+from onebit.engine.rounds import Storage
 from onebit.engine.rows import Row, fingerprint, squared_norm
 from onebit.engine.state import Layout
 from onebit.policies.adaptive import at_unit_length, mix

@@ -36,8 +36,8 @@ def weigh_neighbours(model: AutoTaggerModel, unit: Row, surprise: Singles) -> No
     total = 1.0
     for place in range(len(cosines)):
         if cosines[place] > LEAST_COSINE:
-            weight = np.float32(math.exp(SHARPNESS * (min(cosines[place], 1.0) - 0.5)))
-            add_vector(surprise, weight, model.surprises[place])
+            weight = math.exp(SHARPNESS * (min(cosines[place], 1.0) - 0.5))
+            add_vector(surprise, np.float32(weight), model.surprises[place])
             total += weight
     for k in range(len(surprise)):
         surprise[k] /= total

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from onebit.engine.classification import Storage
 from onebit.engine.compiler import kernel
+from onebit.engine.rounds import Storage
 from onebit.engine.rows import Row, fingerprint
 from onebit.policies.kernel.model import DROPPED, HEAD, STORED, STORED_ENTRIES, WAITING, KernelModel
 
