@@ -1,4 +1,4 @@
-"""A Tagger's `auto`, untuned: its greedy sets over one shuffled pass, as the mean of 5 seeds."""
+"""A Tagger's `auto`, untuned: its greedy sets over one shuffled pass, as the mean of 10 seeds."""
 
 from support import data
 from support.measure import at_most
@@ -7,7 +7,7 @@ import onebit
 
 
 def measure(title: str, dataset: onebit.Dataset, *, hamming_loss: float, one_error: float) -> None:
-    [means] = onebit.compare(dataset, ["auto"], seeds=5).to_frame().to_dicts()
+    [means] = onebit.compare(dataset, ["auto"], seeds=10).to_frame().to_dicts()
     at_most(f"{title}: Hamming loss", means["hamming_loss"], hamming_loss, "")
     at_most(f"{title}: one-error", means["one_error"], one_error, "")
     true_tags = dataset.labels.sum() / len(dataset)

@@ -41,7 +41,8 @@ NOISE_OF_YES, NOISE_OF_NO = 1.1, 1.8
 SILENCE = 0.02
 """In the base rate, a round in which a tag was on offer counts as this much of a no."""
 
-HOPE_IN_MARGIN, HOPE_IN_TAG, AGE_POWER = 2.3, 2.6, 0.28
+HOPE_IN_MARGIN, HOPE_IN_TAG, AGE_POWER = 2.3, 5.0, 0.28
+WORTH_OF_NO = 3.0
 THRESHOLD = -0.15
 ALLOWANCE = 1.22
 """It proposes at most this many times the tags that it expects the row to have."""
@@ -107,7 +108,7 @@ def explore(
     for k in range(len(scores)):
         expected += _chance(scores[k])
         unrefuted = min(max(model.evidence[HINGE, k] + 1.0, 0.0), 1.0)
-        neglect = age / math.sqrt(1.0 + model.tallies[YESES, k] + model.tallies[NOES, k])
+        neglect = age / math.sqrt(1.0 + model.tallies[YESES, k] + WORTH_OF_NO * model.tallies[NOES, k])
         index[k] = scores[k] + HOPE_IN_MARGIN * unrefuted + HOPE_IN_TAG * neglect
     hopeful = ranked(index, min(THRESHOLD, top_score(index)), model.ranking)
     places = min(hopeful, max(int(ALLOWANCE * expected + 0.5), 1), model.max_tags)
