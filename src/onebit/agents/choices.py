@@ -18,14 +18,13 @@ class Choice:
 
     indices: Indices
     values: Singles
-    scores: Singles
     number: int
     fingerprint: int
     lessons: int
     """How many updates the model had had."""
 
     _PLAIN: ClassVar[dict[str, type]] = {"number": np.int64, "fingerprint": np.int64, "lessons": np.int64}
-    _RAGGED: ClassVar[dict[str, type]] = {"indices": np.int32, "values": np.float32, "scores": np.float32}
+    _RAGGED: ClassVar[dict[str, type]] = {"indices": np.int32, "values": np.float32}
 
     @property
     def id(self) -> str:
@@ -36,7 +35,7 @@ class Choice:
         return f"{self.number}-{self.fingerprint}"
 
     def fits(self, size: Size) -> bool:
-        return len(self.indices) == len(self.values) <= size.features and len(self.scores) <= size.actions
+        return len(self.indices) == len(self.values) <= size.features
 
     @classmethod
     def to_arrays(cls, choices: Collection[Self]) -> State:
@@ -70,7 +69,41 @@ class Choice:
 
 
 @dataclass(slots=True)
-class ActionChoice(Choice):
+class Pick(Choice):
+    """A recommender's choice. It holds nothing of the other actions, of which there may be very many."""
+
+    action: int
+    probability: float
+    offered: int
+
+    _PLAIN: ClassVar[dict[str, type]] = Choice._PLAIN | {
+        "action": np.int64,
+        "probability": np.float64,
+        "offered": np.int64,
+    }
+
+    def fits(self, size: Size) -> bool:
+        return (
+            Choice.fits(self, size)
+            and len(self.indices) > 0
+            and 0 <= self.action < size.actions
+            and 0 < self.offered <= size.actions
+            and 0 < self.probability <= 1
+        )
+
+
+@dataclass(slots=True)
+class ScoredChoice(Choice):
+    scores: Singles
+
+    _RAGGED: ClassVar[dict[str, type]] = Choice._RAGGED | {"scores": np.float32}
+
+    def fits(self, size: Size) -> bool:
+        return Choice.fits(self, size) and len(self.scores) <= size.actions
+
+
+@dataclass(slots=True)
+class ActionChoice(ScoredChoice):
     action: int
     probability: float
 
@@ -78,23 +111,28 @@ class ActionChoice(Choice):
 
     def fits(self, size: Size) -> bool:
         return (
-            Choice.fits(self, size) and self.action in range(len(self.scores)) and 0 < self.probability <= 1
+            ScoredChoice.fits(self, size)
+            and self.action in range(len(self.scores))
+            and 0 < self.probability <= 1
         )
 
 
 @dataclass(slots=True)
-class SetChoice(Choice):
+class SetChoice(ScoredChoice):
     tags: Indices
     probabilities: Doubles
     names: tuple[Name, ...] = ()
     """The tags' names, kept by the agent: their slots may change hands before the feedback comes."""
 
-    _RAGGED: ClassVar[dict[str, type]] = Choice._RAGGED | {"tags": np.int32, "probabilities": np.float64}
+    _RAGGED: ClassVar[dict[str, type]] = ScoredChoice._RAGGED | {
+        "tags": np.int32,
+        "probabilities": np.float64,
+    }
 
     def fits(self, size: Size) -> bool:
         tags = self.tags.tolist()
         return (
-            Choice.fits(self, size)
+            ScoredChoice.fits(self, size)
             and len(set(tags)) == len(tags) == len(self.probabilities)
             and all(0 <= tag < len(self.scores) for tag in tags)
             and all(0 < probability <= 1 for probability in self.probabilities.tolist())

@@ -9,7 +9,7 @@ import numpy as np
 
 from onebit.agents.actions import Actions, Name
 from onebit.agents.agent import Agent
-from onebit.agents.choices import Choice
+from onebit.agents.choices import Choice, ScoredChoice
 from onebit.agents.columns import Columns
 from onebit.agents.decisions import Pending
 from onebit.agents.explanations import Explanation, explain
@@ -118,7 +118,7 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
             learner.resize(learner.actions, max(needed, spare))
         return self._columns.row(context, remember=True)
 
-    def _still_offered(self, choice: Choice) -> Flags:
+    def _still_offered(self, choice: ScoredChoice) -> Flags:
         """Which of a choice's slots hold the same action now. Those that changed hands are struck from it."""
         newcomers = self._actions.added_after[: len(choice.scores)] >= choice.number
         choice.scores[newcomers] = -np.inf

@@ -60,7 +60,7 @@ class Learner(ABC):
         self.lessons = 0
         """How many times `learn` or `teach` has changed the model."""
         self.check_size(policy, actions, features)
-        self._allocate(Size(features + scaling.EXTRA_FEATURES, actions), self.state)
+        self._allocate(self._size(policy, features + scaling.EXTRA_FEATURES, actions), self.state)
 
     @staticmethod
     @abstractmethod
@@ -73,8 +73,14 @@ class Learner(ABC):
         return {f"{part}.{name}": array for part, layout in parts.items() for name, array in layout.items()}
 
     @classmethod
+    def _size(cls, policy: Policy, features: int, actions: int, points: int = 0, entries: int = 0) -> Size:
+        return Size(features, actions, points, entries)
+
+    @classmethod
     def bytes_needed(cls, policy: Policy, actions: int, features: int) -> int:
-        return bytes_needed(cls._layout(policy), Size(features + scaling.EXTRA_FEATURES, actions))
+        return bytes_needed(
+            cls._layout(policy), cls._size(policy, features + scaling.EXTRA_FEATURES, actions)
+        )
 
     @classmethod
     def check_size(cls, policy: Policy, actions: int, features: int) -> None:
@@ -113,7 +119,9 @@ class Learner(ABC):
         return int(points), int(entries)
 
     def _in_use(self) -> State:
-        return cut(self.layout, Size(self.size.features, self.actions, *self._used()), self.state)
+        return cut(
+            self.layout, self._size(self.policy, self.size.features, self.actions, *self._used()), self.state
+        )
 
     def _lesson_size(self, features: int) -> tuple[int, int]:
         points = self._storage.points_per_lesson if self._storage else 0
@@ -123,7 +131,8 @@ class Learner(ABC):
         """Room for the next lesson, and for as much again as is stored, or what part of that fits."""
         (points, entries), (more_points, more_entries) = self._used(), self._lesson_size(features)
         for halvings in range(max(points, entries).bit_length() + 1):
-            size = Size(
+            size = self._size(
+                self.policy,
                 features,
                 actions,
                 points + more_points + (points >> halvings),
@@ -168,7 +177,7 @@ class Learner(ABC):
         """Take over a `lasting_state`. Raises ValueError if compiled code could not safely run on it."""
         self.check_size(self.policy, self.actions, features)
         stored = length_along(POINTS, self.layout, saved), length_along(ENTRIES, self.layout, saved)
-        size = Size(features + scaling.EXTRA_FEATURES, self.actions, *stored)
+        size = self._size(self.policy, features + scaling.EXTRA_FEATURES, self.actions, *stored)
         if bytes_needed(self.layout, size) > MAX_MODEL_BYTES:
             raise ValueError("it has stored more points than fit in memory")
         self._allocate(size, {})
@@ -233,10 +242,10 @@ class ClassifierLearner(Learner):
         return ActionChoice(
             indices[:length].copy(),
             values[:length].copy(),
-            self.scores.copy(),
             number,
             fingerprint,
             self.lessons,
+            self.scores.copy(),
             action,
             probability,
         )

@@ -36,10 +36,10 @@ class TaggerLearner(Learner):
         return SetChoice(
             indices[:length].copy(),
             values[:length].copy(),
-            self.scores.copy(),
             number,
             fingerprint,
             self.lessons,
+            self.scores.copy(),
             self.state["desk.played"][:count].copy(),
             self.state["desk.played_probabilities"][:count].copy(),
         )

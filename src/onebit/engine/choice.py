@@ -2,7 +2,7 @@
 
 import math
 
-from onebit.engine.arrays import Doubles, Singles
+from onebit.engine.arrays import Doubles, Scores
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator, uniform
 
@@ -10,7 +10,7 @@ FORBIDDEN = -math.inf
 
 
 @kernel
-def top_score(scores: Singles) -> float:
+def top_score(scores: Scores) -> float:
     top = scores[0]
     for k in range(1, len(scores)):
         top = scores[k] if scores[k] > top else top
@@ -18,7 +18,7 @@ def top_score(scores: Singles) -> float:
 
 
 @kernel
-def count_equal(scores: Singles | Doubles, value: float) -> int:
+def count_equal(scores: Scores, value: float) -> int:
     count = 0
     for k in range(len(scores)):
         count += scores[k] == value
@@ -26,12 +26,12 @@ def count_equal(scores: Singles | Doubles, value: float) -> int:
 
 
 @kernel
-def count_allowed(scores: Singles) -> int:
+def count_allowed(scores: Scores) -> int:
     return len(scores) - count_equal(scores, FORBIDDEN)
 
 
 @kernel
-def nth_equal(scores: Singles, value: float, skip: int) -> int:
+def nth_equal(scores: Scores, value: float, skip: int) -> int:
     for k in range(len(scores)):
         if scores[k] == value:
             if skip == 0:
@@ -41,7 +41,7 @@ def nth_equal(scores: Singles, value: float, skip: int) -> int:
 
 
 @kernel
-def best(scores: Singles, generator: Generator) -> int:
+def best(scores: Scores, generator: Generator) -> int:
     """The action with the top score, ties broken uniformly."""
     top = top_score(scores)
     ties = count_equal(scores, top)
@@ -49,7 +49,7 @@ def best(scores: Singles, generator: Generator) -> int:
 
 
 @kernel
-def best_other(scores: Singles, action: int, generator: Generator) -> int:
+def best_other(scores: Scores, action: int, generator: Generator) -> int:
     """The best allowed action but `action`, or -1 if there is none."""
     own, scores[action] = scores[action], FORBIDDEN
     other = best(scores, generator) if count_allowed(scores) > 0 else -1
@@ -58,7 +58,7 @@ def best_other(scores: Singles, action: int, generator: Generator) -> int:
 
 
 @kernel
-def epsilon_greedy(scores: Singles, epsilon: float, probabilities: Doubles) -> None:
+def epsilon_greedy(scores: Scores, epsilon: float, probabilities: Doubles) -> None:
     """Share epsilon among all allowed actions, and the rest among those tied for the top."""
     top = top_score(scores)
     explore = epsilon / count_allowed(scores)
@@ -68,7 +68,7 @@ def epsilon_greedy(scores: Singles, epsilon: float, probabilities: Doubles) -> N
 
 
 @kernel
-def softmax(scores: Singles, probabilities: Doubles) -> None:
+def softmax(scores: Scores, probabilities: Doubles) -> None:
     top, total = top_score(scores), 0.0
     for k in range(len(scores)):
         probabilities[k] = math.exp(scores[k] - top)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from onebit.engine.arrays import Flags, Singles
+from onebit.engine.arrays import Flags, Scores
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel
 from onebit.engine.rows import RawRow, Row
@@ -40,6 +40,6 @@ def nothing_used(model: Any) -> tuple[int, int]:
 
 
 @kernel
-def forbid_others(allowed: Flags, scores: Singles) -> None:
+def forbid_others(allowed: Flags, scores: Scores) -> None:
     for k in range(len(scores)):
         scores[k] = scores[k] if allowed[k] else FORBIDDEN

@@ -19,9 +19,11 @@ class Axis(Enum):
     """The rows that a model has stored. This axis and the next grow as it learns."""
     ENTRIES = "entries"
     """The values of those rows, end to end."""
+    ITEM_FEATURES = "item_features"
+    """The features of a recommender's actions, where FEATURES are those of the context."""
 
 
-FEATURES, ACTIONS, POINTS, ENTRIES = Axis
+FEATURES, ACTIONS, POINTS, ENTRIES, ITEM_FEATURES = Axis
 
 
 class AtMost(NamedTuple):
@@ -36,6 +38,7 @@ class Size(NamedTuple):
     actions: int
     points: int = 0
     entries: int = 0
+    item_features: int = 0
 
     def along(self, axis: Axis | AtMost | int) -> int:
         if isinstance(axis, AtMost):

@@ -259,4 +259,14 @@ def _restart(column: Doubles, centre: float, spread: float, count: float) -> Non
     column[CENTRE], column[SPREAD], column[COUNT], column[CHANGES] = centre, spread, count, 0.0
 
 
+@kernel
+def prepare_with_constant(scaler: Scaler, raw: RawRow, observe: bool) -> Row:
+    """The same, but an unscaled row starts with the constant too."""
+    if scaler.enabled:
+        return prepare(scaler, raw, observe)
+    length = _copy(scaler, raw, _emit(scaler, 0, 0, 1.0), 1.0)
+    return Row(scaler.row_indices[:length], scaler.row_values[:length])
+
+
 SCALING = Scaling(Scaler, prepare)
+SCALING_WITH_CONSTANT = Scaling(Scaler, prepare_with_constant)

@@ -1,6 +1,7 @@
 """The algorithms. Give an agent one of these objects, or its spec: `"bpa:epsilon=0.1,C=0.01"`."""
 
 # Each job's `auto` is named by its spec only.
+from onebit.policies.arms.ucb1 import UCB1
 from onebit.policies.auto_classifier import policy as _auto_classifier  # noqa: F401
 from onebit.policies.auto_tagger import policy as _auto_tagger  # noqa: F401
 from onebit.policies.bandit.banditron import Banditron
@@ -17,11 +18,7 @@ from onebit.policies.full_label.second_order_perceptron import SecondOrderPercep
 from onebit.policies.kernel.banditron import KernelBanditron
 from onebit.policies.kernel.kbpa import KBPA
 from onebit.policies.kernel.ksgd import KSGD
-from onebit.policies.tagging.binary_relevance import BinaryRelevance
 from onebit.policies.tagging.bpas import BPAs
-from onebit.policies.tagging.calibrated_ranking import CalibratedRanking
-from onebit.policies.tagging.multilabel_pa import MultilabelPA
-from onebit.policies.tagging.second_order import SecondOrderMultilabel
 
 __all__ = [
     "BPA",
@@ -29,18 +26,15 @@ __all__ = [
     "KSGD",
     "PA",
     "PAB",
+    "UCB1",
     "AllVsAll",
     "BPAs",
     "Banditron",
-    "BinaryRelevance",
-    "CalibratedRanking",
     "Confidit",
     "KernelBanditron",
-    "MultilabelPA",
     "OneVsAll",
     "Perceptron",
     "Policy",
     "PolicyGradient",
-    "SecondOrderMultilabel",
     "SecondOrderPerceptron",
 ]

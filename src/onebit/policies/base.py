@@ -1,11 +1,12 @@
 """What every policy is: a name, checked parameters, state arrays and kernels."""
 
+import copy
 import dataclasses
 import inspect
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, dataclass_transform
+from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
-from onebit.engine import classification, tagging
+from onebit.engine import classification, recommending, tagging
 from onebit.engine.state import Layout
 from onebit.errors import InputError, quote, suggest
 from onebit.policies.parameters import Parameter, to_text
@@ -110,3 +111,29 @@ class TaggerPolicy(RowPolicy):
 
     @abstractmethod
     def _recipe(self) -> tagging.Recipe: ...
+
+
+class Setting(NamedTuple):
+    """What a recommender's policy is put to work on."""
+
+    item_features: int = 0
+    """How many features each action has. It may grow, but never from 0."""
+    keep: float = 1.0
+    """What each feedback leaves of the weight of those before it. A model may have it as a field."""
+    on_ball: bool = False
+
+
+class RecommenderPolicy(RowPolicy):
+    """Its `_layout`, `_recipe` and `_constants` may depend on `_setting`."""
+
+    job: ClassVar[str] = "recommender"
+    _setting: ClassVar[Setting] = Setting()
+
+    def _placed(self, setting: Setting) -> Self:
+        """An equal policy that knows its setting. Override it to refuse one, with an InputError."""
+        placed = copy.copy(self)
+        object.__setattr__(placed, "_setting", setting)
+        return placed
+
+    @abstractmethod
+    def _recipe(self) -> recommending.Recipe: ...

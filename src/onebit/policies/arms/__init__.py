@@ -1,0 +1,1 @@
+"""Policies that keep a record for each action, and use no features."""
