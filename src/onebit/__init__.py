@@ -7,7 +7,7 @@ from onebit.errors import Error, InputError, ModelFileError, UnknownDecision
 
 if TYPE_CHECKING:
     from onebit import datasets, policies
-    from onebit.agents import Classifier, Decision, Explanation, Tagger, load
+    from onebit.agents import Classifier, Decision, Explanation, Recommender, Tagger, load
     from onebit.datasets import Dataset, read
     from onebit.simulation import Comparison, Result, compare, simulate
 
@@ -20,6 +20,7 @@ __all__ = [
     "Explanation",
     "InputError",
     "ModelFileError",
+    "Recommender",
     "Result",
     "Tagger",
     "UnknownDecision",
@@ -33,7 +34,7 @@ __all__ = [
 
 # Loaded on first use, so that `onebit --help` does not wait for Numba and Polars.
 _EXPORTS = {
-    "agents": ("Classifier", "Decision", "Explanation", "Tagger", "load"),
+    "agents": ("Classifier", "Decision", "Explanation", "Recommender", "Tagger", "load"),
     "datasets": ("Dataset", "read"),
     "simulation": ("Comparison", "Result", "compare", "simulate"),
 }

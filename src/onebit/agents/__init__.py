@@ -4,6 +4,7 @@ from onebit.agents.agent import load
 from onebit.agents.classifier import Classifier
 from onebit.agents.decisions import Decision
 from onebit.agents.explanations import Explanation
+from onebit.agents.recommender import Recommender
 from onebit.agents.tagger import Tagger
 
-__all__ = ["Classifier", "Decision", "Explanation", "Tagger", "load"]
+__all__ = ["Classifier", "Decision", "Explanation", "Recommender", "Tagger", "load"]

@@ -86,6 +86,10 @@ class Actions:
             self._masks[tuple(allowed)] = mask
         return mask
 
+    def still_holds(self, slot: int, decision: int) -> bool:
+        """Whether a slot has the action that it had at the decision of this number."""
+        return decision > self.changed_after or bool(self.live[slot] and self.added_after[slot] < decision)
+
     def free_slot(self) -> int:
         """The first unused slot, which may be one past the end."""
         return len(self.live) if self.live.all() else int(np.argmin(self.live))

@@ -67,10 +67,7 @@ class Classifier(ContextualAgent[ClassifierLearner, ActionChoice]):
 
     def predict(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> Name:
         """The action that now looks best. It changes nothing and draws nothing."""
-        parsed, allowed = parse(context), None if allowed is None else listed(allowed, "allowed")
-        with self._lock:
-            scores = self._scores(parsed, self._actions.mask(allowed))
-            return self._actions.names[int(scores.argmax())]
+        return self._best(context, allowed)
 
     def teach(self, context: Any, answer: Name) -> None:
         """Give the right action for a context, when someone supplies it."""

@@ -7,7 +7,7 @@ from typing import Any, Generic, NoReturn, Self, TypeVar, cast
 
 import numpy as np
 
-from onebit.agents.actions import Actions, Name
+from onebit.agents.actions import Actions, Name, listed
 from onebit.agents.agent import Agent
 from onebit.agents.choices import Choice, ScoredChoice
 from onebit.agents.columns import Columns
@@ -15,7 +15,7 @@ from onebit.agents.decisions import Pending
 from onebit.agents.explanations import Explanation, explain
 from onebit.agents.learner import Learner
 from onebit.agents.model_file import Snapshot
-from onebit.engine.arrays import Flags, Singles
+from onebit.engine.arrays import Flags, Scores
 from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, quote
 from onebit.features.contexts import Numbers, parse
@@ -46,8 +46,13 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         super().__init__()
         self._actions = Actions(actions)
         self._pending: Pending[JobChoice] = Pending(max_pending)
-        self._learner = self._Learner(resolve(policy, self._kind), len(self._actions.names), 0, seed, scale)
+        self._learner = self._Learner(
+            resolve(policy, self._kind), len(self._actions.names), 0, seed, scale, **self._learner_options()
+        )
         self._columns = Columns(Vocabulary(limit=self._learner.room_for_names(self._learner.actions)))
+
+    def _learner_options(self) -> dict[str, Any]:
+        return {}
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({quote(list(self.actions))}, policy={str(self.policy)!r})"
@@ -82,24 +87,30 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
     def add_action(self, name: Name) -> None:
         """Offer one more action from now on. It starts with a blank record, and gets tried."""
         with self._lock:
-            learner, vocabulary = self._learner, self._columns.vocabulary
-            checked, slot = self._actions.check_new(name), self._actions.free_slot()
-            if slot == learner.actions:
-                learner.resize(slot + 1, learner.features)
-                vocabulary.limit = min(
-                    vocabulary.limit, max(len(vocabulary), learner.room_for_names(slot + 1))
-                )
-            learner.reset_action(slot)
-            self._actions.add(checked, learner.rounds)
+            self._add(self._actions.check_new(name), self._actions.free_slot())
 
     def remove_action(self, name: Name) -> None:
         """Stop offering an action. Feedback that is still to come for it is accepted, and ignored."""
         with self._lock:
             self._learner.reset_action(self._actions.remove(name, self._learner.rounds))
 
-    def _scores(self, context: Fields | Numbers, allowed: Flags) -> Singles:
+    def _add(self, name: Name, slot: int) -> None:
+        learner, vocabulary = self._learner, self._columns.vocabulary
+        if slot == learner.actions:
+            learner.resize(slot + 1, learner.features)
+        room = learner.room_for_names(learner.actions)
+        vocabulary.limit = min(vocabulary.limit, max(len(vocabulary), room))
+        learner.reset_action(slot)
+        self._actions.add(name, learner.rounds)
+
+    def _best(self, context: Any, allowed: Iterable[Name] | None) -> Name:
+        parsed, names = parse(context), None if allowed is None else listed(allowed, "allowed")
+        with self._lock:
+            return self._actions.names[int(self._scores(parsed, self._actions.mask(names)).argmax())]
+
+    def _scores(self, context: Fields | Numbers, allowed: Flags) -> Scores:
         self._learner.assess(self._passing_row(context), allowed)
-        return cast(Singles, self._learner.scores)
+        return cast(Scores, self._learner.scores)
 
     def _teach(self, context: Fields | Numbers, answer: int | Flags) -> None:
         self._learner.make_room()
@@ -146,11 +157,17 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         )
 
     @classmethod
+    def _blank(cls, actions: int, snapshot: Snapshot, **settings: Any) -> Self:
+        """An agent of the snapshot's shape, for it to be restored into."""
+        return cls(range(actions), **settings)
+
+    @classmethod
     def _from_snapshot(cls, snapshot: Snapshot) -> Self:
         saved, arrays = snapshot
         actions = Actions.from_json(saved["actions"])
-        agent = cls(
-            range(len(actions.names)),
+        agent = cls._blank(
+            len(actions.names),
+            snapshot,
             policy=saved["policy"],
             max_pending=saved["max_pending"],
             scale=saved["scale"],

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onebit.agents.actions import Name
-from onebit.engine.arrays import Singles
+from onebit.engine.arrays import Scores
 from onebit.features.contexts import Numbers
 from onebit.features.fields import Fields, describe
 
@@ -42,7 +42,7 @@ class Explanation:
 
 def explain(
     context: Fields | Numbers,
-    score: Callable[[Fields | Numbers], Singles],
+    score: Callable[[Fields | Numbers], Scores],
     slots: Mapping[Name, int],
     top: int,
 ) -> Explanation:

@@ -88,9 +88,12 @@ class Learner(ABC):
             raise InputError(f"{features:,} features are more than the limit of {MAX_FEATURES:,}.")
         needed = cls.bytes_needed(policy, actions, features)
         if needed > MAX_MODEL_BYTES:
+            each = cls._size(policy, features, actions).item_features
+            described = f" of {each:,} features each" if each else ""
             raise InputError(
                 f"{policy} would need {needed / 2**30:,.1f} GiB for {features:,} features and {actions:,} "
-                f"actions, and the limit is {MAX_MODEL_BYTES // 2**30} GiB. {policy._when_too_large()}"
+                f"actions{described}, and the limit is {MAX_MODEL_BYTES // 2**30} GiB. "
+                f"{policy._when_too_large()}"
             )
 
     def room_for_names(self, actions: int) -> int:

@@ -1,0 +1,162 @@
+"""The agent for when each action has its own chance of a yes."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any, Self, cast
+
+import numpy as np
+
+from onebit.agents.actions import Name, listed
+from onebit.agents.choices import Pick
+from onebit.agents.contextual import ContextualAgent, refuse_unreadable
+from onebit.agents.decisions import Decision
+from onebit.agents.items import Items, parse_features
+from onebit.agents.model_file import Snapshot
+from onebit.agents.recommender_learner import RecommenderLearner
+from onebit.errors import InputError, quote
+from onebit.features.contexts import parse
+from onebit.policies import Policy
+
+
+class Recommender(ContextualAgent[RecommenderLearner, Pick]):
+    """Learns which action earns most, hearing only the reward of the one it chose.
+
+    >>> shop = Recommender({"boots": ["shoes"], "sandals": ["shoes"], "cap": ["hats"]}, seed=0)
+    >>> for _ in range(200):
+    ...     decision = shop.choose()
+    ...     shop.learn(decision.id, decision.action == "cap")
+    >>> shop.add_action("beret", ["hats"])
+    >>> shop.predict(allowed=["boots", "beret"])
+    'beret'
+
+    Args:
+        actions: The names, strings or integers; or a mapping from each name to its features, which are
+            a list of tags or anything that a context may be.
+        policy: An object from `onebit.policies`, or its spec.
+        seed: Makes the run repeatable.
+        max_pending: How many decisions may wait for feedback. Past that, the oldest is dropped.
+        scale: Whether to scale the contexts and the actions' features. If not, the policy gets them as
+            they are, with a constant 1 before the context.
+        half_life: After this many more feedbacks, a feedback counts half. None never forgets.
+    """
+
+    _kind = "recommender"
+    _Learner = RecommenderLearner
+    _Choice = Pick
+
+    def __init__(
+        self,
+        actions: Iterable[Name] | Mapping[Any, Any],
+        *,
+        policy: Policy | str = "auto",
+        seed: int | None = None,
+        max_pending: int = 100_000,
+        scale: bool = True,
+        half_life: float | None = None,
+    ) -> None:
+        names, features = [], []
+        if isinstance(actions, Mapping):
+            names = listed(actions, "actions")
+            features = [parse_features(name, actions[name]) for name in names]
+        elif hasattr(actions, "columns"):
+            raise InputError("actions is a data frame. Give a mapping from each name to its features.")
+        self._items, rows = Items.of(names, features, scale is True or scale is np.True_)
+        self._half_life = half_life
+        super().__init__(names or actions, policy=policy, seed=seed, max_pending=max_pending, scale=scale)
+        self._learner.set_items(rows)
+
+    def _learner_options(self) -> dict[str, Any]:
+        return {"item_features": self._items.width, "half_life": self._half_life}
+
+    @property
+    def half_life(self) -> float | None:
+        return self._learner.half_life
+
+    def choose(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> Decision[Name, float]:
+        """Pick an action, from among `allowed` if given, exploring as the policy sees fit."""
+        names = None if allowed is None else listed(allowed, "allowed")
+        shortcut = self._columns.shortcut(context)
+        parsed = {} if shortcut else parse(context)
+        with self._lock:
+            mask = self._actions.mask(names)
+            row = shortcut or self._columns.known_row(parsed) or self._admit(parsed)
+            return self._issue(self._learner.choose(row, mask) or refuse_unreadable(context))
+
+    def rank(
+        self, context: Any, k: int, *, allowed: Iterable[Name] | None = None
+    ) -> list[Decision[Name, float]]:
+        """`k` decisions on distinct actions, each to be given its own feedback.
+
+        Each is chosen from the actions that those before it left, and has its probability among them.
+        """
+        if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
+            raise InputError(f"k must be a whole number, 1 or more, not {quote(k)}.")
+        if k > self._pending.limit:
+            raise InputError(
+                f"k={k:,} decisions could not all wait within max_pending={self._pending.limit:,}."
+            )
+        parsed, names = parse(context), None if allowed is None else listed(allowed, "allowed")
+        with self._lock:
+            left = self._actions.mask(names).copy()
+            if k > (offered := np.count_nonzero(left)):
+                raise InputError(f"k={k:,} is more than the number of actions on offer, {offered:,}.")
+            row, scaled, decisions = self._admit(parsed), 0, []
+            for _ in range(k):
+                pick = self._learner.choose(row, left, scaled) or refuse_unreadable(context)
+                left[pick.action], scaled = False, len(pick.indices)
+                decisions.append(self._issue(pick))
+            return decisions
+
+    def learn(self, decision_or_id: Decision[Name, float] | str, feedback: bool | float) -> None:
+        """Give a decision its reward, from 0 to 1: once, at any later time, in any order."""
+        reward = _as_reward(feedback)
+        with self._lock:
+            id, pick = self._pending.find(decision_or_id)
+            if self._actions.still_holds(pick.action, pick.number):
+                self._learner.learn(pick, reward, self._actions.live)
+                self._items.settle()
+            del self._pending.memos[id]
+
+    def predict(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> Name:
+        """The action that now looks best. It changes nothing and draws nothing."""
+        return self._best(context, allowed)
+
+    def add_action(self, name: Name, features: Any = None) -> None:
+        """Offer one more action from now on. It has no record of its own yet, and gets tried."""
+        parsed = parse_features(name, features)
+        with self._lock:
+            checked, slot = self._actions.check_new(name), self._actions.free_slot()
+            actions = max(slot + 1, self._learner.actions)
+            width = self._items.width_with(name, parsed, actions)
+            if width > self._items.width:
+                self._learner.widen_items(actions, width)
+            self._add(checked, slot)
+            self._learner.set_items(*self._items.add(slot, parsed, self._actions.live))
+
+    def _issue(self, pick: Pick) -> Decision[Name, float]:
+        id = pick.id
+        self._pending.add(id, pick)
+        return Decision(id, self._actions.names[pick.action], pick.probability)
+
+    def _snapshot(self) -> Snapshot:
+        (description, arrays), items = super()._snapshot(), self._items.snapshot()
+        return Snapshot(
+            description | {"half_life": self.half_life, "items": items.description}, arrays | items.arrays
+        )
+
+    @classmethod
+    def _blank(cls, actions: int, snapshot: Snapshot, **settings: Any) -> Self:
+        agent, (saved, arrays) = cls.__new__(cls), snapshot
+        agent._items = Items.from_snapshot(Snapshot(saved["items"], arrays), actions)
+        agent._half_life = saved["half_life"]
+        ContextualAgent.__init__(agent, range(actions), **settings)
+        return agent
+
+
+def _as_reward(feedback: object) -> float:
+    number = type(feedback) is bool or type(feedback) is float or isinstance(feedback, Real | np.bool_)
+    if not (number and 0 <= cast(float, feedback) <= 1):
+        raise InputError(
+            f"A Recommender's feedback is True, False or a reward from 0 to 1, not {quote(feedback)}."
+        )
+    return float(cast(float, feedback))
