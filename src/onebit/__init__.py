@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from onebit.errors import Error, InputError, ModelFileError, UnknownDecision
 
 if TYPE_CHECKING:
-    from onebit import datasets, policies
+    from onebit import datasets, envs, policies
     from onebit.agents import Classifier, Decision, Explanation, Recommender, Tagger, load
     from onebit.datasets import Dataset, read
     from onebit.simulation import Comparison, Result, compare, simulate
@@ -26,6 +26,7 @@ __all__ = [
     "UnknownDecision",
     "compare",
     "datasets",
+    "envs",
     "load",
     "policies",
     "read",

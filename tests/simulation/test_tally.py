@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from onebit.simulation.tally import Tally
+from onebit.simulation.tally import Tally, window_means
 from onebit.simulation.task import Floor, Metric, Problem
 
 
@@ -17,8 +17,8 @@ def test_curves_equal_those_of_the_rounds_however_they_arrive(rounds):
     ends = tally.ends()
     assert ends[-1] == rounds
     assert tally.mean("error") == pytest.approx(wrong.mean())
-    assert tally.cumulative("error") == pytest.approx([wrong[:end].mean() for end in ends])
+    assert tally.totals("error") == pytest.approx([wrong[:end].sum() for end in ends])
     # The last block may be short, and its window with it.
     starts = np.maximum(ends[0] * np.arange(1, len(ends) + 1) - tally.window, 0)
     expected = [wrong[start:end].mean() for start, end in zip(starts, ends, strict=True)]
-    assert tally.windowed("error") == pytest.approx(expected)
+    assert window_means(tally.totals("error"), ends) == pytest.approx(expected)

@@ -1,5 +1,6 @@
 """`onebit simulate`."""
 
+import os
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -16,7 +17,9 @@ def simulate(
         str,
         typer.Argument(
             metavar="DATA",
-            help="A CSV, TSV, Parquet, JSON Lines, xlsx, libsvm or ARFF file, or a named set such as digits.",
+            help="A CSV, TSV, Parquet, JSON Lines, xlsx, libsvm or ARFF file; a named set such as digits; "
+            "or an environment: bernoulli:0.5,0.4, gaussian:1,0,sigma=2, adversarial:FILE, "
+            "linear:features=10,arms=100 or logistic:features=10,arms=ball.",
         ),
     ],
     label: Annotated[
@@ -44,7 +47,11 @@ def simulate(
     ] = None,
     seeds: Annotated[int, typer.Option(metavar="N", help="Runs of each policy.")] = 5,
     rounds: Annotated[
-        int | None, typer.Option(metavar="N", help="Rounds in a run. Default: one pass over the rows.")
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Rounds in a run. Default: one pass over the rows; 10,000 in an environment that has none.",
+        ),
     ] = None,
     shuffle: Annotated[bool, typer.Option(help="Shuffle the rows in each pass.")] = True,
     scale: Annotated[bool, typer.Option(help="Standardise features from the rows already seen.")] = True,
@@ -53,27 +60,39 @@ def simulate(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Replay labelled data as yes/no feedback, and compare policies."""
+    """Replay labelled data as yes/no feedback, or play an environment, and compare policies."""
     from onebit.datasets import read
     from onebit.simulation.arguments import as_entrants, as_seeds, as_task
     from onebit.simulation.comparison import compare_on
     from onebit.simulation.destination import check_writable
+    from onebit.simulation.environment_specs import file_in, is_spec
     from onebit.simulation.threads import interruptibly
 
     seed_list = as_seeds(seeds)
+    environment = is_spec(data)
+    if environment and (label or tag_separator):
+        raise InputError("An environment has no labels, so it takes no --label or --tag-separator.")
     if report is not None:
+        source = file_in(data) if environment else data
         check_writable(report)
-        if report.exists() and Path(data).exists() and report.samefile(data):
+        if report.exists() and os.path.exists(source) and report.samefile(source):  # noqa: PTH110  Path.exists raises on a long spec.
             raise InputError("The report would overwrite the data. Give --report another name.")
     load = partial(read, data, label or None, tag_separator=tag_separator)
-    task = interruptibly(lambda: as_task(load(), rounds=rounds, shuffle=shuffle, scale=scale))
+    task = interruptibly(
+        lambda: as_task(data if environment else load(), rounds=rounds, shuffle=shuffle, scale=scale)
+    )
     entrants = as_entrants(policy or task.default_policies, task)
     with progress_bar("Simulating") as progress:
         comparison = compare_on(task, entrants, seed_list, progress)
     try:
         if as_json:
-            run = {"rounds": task.problem.rounds, "seeds": seeds, "results": comparison.to_frame().to_dicts()}
-            show_json({**task.problem.counts, **run, "best_constant": dict(task.problem.floor.values)})
+            problem = task.problem
+            run = {"rounds": problem.rounds, "seeds": seeds, "results": comparison.to_frame().to_dicts()}
+            bound = {problem.bound.key: problem.bound.constant} if problem.bound else {}
+            if caveat := task.caveat(dict(entrants)):
+                note(caveat)
+            counts = {"rows": None, "features": 0, "actions": None, **problem.counts}
+            show_json({**counts, **run, problem.floor.key: dict(problem.floor.values), **bound})
         else:
             show(comparison)
     finally:  # A reader that left early, as `head` does, does not cost the report.

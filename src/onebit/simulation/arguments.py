@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from onebit.datasets.coerce import as_dataset
+from onebit.envs.base import Environment
 from onebit.errors import InputError, quote
 from onebit.policies import registry
 from onebit.policies.base import REGISTERED, Policy
 from onebit.simulation.classification import Classification
+from onebit.simulation.environment_specs import from_spec, is_spec
 from onebit.simulation.task import Task
 
 _MAX_ROUNDS = 10**12
@@ -28,6 +30,11 @@ def as_task(data: object, *, rounds: int | None, shuffle: bool, scale: bool) -> 
         rounds = _count("rounds", rounds, _MAX_ROUNDS)
     if not isinstance(shuffle, bool | np.bool_):
         raise InputError(f"shuffle must be True or False, not {quote(shuffle)}.")
+    if isinstance(data, Environment) or is_spec(data):
+        from onebit.simulation.recommending import Recommending
+
+        environment = data if isinstance(data, Environment) else from_spec(str(data))
+        return Recommending(environment, str(data), rounds=rounds, scale=scale)
     dataset = as_dataset(data)
     if dataset.multilabel:
         from onebit.simulation.tagging import Tagging

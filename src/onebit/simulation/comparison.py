@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -68,7 +69,7 @@ def compare(
 ) -> Comparison:
     """Run `simulate` for each policy with the seeds 0 to `seeds` - 1, on all cores.
 
-    With a given seed, every policy meets the rows in the same order.
+    With a given seed, every policy meets the rows in the same order, or an environment's same draws.
 
     >>> import onebit
     >>> table = onebit.compare("digits", ["bpa", "banditron"], seeds=3).to_frame()
@@ -107,4 +108,5 @@ def compare_on(
     ]
     largest = max(task.model_bytes(entrant.policy) for entrant in entrants)
     in_threads(jobs, at_once=_ALL_MODELS_BYTES // largest, tick=tick)
-    return Comparison(task.problem, standings)
+    caveat = task.caveat(dict(entrants))
+    return Comparison(replace(task.problem, notes=[*task.problem.notes, *filter(None, [caveat])]), standings)

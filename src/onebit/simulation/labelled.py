@@ -1,9 +1,10 @@
 """What the tasks that replay a `Dataset` have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from onebit.datasets import Dataset
 from onebit.features.tables import to_rows
+from onebit.policies.base import Policy
 from onebit.simulation.order import RowOrder
 from onebit.simulation.task import Floor, Metric, Problem
 
@@ -36,6 +37,9 @@ class Labelled:
             metrics=metrics,
             floor=floor,
         )
+
+    def caveat(self, policies: Mapping[str, Policy]) -> str:
+        return ""
 
     def order(self, seed: int) -> RowOrder:
         return RowOrder(self.problem.counts["rows"], seed, shuffle=self._shuffle, weights=self._weights)

@@ -3,18 +3,18 @@
 No text from the user's data is drawn: Matplotlib reads `$` as mathematics, and lacks many scripts' glyphs.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from onebit.simulation.standing import Standing, mean_and_margin
-from onebit.simulation.tally import Tally
-from onebit.simulation.task import Metric, Problem
+from onebit.simulation.tally import window_means
+from onebit.simulation.task import Floor, Metric, Problem
 from onebit.simulation.text import abbreviated, counted
 
 PANEL_INCHES = (5.2, 3.3)
@@ -32,7 +32,17 @@ _RULE = "#e6e9ed"
 class Panel:
     metric: Metric
     view: str
-    curve: Callable[[Tally, str], NDArray[np.float64]]
+    windowed: bool
+
+    @property
+    def summed(self) -> bool:
+        return self.metric.summed and not self.windowed
+
+    def curve(self, totals: NDArray[np.float64], ends: NDArray[np.int64]) -> NDArray[np.float64]:
+        """What is drawn, from the metric's sum up to each of the rounds `ends`."""
+        if self.windowed:
+            return window_means(totals, ends)
+        return totals if self.summed else totals / ends
 
     @property
     def caption(self) -> str:
@@ -44,7 +54,8 @@ def panel_rows(problem: Problem, standings: Sequence[Standing]) -> list[list[Pan
     window = f"window of {counted(standings[0].tallies[0].window, 'rounds')}"
     rows: dict[str, list[Panel]] = {}
     for metric in problem.metrics:
-        pair = Panel(metric, "cumulative", Tally.cumulative), Panel(metric, window, Tally.windowed)
+        recent = f"per round, {window}" if metric.summed else window
+        pair = Panel(metric, "cumulative", windowed=False), Panel(metric, recent, windowed=True)
         rows.setdefault(metric.title, []).extend(pair)
     return list(rows.values())
 
@@ -57,27 +68,49 @@ def draw(axes: Axes, panel: Panel, problem: Problem, standings: Sequence[Standin
     metric = panel.metric
     ends = standings[0].tallies[0].ends()
     for position, standing in enumerate(standings):
-        mean, margin = mean_and_margin([panel.curve(tally, metric.name) for tally in standing.tallies])
+        mean, margin = mean_and_margin(
+            [panel.curve(tally.totals(metric.name), ends) for tally in standing.tallies]
+        )
         dashes = "--" if standing.policy.full_label else "-"
         axes.plot(ends, mean, dashes, color=colour(position), linewidth=1.6, label=standing.title)
         if margin is not None:
             low, high = np.clip([mean - margin, mean + margin], *metric.bounds)
             axes.fill_between(ends, low, high, color=colour(position), alpha=0.14, linewidth=0)
-    floor = problem.floor
-    axes.plot([0, problem.rounds], [floor.values[metric.name]] * 2, ":", color=_INK, label=floor.title)
-    _style(axes, metric, problem.rounds)
+    if panel.summed and (bound := problem.bound) and bound.metric == metric.name:
+        axes.plot(ends, bound.constant * np.log(ends), "--", color=_INK, linewidth=1.2, label=bound.title)
+    # A summed floor soon dwarfs a policy that learns, so it is left to run off the top.
+    in_view = len(axes.lines) if metric.summed else None
+    axes.plot(*_floor_line(panel, problem.floor, ends), ":", color=_INK, label=problem.floor.title)
+    heights = np.concatenate([np.asarray(line.get_ydata()) for line in axes.lines[:in_view]])
+    _style(axes, metric, problem.rounds, heights)
 
 
-def _style(axes: Axes, metric: Metric, rounds: int) -> None:
+def _floor_line(panel: Panel, floor: Floor, ends: NDArray[np.int64]) -> tuple[ArrayLike, ArrayLike]:
+    name = panel.metric.name
+    if name in floor.sums:
+        return ends, panel.curve(floor.sums[name](ends), ends)
+    return [0, ends[-1]], [floor.values[name]] * 2
+
+
+def _height_range(metric: Metric, heights: NDArray[np.float64]) -> tuple[float, float]:
+    """The lines set it. With few seeds the early bands are wide, and would flatten them."""
+    lowest, highest = float(heights.min()), float(heights.max())
+    if np.isfinite(metric.bounds[0]):
+        return metric.bounds[0], min(1.15 * highest, 1.02 * metric.bounds[1]) or 1
+    room = 0.1 * (highest - lowest) + 1e-6 * abs(highest) or 1
+    return lowest - room, highest + room
+
+
+def _style(axes: Axes, metric: Metric, rounds: int, heights: NDArray[np.float64]) -> None:
     axes.set_xlim(0, rounds)
-    # The lines set the height. With few seeds the early bands are wide, and would flatten them.
-    highest = max(np.max(np.asarray(line.get_ydata())) for line in axes.lines)
-    axes.set_ylim(metric.bounds[0], min(1.15 * highest, 1.02 * metric.bounds[1]) or 1)
+    axes.set_ylim(*_height_range(metric, heights))
     axes.set_xlabel("Round", color=_INK)
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10], integer=True))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: abbreviated(value)))
     if metric.style.endswith("%"):
         axes.yaxis.set_major_formatter(PercentFormatter(1))
+    elif heights.max() >= 1000 and metric.summed:
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: abbreviated(value)))
     axes.grid(axis="y", color=_RULE)
     axes.set_axisbelow(True)
     axes.tick_params(colors=_INK, length=0, pad=5)

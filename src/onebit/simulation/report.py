@@ -34,6 +34,7 @@ def write_report(path: str | os.PathLike[str], problem: Problem, standings: Sequ
         standings=standings,
         colour=plots.colour,
         figures=figures,
+        bound=problem.bound,
         version=version("onebit"),
     )
     write_text(path, page)

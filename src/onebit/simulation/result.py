@@ -1,5 +1,6 @@
 """`simulate`: one policy and one seed, with every round kept."""
 
+import logging
 import threading
 from collections.abc import Sequence
 from functools import cached_property
@@ -20,6 +21,8 @@ from onebit.simulation.threads import in_threads
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_log = logging.getLogger(__name__)
+
 
 class Result:
     """What `simulate` gives.
@@ -29,6 +32,8 @@ class Result:
 
     For multilabel data they are `precision`, `recall`, `f1`, `one_error`, `hamming_loss`, `cardinality`
     and `gentile_orabona_loss`, of the greedy sets, and again with `played_` in front.
+
+    For an environment they are `regret`, summed over all rounds, and `mean_reward`.
     """
 
     def __init__(self, problem: Problem, standing: Standing, stretches: Sequence[Stretch]) -> None:
@@ -43,7 +48,7 @@ class Result:
 
     @cached_property
     def actions(self) -> list[Any]:
-        """The name of the action played in each round, or for multilabel data a tuple of names."""
+        """What was played in each round: a name, a tuple of tags, an arm's number, or a point of the ball."""
         return [action for stretch in self._stretches for action in stretch.actions()]
 
     @property
@@ -52,7 +57,7 @@ class Result:
         return self._standing.rounds_per_second
 
     def to_frame(self) -> pl.DataFrame:
-        """A row for each round: what was played, what was right, and the policy's best guess."""
+        """A row for each round: what was played, with what probability, and how it went."""
         rounds = pl.concat([stretch.to_frame() for stretch in self._stretches], rechunk=True)
         return rounds.select(pl.int_range(pl.len()).alias("round"), pl.all())
 
@@ -82,6 +87,9 @@ def simulate(
     pass over the rows; more than that makes further passes, each shuffled afresh. `scale` standardises the
     features, using only the rows already seen.
 
+    `data` may also be one of `onebit.envs`, or its spec such as "bernoulli:0.5,0.4", for a recommender's
+    policy to play. `rounds` then defaults to 10,000, or to as many as the environment lists.
+
     >>> import onebit
     >>> result = onebit.simulate("digits", "bpa", seed=0)
     >>> len(result.actions), result.error_rate < 0.5
@@ -97,6 +105,8 @@ def simulate(
                 "For a longer run use compare, which keeps only the curves."
             )
         [(spec, resolved)] = as_entrants([policy], task)
+        if caveat := task.caveat({spec: resolved}):
+            _log.warning(caveat)
         tally = Tally(task.problem)
         stretches = list(play(task, resolved, seed, tally, stop))
         return Result(task.problem, Standing(spec, resolved, [tally]), stretches)

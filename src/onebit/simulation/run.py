@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from onebit.policies.base import Policy
 from onebit.simulation.tally import Tally
-from onebit.simulation.task import Stretch, Task
+from onebit.simulation.task import Player, Problem, Stretch, Task
 from onebit.simulation.threads import Stopped
 
 # A round costs from a fraction of a microsecond to many milliseconds, so stretches are sized by the clock.
@@ -19,9 +19,12 @@ _LONGEST_STRETCH = 2**17
 
 def play(task: Task, policy: Policy, seed: int, tally: Tally, stop: threading.Event) -> Iterator[Stretch]:
     """Yield each stretch after counting it in `tally`."""
-    player = task.start(policy, seed)
+    return play_on(task.start(policy, seed), task.problem, tally, stop)
+
+
+def play_on(player: Player, problem: Problem, tally: Tally, stop: threading.Event) -> Iterator[Stretch]:
     size = _FIRST_STRETCH
-    while left := task.problem.rounds - tally.rounds:
+    while left := problem.rounds - tally.rounds:
         if stop.is_set():
             raise Stopped
         started = time.perf_counter()

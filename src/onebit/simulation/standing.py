@@ -42,7 +42,8 @@ class Standing:
         return sum(tally.rounds for tally in self.tallies) / sum(tally.seconds for tally in self.tallies)
 
     def estimate(self, metric: Metric) -> tuple[float, float | None]:
-        mean, margin = mean_and_margin([tally.mean(metric.name) for tally in self.tallies])
+        figure = Tally.total if metric.summed else Tally.mean
+        mean, margin = mean_and_margin([figure(tally, metric.name) for tally in self.tallies])
         return float(mean), None if margin is None else float(margin)
 
     def record(self, metrics: Sequence[Metric]) -> dict[str, Any]:

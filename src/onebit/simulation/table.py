@@ -98,7 +98,8 @@ class Table:
     def of(cls, problem: Problem, standings: Sequence[Standing]) -> Self:
         seeds, floor = len(standings[0].tallies), problem.floor
         groups = dict.fromkeys(metric.group for metric in problem.metrics)
-        notes = [f"The {floor.title} is {printable(floor.detail)}."]
+        notes = [f"The {floor.title} is {printable(floor.detail)}."] if floor.detail else []
+        notes.extend(problem.notes)
         if len(groups) > 1:
             speeds = (f"{each.spec} {abbreviated(each.rounds_per_second)}" for each in standings)
             notes.append(f"Rounds/s: {', '.join(speeds)}.")

@@ -33,23 +33,27 @@ class Tally:
 
     @property
     def window(self) -> int:
-        """The number of rounds that `windowed` looks back over."""
+        """The number of rounds that `window_means` looks back over."""
         return min(_WINDOW_BLOCKS * self._block, self.rounds)
 
     def ends(self) -> NDArray[np.int64]:
         """The rounds at which the curves are known."""
         return np.append(np.arange(self._block, self.rounds, self._block), self.rounds)
 
+    def total(self, metric: str) -> float:
+        return float(self._sums[metric].sum())
+
     def mean(self, metric: str) -> float:
-        return float(self._sums[metric].sum() / self.rounds)
+        return self.total(metric) / self.rounds
 
-    def cumulative(self, metric: str) -> NDArray[np.float64]:
-        """The metric's mean over all rounds so far."""
-        return np.cumsum(self._sums[metric]) / self.ends()
+    def totals(self, metric: str) -> NDArray[np.float64]:
+        """The metric's sum over all rounds so far."""
+        return np.cumsum(self._sums[metric])
 
-    def windowed(self, metric: str) -> NDArray[np.float64]:
-        """The metric's mean over the latest rounds."""
-        return _recent(np.cumsum(self._sums[metric])) / _recent(self.ends())
+
+def window_means(totals: NDArray[np.float64], ends: NDArray[np.int64]) -> NDArray[np.float64]:
+    """A metric's mean over the latest rounds, from a tally's `totals` and `ends`."""
+    return _recent(totals) / _recent(ends)
 
 
 def _recent(totals: NDArray[Any]) -> NDArray[np.float64]:

@@ -1,18 +1,19 @@
 """What one kind of problem must supply. Running, tables, plots and reports are the same for every kind."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import polars as pl
 from numpy.typing import NDArray
 
+from onebit.engine.arrays import Doubles, Longs
 from onebit.policies.base import Policy
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A quantity measured in every round, and reported as its mean over the rounds."""
+    """A quantity measured in every round, and reported as its mean over the rounds, or as its sum."""
 
     name: str
     title: str
@@ -21,6 +22,7 @@ class Metric:
     bounds: tuple[float, float] = (0.0, 1.0)
     group: str = ""
     """Each group gets a table of its own. Metrics of one title are drawn side by side."""
+    summed: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,20 @@ class Floor:
     title: str
     detail: str
     values: Mapping[str, float]
+    key: str = "best_constant"
+    """Its name in JSON."""
+    sums: Mapping[str, Callable[[Longs], Doubles]] = field(default_factory=dict)
+    """A metric's sum up to each of the given rounds. Without it the floor is drawn level."""
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A theorem's curve for a summed metric: `constant` times the logarithm of the round."""
+
+    title: str
+    key: str
+    metric: str
+    constant: float
 
 
 @dataclass(frozen=True)
@@ -42,6 +58,8 @@ class Problem:
     settings: Sequence[str]
     metrics: Sequence[Metric]
     floor: Floor
+    bound: Bound | None = None
+    notes: Sequence[str] = ()
 
 
 class Stretch(Protocol):
@@ -79,6 +97,9 @@ class Task(Protocol):
 
     def check(self, policy: Policy) -> None:
         """Raise `InputError` if the policy cannot play this task. Allocates nothing."""
+
+    def caveat(self, policies: Mapping[str, Policy]) -> str:
+        """What a reader of the results must know about how these policies, by spec, are played, or ""."""
 
     def model_bytes(self, policy: Policy) -> int:
         """The memory that each of the policy's players needs."""

@@ -1,0 +1,54 @@
+"""Arms that each say yes with a chance of their own."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from onebit.envs.base import Environment
+from onebit.envs.checks import arm_means, require
+from onebit.envs.world import COIN
+from onebit.errors import quote
+
+
+class Bernoulli(Environment):
+    """Arm k pays 1 with probability `means[k]`, and otherwise 0.
+
+    Regret is the sum, over the rounds, of the best mean less the mean of the arm played.
+
+    >>> import onebit
+    >>> arms = onebit.envs.Bernoulli([0.5, 0.4])
+    >>> round(arms.lai_robbins, 3)
+    4.966
+    >>> onebit.simulate(arms, "ucb1", rounds=10_000).regret < 200
+    True
+    """
+
+    def __init__(self, means: ArrayLike) -> None:
+        self.means = arm_means(means)
+        require("means", self.means, (self.means >= 0) & (self.means <= 1), "a probability, from 0 to 1")
+        super().__init__(self.means[None], COIN)
+
+    @property
+    def lai_robbins(self) -> float:
+        """The constant c of Lai and Robbins (1985): the sum of gap / KL(mean, best mean) over worse arms.
+
+        As T grows, a policy that does well on every set of Bernoulli arms has a regret of at least c ln T.
+        That is a limit: over any given number of rounds, a good policy may stay below it.
+        """
+        from scipy.special import xlog1py
+
+        best = self.means.max()
+        if best == 1:  # Every divergence is infinite.
+            return 0.0
+        worse = self.means[self.means < best]
+        gaps = best - worse
+        divergences = xlog1py(worse, -gaps / best) + xlog1py(1 - worse, gaps / (1 - best))
+        # For means that all but tie, the two terms cancel, and the first of the series is more exact.
+        variance = best * (1 - best)
+        close = gaps < 1e-6 * variance
+        return float(np.sum(gaps[~close] / divergences[~close]) + np.sum(2 * variance / gaps[close]))
+
+    def _log_bound(self) -> float:
+        return self.lai_robbins
+
+    def __repr__(self) -> str:
+        return f"Bernoulli({quote(self.means.tolist())})"

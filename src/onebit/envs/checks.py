@@ -1,0 +1,58 @@
+"""From what a caller passed to checked, read-only copies."""
+
+from collections.abc import Container
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from onebit.engine.arrays import Doubles, Flags
+from onebit.errors import InputError, quote
+from onebit.limits import MAX_ACTIONS
+
+# Policies score in single precision, which must hold the product of two of these.
+_LARGEST = 1e15
+
+
+def numbers(name: str, given: ArrayLike, dimensions: Container[int], expected: str) -> Doubles:
+    """`expected` completes "`name` must be"."""
+    try:
+        array = np.asarray(given)
+    except ValueError:
+        raise InputError(f"{name} must be {expected}, but its rows differ in length.") from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must be {expected}, not {quote(given)}.")
+    if array.ndim not in dimensions or not array.size:
+        found = f"an array of shape {array.shape}" if array.ndim else quote(given)
+        raise InputError(f"{name} must be {expected}, not {found}.")
+    copy = np.array(array, np.float64, order="C")
+    require(name, copy, np.abs(copy) <= _LARGEST, f"finite, and at most {_LARGEST:g} in size")
+    copy.setflags(write=False)
+    return copy
+
+
+def require(name: str, array: Doubles, good: Flags, rule: str) -> None:
+    if not good.all():
+        place = np.unravel_index(good.argmin(), array.shape)
+        index = f"[{', '.join(map(str, place))}]" if place else ""
+        raise InputError(f"{name}{index} is {float(array[place])}, but must be {rule}.")
+
+
+def arm_means(given: ArrayLike) -> Doubles:
+    means = numbers("means", given, (1, 2), "a list with one number for each arm")
+    if means.ndim == 2:
+        raise InputError(
+            f"means has shape {means.shape}, which stands for several objectives an arm, and those cannot "
+            "be simulated yet. Give a flat list with one number for each arm."
+        )
+    return means
+
+
+def deviations(given: ArrayLike, dimensions: Container[int], expected: str) -> Doubles:
+    sigma = numbers("sigma", given, dimensions, expected)
+    require("sigma", sigma, sigma >= 0, "0 or more")
+    return sigma
+
+
+def check_arm_count(count: int) -> None:
+    if count > MAX_ACTIONS:
+        raise InputError(f"{count:,} arms are more than the limit of {MAX_ACTIONS:,}.")

@@ -1,0 +1,237 @@
+"""An environment as a task: the policy plays an arm and hears its reward, and its regret is counted."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf
+from typing import Any, cast
+
+import numpy as np
+import polars as pl
+
+from onebit.agents.recommender_learner import RecommenderLearner
+from onebit.engine.arrays import Doubles, Indices, Longs, Singles
+from onebit.engine.recommending import Sampler
+from onebit.envs import world
+from onebit.envs.base import Environment
+from onebit.errors import InputError
+from onebit.policies import registry
+from onebit.policies.base import Policy, RecommenderPolicy, Setting
+from onebit.simulation.run import play_on
+from onebit.simulation.tally import Tally
+from onebit.simulation.task import Bound, Floor, Metric, Problem
+from onebit.simulation.text import counted
+from onebit.simulation.threads import in_threads
+
+_ANY = (-inf, inf)
+_KEPT_BYTES = 5 * 2**30
+_ROUND_BYTES = 28
+_STRETCH_COORDINATES = 2**22
+
+
+class Recommending:
+    job = "recommender"
+    data_kind = "an environment"
+
+    def __init__(self, environment: Environment, name: str, *, rounds: int | None, scale: bool) -> None:
+        self.environment, self.scale = environment, scale
+        rounds = rounds or environment._default_rounds
+        _, self.arms, features = environment._arm_sets.shape
+        self.setting = Setting(features, on_ball=environment._on_ball)
+        self.best = environment._best(rounds)
+        self.reward_range = environment._reward_range()
+        self.most_kept_rounds = _KEPT_BYTES // (_ROUND_BYTES + 4 * len(environment._ball_weights))
+        self.problem = _problem(environment, name, rounds, self.best)
+
+    @property
+    def default_policies(self) -> Sequence[str]:
+        names = self.environment._default_policies
+        return [name for name in names if self._has_a_move(registry.resolve(name, self.job))]
+
+    def placed(self, policy: Policy) -> RecommenderPolicy:
+        return cast(RecommenderPolicy, policy)._placed(self.setting)
+
+    def _has_a_move(self, policy: Policy) -> bool:
+        try:
+            return not self.setting.on_ball or self.placed(policy)._recipe().ball is not None
+        except InputError:
+            return False
+
+    def check(self, policy: Policy) -> None:
+        placed = self.placed(policy)
+        if not self._has_a_move(policy):
+            able = (
+                each.name
+                for each in registry.catalogue()
+                if each.job == self.job and self._has_a_move(each())
+            )
+            raise InputError(
+                f"{policy.name} needs a finite set of arms, and cannot play on the unit ball. "
+                f"Choose from {', '.join(able)}."
+            )
+        RecommenderLearner.check_size(placed, self.arms, 0)
+
+    def squeezes(self, policy: Policy) -> bool:
+        """Whether the policy must hear rewards other than those paid."""
+        return self.reward_range is not None and getattr(policy, "_unit_rewards", True)
+
+    def caveat(self, policies: Mapping[str, Policy]) -> str:
+        specs = [spec for spec, policy in policies.items() if self.squeezes(policy)]
+        if not specs or self.reward_range is None:
+            return ""
+        low, high = self.reward_range
+        rescaled = "" if (low, high) == (0, 1) else f"rescaled from [{low:.6g}, {high:.6g}] and "
+        return (
+            f"Rewards here can leave [0, 1], so for {', '.join(specs)} they are {rescaled}clipped to it. "
+            "The results are in the environment's own units."
+        )
+
+    def model_bytes(self, policy: Policy) -> int:
+        return RecommenderLearner.bytes_needed(self.placed(policy), self.arms, 0)
+
+    def start(self, policy: Policy, seed: int) -> "_Player":
+        return _Player(self, policy, seed)
+
+
+def _problem(environment: Environment, name: str, rounds: int, best: Doubles) -> Problem:
+    cycle, (_, arms, features) = len(best), environment._arm_sets.shape
+    counts = {"actions": 0 if environment._on_ball else arms, "features": features}
+    repeats = [f"repeating every {counted(cycle, 'rounds')}"] if rounds > cycle > 1 else []
+    typical = environment._typical_values()
+    # Digits are set by the size of the values, so that small ones do not all print as 0.
+    digits = max(0, -int(np.floor(np.log10(np.abs(typical).max() or 1))) - 1)
+    metrics = (
+        Metric("regret", "Regret", environment._regret_meaning, f",.{digits + 1}f", _ANY, summed=True),
+        Metric("mean_reward", "Mean reward", "The reward that a round brought.", f",.{digits + 4}f", _ANY),
+    )
+    if (best >= typical.max(axis=1)).all():
+        metrics = replace(metrics[0], bounds=(0, inf)), metrics[1]
+    regrets = _running_sum((best[:, None] - typical).mean(axis=1))
+    rewards = _running_sum(environment._expected(typical).mean(axis=1))
+    end = np.array([rounds])
+    values = {"regret": float(regrets(end)[0]), "mean_reward": float(rewards(end)[0] / rounds)}
+    floor = Floor("uniform play", "", values, "uniform", {"regret": regrets, "mean_reward": rewards})
+    bound, notes = None, []
+    if constant := environment._log_bound():
+        bound = Bound(f"Lai-Robbins bound, {constant:.4g} ln t", "lai_robbins", "regret", constant)
+        here = format(constant * np.log(rounds), metrics[0].style)
+        notes = [
+            f"The Lai-Robbins bound on regret is {constant:.4g} ln t: {here} at the last round.",
+            "It holds only in the limit, so a good policy can be below it.",
+        ]
+    counts = {what: count for what, count in counts.items() if count}
+    return Problem(name, counts, rounds, [*environment._settings(), *repeats], metrics, floor, bound, notes)
+
+
+def _running_sum(cycle: Doubles) -> Callable[[Longs], Doubles]:
+    """The sum of the first so many terms, where they repeat."""
+    sums = np.append(0.0, np.cumsum(cycle))
+    return lambda ends: ends // len(cycle) * sums[-1] + sums[ends % len(cycle)]
+
+
+class _Player:
+    """A sampler's probabilities cost far more than its play, so they wait until someone asks for them."""
+
+    def __init__(self, task: Recommending, policy: Policy, seed: int, *, estimate: bool = False) -> None:
+        environment, setting = task.environment, task.setting
+        self._task = task
+        self._learner = RecommenderLearner(
+            policy,
+            task.arms,
+            0,
+            seed,
+            task.scale,
+            item_features=setting.item_features,
+            on_ball=setting.on_ball,
+        )
+        self._learner.set_items(environment._arm_sets[0])
+        self._world = world.CHANGING if len(environment._arm_sets) > 1 else world.FIXED
+        self._generator = world.world_generator(seed)
+        draws = isinstance(self._learner.policy._recipe().explore, Sampler) and not setting.on_ball
+        self._estimates = _Estimates(task, policy, seed) if draws and not estimate else None
+        self._squeezed = task.squeezes(policy)
+        self._regret = 0.0
+        self.play(0)  # Compiles, so that no round is charged with that time.
+
+    def play(self, most: int) -> "_Stretch":
+        environment, done = self._task.environment, self._learner.rounds
+        width = len(environment._ball_weights)
+        count = min(most, max(1, _STRETCH_COORDINATES // max(width, 1)))
+        played, points = np.empty(count, np.int32), np.empty((count, width), np.float32)
+        rewards, heard, gaps = np.empty(count), np.empty(count), np.empty(count)
+        chances = self._estimates or np.empty(count)
+        low, high = self._task.reward_range or (0.0, 1.0)
+        truth = world.Truth(
+            values=environment._values,
+            best=self._task.best,
+            arm_sets=environment._arm_sets,
+            weights=environment._ball_weights,
+            noise=environment._noise,
+            sigma=environment._sigma,
+            squeezed=self._squeezed,
+            low=low,
+            span=high - low,
+            first_round=done + 1,
+            rewards=rewards,
+            points=points,
+        )
+        wanted = None if isinstance(chances, _Estimates) else chances
+        self._learner.replay(self._world, truth, self._generator, played, heard, gaps, wanted)
+        before, self._regret = self._regret, self._regret + float(gaps.sum())
+        return _Stretch(done, before, points if width else played, rewards, gaps, chances)
+
+
+@dataclass
+class _Estimates:
+    """The probabilities of a whole run, got by playing it again."""
+
+    task: Recommending
+    policy: Policy
+    seed: int
+
+    @cached_property
+    def probabilities(self) -> Doubles:
+        def run(stop: threading.Event) -> Doubles:
+            again = _Player(self.task, self.policy, self.seed, estimate=True)
+            stretches = play_on(again, self.task.problem, Tally(self.task.problem), stop)
+            return np.concatenate([cast(_Stretch, stretch).probabilities() for stretch in stretches])
+
+        return in_threads([run])[0]
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    start: int
+    regret_before: float
+    played: Indices | Singles
+    """The arms' numbers, or on the unit ball a point for each round."""
+    rewards: Doubles
+    gaps: Doubles
+    chances: Doubles | _Estimates
+
+    def __len__(self) -> int:
+        return len(self.played)
+
+    def measures(self) -> Sequence[Doubles]:
+        return self.gaps, self.rewards
+
+    def actions(self) -> list[Any]:
+        played = self.played.tolist()
+        return played if self.played.ndim == 1 else list(map(tuple, played))
+
+    def probabilities(self) -> Doubles:
+        if isinstance(self.chances, _Estimates):
+            return self.chances.probabilities[self.start : self.start + len(self)]
+        return self.chances
+
+    def to_frame(self) -> pl.DataFrame:
+        return pl.DataFrame(
+            {
+                "action": self.played,
+                "probability": self.probabilities(),
+                "reward": self.rewards,
+                "gap": self.gaps,
+                "regret": self.regret_before + np.cumsum(self.gaps),
+            }
+        )
