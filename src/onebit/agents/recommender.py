@@ -60,7 +60,7 @@ class Recommender(ContextualAgent[RecommenderLearner, Pick]):
             features = [parse_features(name, actions[name]) for name in names]
         elif hasattr(actions, "columns"):
             raise InputError("actions is a data frame. Give a mapping from each name to its features.")
-        self._items, rows = Items.of(names, features, scale is True or scale is np.True_)
+        self._items, rows = Items.of(names, features, isinstance(scale, bool | np.bool_) and bool(scale))
         self._half_life = half_life
         super().__init__(names or actions, policy=policy, seed=seed, max_pending=max_pending, scale=scale)
         self._learner.set_items(rows)

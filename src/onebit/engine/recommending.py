@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
-from onebit.engine.choice import sample
+from onebit.engine.choice import epsilon_greedy, nth_equal, sample
 from onebit.engine.compiler import entry, kernel, step
-from onebit.engine.random import Generator, mix
+from onebit.engine.random import Generator, mix, uniform
 from onebit.engine.rounds import Packed, Scaling, forbid_others
 from onebit.engine.rows import RawRow, Row, fingerprint, is_finite
 
@@ -33,9 +33,16 @@ class Offer(NamedTuple):
 class Play(NamedTuple):
     action: int
     probability: float
-    """NaN in a loop that skips a sampler's estimate."""
+    """NaN for an `Index` or a `Sampler`, in a loop that records no probabilities."""
     late: bool
     """Whether the model, or its scratch arrays, may have changed since the choice."""
+
+
+class Index(NamedTuple):
+    """How a policy plays when it takes the allowed action of highest index, with ties broken uniformly."""
+
+    compute: Callable[[Any, Offer, Doubles], None]
+    """(model, offer, scores): turn the allowed actions' scores into their indices."""
 
 
 class Sampler(NamedTuple):
@@ -58,7 +65,7 @@ class Recipe(NamedTuple):
     """The named tuple of arrays and parameters that each kernel takes first."""
     score: Callable[[Any, Offer, Doubles], None]
     """(model, offer, scores): fill in the allowed actions' estimates, whose top is the greedy answer."""
-    explore: Callable[[Any, Offer, Doubles, Doubles], None] | Sampler
+    explore: Callable[[Any, Offer, Doubles, Doubles], None] | Index | Sampler
     """(model, offer, scores, probabilities): fill in each action's chance. It may overwrite the scores."""
     update: Callable[[Any, Offer, Play, float, Generator], None]
     """(model, offer, play, reward, generator). The offer's `context`, `offered` and `round` are those of
@@ -133,6 +140,18 @@ def _same_offer(world: Any, round: int, items: Singles, allowed: Flags, generato
     return False
 
 
+@kernel
+def _highest(indices: Doubles, generator: Generator) -> int:
+    """`choice.best` in one pass, for rounds that take only nanoseconds."""
+    top, first, ties = indices[0], 0, 1
+    for k in range(1, len(indices)):
+        if indices[k] > top:
+            top, first, ties = indices[k], k, 1
+        elif indices[k] == top:
+            ties += 1
+    return first if ties == 1 else nth_equal(indices, top, int(uniform(generator) * ties))
+
+
 def _player(recipe: Recipe, on_ball: bool) -> Callable[[Any, OfferDesk, Offer, bool], Play]:
     """The kernel (model, desk, offer, whether the probability is wanted) -> play."""
     score, explore, ball = recipe.score, recipe.explore, recipe.ball
@@ -146,6 +165,23 @@ def _player(recipe: Recipe, on_ball: bool) -> Callable[[Any, OfferDesk, Offer, b
             return Play(0, 1.0, False)
 
         return play_on_ball
+
+    if isinstance(explore, Index):
+        compute = explore.compute
+
+        @kernel
+        def play_highest(model: Any, desk: OfferDesk, offer: Offer, wanted: bool) -> Play:
+            score(model, offer, desk.scores)
+            compute(model, offer, desk.scores)
+            if offer.offered < len(desk.scores):
+                forbid_others(offer.allowed, desk.scores)
+            action, probability = _highest(desk.scores, desk.generator), np.nan
+            if wanted:
+                epsilon_greedy(desk.scores, 0.0, desk.probabilities)
+                probability = desk.probabilities[action]
+            return Play(action, probability, False)
+
+        return play_highest
 
     if isinstance(explore, Sampler):
         draw, chance = explore
