@@ -10,6 +10,10 @@ from onebit.policies.bandit.confidit import Confidit
 from onebit.policies.bandit.pab import PAB
 from onebit.policies.bandit.policy_gradient import PolicyGradient
 from onebit.policies.base import Policy
+from onebit.policies.ellipsoids.confidence_ball import ConfidenceBall
+from onebit.policies.ellipsoids.linucb import LinUCB
+from onebit.policies.ellipsoids.oful import OFUL
+from onebit.policies.ellipsoids.ol2m import OL2M
 from onebit.policies.full_label.all_vs_all import AllVsAll
 from onebit.policies.full_label.one_vs_all import OneVsAll
 from onebit.policies.full_label.pa import PA
@@ -18,23 +22,35 @@ from onebit.policies.full_label.second_order_perceptron import SecondOrderPercep
 from onebit.policies.kernel.banditron import KernelBanditron
 from onebit.policies.kernel.kbpa import KBPA
 from onebit.policies.kernel.ksgd import KSGD
+from onebit.policies.tagging.binary_relevance import BinaryRelevance
 from onebit.policies.tagging.bpas import BPAs
+from onebit.policies.tagging.calibrated_ranking import CalibratedRanking
+from onebit.policies.tagging.multilabel_pa import MultilabelPA
+from onebit.policies.tagging.second_order import SecondOrderMultilabel
 
 __all__ = [
     "BPA",
     "KBPA",
     "KSGD",
+    "OFUL",
+    "OL2M",
     "PA",
     "PAB",
     "UCB1",
     "AllVsAll",
     "BPAs",
     "Banditron",
+    "BinaryRelevance",
+    "CalibratedRanking",
+    "ConfidenceBall",
     "Confidit",
     "KernelBanditron",
+    "LinUCB",
+    "MultilabelPA",
     "OneVsAll",
     "Perceptron",
     "Policy",
     "PolicyGradient",
+    "SecondOrderMultilabel",
     "SecondOrderPerceptron",
 ]

@@ -128,6 +128,8 @@ class RecommenderPolicy(RowPolicy):
 
     job: ClassVar[str] = "recommender"
     _setting: ClassVar[Setting] = Setting()
+    _unit_rewards: ClassVar[bool] = True
+    """Whether rewards must be in [0, 1]. An environment's others are then rescaled and clipped."""
 
     def _placed(self, setting: Setting) -> Self:
         """An equal policy that knows its setting. Override it to refuse one, with an InputError."""
