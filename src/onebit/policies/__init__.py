@@ -1,7 +1,15 @@
 """The algorithms. Give an agent one of these objects, or its spec: `"bpa:epsilon=0.1,C=0.01"`."""
 
 # Each job's `auto` is named by its spec only.
+from onebit.policies.arms.epsilon_greedy import EpsilonGreedy
+from onebit.policies.arms.exp3 import Exp3
+from onebit.policies.arms.gittins import Gittins
+from onebit.policies.arms.improved_ucb import ImprovedUCB
+from onebit.policies.arms.optimistic_thompson import OptimisticThompson
+from onebit.policies.arms.softmax import Softmax
+from onebit.policies.arms.thompson import Thompson
 from onebit.policies.arms.ucb1 import UCB1
+from onebit.policies.arms.vdbe import VDBE
 from onebit.policies.auto_classifier import policy as _auto_classifier  # noqa: F401
 from onebit.policies.auto_tagger import policy as _auto_tagger  # noqa: F401
 from onebit.policies.bandit.banditron import Banditron
@@ -37,6 +45,7 @@ __all__ = [
     "PA",
     "PAB",
     "UCB1",
+    "VDBE",
     "AllVsAll",
     "BPAs",
     "Banditron",
@@ -44,13 +53,20 @@ __all__ = [
     "CalibratedRanking",
     "ConfidenceBall",
     "Confidit",
+    "EpsilonGreedy",
+    "Exp3",
+    "Gittins",
+    "ImprovedUCB",
     "KernelBanditron",
     "LinUCB",
     "MultilabelPA",
     "OneVsAll",
+    "OptimisticThompson",
     "Perceptron",
     "Policy",
     "PolicyGradient",
     "SecondOrderMultilabel",
     "SecondOrderPerceptron",
+    "Softmax",
+    "Thompson",
 ]

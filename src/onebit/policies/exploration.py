@@ -2,7 +2,7 @@
 
 from typing import Any, Protocol
 
-from onebit.engine.arrays import Doubles, Singles
+from onebit.engine.arrays import Doubles, Scores, Singles
 from onebit.engine.choice import epsilon_greedy
 from onebit.engine.compiler import kernel
 from onebit.policies.parameters import Number, parameter
@@ -25,7 +25,7 @@ class EpsilonGreedy(Protocol):
 
 
 @kernel
-def play_epsilon_greedy(model: EpsilonGreedy, round: int, scores: Singles, probabilities: Doubles) -> None:
+def play_epsilon_greedy(model: EpsilonGreedy, round: float, scores: Scores, probabilities: Doubles) -> None:
     epsilon = model.epsilon / float(round) ** model.decay if model.decay > 0.0 else model.epsilon
     epsilon_greedy(scores, epsilon, probabilities)
 

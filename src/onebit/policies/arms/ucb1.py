@@ -1,14 +1,12 @@
 import math
 from typing import ClassVar, NamedTuple
 
-import numpy as np
-
 from onebit.engine.arrays import Doubles
 from onebit.engine.choice import epsilon_greedy
 from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator
-from onebit.engine.recommending import Offer, Play, Recipe
-from onebit.engine.state import ACTIONS, Array, Layout
+from onebit.engine.recommending import Offer, Recipe
+from onebit.engine.state import Layout
+from onebit.policies.arms.means import MEANS, forget_pulls, score_means, update_mean
 from onebit.policies.base import RecommenderPolicy
 
 
@@ -32,23 +30,18 @@ class UCB1(RecommenderPolicy):
     """
 
     name: ClassVar[str] = "ucb1"
+    _unit_rewards: ClassVar[bool] = False
 
     def _layout(self) -> Layout:
-        return {"means": Array((ACTIONS,), np.float64), "pulls": Array((ACTIONS,), np.float64)}
+        return MEANS
 
     def _recipe(self) -> Recipe:
-        return Recipe(UCB1Model, score, explore, update, forget)
+        return Recipe(UCB1Model, score_means, explore, update_mean, forget_pulls)
 
 
 class UCB1Model(NamedTuple):
     means: Doubles
     pulls: Doubles
-
-
-@kernel
-def score(model: UCB1Model, offer: Offer, scores: Doubles) -> None:
-    for k in range(len(scores)):
-        scores[k] = model.means[k]
 
 
 @kernel
@@ -61,15 +54,3 @@ def explore(model: UCB1Model, offer: Offer, scores: Doubles, probabilities: Doub
         if offer.allowed[k]:
             scores[k] += math.sqrt(width / model.pulls[k]) if model.pulls[k] > 0.0 else math.inf
     epsilon_greedy(scores, 0.0, probabilities)
-
-
-@kernel
-def update(model: UCB1Model, offer: Offer, play: Play, reward: float, generator: Generator) -> None:
-    model.pulls[play.action] += 1.0
-    model.means[play.action] += (reward - model.means[play.action]) / model.pulls[play.action]
-
-
-@kernel
-def forget(model: UCB1Model, keep: float) -> None:
-    for k in range(len(model.pulls)):
-        model.pulls[k] *= keep
