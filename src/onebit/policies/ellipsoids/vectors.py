@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from onebit.engine.arrays import Doubles
@@ -13,7 +14,7 @@ from onebit.engine.compiler import kernel
 def inner(first: NDArray[Any], second: NDArray[Any]) -> float:
     total = 0.0
     for j in range(len(first)):
-        total += float(first[j]) * second[j]
+        total += np.float64(first[j]) * second[j]
     return total
 
 
