@@ -61,7 +61,7 @@ def mix(model: Mixed, start_weights: tuple[float, ...], signals: Singles, scores
 
 
 @routine
-def tune_mixture(model: Mixed, start_variances: tuple[float, ...], chance: float, right: bool) -> None:
+def tune_mixture(model: Mixed, start_variances: tuple[float, ...], chance: float, right: float) -> None:
     """One step of logistic regression by Kalman filter, for an event that was given this chance."""
     gradient, direction, chance = model.newton[0], model.newton[1], min(max(chance, 1.0 - SUREST), SUREST)
     curvature, variance = chance * (1.0 - chance), 0.0

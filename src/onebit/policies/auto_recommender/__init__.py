@@ -1,0 +1,1 @@
+"""The Recommender's `auto`: hierarchical Bayesian logistic regression, explored by Gaussian tails."""

@@ -1,0 +1,26 @@
+"""One log-odds with a Gaussian prior and yes/no evidence."""
+
+import math
+
+from onebit.engine.compiler import kernel, routine
+
+SUREST_LOG_ODDS = 30.0
+"""Beyond this the curvature would round to 0."""
+
+
+@kernel
+def chance_of(log_odds: float) -> float:
+    return 1.0 / (1.0 + math.exp(-min(max(log_odds, -SUREST_LOG_ODDS), SUREST_LOG_ODDS)))
+
+
+@routine
+def most_likely(mean: float, variance: float, pulls: float, yeses: float, guess: float) -> float:
+    """The mode of the posterior, by Newton steps from `guess`. Steps of at most 1 cannot diverge."""
+    for _ in range(50):
+        chance = chance_of(guess)
+        slope = variance * (yeses - pulls * chance) - (guess - mean)
+        step = slope / (1.0 + variance * pulls * chance * (1.0 - chance))
+        guess += min(max(step, -1.0), 1.0)
+        if abs(step) < 1e-4:
+            break
+    return guess

@@ -1,0 +1,79 @@
+"""The arrays of the Recommender's `auto`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from onebit.engine.arrays import Doubles, Indices, Singles
+from onebit.engine.state import ACTIONS, FEATURES, ITEM_FEATURES, Array, Layout
+
+BLOCK = 128
+"""This many item features share a covariance matrix. Any others have a variance each."""
+
+# The lines of `records`. The last two are what the shared weights expect of an item, and its variance.
+PULLS, YESES, CURVATURE, SHIFT, EXPECTED, LEVERAGE = range(6)
+# The lines of `columns`.
+CENTRE, FACTOR = range(2)
+# The places in `totals`.
+LESSONS, NEXT_REVIEW, REMEMBERED, FADED, GROWTH, EDITION = range(6)
+LENGTH, DEPARTURE_VARIANCE, WEIGHT_VARIANCE = range(6, 9)
+# The tables of tastes, as places in `mixture`.
+GENERAL, CROSSED, OWN, WIDE = range(4)
+
+
+class AutoRecommenderModel(NamedTuple):
+    totals: Doubles
+    columns: Doubles
+    traits: Singles
+    """The items' features, centred and scaled."""
+    records: Doubles
+    precision: Doubles
+    shifts: Doubles
+    """With `precision`, all the evidence on the shared weights, that of items now gone included."""
+    covariance: Doubles
+    weights: Doubles
+    general: Singles
+    """How much each context feature likes everything."""
+    crossed: Singles
+    """How much it likes each trait."""
+    own: Singles
+    """How much it likes each item, beyond its traits."""
+    wide: Singles
+    """The weights of the traits after the first BLOCK."""
+    mixture: Doubles
+    """For each table, ln(prior variance / its start)."""
+    certainty: Doubles
+    zero: Indices
+    one: Singles
+    newton: Doubles
+    direction: Doubles
+    unit: Singles
+    by_trait: Singles
+    by_item: Singles
+
+
+def layout(has_features: bool) -> Layout:
+    side = 1 + BLOCK * has_features
+    return {
+        "totals": Array((9,), np.float64),
+        "columns": Array((2, ITEM_FEATURES), np.float64),
+        "traits": Array((ACTIONS, ITEM_FEATURES)),
+        "records": Array((6, ACTIONS), np.float64),
+        "precision": Array((side, side), np.float64),
+        "shifts": Array((side,), np.float64),
+        "covariance": Array((side, side), np.float64),
+        "weights": Array((side,), np.float64),
+        "general": Array((FEATURES, 2, 1)),
+        "crossed": Array((FEATURES, 2, ITEM_FEATURES)),
+        "own": Array((FEATURES, 2, ACTIONS)),
+        "wide": Array((1, 2, ITEM_FEATURES)),
+        "mixture": Array((4,), np.float64),
+        "certainty": Array((4, 4), np.float64),
+        "zero": Array((1,), np.int32, scratch=True),
+        "one": Array((1,), start=1.0, scratch=True),
+        "newton": Array((2, 4), np.float64, scratch=True),
+        "direction": Array((side,), np.float64, scratch=True),
+        "unit": Array((2, FEATURES), scratch=True),
+        "by_trait": Array((3, ITEM_FEATURES), scratch=True),
+        "by_item": Array((2, ACTIONS), scratch=True),
+    }
