@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from onebit import envs
 from onebit.datasets import read_table
@@ -120,9 +121,9 @@ def _from_file(path: str) -> Environment:
         )
     table = read_table(path)
     for column in table:
-        if not (column.dtype.is_numeric() or column.dtype.to_python() is bool) or column.has_nulls():
+        if not (column.dtype.is_numeric() or column.dtype == pl.Boolean) or column.has_nulls():
             raise InputError(f"{path}: the column {quote(column.name)} must hold a number in every row.")
-    return envs.Adversarial(table.cast(float).to_numpy())
+    return envs.Adversarial(table.cast(pl.Float64).to_numpy())
 
 
 _KINDS: Mapping[str, Callable[[str], Environment]] = {

@@ -74,7 +74,7 @@ class Recommending:
 
     def squeezes(self, policy: Policy) -> bool:
         """Whether the policy must hear rewards other than those paid."""
-        return self.reward_range is not None and getattr(policy, "_unit_rewards", True)
+        return self.reward_range is not None and cast(RecommenderPolicy, policy)._unit_rewards
 
     def caveat(self, policies: Mapping[str, Policy]) -> str:
         specs = [spec for spec, policy in policies.items() if self.squeezes(policy)]

@@ -91,9 +91,12 @@ class Task(Protocol):
     job: str
     data_kind: str
     """Completes "the data is", for a policy of another job."""
-    default_policies: Sequence[str]
     most_kept_rounds: int
     """How many rounds' records fit in about 5 GiB."""
+
+    @property
+    def default_policies(self) -> Sequence[str]:
+        """What the command line compares when it is given no policy."""
 
     def check(self, policy: Policy) -> None:
         """Raise `InputError` if the policy cannot play this task. Allocates nothing."""
