@@ -3,6 +3,7 @@ import json
 import pytest
 
 import onebit
+from onebit.simulation.arguments import as_task
 
 
 def printed(command, spec, *options):
@@ -31,6 +32,12 @@ def test_each_kind_has_a_spec(command, tmp_path, spec, size):
     (tmp_path / "rewards.csv").write_text("left,right\n1,0\n0,0.5\n1,0\n")
     run = printed(command, spec)
     assert (run["actions"], run["features"], run["rounds"]) == size
+
+
+def test_the_default_policies_are_those_that_can_play():
+    specs = ("bernoulli:1", "linear", "logistic", "logistic:arms=ball")
+    defaults = [as_task(spec, rounds=None, shuffle=True, scale=True).default_policies for spec in specs]
+    assert [policies[0] for policies in defaults] == ["auto", "auto", "auto", "ol2m"]
 
 
 def test_a_file_wins_over_a_spec(command, pets):

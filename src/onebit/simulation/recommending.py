@@ -27,7 +27,7 @@ from onebit.simulation.threads import in_threads
 _ANY = (-inf, inf)
 _KEPT_BYTES = 5 * 2**30
 _ROUND_BYTES = 28
-_STRETCH_COORDINATES = 2**22
+_STRETCH_NUMBERS = 2**17
 
 
 class Recommending:
@@ -131,36 +131,33 @@ def _running_sum(cycle: Doubles) -> Callable[[Longs], Doubles]:
 
 
 class _Player:
-    """A sampler's probabilities cost far more than its play, so they wait until someone asks for them."""
+    """Unless `in_full`, it may keep only what was played, and leave the rest to a `_Rerun`."""
 
-    def __init__(self, task: Recommending, policy: Policy, seed: int, *, estimate: bool = False) -> None:
-        environment, setting = task.environment, task.setting
+    def __init__(self, task: Recommending, policy: Policy, seed: int, *, in_full: bool = False) -> None:
+        environment, (features, _, on_ball) = task.environment, task.setting
         self._task = task
         self._learner = RecommenderLearner(
-            policy,
-            task.arms,
-            0,
-            seed,
-            task.scale,
-            item_features=setting.item_features,
-            on_ball=setting.on_ball,
+            policy, task.arms, 0, seed, task.scale, item_features=features, on_ball=on_ball
         )
         self._learner.set_items(environment._arm_sets[0])
         self._world = world.CHANGING if len(environment._arm_sets) > 1 else world.FIXED
         self._generator = world.world_generator(seed)
-        draws = isinstance(self._learner.policy._recipe().explore, Sampler) and not setting.on_ball
-        self._estimates = _Estimates(task, policy, seed) if draws and not estimate else None
         self._squeezed = task.squeezes(policy)
+        # A sampler's probabilities cost far more than its play, and a round without features is so
+        # cheap that fresh memory for its record would add half as much again.
+        brief = not features or isinstance(self._learner.policy._recipe().explore, Sampler)
+        self._rerun = _Rerun(task, policy, seed) if brief and not in_full else None
+        self._scratch = np.empty((3, max(1, _STRETCH_NUMBERS // max(len(environment._ball_weights), 1))))
         self._regret = 0.0
         self.play(0)  # Compiles, so that no round is charged with that time.
 
     def play(self, most: int) -> "_Stretch":
         environment, done = self._task.environment, self._learner.rounds
-        width = len(environment._ball_weights)
-        count = min(most, max(1, _STRETCH_COORDINATES // max(width, 1)))
+        heard, rewards, gaps = self._scratch[:, :most]
+        count, width, probabilities = len(heard), len(environment._ball_weights), None
+        if self._rerun is None:
+            rewards, gaps, probabilities = np.empty((3, count))
         played, points = np.empty(count, np.int32), np.empty((count, width), np.float32)
-        rewards, heard, gaps = np.empty(count), np.empty(count), np.empty(count)
-        chances = self._estimates or np.empty(count)
         low, high = self._task.reward_range or (0.0, 1.0)
         truth = world.Truth(
             values=environment._values,
@@ -176,26 +173,25 @@ class _Player:
             rewards=rewards,
             points=points,
         )
-        wanted = None if isinstance(chances, _Estimates) else chances
-        self._learner.replay(self._world, truth, self._generator, played, heard, gaps, wanted)
+        self._learner.replay(self._world, truth, self._generator, played, heard, gaps, probabilities)
         before, self._regret = self._regret, self._regret + float(gaps.sum())
-        return _Stretch(done, before, points if width else played, rewards, gaps, chances)
+        return _Stretch(done, before, points if width else played, rewards, gaps, probabilities, self._rerun)
 
 
 @dataclass
-class _Estimates:
-    """The probabilities of a whole run, got by playing it again."""
+class _Rerun:
+    """The full record of a run, got by playing it again."""
 
     task: Recommending
     policy: Policy
     seed: int
 
     @cached_property
-    def probabilities(self) -> Doubles:
-        def run(stop: threading.Event) -> Doubles:
-            again = _Player(self.task, self.policy, self.seed, estimate=True)
+    def frame(self) -> pl.DataFrame:
+        def run(stop: threading.Event) -> pl.DataFrame:
+            again = _Player(self.task, self.policy, self.seed, in_full=True)
             stretches = play_on(again, self.task.problem, Tally(self.task.problem), stop)
-            return np.concatenate([cast(_Stretch, stretch).probabilities() for stretch in stretches])
+            return pl.concat([stretch.to_frame() for stretch in stretches])
 
         return in_threads([run])[0]
 
@@ -208,7 +204,9 @@ class _Stretch:
     """The arms' numbers, or on the unit ball a point for each round."""
     rewards: Doubles
     gaps: Doubles
-    chances: Doubles | _Estimates
+    probabilities: Doubles | None
+    rerun: _Rerun | None
+    """With one there are no probabilities, and the next stretch overwrites the rewards and the gaps."""
 
     def __len__(self) -> int:
         return len(self.played)
@@ -220,16 +218,13 @@ class _Stretch:
         played = self.played.tolist()
         return played if self.played.ndim == 1 else list(map(tuple, played))
 
-    def probabilities(self) -> Doubles:
-        if isinstance(self.chances, _Estimates):
-            return self.chances.probabilities[self.start : self.start + len(self)]
-        return self.chances
-
     def to_frame(self) -> pl.DataFrame:
+        if self.rerun:
+            return self.rerun.frame.slice(self.start, len(self))
         return pl.DataFrame(
             {
                 "action": self.played,
-                "probability": self.probabilities(),
+                "probability": self.probabilities,
                 "reward": self.rewards,
                 "gap": self.gaps,
                 "regret": self.regret_before + np.cumsum(self.gaps),

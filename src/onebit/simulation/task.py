@@ -68,7 +68,7 @@ class Stretch(Protocol):
     def __len__(self) -> int: ...
 
     def measures(self) -> Sequence[NDArray[Any]]:
-        """For each of the problem's metrics, its value in each round."""
+        """For each of the problem's metrics, its value in each round. Ask before playing on."""
 
     def actions(self) -> list[Any]:
         """What was played in each round, by name."""
