@@ -99,11 +99,10 @@ def _problem(environment: Environment, name: str, rounds: int, best: Doubles) ->
     counts = {"actions": 0 if environment._on_ball else arms, "features": features}
     repeats = [f"repeating every {counted(cycle, 'rounds')}"] if rounds > cycle > 1 else []
     typical = environment._typical_values()
-    # Digits are set by the size of the values, so that small ones do not all print as 0.
-    digits = max(0, -int(np.floor(np.log10(np.abs(typical).max() or 1))) - 1)
+    size = float(np.abs(typical).max()) or 1.0
     metrics = (
-        Metric("regret", "Regret", environment._regret_meaning, f",.{digits + 1}f", _ANY, summed=True),
-        Metric("mean_reward", "Mean reward", "The reward that a round brought.", f",.{digits + 4}f", _ANY),
+        Metric("regret", "Regret", environment._regret_meaning, _style(size, 1), _ANY, summed=True),
+        Metric("mean_reward", "Mean reward", "The reward that a round brought.", _style(size, 4), _ANY),
     )
     if (best >= typical.max(axis=1)).all():
         metrics = replace(metrics[0], bounds=(0, inf)), metrics[1]
@@ -122,6 +121,13 @@ def _problem(environment: Environment, name: str, rounds: int, best: Doubles) ->
         ]
     counts = {what: count for what, count in counts.items() if count}
     return Problem(name, counts, rounds, [*environment._settings(), *repeats], metrics, floor, bound, notes)
+
+
+def _style(size: float, decimals: int) -> str:
+    """A format in which small values do not all print as 0, and huge ones fit."""
+    if not 1e-5 < size < 1e5:
+        return ".4g"
+    return f",.{decimals + max(0, -int(np.floor(np.log10(size))) - 1)}f"
 
 
 def _running_sum(cycle: Doubles) -> Callable[[Longs], Doubles]:
