@@ -1,13 +1,20 @@
 import math
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 from onebit.engine.arrays import Doubles
-from onebit.engine.choice import epsilon_greedy
+from onebit.engine.choice import FORBIDDEN, epsilon_greedy
 from onebit.engine.compiler import kernel
-from onebit.engine.recommending import Offer, Recipe
-from onebit.engine.state import Layout
+from onebit.engine.random import Generator
+from onebit.engine.recommending import Offer, Play, Recipe
+from onebit.engine.state import ACTIONS, Array, Layout
 from onebit.policies.arms.means import MEANS, forget_pulls, score_means, update_mean
 from onebit.policies.base import RecommenderPolicy
+
+# Model files hold no infinity. The product of these two still puts an untried action above any other.
+_UNTRIED, _LEAST_WIDTH = 1e300, 1e-30
+_SERIES_FROM = 1000.0
 
 
 class UCB1(RecommenderPolicy):
@@ -32,25 +39,82 @@ class UCB1(RecommenderPolicy):
     name: ClassVar[str] = "ucb1"
     _unit_rewards: ClassVar[bool] = False
 
+    def _forget_action(self, model: "UCB1Model", action: int) -> None:
+        _set_total(model, float(model.pulls.sum()))
+
     def _layout(self) -> Layout:
-        return MEANS
+        return {
+            **MEANS,
+            "spreads": Array((ACTIONS,), np.float64, start=_UNTRIED),
+            "total": Array((1,), np.float64),
+            "log_total": Array((1,), np.float64),
+            "width": Array((1,), np.float64, start=_LEAST_WIDTH),
+        }
 
     def _recipe(self) -> Recipe:
-        return Recipe(UCB1Model, score_means, explore, update_mean, forget_pulls)
+        return Recipe(UCB1Model, score_means, explore, update, forget)
 
 
 class UCB1Model(NamedTuple):
     means: Doubles
     pulls: Doubles
+    spreads: Doubles
+    """1 / sqrt(pulls), kept so that a round takes no root for each action."""
+    total: Doubles
+    log_total: Doubles
+    width: Doubles
+    """sqrt(2 ln total)"""
 
 
 @kernel
 def explore(model: UCB1Model, offer: Offer, scores: Doubles, probabilities: Doubles) -> None:
-    total = 0.0
+    width = model.width[0]
+    # One pass settles nearly every round, where sharing among ties takes four.
+    top, leader, tied = FORBIDDEN, 0, False
     for k in range(len(scores)):
-        total += model.pulls[k]
-    width = 2.0 * math.log(max(total, 1.0))
-    for k in range(len(scores)):
-        if offer.allowed[k]:
-            scores[k] += math.sqrt(width / model.pulls[k]) if model.pulls[k] > 0.0 else math.inf
-    epsilon_greedy(scores, 0.0, probabilities)
+        bound = scores[k] + width * model.spreads[k]
+        scores[k], probabilities[k] = bound, 0.0
+        if bound >= top:
+            top, leader, tied = bound, k, bound == top
+    if tied:
+        epsilon_greedy(scores, 0.0, probabilities)
+    else:
+        probabilities[leader] = 1.0
+
+
+@kernel
+def _spread(pulls: float) -> float:
+    return 1.0 / math.sqrt(pulls) if pulls > 0.0 else _UNTRIED
+
+
+@kernel
+def _set_total(model: UCB1Model, total: float) -> None:
+    model.total[0], model.log_total[0] = total, math.log(max(total, 1.0))
+    model.width[0] = max(math.sqrt(2.0 * model.log_total[0]), _LEAST_WIDTH)
+
+
+@kernel
+def _count_pull(model: UCB1Model) -> None:
+    if model.total[0] < _SERIES_FROM:
+        _set_total(model, model.total[0] + 1.0)
+        return
+    # A logarithm would be a fifth of the round. From here on, two terms give its increase to rounding.
+    x = 1.0 / (model.total[0] + 0.5)
+    model.total[0] += 1.0
+    model.log_total[0] += x * (1.0 + x * x * (1.0 / 12.0))
+    model.width[0] = math.sqrt(2.0 * model.log_total[0])
+
+
+@kernel
+def update(model: UCB1Model, offer: Offer, play: Play, reward: float, generator: Generator) -> None:
+    _count_pull(model)
+    update_mean(model, offer, play, reward, generator)
+    model.spreads[play.action] = _spread(model.pulls[play.action])
+
+
+@kernel
+def forget(model: UCB1Model, keep: float) -> None:
+    forget_pulls(model, keep)
+    _set_total(model, model.total[0] * keep)
+    for k in range(len(model.pulls)):
+        model.spreads[k] = _spread(model.pulls[k])
