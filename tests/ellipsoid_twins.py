@@ -101,7 +101,7 @@ class OL2M(Ridge):
 
     def gamma(self, round):
         p, beta, n = self.policy, self.beta, max(self.count, 2)
-        if self.count == 0:
+        if self.count < 0.4:
             return p.lam * p.norm**2
         if p.width == "tuned":
             return p.eta * self.log_det

@@ -143,3 +143,17 @@ def test_a_lazy_ol2m_chooses_again_when_the_choice_is_a_different_one():
     agent.remove_action(2)
     agent.add_action(3, np.array([-1.0, 0, 0]))
     assert agent.choose().action == 3
+
+
+def test_ol2m_tries_a_forgotten_action_again():
+    agent, random = (
+        onebit.Recommender(["a", "b"], policy=OL2M(), half_life=50, seed=0),
+        np.random.default_rng(5),
+    )
+    for chances in ({"a": 0.7, "b": 0.0}, {"a": 0.7, "b": 1.0}):
+        played = []
+        for _ in range(1000):
+            decision = agent.choose()
+            agent.learn(decision, random.random() < chances[decision.action])
+            played.append(decision.action)
+        assert played[500:].count(max(chances, key=chances.get)) > 300

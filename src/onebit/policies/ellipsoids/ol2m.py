@@ -13,6 +13,9 @@ from onebit.policies.ellipsoids.projection import project
 from onebit.policies.ellipsoids.vectors import assign, inner
 from onebit.policies.parameters import NOT_NEGATIVE, Number, OneOf, parameter
 
+_FADED = 0.4
+"""A model with less feedback left than this has its first width again. The tuned one would fade to 0."""
+
 
 class OL2M(EllipsoidPolicy):
     """Online Newton steps on a logistic model, played by its upper confidence bound.
@@ -68,11 +71,12 @@ def set_widths(model: EllipsoidModel) -> None:
     norm, beta, theoretical, eta, delta, _ = model.rule
     for number in range(len(model.gammas)):
         gamma, log_det = model.lam * norm**2, model.log_dets[number]
-        if model.counts[number] > 0.0 and theoretical:
+        informed = model.counts[number] >= _FADED
+        if informed and theoretical:
             n = max(model.counts[number], 2.0)
             tau = math.log(2.0 * math.ceil(2.0 * math.log2(n)) * n * n) - math.log(delta)
             gamma += 8.0 * norm + (8.0 / beta + 16.0 * norm / 3.0) * tau + 2.0 / beta * log_det
-        elif model.counts[number] > 0.0:
+        elif informed:
             gamma = eta * log_det
         model.gammas[number] = gamma
 
