@@ -2,7 +2,7 @@
 
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.recommending import Offer
-from onebit.policies.auto_recommender.hierarchy import START_DEPARTURE_VARIANCE, START_WEIGHT_VARIANCE, solve
+from onebit.policies.auto_recommender.hierarchy import START_WEIGHT_VARIANCE, solve, usual_departure
 from onebit.policies.auto_recommender.model import (
     DEPARTURE_VARIANCE,
     EDITION,
@@ -24,7 +24,7 @@ def catch_up(model: AutoRecommenderModel, offer: Offer) -> None:
     """An item whose features have changed is a new item. What the old one taught the others is kept."""
     untaught = model.totals[LESSONS] == 0.0
     if untaught:
-        model.totals[DEPARTURE_VARIANCE] = START_DEPARTURE_VARIANCE
+        model.totals[DEPARTURE_VARIANCE] = usual_departure(model)
         model.totals[WEIGHT_VARIANCE] = START_WEIGHT_VARIANCE
     measure_columns(model, offer.items, untaught)
     for k in range(len(offer.items)):

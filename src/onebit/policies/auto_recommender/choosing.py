@@ -22,9 +22,11 @@ from onebit.policies.auto_recommender.model import (
     AutoRecommenderModel,
 )
 from onebit.policies.auto_recommender.tastes import add_columns
-from onebit.policies.auto_recommender.terms import context_of, terms_of
+from onebit.policies.auto_recommender.terms import context_of, gain_of, terms_of
 from onebit.policies.auto_recommender.traits import take_traits
 
+SHARED_DOUBT = 0.5
+"""The share of the shared weights' variance that is explored. Rivals are alike, so much of it cancels."""
 TASTE_DOUBT = 0.1
 """The share of the diagonal terms' variance that is explored. Contexts vary, which explores for free."""
 LESSONS_AN_ITEM = 30.0
@@ -42,9 +44,9 @@ def score(model: AutoRecommenderModel, offer: Offer, scores: Doubles) -> None:
     for line in (trait_means, trait_variances, means, variances):
         fill(line, 0.0)
     terms = terms_of(model, context_of(model, offer.context), 0, spare)
-    add_columns(terms[OWN], means, variances)
-    add_columns(terms[CROSSED], trait_means, trait_variances)
-    add_columns(terms[WIDE], trait_means, trait_variances)
+    add_columns(terms[OWN], gain_of(model, OWN), means, variances)
+    add_columns(terms[CROSSED], gain_of(model, CROSSED), trait_means, trait_variances)
+    add_columns(terms[WIDE], gain_of(model, WIDE), trait_means, trait_variances)
     behind, by_trait = is_behind(model, offer), len(offer.context.indices) > 1 or len(spare) > BLOCK
     for k in range(len(scores)):
         if not offer.allowed[k]:
@@ -72,6 +74,6 @@ def explore(model: AutoRecommenderModel, offer: Offer, scores: Doubles, probabil
     patience = lessons / (lessons + LESSONS_AN_ITEM * len(scores))
     for k in range(len(scores)):
         _, own, shared = appeal(model, k, 0.0)
-        variance = shared + patience * (own + TASTE_DOUBT * variances[k])
+        variance = SHARED_DOUBT * shared + patience * (own + TASTE_DOUBT * variances[k])
         sharpness[k] = np.float32(1.0) / math.sqrt(np.float32(variance))
     share_by_tails(scores, sharpness, 1.0 / (FLOOR_LESSONS + model.totals[REMEMBERED]), probabilities)

@@ -24,10 +24,18 @@ from onebit.policies.auto_recommender.model import (
 
 INTERCEPT_VARIANCE = 9.0
 START_WEIGHT_VARIANCE = 1.0
-START_DEPARTURE_VARIANCE = 0.2
 START_WORTH = 2.0
-"""When the two variances are estimated, each one's start counts as this many well-known values."""
-LARGEST_VARIANCE = 50.0
+"""When the weights' variance is estimated, its start counts as this many well-known weights."""
+USUAL_DEPARTURE_VARIANCE, UNEXPLAINED = 0.4, 0.2
+"""Where there are features, they are expected to leave only the second number's share of the first."""
+DEPARTURE_DOUBT = 0.2
+"""The variance of that expectation."""
+LEAST_DEPARTURE_VARIANCE, LARGEST_VARIANCE = 0.04, 50.0
+
+
+@kernel
+def usual_departure(model: AutoRecommenderModel) -> float:
+    return USUAL_DEPARTURE_VARIANCE * (UNEXPLAINED if model.traits.shape[1] else 1.0)
 
 
 @kernel
@@ -165,18 +173,22 @@ def _add_evidence(model: AutoRecommenderModel, traits: Singles, curvature: float
 
 @routine
 def _estimate_departure_variance(model: AutoRecommenderModel) -> float:
-    """MacKay's step: the departures' sum of squares over how many of them the data has determined."""
+    """A step of Fisher scoring on the sites' marginal likelihood."""
     records, departure = model.records, model.totals[DEPARTURE_VARIANCE]
-    squares, determined = START_WORTH * START_DEPARTURE_VARIANCE, START_WORTH
+    slope, information = (usual_departure(model) - departure) / DEPARTURE_DOUBT, 1.0 / DEPARTURE_DOUBT
     for k in range(len(model.traits)):
         curvature, shift = _passed_on(model, k, departure)
-        squares += (departure * (shift - curvature * records[EXPECTED, k])) ** 2
-        determined += departure * curvature * max(1.0 - curvature * records[LEVERAGE, k], 0.0)
-    return min(squares / determined, LARGEST_VARIANCE)
+        residual = shift - curvature * records[EXPECTED, k]
+        usual_square = curvature * max(1.0 - curvature * records[LEVERAGE, k], 0.0)
+        slope += 0.5 * (residual * residual - usual_square)
+        information += 0.5 * usual_square * usual_square
+    stepped = min(max(departure + slope / information, departure / 1.5), departure * 1.5)
+    return float(min(max(stepped, LEAST_DEPARTURE_VARIANCE), LARGEST_VARIANCE))
 
 
 @routine
 def _estimate_weight_variance(model: AutoRecommenderModel) -> float:
+    """MacKay's step: the weights' sum of squares over how many of them the data has determined."""
     squares, determined = START_WORTH * START_WEIGHT_VARIANCE, START_WORTH
     for j in range(1, _side(model)):
         squares += model.weights[j] ** 2

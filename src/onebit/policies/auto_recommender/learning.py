@@ -7,7 +7,6 @@ from onebit.engine.compiler import routine
 from onebit.engine.random import Generator
 from onebit.engine.recommending import Offer, Play
 from onebit.engine.rows import Row
-from onebit.policies.adaptive import tune_mixture
 from onebit.policies.auto_recommender.catalogue import catch_up, is_behind
 from onebit.policies.auto_recommender.hierarchy import appeal, count, review
 from onebit.policies.auto_recommender.logistic import chance_of, most_likely
@@ -15,14 +14,16 @@ from onebit.policies.auto_recommender.model import (
     BLOCK,
     EXPECTED,
     FADED,
+    GAINS,
     GROWTH,
     LESSONS,
     NEXT_REVIEW,
+    PRIORS,
     REMEMBERED,
     AutoRecommenderModel,
 )
 from onebit.policies.auto_recommender.tastes import absorb, assess
-from onebit.policies.auto_recommender.terms import DOUBTS, REACH, context_of, terms_of
+from onebit.policies.auto_recommender.terms import context_of, gain_of, terms_of, turn_dials
 
 REVIEW_GROWTH, LONGEST_GAP = 0.1, 1024.0
 """A review comes when the lessons have grown by this share, or by this many."""
@@ -72,17 +73,17 @@ def _learn_tastes(model: AutoRecommenderModel, row: Row, item: int, reward: floa
     item_mean, own, shared = appeal(model, item, model.records[EXPECTED, item])
     mean, item_variance, taste_variance = item_mean, own + shared, 0.0
     for table in range(len(terms)):
-        term_mean, term_variance, model.newton[0, table] = assess(terms[table])
-        mean += term_mean
+        (term_mean, term_variance, derivative), gain = assess(terms[table]), gain_of(model, table)
+        model.newton[PRIORS, 0, table], model.newton[GAINS, 0, table] = gain * derivative, gain * term_mean
+        mean += gain * term_mean
         taste_variance += term_variance
     variance = item_variance + taste_variance
     chance = chance_of(most_likely(mean, variance, 1.0, reward, mean))
     surprise, curvature = reward - chance, chance * (1.0 - chance)
     for term in terms:
         absorb(term, surprise, curvature, variance)
-    tune_mixture(model, DOUBTS, chance_of(mean), reward)
-    for table in range(len(terms)):
-        model.mixture[table] = min(max(model.mixture[table], -REACH), REACH)
+    turn_dials(model, PRIORS, chance_of(mean), reward)
+    turn_dials(model, GAINS, chance_of(mean), reward)
     alone = chance_of(item_mean + item_variance * surprise)
     pulls = min(curvature / (1.0 + curvature * taste_variance) / (alone * (1.0 - alone)), MOST_PULLS)
     return pulls, pulls * alone + surprise

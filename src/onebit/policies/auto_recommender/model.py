@@ -17,7 +17,8 @@ CENTRE, FACTOR = range(2)
 # The places in `totals`.
 LESSONS, NEXT_REVIEW, REMEMBERED, FADED, GROWTH, EDITION = range(6)
 LENGTH, DEPARTURE_VARIANCE, WEIGHT_VARIANCE = range(6, 9)
-# The tables of tastes, as places in `mixture`.
+# The lines of `dials`, and the tables of tastes as its columns.
+PRIORS, GAINS = range(2)
 GENERAL, CROSSED, OWN, WIDE = range(4)
 
 
@@ -40,8 +41,8 @@ class AutoRecommenderModel(NamedTuple):
     """How much it likes each item, beyond its traits."""
     wide: Singles
     """The weights of the traits after the first BLOCK."""
-    mixture: Doubles
-    """For each table, ln(prior variance / its start)."""
+    dials: Doubles
+    """For each table, ln(prior variance / its start) and ln(gain)."""
     certainty: Doubles
     zero: Indices
     one: Singles
@@ -67,11 +68,11 @@ def layout(has_features: bool) -> Layout:
         "crossed": Array((FEATURES, 2, ITEM_FEATURES)),
         "own": Array((FEATURES, 2, ACTIONS)),
         "wide": Array((1, 2, ITEM_FEATURES)),
-        "mixture": Array((4,), np.float64),
-        "certainty": Array((4, 4), np.float64),
+        "dials": Array((2, 4), np.float64),
+        "certainty": Array((2, 4, 4), np.float64),
         "zero": Array((1,), np.int32, scratch=True),
         "one": Array((1,), start=1.0, scratch=True),
-        "newton": Array((2, 4), np.float64, scratch=True),
+        "newton": Array((2, 2, 4), np.float64, scratch=True),
         "direction": Array((side,), np.float64, scratch=True),
         "unit": Array((2, FEATURES), scratch=True),
         "by_trait": Array((3, ITEM_FEATURES), scratch=True),

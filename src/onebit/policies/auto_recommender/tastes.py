@@ -26,17 +26,17 @@ class Term(NamedTuple):
 
 
 @routine
-def add_columns(term: Term, means: Singles, variances: Singles) -> None:
-    """For every column from the first on, add the mean and variance of the row's sum of weights."""
+def add_columns(term: Term, gain: float, means: Singles, variances: Singles) -> None:
+    """For every column from the first on, add the row's sum of weights, times `gain`, and its variance."""
     prior = np.float32(term.prior)
     means, variances = means[term.first :], variances[term.first :]
     for i in range(len(term.row.indices)):
         lines, value = term.table[term.row.indices[i]], term.row.values[i]
         shifts, curvatures = lines[0][term.first :], lines[1][term.first :]
-        square = np.float32(term.unit) * value * value
+        gained, square = np.float32(gain) * value, np.float32(term.unit) * value * value
         for j in range(len(means)):
             inverse = np.float32(1.0) / (prior + curvatures[j])
-            means[j] += value * shifts[j] * inverse
+            means[j] += gained * shifts[j] * inverse
             variances[j] += square * inverse
 
 

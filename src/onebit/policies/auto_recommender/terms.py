@@ -1,28 +1,38 @@
-"""The four terms of the log-odds that have diagonal variances, and their priors."""
+"""The four terms of the log-odds that have diagonal variances, and the dials that tune them."""
 
 import math
+from typing import NamedTuple
 
-from onebit.engine.arrays import Singles
+from onebit.engine.arrays import Doubles, Singles
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.rows import Row
-from onebit.policies.adaptive import at_unit_length
+from onebit.policies.adaptive import at_unit_length, tune_mixture
 from onebit.policies.auto_recommender.model import (
     BLOCK,
     CROSSED,
+    GAINS,
     GENERAL,
     GROWTH,
     OWN,
+    PRIORS,
     WIDE,
     AutoRecommenderModel,
 )
 from onebit.policies.auto_recommender.tastes import Term
 
-START_VARIANCES = (1.0, 1.0, 4.0, 1.0)
+START_VARIANCES = (1.0, 0.5, 2.0, 1.0)
 """Of a weight in each table."""
 DOUBTS = (1.0, 1.0, 1.0, 1.0)
-"""The variances of their logarithms."""
-REACH = 4.0
-"""How far those logarithms may move."""
+"""The variance that each dial starts with."""
+LOWEST, HIGHEST = (-4.0, -1.0), (0.0, 3.0)
+"""Of the dials for priors and for gains. A term that proves strong gets a higher gain, not a wider prior,
+which would let it explain every surprise and leave the others nothing to learn."""
+
+
+class Dials(NamedTuple):
+    mixture: Doubles
+    certainty: Doubles
+    newton: Doubles
 
 
 @kernel
@@ -48,5 +58,19 @@ def terms_of(
 
 
 @kernel
+def gain_of(model: AutoRecommenderModel, table: int) -> float:
+    return math.exp(model.dials[GAINS, table])
+
+
+@routine
+def turn_dials(model: AutoRecommenderModel, line: int, chance: float, reward: float) -> None:
+    """`newton[line, 0]` holds the derivatives of the log-odds that gave this chance."""
+    dials = model.dials[line]
+    tune_mixture(Dials(dials, model.certainty[line], model.newton[line]), DOUBTS, chance, reward)
+    for table in range(len(dials)):
+        dials[table] = min(max(dials[table], LOWEST[line]), HIGHEST[line])
+
+
+@kernel
 def _variance(model: AutoRecommenderModel, table: int) -> float:
-    return START_VARIANCES[table] * math.exp(model.mixture[table])
+    return START_VARIANCES[table] * math.exp(model.dials[PRIORS, table])
