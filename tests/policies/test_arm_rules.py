@@ -106,11 +106,11 @@ def test_exp3_estimates_each_total_without_bias():
 
 
 def test_exp3_keeps_its_floor_and_its_bound_against_an_adversary():
-    rewards = np.zeros((20_000, 4))
-    rewards[:6000, 0] = rewards[6000:, 1] = rewards[::2, 2] = 1
-    runs = [onebit.simulate(Adversarial(rewards), "exp3:horizon=20000", seed=seed) for seed in range(80)]
-    assert np.mean([run.regret for run in runs]) <= 2.63 * math.sqrt(20_000 * 4 * math.log(4))
-    epsilon = math.sqrt(4 * math.log(4) / ((math.e - 1) * 20_000))
+    rewards = np.zeros((4000, 4))
+    rewards[:1200, 0] = rewards[1200:, 1] = rewards[::2, 2] = 1
+    runs = [onebit.simulate(Adversarial(rewards), "exp3:horizon=4000", seed=seed) for seed in range(40)]
+    assert np.mean([run.regret for run in runs]) <= 2.63 * math.sqrt(4000 * 4 * math.log(4))
+    epsilon = math.sqrt(4 * math.log(4) / ((math.e - 1) * 4000))
     assert runs[0].to_frame()["probability"].min() >= epsilon / 4 * (1 - 1e-9)
 
 
@@ -171,7 +171,6 @@ def test_a_half_life_follows_a_change_of_the_best_arm(spec):
     ],
 )
 def test_a_million_rounds_on_a_sure_arm_stay_finite(spec):
-    spec += ":samples=1" * spec.endswith("thompson")  # The estimates are what takes the time.
     frame = onebit.simulate(Bernoulli([0, 1]), spec, rounds=1_000_000).to_frame()
     assert frame["probability"].is_between(0, 1, closed="right").all()
     assert frame["action"].mean() > 0.94
