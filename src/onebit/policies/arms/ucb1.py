@@ -4,10 +4,9 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from onebit.engine.arrays import Doubles
-from onebit.engine.choice import FORBIDDEN, epsilon_greedy
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
-from onebit.engine.recommending import Offer, Play, Recipe
+from onebit.engine.recommending import Index, Offer, Play, Recipe
 from onebit.engine.state import ACTIONS, Array, Layout
 from onebit.policies.arms.means import MEANS, forget_pulls, score_means, update_mean
 from onebit.policies.base import RecommenderPolicy
@@ -52,7 +51,7 @@ class UCB1(RecommenderPolicy):
         }
 
     def _recipe(self) -> Recipe:
-        return Recipe(UCB1Model, score_means, explore, update, forget)
+        return Recipe(UCB1Model, score_means, Index(add_bonus), update, forget)
 
 
 class UCB1Model(NamedTuple):
@@ -67,19 +66,10 @@ class UCB1Model(NamedTuple):
 
 
 @kernel
-def explore(model: UCB1Model, offer: Offer, scores: Doubles, probabilities: Doubles) -> None:
+def add_bonus(model: UCB1Model, offer: Offer, scores: Doubles) -> None:
     width = model.width[0]
-    # One pass settles nearly every round, where sharing among ties takes four.
-    top, leader, tied = FORBIDDEN, 0, False
     for k in range(len(scores)):
-        bound = scores[k] + width * model.spreads[k]
-        scores[k], probabilities[k] = bound, 0.0
-        if bound >= top:
-            top, leader, tied = bound, k, bound == top
-    if tied:
-        epsilon_greedy(scores, 0.0, probabilities)
-    else:
-        probabilities[leader] = 1.0
+        scores[k] += width * model.spreads[k]
 
 
 @kernel
