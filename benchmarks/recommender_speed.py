@@ -27,7 +27,8 @@ def theirs(items: np.ndarray, contexts: list) -> Timed:
     """The items are parsed once and for all, which is VW at its best. Only the context is parsed anew."""
     draw, seconds = random.Random(0).choices, []
     with Workspace("--cb_explore_adf --squarecb -q sa --quiet") as workspace:
-        actions = workspace.parse([f"|a i{number} {_text(item)}" for number, item in enumerate(items)])
+        lines = [f"|a i{number} {_text(item)}" for number, item in enumerate(items)]
+        actions = [workspace.example(line) for line in lines]
         for context in contexts:
             line = None if context is None else f"shared |s {_text(context)}"
             started = time.perf_counter()
@@ -37,7 +38,7 @@ def theirs(items: np.ndarray, contexts: list) -> Timed:
             seconds.append(time.perf_counter() - started)
             actions[action].set_label_string(f"0:{-int(items[action, 0] > 0)}:{probabilities[action]}")
             workspace.learn(shared + actions)
-            actions[action].set_label_string("")
+            actions[action] = workspace.example(lines[action])  # Without the label.
     return Timed(sum(seconds[LESSONS:]), 0.0)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.optimize import brentq
 from scipy.special import expit
 
@@ -154,3 +155,18 @@ def test_a_half_life_recovers_from_a_change(users):
         return play(agent, 600, lambda user, item: 0.3 if item == (user or "a") else 0.7, context)
 
     assert after_the_change(100) > 0.6 > after_the_change(None)
+
+
+def test_it_learns_from_wide_sparse_rows():
+    def row(generator):
+        columns = [generator.integers(3), *(3 + generator.choice(46_997, 5, replace=False))]
+        return sparse.csr_array((np.ones(6), ([0] * 6, columns)), shape=(1, 47_000))
+
+    agent = onebit.Recommender(range(3), seed=0)
+    assert play(agent, 600, lambda given, action: 0.8 if action == given.indices.min() else 0.1, row) > 0.7
+
+
+def test_the_shortest_half_life_keeps_the_model_finite():
+    agent = onebit.Recommender({n: {"size": 1e30**n} for n in range(4)}, seed=0, half_life=1)
+    play(agent, 2500, lambda _, item: item == 0, lambda generator: generator.normal(size=3))
+    assert all(np.isfinite(array).all() for array in agent._learner.lasting_state().values())
