@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from onebit.errors import Error, InputError, ModelFileError, UnknownDecision
 
 if TYPE_CHECKING:
-    from onebit import datasets, policies
-    from onebit.agents import Classifier, Decision, Explanation, Tagger, load
+    from onebit import datasets, envs, policies
+    from onebit.agents import Classifier, Decision, Explanation, Recommender, Tagger, load
     from onebit.datasets import Dataset, read
     from onebit.simulation import Comparison, Result, compare, simulate
 
@@ -20,11 +20,13 @@ __all__ = [
     "Explanation",
     "InputError",
     "ModelFileError",
+    "Recommender",
     "Result",
     "Tagger",
     "UnknownDecision",
     "compare",
     "datasets",
+    "envs",
     "load",
     "policies",
     "read",
@@ -33,7 +35,7 @@ __all__ = [
 
 # Loaded on first use, so that `onebit --help` does not wait for Numba and Polars.
 _EXPORTS = {
-    "agents": ("Classifier", "Decision", "Explanation", "Tagger", "load"),
+    "agents": ("Classifier", "Decision", "Explanation", "Recommender", "Tagger", "load"),
     "datasets": ("Dataset", "read"),
     "simulation": ("Comparison", "Result", "compare", "simulate"),
 }
