@@ -1,5 +1,6 @@
 """Random numbers from one word of state (SplitMix64), which is cheap to pass and to save."""
 
+import math
 from numbers import Integral
 
 import numpy as np
@@ -35,3 +36,9 @@ def mix(word: np.uint64) -> np.uint64:
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return word ^ (word >> np.uint64(31))
+
+
+@kernel
+def normal(generator: Generator) -> float:
+    radius = math.sqrt(-2.0 * math.log(1.0 - uniform(generator)))
+    return radius * math.cos(2.0 * math.pi * uniform(generator))

@@ -7,7 +7,7 @@ import numpy as np
 
 from onebit.engine.arrays import Doubles, Flags, Singles
 from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator, uniform
+from onebit.engine.random import Generator, normal, uniform
 from onebit.engine.recommending import Offer, World
 
 # How an action's value becomes its reward.
@@ -55,19 +55,13 @@ def _value(truth: Truth, offer: Offer, action: int) -> float:
 
 
 @kernel
-def _normal(generator: Generator) -> float:
-    radius = math.sqrt(-2.0 * math.log(1.0 - uniform(generator)))
-    return radius * math.cos(2.0 * math.pi * uniform(generator))
-
-
-@kernel
 def _observe(noise: int, value: float, sigma: float, generator: Generator) -> float:
     if noise == COIN:
         return 1.0 if uniform(generator) < value else 0.0
     if noise == NORMAL:
-        return value + sigma * _normal(generator) if sigma > 0.0 else value
+        return value + sigma * normal(generator) if sigma > 0.0 else value
     if noise == PROBIT:
-        return 1.0 if _normal(generator) < value else 0.0
+        return 1.0 if normal(generator) < value else 0.0
     if noise == SIGN and value != 0.0:
         return 1.0 if value > 0.0 else 0.0
     return 1.0 if uniform(generator) < 0.5 + 0.5 * math.tanh(0.5 * value) else 0.0

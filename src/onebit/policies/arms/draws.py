@@ -3,17 +3,7 @@
 import math
 
 from onebit.engine.compiler import kernel, routine
-from onebit.engine.random import Generator, uniform
-
-
-@kernel
-def _normal(generator: Generator) -> float:
-    """Marsaglia's polar method."""
-    while True:
-        x, y = 2.0 * uniform(generator) - 1.0, 2.0 * uniform(generator) - 1.0
-        square = x * x + y * y
-        if 0.0 < square < 1.0:
-            return x * math.sqrt(-2.0 * math.log(square) / square)
+from onebit.engine.random import Generator, normal, uniform
 
 
 @routine
@@ -22,7 +12,7 @@ def gamma(shape: float, generator: Generator) -> float:
     d = shape - 1.0 / 3.0
     c = 1.0 / math.sqrt(9.0 * d)
     while True:
-        x = _normal(generator)
+        x = normal(generator)
         v = (1.0 + c * x) ** 3
         if v > 0.0:
             u = 1.0 - uniform(generator)
