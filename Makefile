@@ -10,7 +10,7 @@ demo: .venv/.installed
 	$(BIN)/onebit simulate digits --report digits.html
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check

@@ -1,6 +1,26 @@
+import gc
+import re
 from pathlib import Path
 
 import pytest
+
+# A cold run is mostly compiling. Tests that need the same machine code go to one worker, to compile it once.
+_FAMILIES = {
+    "recommender": r"recommend|envs/|environments|/arms/|test_arm_|ellipsoid|gittins",
+    "tagger": r"tagg|set_metrics",
+    "kernels": r"kernel[-_/]|kbpa|ksgd",
+    "data": r"datasets/|tests/engine/",
+    "classifier": r"",
+}
+
+gc.set_threshold(200_000, 50, 100)  # Numba makes millions of objects, which Python would keep scanning.
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        family = next(name for name, pattern in _FAMILIES.items() if re.search(pattern, item.nodeid))
+        item.add_marker(pytest.mark.xdist_group(family))
 
 
 @pytest.fixture(scope="session")

@@ -21,6 +21,12 @@ def test_a_page_runs(page, tmp_path, monkeypatch):
     assert "onebit" in names
 
 
+def test_links_between_pages_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
 def test_the_ticket_router_learns_takes_on_a_team_and_survives_a_restart(monkeypatch, capsys):
     monkeypatch.syspath_prepend(ROOT / "examples")
     names = runpy.run_path(str(ROOT / "examples" / "route_tickets.py"))

@@ -170,3 +170,16 @@ def test_the_shortest_half_life_keeps_the_model_finite():
     agent = onebit.Recommender({n: {"size": 1e30**n} for n in range(4)}, seed=0, half_life=1)
     play(agent, 2500, lambda _, item: item == 0, lambda generator: generator.normal(size=3))
     assert all(np.isfinite(array).all() for array in agent._learner.lasting_state().values())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_newcomer_far_better_than_its_features_suggest_is_found(seed):
+    agent = onebit.Recommender({"a": ["hats"], "b": ["shoes"], "c": ["shoes"]}, seed=seed)
+    rates, random, played = {"a": 0.5, "b": 0.1, "c": 0.1, "new": 0.9}, np.random.default_rng(seed), []
+    for number in range(8000):
+        if number == 5000:
+            agent.add_action("new", ["shoes"])
+        decision = agent.choose()
+        agent.learn(decision, random.random() < rates[decision.action])
+        played.append(decision.action)
+    assert played[-500:].count("new") > 400

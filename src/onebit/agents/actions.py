@@ -28,7 +28,7 @@ def listed(names: object, argument: str) -> list[Any]:
     """Call it outside an agent's lock: a generator may call the agent."""
     if type(names) is list and len(names) <= MAX_ACTIONS:
         return names
-    if isinstance(names, str | bytes) or not isinstance(names, Iterable):
+    if isinstance(names, str | bytes) or not isinstance(names, Iterable) or getattr(names, "ndim", 1) == 0:
         raise InputError(f"{argument} must be a list of names, not {quote(names)}.")
     taken = list(islice(names, MAX_ACTIONS + 1))
     if len(taken) > MAX_ACTIONS:

@@ -34,6 +34,8 @@ LESSONS_AN_ITEM = 30.0
 With fewer, what was found out would seldom be used."""
 FLOOR_LESSONS = 100.0
 """After n feedbacks, the share 1 / (n + this) is spread evenly."""
+TRIALS, TRIAL_SHARE = 30, 0.05
+"""An item that comes mid-run gets this many tries, whatever it promises, from this share of plays."""
 
 
 @routine
@@ -77,3 +79,10 @@ def explore(model: AutoRecommenderModel, offer: Offer, scores: Doubles, probabil
         variance = SHARED_DOUBT * shared + patience * (own + TASTE_DOUBT * variances[k])
         sharpness[k] = np.float32(1.0) / math.sqrt(np.float32(variance))
     share_by_tails(scores, sharpness, 1.0 / (FLOOR_LESSONS + model.totals[REMEMBERED]), probabilities)
+    newcomers = 0
+    for k in range(len(scores)):
+        newcomers += offer.allowed[k] & (model.trials[k] > 0)
+    if newcomers > 0:
+        for k in range(len(scores)):
+            on_trial = offer.allowed[k] & (model.trials[k] > 0)
+            probabilities[k] += TRIAL_SHARE * (on_trial / newcomers - probabilities[k])

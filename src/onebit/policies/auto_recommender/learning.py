@@ -46,6 +46,7 @@ def update(
     if len(offer.context.indices) > 1 or model.traits.shape[1] > BLOCK:
         pulls, yeses = _learn_tastes(model, context_of(model, offer.context), play.action, reward)
     count(model, play.action, pulls, yeses)
+    model.trials[play.action] = max(model.trials[play.action] - 1, 0)
     totals[LESSONS] += 1.0
     totals[REMEMBERED] += 1.0
     if totals[LESSONS] >= totals[NEXT_REVIEW] or totals[FADED] > MOST_FADED:

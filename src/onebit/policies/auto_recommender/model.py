@@ -28,6 +28,8 @@ class AutoRecommenderModel(NamedTuple):
     traits: Singles
     """The items' features, centred and scaled."""
     records: Doubles
+    trials: Indices
+    """How many more feedbacks an item that came mid-run is owed."""
     precision: Doubles
     shifts: Doubles
     """With `precision`, all the evidence on the shared weights, that of items now gone included."""
@@ -60,6 +62,7 @@ def layout(has_features: bool) -> Layout:
         "columns": Array((2, ITEM_FEATURES), np.float64),
         "traits": Array((ACTIONS, ITEM_FEATURES)),
         "records": Array((6, ACTIONS), np.float64),
+        "trials": Array((ACTIONS,), np.int32),
         "precision": Array((side, side), np.float64),
         "shifts": Array((side,), np.float64),
         "covariance": Array((side, side), np.float64),

@@ -2,9 +2,9 @@ from typing import ClassVar
 
 from onebit.engine.recommending import Recipe
 from onebit.engine.state import Layout
-from onebit.policies.auto_recommender.choosing import explore, score
+from onebit.policies.auto_recommender.choosing import TRIALS, explore, score
 from onebit.policies.auto_recommender.learning import forget, update
-from onebit.policies.auto_recommender.model import AutoRecommenderModel, layout
+from onebit.policies.auto_recommender.model import LESSONS, AutoRecommenderModel, layout
 from onebit.policies.base import RecommenderPolicy
 
 
@@ -27,6 +27,9 @@ class AutoRecommender(RecommenderPolicy):
 
     name: ClassVar[str] = "auto"
     _unit_rows: ClassVar[bool] = False
+
+    def _forget_action(self, model: AutoRecommenderModel, action: int) -> None:
+        model.trials[action] = TRIALS if model.totals[LESSONS] > 0 else 0
 
     def _layout(self) -> Layout:
         return layout(self._setting.item_features > 0)
