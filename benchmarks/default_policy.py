@@ -1,4 +1,4 @@
-"""`auto`, untuned, against Vowpal Wabbit tuned for each set: played error and time a round, over 5 shuffles.
+"""`auto`, untuned, against Vowpal Wabbit tuned for each set: played error and time a round.
 
 Given files, it tunes Vowpal Wabbit on each of those instead: python benchmarks/default_policy.py FILE...
 """
@@ -14,7 +14,8 @@ from support.measure import Timed, at_most, timed
 
 import onebit
 
-SEEDS = range(5)
+SEEDS, SMALL_SET_SEEDS, SMALL_SET = 5, 20, 8000
+"""Runs on a small set differ more, so it gets more of them."""
 SQUARECB, COVER, REWARDS = (
     "--squarecb --gamma_scale 1000",
     "--cover 4 --nounif --psi 0.1",
@@ -70,7 +71,7 @@ def race(path: Path, setting: str | None, folder: Path) -> tuple[Timed, Timed, s
     lines, actions, file = vw.prepared_lines(dataset), len(dataset.actions), folder / "rows.vw"
     onebit.simulate(dataset, rounds=1)  # Compiles.
     ours, theirs = [], []
-    for seed in SEEDS:
+    for seed in range(SMALL_SET_SEEDS if len(dataset) < SMALL_SET else SEEDS):
         order = np.random.default_rng(seed).permutation(len(dataset))
         file.write_text("".join(f"{dataset.labels[row] + 1} |f {lines[row]}\n" for row in order))
         setting = setting or tune(file, actions, fmean(line.count(" ") + 1 for line in lines))

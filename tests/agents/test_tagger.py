@@ -129,4 +129,5 @@ def test_threads_share_a_tagger():
     with ThreadPoolExecutor(3) as pool:
         ids = {id for ids in pool.map(list, map(work, "abc")) for id in ids}
     assert (len(ids), tagger.pending) == (600, 0)
-    assert [tagger.predict({"topic": tag}) for tag in "abc"] == [("a",), ("b",), ("c",)]
+    # What was learned depends on how the threads took turns, but each decision took a number of its own.
+    assert sorted(int(id.partition("-")[0]) for id in ids) == list(range(1, 601))

@@ -75,7 +75,7 @@ def test_its_probabilities_follow_the_documented_rule(weighed):
     trials = [rule.TRIAL_OF_PLACE, rule.TRIAL_OF_ACTION]
     hopeful = softmax(scores + np.dot(hopes, doubts))
     index = hopeful + (1 - hopeful.max()) * np.dot(trials, doubts)
-    expected = 0.999 * softmax(index / rule.TEMPERATURE) + 0.001 / 4
+    expected = 0.9995 * softmax(index / rule.TEMPERATURE) + 0.0005 / 4
     assert assessment.probabilities == pytest.approx(expected, abs=1e-3)
 
 

@@ -171,6 +171,8 @@ def test_a_half_life_follows_a_change_of_the_best_arm(spec):
     ],
 )
 def test_a_million_rounds_on_a_sure_arm_stay_finite(spec):
+    if spec.endswith("thompson"):
+        spec += ":samples=2"  # Estimating a million probabilities well takes most of a minute.
     frame = onebit.simulate(Bernoulli([0, 1]), spec, rounds=1_000_000).to_frame()
     assert frame["probability"].is_between(0, 1, closed="right").all()
     assert frame["action"].mean() > 0.94

@@ -40,7 +40,7 @@ class Auto(ClassifierPolicy):
     name: ClassVar[str] = "auto"
     _unit_rows: ClassVar[bool] = False
 
-    epsilon: float = epsilon_parameter(0.001, allow_zero=False)
+    epsilon: float = epsilon_parameter(0.0005, allow_zero=False)
 
     def _when_too_large(self) -> str:
         return "The policy bpa needs a fifth as much."
