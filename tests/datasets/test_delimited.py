@@ -19,7 +19,7 @@ HEADER, BODY = CLEAN.split("\n", 1)
 SEMICOLONS = CLEAN.replace(",", ";")
 SAVED_AS = {
     "clean": CLEAN,
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")},
@@ -92,7 +92,7 @@ def test_windows_encodings(write, encoding, words):
         ('x,label\n1,a\n2,"b\n3,a\n', "line 3: a quoted cell"),
         ('x,y,label\n1,"two\nlines",a\ninf,z,b\n', "line 4, column 'x': the value is infinite"),
         ("x;label\n1,250;a\n2,500;b\n", "line 2, column 'x': the comma in '1,250'"),
-        (gzip.compress(CLEAN.encode())[:-20], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "cut short"),
         (bytes(range(256)) * 8, "not text"),
         (b"PK\x03\x04 cut", "not a readable workbook"),
         (b"PAR1\x15 cut", "damaged"),

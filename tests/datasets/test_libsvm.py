@@ -68,7 +68,7 @@ def test_values_are_rounded_as_python_rounds_them(tmp_path_factory, numbers):
         CLEAN.replace(" ", "\t "),
         CLEAN.encode("utf-16"),
         CLEAN.encode("utf-8-sig"),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         "# made today\n\n" + CLEAN.replace("\n", " # note 1:2\n"),
         "1.0 qid:4 3:-2. 1:.5\n-1 qid:4\n1 qid:5 2:+1E+3\n",
         CLEAN + "2:5\n",
