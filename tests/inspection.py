@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onebit.features.contexts import parse
+from onebit.encoding.contexts import parse
 
 
 class Assessment(NamedTuple):

@@ -14,7 +14,7 @@ from scipy import sparse
 
 import onebit
 from onebit.agents.items import parse_features
-from onebit.features.contexts import Numbers, parse
+from onebit.encoding.contexts import Numbers, parse
 from onebit.logs.own import read_own
 from onebit.logs.writer import described
 

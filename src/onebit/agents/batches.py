@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from onebit.agents.columns import Columns
+from onebit.encoding.contexts import parse
+from onebit.encoding.tables import column_entries, joined_ranges
+from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.arrays import Doubles, Indices, Longs
 from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError
-from onebit.features.contexts import parse
-from onebit.features.tables import column_entries, joined_ranges
-from onebit.features.vocabulary import Vocabulary
 
 _FIRST_ROWS, _MOST_ROWS, _MOST_ENTRIES = 256, 2**16, 2**19
 

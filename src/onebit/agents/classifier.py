@@ -13,8 +13,8 @@ from onebit.agents.contextual import refuse_unreadable
 from onebit.agents.decisions import Decision
 from onebit.agents.learner import ClassifierLearner
 from onebit.agents.single_action import SingleActionAgent
+from onebit.encoding.contexts import parse
 from onebit.errors import InputError, quote
-from onebit.features.contexts import parse
 from onebit.logs.writer import Writer, described
 from onebit.policies import Policy
 

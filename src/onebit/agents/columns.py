@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from onebit.encoding.contexts import Numbers
+from onebit.encoding.fields import Fields
+from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError
-from onebit.features.contexts import Numbers
-from onebit.features.fields import Fields
-from onebit.features.vocabulary import Vocabulary
 
 _NOTHING = (np.empty(0, np.int32), np.empty(0), math.nan)
 _INDEX, _DOUBLE = np.dtype(np.int32), np.dtype(np.float64)

@@ -15,12 +15,12 @@ from onebit.agents.decisions import Pending
 from onebit.agents.explanations import Explanation, explain
 from onebit.agents.learner import Learner
 from onebit.agents.model_file import Snapshot
+from onebit.encoding.contexts import Numbers, parse
+from onebit.encoding.fields import Fields
+from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.arrays import Flags, Scores
 from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, quote
-from onebit.features.contexts import Numbers, parse
-from onebit.features.fields import Fields
-from onebit.features.vocabulary import Vocabulary
 from onebit.logs.writer import Record, Writer
 from onebit.policies import Policy
 from onebit.policies.registry import resolve

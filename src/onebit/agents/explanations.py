@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from onebit.agents.actions import Name
+from onebit.encoding.contexts import Numbers
+from onebit.encoding.fields import Fields, describe
 from onebit.engine.arrays import Scores
-from onebit.features.contexts import Numbers
-from onebit.features.fields import Fields, describe
 
 
 class Reason(NamedTuple):

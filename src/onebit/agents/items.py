@@ -8,12 +8,12 @@ import numpy as np
 
 from onebit.agents.columns import Columns
 from onebit.agents.model_file import Snapshot
+from onebit.encoding.contexts import Numbers, parse
+from onebit.encoding.fields import Fields
+from onebit.encoding.item_scaling import ItemScaler, unscaled
+from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.arrays import Doubles, Flags
 from onebit.errors import InputError, quote
-from onebit.features.contexts import Numbers, parse
-from onebit.features.fields import Fields
-from onebit.features.item_scaling import ItemScaler, unscaled
-from onebit.features.vocabulary import Vocabulary
 from onebit.limits import MAX_ITEM_NAMES, MAX_ITEM_VALUES
 
 Features = Fields | Numbers

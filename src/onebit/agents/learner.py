@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onebit.agents.choices import ActionChoice
+from onebit.encoding import scaling
+from onebit.encoding.vocabulary import MAX_NAMES
 from onebit.engine import classification, logged
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
 from onebit.engine.random import new_generator
@@ -29,8 +31,6 @@ from onebit.engine.state import (
     length_along,
 )
 from onebit.errors import InputError, quote
-from onebit.features import scaling
-from onebit.features.vocabulary import MAX_NAMES
 from onebit.limits import MAX_FEATURES, MAX_MODEL_BYTES
 from onebit.policies.base import Policy, RowPolicy
 

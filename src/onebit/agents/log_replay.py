@@ -10,10 +10,10 @@ from onebit.agents.classifier import Classifier
 from onebit.agents.columns import Columns
 from onebit.agents.log_pass import LogPass
 from onebit.agents.recommender import Recommender
+from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.arrays import Doubles
 from onebit.engine.rows import Rows
 from onebit.errors import InputError, quote, suggest
-from onebit.features.vocabulary import Vocabulary
 from onebit.logs.log import Log
 from onebit.policies import Policy
 from onebit.policies.base import REGISTERED

@@ -17,8 +17,8 @@ from onebit.agents.items import Items, as_context, parse_features
 from onebit.agents.model_file import Snapshot
 from onebit.agents.recommender_learner import RecommenderLearner
 from onebit.agents.single_action import SingleActionAgent
+from onebit.encoding.contexts import parse
 from onebit.errors import InputError, quote
-from onebit.features.contexts import parse
 from onebit.logs.writer import Record, Writer, described
 from onebit.policies import Policy
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from onebit.agents.choices import Pick
 from onebit.agents.learner import Learner
+from onebit.encoding import scaling
 from onebit.engine import logged, recommending
 from onebit.engine.arrays import Doubles, Flags, Indices, Singles
 from onebit.engine.random import Generator
@@ -17,7 +18,6 @@ from onebit.engine.rounds import Packed, Scaling
 from onebit.engine.rows import PackedRawRow
 from onebit.engine.state import ACTIONS, ITEM_FEATURES, Array, Size
 from onebit.errors import InputError, quote
-from onebit.features import scaling
 from onebit.policies.base import Policy, RecommenderPolicy, Setting
 
 NO_CONTEXT: PackedRawRow = (np.empty(0, np.int32), np.empty(0), math.nan)

@@ -12,9 +12,9 @@ from onebit.agents.contextual import ContextualAgent, refuse_unreadable
 from onebit.agents.decisions import Decision
 from onebit.agents.model_file import Snapshot
 from onebit.agents.tagger_learner import TaggerLearner
+from onebit.encoding.contexts import parse
 from onebit.engine.arrays import Flags, Indices
 from onebit.errors import InputError, quote
-from onebit.features.contexts import parse
 from onebit.policies import Policy
 from onebit.policies.registry import catalogue, resolve
 

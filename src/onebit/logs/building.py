@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from onebit.encoding.contexts import parse
 from onebit.errors import InputError, quote
-from onebit.features.contexts import parse
 from onebit.limits import MAX_ACTIONS
 from onebit.logs import checks
 from onebit.logs.log import Log, Offers

@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
+from onebit.encoding.contexts import parse
 from onebit.errors import InputError, quote
-from onebit.features.contexts import parse
 from onebit.limits import MAX_NESTING
 from onebit.logs.log import Log
 from onebit.logs.vw_events import Candidate, Event, Features, check_choice, check_cost, unsupported

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from onebit.encoding.contexts import Numbers, by_name, parse
+from onebit.encoding.plain import plain
 from onebit.errors import Error, InputError, quote
-from onebit.features.contexts import Numbers, by_name, parse
-from onebit.features.plain import plain
 from onebit.logs.stamp import FORMAT, START, is_own
 
 Name = str | int

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from onebit.agents.log_replay import context_rows
+from onebit.encoding.tables import frozen_rows, to_rows
 from onebit.engine.arrays import Doubles, Indices, Longs
 from onebit.engine.compiler import entry, kernel
 from onebit.engine.rows import Rows, row_at
-from onebit.features.tables import frozen_rows, to_rows
 from onebit.logs.log import Log
 from onebit.offline.plays import Plays
 

@@ -19,8 +19,8 @@ from onebit.datasets.named import NAMES
 from onebit.datasets.reading import as_path, existing
 from onebit.datasets.spelling import fold
 from onebit.datasets.table import Table
+from onebit.encoding.fields import _INSIDE, describe
 from onebit.errors import InputError, quote
-from onebit.features.fields import _INSIDE, describe
 
 _log = logging.getLogger(__name__)
 

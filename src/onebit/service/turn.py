@@ -7,8 +7,8 @@ from typing import Any
 
 from onebit.agents import Experiment
 from onebit.agents.items import parse_features
+from onebit.encoding.contexts import parse
 from onebit.errors import InputError, quote
-from onebit.features.contexts import parse
 from onebit.service import effort, kinds, memory
 from onebit.service.events import (
     ADD,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from onebit.datasets import Dataset
-from onebit.features.tables import to_rows
+from onebit.encoding.tables import to_rows
 from onebit.policies.base import Policy
 from onebit.simulation.order import RowOrder
 from onebit.simulation.task import Floor, Metric, Problem

@@ -2,7 +2,7 @@
 
 import pytest
 
-from onebit.features.vocabulary import Vocabulary
+from onebit.encoding.vocabulary import Vocabulary
 
 
 def column(vocabulary, name, grow=True):

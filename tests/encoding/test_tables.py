@@ -9,9 +9,9 @@ from problems import patchy, play
 from scipy.sparse import csr_array
 
 import onebit
+from onebit.encoding.fields import fields_of
+from onebit.encoding.tables import to_rows
 from onebit.engine.rows import row_at
-from onebit.features.fields import fields_of
-from onebit.features.tables import to_rows
 
 
 def mixed_records(count):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from onebit.features.fields import calendar
+from onebit.encoding.fields import calendar
 
 
 def plain(value: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import onebit
-from onebit.features.fields import describe, fields_of
+from onebit.encoding.fields import describe, fields_of
 from onebit.limits import MAX_NESTING
 
 # Past the length at which a string also counts as one category.

@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
+from onebit.encoding.scaling import LARGEST, UNSCALED_RANGE
 from onebit.engine.arrays import Doubles
-from onebit.features.scaling import LARGEST, UNSCALED_RANGE
 
 USUAL = 0.9
 """A column's spread is this quantile of its sizes, so most values end in [-1, 1], as 0/1 columns do."""

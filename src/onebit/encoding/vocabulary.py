@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterable
 
-from onebit.features.fields import Fields
+from onebit.encoding.fields import Fields
 
 MAX_NAMES = 2**18
 _LONGEST_NAME = 200

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from onebit.encoding.fields import Fields, add_field
+from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.arrays import Longs
 from onebit.engine.rows import Rows
 from onebit.errors import InputError
-from onebit.features.fields import Fields, add_field
-from onebit.features.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     import polars as pl

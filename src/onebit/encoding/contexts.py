@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from onebit.encoding.fields import Fields, fields_of
 from onebit.engine.arrays import Doubles, Indices
 from onebit.errors import InputError, quote
-from onebit.features.fields import Fields, fields_of
 from onebit.limits import MAX_FEATURES
 
 
