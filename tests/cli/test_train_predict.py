@@ -77,13 +77,20 @@ def test_a_log_goes_through_learn_from(command, reward):
     assert predicted(command, "m", "log.csv") == ["a", "a", "b", "b"] * 10
 
 
+def test_a_log_with_no_probabilities_trains_but_cannot_be_evaluated(command):
+    Path("log.csv").write_text("segment,action,reward\n" + "red,a,1\nred,b,0\nblue,a,0\nblue,b,1\n" * 30)
+    assert json.loads(command("train", "log.csv", "--out", "m", "--json").out)["rows"] == 120
+    assert predicted(command, "m", "log.csv") == ["a", "a", "b", "b"] * 30
+    assert "Evaluation needs the chance" in " ".join(command("evaluate", "log.csv").err.split())
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("train pets.csv --out ./pets.csv", "would overwrite"),
         ("train pets.csv --out nowhere/m", "no folder"),
         ("train pets.csv --out m --label kind --reward age", "one kind"),
-        ("train bare.csv --out m", "probability"),
+        ("train bare.csv --out m --policy exp3", "no column 'probability'"),
         ("predict pets.onebit bare.csv", "shares no column"),
         ("predict pets.onebit pets.csv --out pets.csv", "would overwrite"),
         ("predict pets.onebit pets.csv --out pets.onebit", "would overwrite"),

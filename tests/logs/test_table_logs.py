@@ -83,7 +83,19 @@ def test_options_name_the_columns():
     with pytest.raises(InputError, match="a column each"):
         as_log(renamed, action="arm", reward="p", probability="p")
     with pytest.raises(InputError, match=r"no column 'probability'.*--probability"):
-        as_log(renamed, action="arm", reward="won")
+        as_log(renamed, action="arm", reward="won").require_probabilities("This")
+    with pytest.raises(InputError, match="'chance'"):
+        as_log(renamed, action="arm", reward="won", probability="chance")
+
+
+@pytest.mark.parametrize("gap", [None, np.nan, "", "NA"])
+def test_a_missing_probability_matters_only_where_it_is_needed(gap):
+    chances = ["1", "1", gap] if isinstance(gap, str) else [1.0, 1.0, gap]
+    log = as_log(frame(probability=chances))
+    assert chosen(log) == ROWS["action"]
+    with pytest.raises(InputError, match=r"row 2, column 'probability': .* missing\. This needs"):
+        log.require_probabilities("This")
+    as_log(frame(probability=chances, reward=[1, 0, None])).require_probabilities("This")
 
 
 @pytest.mark.parametrize("column", [[10, 2, 10], [10.0, 2.0, 10.0], ["10", " 2", "10.0"]], ids=str)
@@ -95,7 +107,7 @@ def test_whole_names_are_integers(column):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("probability", value) for value in (0.0, 2.0, -0.5, np.nan, None, "yes", "150%")]
+    [("probability", value) for value in (0.0, 2.0, -0.5, "yes", "150%")]
     + [("reward", value) for value in (100.0, -1.0, np.inf, "maybe")]
     + [("action", None), ("action", " ")],
 )

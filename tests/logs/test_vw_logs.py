@@ -187,10 +187,9 @@ def test_a_bad_line_is_named(load, line, message):
         ([{"_label_ca": {"cost": 1}, "c": {}}], "continuous"),
         ([EVENT, EVENT | {"_labelIndex": 2}], "line 2: .*'_multi' has 2"),
         ([EVENT, EVENT | {"_label_probability": 0}], "line 2: the probability is 0"),
-        ([without("p", "_label_probability")], "probability is missing"),
         (json.dumps(EVENT)[:-9] + "\n" + json.dumps(EVENT), "line 1: .*not valid JSON"),
     ],
-    ids=range(11),
+    ids=range(10),
 )
 def test_refusals(load, content, message):
     with pytest.raises(InputError, match=message):

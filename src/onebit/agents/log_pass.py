@@ -28,6 +28,8 @@ class LogPass:
         self._slots = _slots_of(log, agent._actions)
         self.taught = self._slots[log.actions] if learn else np.full(len(log), -1, np.int32)
         """For each row, the slot of the action to learn about, or -1."""
+        if learn and agent.policy.uses_propensity:
+            log.require_probabilities(f"The policy {agent.policy.name}")
         if learn and agent._kind == "classifier":
             if agent.policy.full_label:
                 agent._refuse_feedback()

@@ -35,6 +35,7 @@ class LogBuilder:
         self._rewards: list[float] = []
         self._offers: list[int] = []
         self._contexts: list[Any] = []
+        self._missing_probability: str | None = None
         for name in names:
             self._code(name, source)
 
@@ -65,6 +66,8 @@ class LogBuilder:
         code = self._code(action, place)
         if offer is not None and code not in offer:
             raise checks.not_allowed(action, place)
+        if probability is None:
+            self._missing_probability = self._missing_probability or checks.no_probability(place)
         self._actions.append(code)
         self._probabilities.append(chance)
         self._rewards.append(value)
@@ -92,6 +95,7 @@ class LogBuilder:
             {name: features for name, features in (items or {}).items() if name in self._codes},
             job,
             tuple(notes),
+            self._missing_probability,
         )
 
     def _code(self, name: object, place: str) -> int:

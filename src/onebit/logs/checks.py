@@ -13,6 +13,9 @@ LEAST_PROBABILITY = 1e-150
 
 
 def check_probability(value: object, place: str) -> float:
+    """NaN for None."""
+    if value is None:
+        return np.nan
     if isinstance(value, float | Real) and not isinstance(value, bool):
         number: float = value  # type: ignore[assignment]  # A huge integer compares, but does not convert.
         if LEAST_PROBABILITY <= number <= 1:
@@ -30,10 +33,14 @@ def check_reward(value: object, place: str) -> float:
 
 def bad_probability(value: object, place: str) -> InputError:
     return InputError(
-        f"{place}: the probability is {'missing' if value is None else quote(value)}. "
+        f"{place}: the probability is {quote(value)}. "
         f"Give the chance with which the logged action was drawn: above 0 (at least {LEAST_PROBABILITY:g}), "
         "and at most 1."
     )
+
+
+def no_probability(place: str) -> str:
+    return f"{place}: the probability is missing."
 
 
 def bad_reward(value: object, place: str) -> InputError:

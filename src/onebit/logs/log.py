@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs
+from onebit.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ class Log:
     rewards: Doubles
     """In [0, 1]."""
     probabilities: Doubles
-    """In (0, 1]."""
+    """In (0, 1], or NaN where the log gives none."""
     offers: Offers | None = None
     """None if the log does not say what was allowed. Every row's set holds its action."""
     contexts: pl.DataFrame | Sequence[Any] | None = None
@@ -53,6 +54,15 @@ class Log:
     """"classifier" or "recommender", if the log says which wrote it."""
     notes: Sequence[str] = ()
     """What the reader left out or converted, in sentences for the user."""
+    missing_probability: str | None = None
+    """If any probability is missing, a sentence that says where."""
 
     def __len__(self) -> int:
         return len(self.actions)
+
+    def require_probabilities(self, needed_by: str) -> None:
+        if self.missing_probability:
+            raise InputError(
+                f"{self.missing_probability} {needed_by} needs the chance with which each logged action "
+                "was drawn. Training the policy auto does not."
+            )

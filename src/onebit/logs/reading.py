@@ -100,7 +100,6 @@ def _kind(file: File) -> str:
 
 
 def _names_a_log(columns: Collection[str]) -> bool:
-    """Even with no probabilities, which is then the fault to report."""
     return has_columns(columns, ("action", "reward")) or is_open_bandit(columns)
 
 

@@ -36,7 +36,9 @@ def has_columns(columns: Iterable[str], wanted: Iterable[str]) -> bool:
 
 
 def table_log(table: Table, options: Options, items: Mapping[str | int, Any] | None = None) -> Log:
-    action, reward, probability = found = [_column(table, role, getattr(options, role)) for role in ROLES]
+    action, reward = _column(table, "action", options.action), _column(table, "reward", options.reward)
+    probability = _optional_column(table, "probability", options.probability)
+    found = [name for name in (action, reward, probability) if name is not None]
     if len(set(found)) < len(found):
         raise InputError(f"The action, reward and probability need a column each, not {quote(found)}.")
     if not len(table):
@@ -44,6 +46,7 @@ def table_log(table: Table, options: Options, items: Mapping[str | int, Any] | N
     allowed = next((name for name in table.columns if fold(name) == "allowed" and name not in found), None)
     probabilities, rewards = _probabilities(table, probability), _rewards(table, reward)
     names, actions, offers = read_actions(table, action, allowed, list(items or ()))
+    missing_probability = _missing_probability(table, probability, probabilities, rewards, options)
     table, notes = table.without(*found, *([allowed] if allowed else [])), []
 
     if (missing := np.isnan(rewards)).any():
@@ -67,26 +70,44 @@ def table_log(table: Table, options: Options, items: Mapping[str | int, Any] | N
         contexts,
         items or {},
         notes=(*notes, *left_out),
+        missing_probability=missing_probability,
     )
 
 
 def _column(table: Table, role: str, given: str | None) -> str:
-    if given is not None or has_columns(table.columns, [role]):
-        return find_column(table, role if given is None else given)
-    why = (
-        " Without the chance that each action had, a log cannot be weighed." if role == "probability" else ""
-    )
-    raise InputError(
-        f"{table.origin.name} has no column {role!r}.{why} Name it with --{role} or {role}=. "
-        + suggest(role, table.columns)
-    )
+    if (name := _optional_column(table, role, given)) is None:
+        raise InputError(_no_column(table, role))
+    return name
 
 
-def _probabilities(table: Table, name: str) -> Doubles:
+def _optional_column(table: Table, role: str, given: str | None) -> str | None:
+    if given is None and not has_columns(table.columns, [role]):
+        return None
+    return find_column(table, role if given is None else given)
+
+
+def _no_column(table: Table, role: str) -> str:
+    advice = f"Name it with --{role} or {role}=. {suggest(role, table.columns)}"
+    return f"{table.origin.name} has no column {role!r}. {advice}"
+
+
+def _missing_probability(
+    table: Table, name: str | None, probabilities: Doubles, rewards: Doubles, options: Options
+) -> str | None:
+    if name is None:
+        return _no_column(table, "probability")
+    lacking = np.isnan(probabilities) & (~np.isnan(rewards) | (options.default_reward is not None))
+    return checks.no_probability(table.origin.at(int(lacking.argmax()), name)) if lacking.any() else None
+
+
+def _probabilities(table: Table, name: str | None) -> Doubles:
+    """NaN where there is none."""
+    if name is None:
+        return np.full(len(table), np.nan)
     if table.columns[name].dtype == pl.Boolean:
         raise checks.bad_probability(table.columns[name][0], table.origin.at(0, name))
     values = _numbers(table, name, words=False)
-    if (bad := ~((values >= checks.LEAST_PROBABILITY) & (values <= 1))).any():
+    if (bad := (values < checks.LEAST_PROBABILITY) | (values > 1)).any():
         row = int(bad.argmax())
         raise checks.bad_probability(table.columns[name][row], table.origin.at(row, name))
     return values

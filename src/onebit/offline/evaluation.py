@@ -127,6 +127,7 @@ def summarise(
     def advance(share: float) -> None:
         progress((len(findings) + share) / len(checked))
 
+    log.require_probabilities("Evaluation")
     checked, contexts = [as_target(target, log) for target in targets], contexts_of(log)
     findings: list[Finding] = []
     for target in checked:

@@ -64,7 +64,7 @@ def taught(dataset: Dataset, policy: str, seed: int) -> Classifier | Tagger:
 
 
 def _has_decisions(dataset: Dataset) -> bool:
-    """A log that lacks its probabilities must be refused as that, not taken for labelled data."""
+    """For a log that `looks_like_log` could not judge, which must not be taken for labelled data."""
     names = [*getattr(dataset.contexts, "columns", ()), dataset.label or ""]
     return {"action", "reward"} <= {name.casefold() for name in names}
 

@@ -28,6 +28,8 @@ class Policy(ABC):
     job: ClassVar[str]
     full_label: ClassVar[bool] = False
     """Whether it is a baseline that must be told the right answer."""
+    uses_propensity: ClassVar[bool] = False
+    """Whether its update reads the played action's probability, which a log must then give."""
 
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(frozen=True, kw_only=True, init=False)(cls)

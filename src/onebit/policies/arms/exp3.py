@@ -34,6 +34,7 @@ class Exp3(WelcomingPolicy):
     """
 
     name: ClassVar[str] = "exp3"
+    uses_propensity: ClassVar[bool] = True
 
     epsilon: float = epsilon_parameter(0.1, allow_zero=False)
     horizon: int | None = parameter(

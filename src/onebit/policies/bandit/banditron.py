@@ -28,6 +28,7 @@ class Banditron(ClassifierPolicy):
     """
 
     name: ClassVar[str] = "banditron"
+    uses_propensity: ClassVar[bool] = True
 
     epsilon: float = epsilon_parameter(0.1, allow_zero=False)
     decay: float = decay_parameter()

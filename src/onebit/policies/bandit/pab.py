@@ -31,6 +31,7 @@ class PAB(ClassifierPolicy):
     """
 
     name: ClassVar[str] = "pab"
+    uses_propensity: ClassVar[bool] = True
 
     epsilon: float = epsilon_parameter(0.1, allow_zero=False)
     decay: float = decay_parameter()

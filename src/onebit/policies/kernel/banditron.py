@@ -29,6 +29,7 @@ class KernelBanditron(KernelPolicy):
     """
 
     name: ClassVar[str] = "kernel-banditron"
+    uses_propensity: ClassVar[bool] = True
 
     epsilon: float = epsilon_parameter(0.3, allow_zero=False)
     decay: float = decay_parameter()
