@@ -56,6 +56,13 @@ def test_a_pipe(front):
     assert "0.90" in result.out
 
 
+def test_summary_rows_are_not_on_the_front(front):
+    text = "model,score,cost\na,1,10\nb,3,30\nc,2,50\n\nAverage,2,30\nMax,3,50\nMin,1,10\n"
+    result = front(text, "--max", "score", "--max", "cost", "--json")
+    assert [row["model"] for row in json.loads(result.out)["front"]] == ["b", "c"]
+    assert "Left out 3 summary rows below the data (first: t.csv, line 6" in result.err
+
+
 def test_json(models):
     result = json.loads(models("--json").out)
     assert result.pop("front")[1] == {"model": "small", "zip": "010", "score": 0.8, "cost": 5, "size": 2}

@@ -10,9 +10,10 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from xopen import xopen
 
 from onebit import InputError
-from onebit.datasets import read, read_table
+from onebit.datasets import files, read, read_table
 
 CLEAN = "size,count,city,label\n1250.5,3,Zürich,café\n-2.25,1200,Köln,bugs\n0.5,7,Köln,bugs\n,9,Genève,café\n"
 HEADER, BODY = CLEAN.split("\n", 1)
@@ -75,6 +76,51 @@ def test_ways_of_saving_give_the_same_data(write, form):
 def test_windows_encodings(write, encoding, words):
     text = "x;label\n" + "".join(f"{row};{word}\n" for row in range(20) for word in words)
     assert read(write(text.encode(encoding))).actions == tuple(sorted(words))
+
+
+@pytest.mark.parametrize("name", ["BMI", "MZ", "ID3", "~{ab~}"])
+def test_text_may_start_like_another_kind_of_file(write, name):
+    assert read_table(write(f"{name},label\n1,a\n2,b\n")).columns == [name, "label"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_an_accent_may_come_after_the_first_block(write, monkeypatch, encoding):
+    monkeypatch.setattr(files, "_BLOCK_BYTES", 63)
+    text = "city,label\n" + "Oslo,a\n" * 20 + "Zürich,b\n"
+    assert read_table(write(text.encode(encoding)))["city"][-1] == "Zürich"
+
+
+def test_compression_is_told_from_the_content(write, tmp_path):
+    with xopen(tmp_path / "data.csv.zst", "wt", threads=0) as file:
+        file.write(CLEAN)
+    assert read_table(tmp_path / "data.csv.zst").equals(read_table(write(CLEAN, "unpacked.csv.gz")))
+
+
+SCORES = "model,score,cost\na,1,10\nb,2,30\nc,6,20\n"
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [
+        "Average,3,20\nMax,6,30\nMin,1,10\n",
+        ",,\nMean,3.0,20.0\nMedian,2,20\nCount,3,3\nStd,2.6,10\n",
+        "\nSummary,,\nMaximum:,6,30\nStd. Dev.,2.6,#DIV/0!\nTotal (3 models),9,$60\n",
+        "count,3,3\nmean,3,20\nstd,2.6,10\nmin,1,10\n25%,1.5,15\n50%,2,20\n75%,4,25\nmax,6,30\n",
+        "MAX,6,30\n",
+        "Average,,20\n",
+    ],
+)
+def test_summary_rows_are_left_out(write, notes, summary):
+    assert read_table(write(SCORES + summary)).rows() == [("a", 1, 10), ("b", 2, 30), ("c", 6, 20)]
+    assert "summary row" in notes.text
+
+
+@pytest.mark.parametrize(
+    "last",
+    ["Max,7,45\n", "Mean,0.5,1\nMedian,0.6,1\n", "Max pooling,6,30\n", "Q4,6,30\n", "Sum,1,1\nSum,2,2\n"],
+)
+def test_data_may_be_named_like_a_summary(write, last):
+    assert len(read_table(write(SCORES + last))) == 3 + last.count("\n")
 
 
 @pytest.mark.parametrize(

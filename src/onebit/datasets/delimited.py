@@ -1,4 +1,8 @@
-"""CSV and its kin. Polars reads a regular file; the csv module reads the rest, and can name a bad line."""
+"""CSV and its kin, as columns of text.
+
+Polars reads a regular file. It pads short rows and refuses cells such as 5" nail, so the csv module,
+which is several times slower, reads the rest and names a bad line.
+"""
 
 import csv
 import io
@@ -6,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -17,7 +21,6 @@ from onebit.datasets.columns import anonymous
 from onebit.datasets.files import File
 from onebit.datasets.grid import SAMPLE_ROWS, find_layout, table_of
 from onebit.datasets.origin import Origin, count
-from onebit.datasets.spelling import CODE, GROUPED, NUMBER
 from onebit.datasets.table import Table
 from onebit.errors import InputError
 
@@ -25,35 +28,38 @@ from onebit.errors import InputError
 _SEPARATORS = "\t;|,"
 _SAMPLE_BYTES = 2**18
 _BATCH_CELLS = 2**19
-# Longer whole numbers lose digits as floats, and may be labels.
-_PLAIN_NUMBER = re.compile(rf"(?!{CODE}$|[+-]?[0-9]{{16}})(?:{NUMBER})?")
 
 Record = tuple[int, Sequence[str]]  # The line on which it starts, and its cells.
 Body = tuple[list[pl.Series], NDArray[np.int64]]  # The columns, and each row's line.
 
 
-def read_delimited(file: File) -> Table:
+@dataclass(frozen=True, eq=False)
+class DelimitedTable(Table):
+    separator: str = ","
+
+
+def read_delimited(file: File) -> DelimitedTable:
     # The module's limit of 128 KB a cell is too low for documents, and has no other switch.
     csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
     data = file.text()
     declared = re.match(rb'"?sep=([\t -~])"?\n', data)
     if declared:
         data = data[declared.end() - 1 :]
-    head = first_lines(data)
-    separator = declared[1].decode() if declared else find_separator(head)
+    head = _first_lines(data)
+    separator = declared[1].decode() if declared else _find_separator(head)
     lines, sample = zip(*_sample(head, separator), strict=True)
     header, start = find_layout(sample, Origin(file.name, np.array(lines), "line"))
 
     first_line = lines[start] if start < len(lines) else head.count("\n") + 2
     body = data[_start_of_line(data, first_line) :]
-    columns, row_lines = _read_regular(
-        body, separator, sample[start:], len(header), first_line
-    ) or _read_irregular(body, separator, len(header), first_line, file.name)
+    regular = _read_regular(body, separator, len(header), first_line)
+    columns, row_lines = regular or _read_irregular(body, separator, len(header), first_line, file.name)
     table = table_of(header, columns, Origin(file.name, row_lines, "line"))
-    return replace(table, decimal_mark="." if separator == "," else None)
+    table = replace(table, decimal_mark="." if separator == "," else None)
+    return DelimitedTable(**vars(table), separator=separator)
 
 
-def first_lines(data: bytes) -> str:
+def _first_lines(data: bytes) -> str:
     end = max(data.find(b"\n", _SAMPLE_BYTES), _start_of_line(data, 10))
     return (data if len(data) <= _SAMPLE_BYTES else data[:end]).decode()
 
@@ -73,7 +79,11 @@ def _sample(head: str, separator: str) -> Iterator[Record]:
         line = reader.line_num + 1
 
 
-def find_separator(head: str) -> str:
+def _find_separator(head: str) -> str:
+    """By hand, as CleverCSV is 30 times slower and splits a lone column of sentences at its spaces,
+    and DuckDB is misled by blank rows and decimal commas.
+    """
+
     def agreement(separator: str) -> float:
         widths = [len(record) for _, record in _sample(head, separator) if any(map(str.strip, record))]
         split = Counter(width for width in widths if width > 1)
@@ -86,24 +96,18 @@ def find_separator(head: str) -> str:
     return best if scores[best] else ","
 
 
-def _read_regular(
-    body: bytes, separator: str, sample: Sequence[list[str]], width: int, first_line: int
-) -> Body | None:
+def _read_regular(body: bytes, separator: str, width: int, first_line: int) -> Body | None:
     """Read at full speed, or give None if anything is amiss."""
-    rows = [row for row in sample if len(row) == width]
-    numeric = [all(map(_PLAIN_NUMBER.fullmatch, cells)) for cells in zip(*rows, strict=True)]
-    if not rows or separator == " ":
+    if separator == " ":
         return None
-    frame = None
-    if any(numeric) and not _may_group(body, separator, rows) and not _has_leading_zeros(body, separator):
-        frame = _parse(body, separator, numeric)
-    if frame is None:
-        frame = _parse(body, separator, [False] * width)
-    if frame is None:
+    schema = {str(index): pl.String for index in range(width)}
+    try:
+        frame = pl.read_csv(body, has_header=False, separator=separator, schema=schema)
+    except pl.exceptions.PolarsError:
         return None
 
     columns = [anonymous(column) for column in frame]
-    quoted = [column for column in columns if column.dtype == pl.String] if b'"' in body else []
+    quoted = columns if b'"' in body else []
     # Polars leaves the meaning of a quote in the middle of a cell undefined.
     if any(column.str.contains('"', literal=True).any() for column in quoted):
         return None
@@ -116,36 +120,6 @@ def _read_regular(
     for column in quoted:
         lines[1:] += column.str.count_matches("\n", literal=True).fill_null(0).cum_sum().to_numpy()[:-1]
     return columns, lines
-
-
-def _may_group(body: bytes, separator: str, rows: Sequence[Sequence[str]]) -> bool:
-    """Whether 1.250 may be a thousand and more, so that a parser of numbers must not see it."""
-    cells = [cell for row in rows for cell in row]
-    if any(re.fullmatch(r"-?[0-9.]+,[0-9]+", cell) for cell in cells if "," in cell):
-        return True
-    pointed = (cell for cell in cells if "." in cell and _PLAIN_NUMBER.fullmatch(cell))
-    unsettled = separator != "," and all(re.fullmatch(GROUPED, cell) for cell in pointed)
-    return unsettled and re.search(rb"\.[0-9]{3}", body) is not None
-
-
-def _parse(body: bytes, separator: str, numeric: Sequence[bool]) -> pl.DataFrame | None:
-    schema = {str(index): pl.Float64 if number else pl.String for index, number in enumerate(numeric)}
-    try:
-        return pl.read_csv(body, has_header=False, separator=separator, schema=schema)
-    except pl.exceptions.PolarsError:
-        return None
-
-
-def _has_leading_zeros(body: bytes, separator: str) -> bool:
-    """Whether any cell starts like 007, which a parser of numbers would take for 7."""
-    text = np.frombuffer(body, np.uint8)
-    openers = np.frombuffer(f'{separator}\n"'.encode(), np.uint8)
-    for start in range(0, len(text), 2**18):
-        block = text[start : start + 2**18 + 2]
-        before = block[:-2][(block[1:-1] == ord("0")) & (block[2:] - ord("0") < 10)]
-        if np.isin(before, openers).any():
-            return True
-    return False
 
 
 class _BadQuote(InputError):

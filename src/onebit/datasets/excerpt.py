@@ -3,20 +3,15 @@
 import csv
 import json
 import logging
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Self
 
 import polars as pl
 
-from onebit.datasets.delimited import find_separator, first_lines
-from onebit.datasets.files import open_file
-from onebit.datasets.formats import format_of, table_of
-from onebit.datasets.reading import as_path, existing
+from onebit.datasets.delimited import DelimitedTable
 from onebit.datasets.spelling import GROUPED, NUMBER
 from onebit.datasets.table import Table
 from onebit.engine.arrays import Doubles, Flags
@@ -29,19 +24,6 @@ _DECIMAL = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?$"
 
 
 @dataclass(frozen=True, eq=False)
-class WrittenTable(Table):
-    """A table that keeps a delimited file's text, since a pipe cannot be read twice."""
-
-    text: bytes | None = None
-
-
-def read_written(path: str | os.PathLike[str]) -> WrittenTable:
-    with open_file(existing(as_path(path), ())) as file:
-        kind = format_of(file)
-        return WrittenTable(**vars(table_of(file, kind)), text=file.text() if kind == "delimited" else None)
-
-
-@dataclass(frozen=True, eq=False)
 class Excerpt:
     """`numbers` are the rows' own, in lines or records. Only a delimited file has a `separator`."""
 
@@ -51,24 +33,22 @@ class Excerpt:
     separator: str | None
 
     @classmethod
-    def of(cls, table: WrittenTable, keep: Flags, read: Mapping[str, Doubles]) -> Self:
+    def of(cls, table: Table, keep: Flags, read: Mapping[str, Doubles]) -> Self:
         """`read` has the numbers that some of the table's columns were found to hold."""
         rows = table.filter(keep)
         numbers = [] if rows.origin.numbers is None else rows.origin.numbers.tolist()
-        columns, separator = rows.columns, None
-        if table.text is not None:
-            columns, separator = _respelt(columns, table.text, numbers)
-        typed = dict(columns)
-        for name, column in columns.items():
+        separator = table.separator if isinstance(table, DelimitedTable) else None
+        typed = dict(rows.columns)
+        for name, column in rows.columns.items():
             if column.dtype != pl.String:
                 continue
             if name in read:
                 values = pl.Series(read[name][keep])
                 whole = ((values == values.floor()) & (values.abs() < 2**53)).all()
                 typed[name] = values.cast(pl.Int64) if whole else values
-            elif separator or name in table.untyped:
+            elif name in table.untyped:
                 typed[name] = _plain_numbers(table.columns[name], column, table.decimal_mark)
-        return cls(columns, typed, numbers, separator)
+        return cls(rows.columns, typed, numbers, separator)
 
     def texts(self, most: int | None = None) -> dict[str, list[str]]:
         return {name: list(map(_text, column[:most].to_list())) for name, column in self.columns.items()}
@@ -104,34 +84,13 @@ class Excerpt:
         return inert
 
 
-def _respelt(
-    columns: dict[str, pl.Series], data: bytes, lines: list[int]
-) -> tuple[dict[str, pl.Series], str]:
-    """The reader turns 1.50 into 1.5, so such columns are looked up again in the rows' own lines."""
-    declared = re.match(rb'"?sep=([\t -~])"?\n', data)
-    separator = declared[1].decode() if declared else find_separator(first_lines(data))
-    if all(column.dtype == pl.String for column in columns.values()):
-        return columns, separator
-    text = data.split(b"\n")
-    onward = ((text[at].decode() + "\n" for at in range(line - 1, len(text))) for line in lines)
-    records = (next(csv.reader(each, delimiter=separator)) for each in onward)
-    # The table's columns are in the file's order, but it may have left some out.
-    written = (pl.Series(cells, dtype=pl.String) for cells in zip_longest(*records, fillvalue=""))
-    result = dict(columns)
-    for name, column in columns.items():
-        if column.dtype != pl.String:
-            same = (
-                each for each in written if each.str.strip_chars().cast(float, strict=False).equals(column)
-            )
-            result[name] = next(same, column)
-    return result, separator
-
-
 def _plain_numbers(whole_column: pl.Series, column: pl.Series, decimal_mark: str | None) -> pl.Series:
     """As numbers if that loses nothing, which it would for a postcode or a long serial number."""
     cells = column.str.strip_chars().replace("", None)
-    if whole_column.dtype == pl.String and not decimal_mark and cells.str.contains(f"^{GROUPED}$").any():
-        return column
+    if not decimal_mark and cells.str.contains(f"^{GROUPED}$").any():
+        pointed = whole_column.filter(whole_column.str.contains(r"^-?[0-9]*\.[0-9]+$"))
+        if pointed.str.contains(f"^{GROUPED}$").all():  # No 0.5 shows what the point in 1.250 marks.
+            return column
     for pattern, dtype in ((_WHOLE, pl.Int64), (_DECIMAL, pl.Float64)):
         if cells.str.contains(pattern).all():
             return cells.cast(dtype)

@@ -12,6 +12,7 @@ import polars as pl
 
 from onebit.datasets.origin import Origin, count
 from onebit.datasets.spelling import LABEL_NAMES, MISSING_AMONG_NUMBERS, fold, tidy
+from onebit.datasets.summary_rows import without_summary_rows
 from onebit.datasets.table import Table, column_names, unnamed
 from onebit.errors import InputError, quote
 
@@ -23,7 +24,6 @@ _NUMERIC = re.compile(r"[-+(\u2212]?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?[-)]?")
 _DASHES = ("", "-", "\u2013", "\u2014")
 _BRACKETED = re.compile(r"\[.+\]|\(.+\)")
 _UNIT = re.compile(r"[^\s\d#]{1,5}")
-_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum):?")
 
 Row = Sequence[str]
 
@@ -71,13 +71,10 @@ def find_layout(sample: Sequence[Row], origin: Origin) -> Layout:
 
 
 def table_of(header: Row, columns: Sequence[pl.Series], origin: Origin) -> Table:
-    """Name the columns of data, and leave out the rows and columns that are only furniture."""
+    """Name the columns of text, and leave out the rows and columns that are only furniture."""
     names = column_names(header, origin.name)
-    untyped = frozenset(
-        name for name, column in zip(names, columns, strict=True) if column.dtype == pl.String
-    )
-    table = Table(dict(zip(names, columns, strict=True)), origin, untyped)
-    table = _without_total(_without_blank_rows(_without_repeated_headers(table, header)))
+    table = Table(dict(zip(names, columns, strict=True)), origin, frozenset(names))
+    table = without_summary_rows(_without_blank_rows(_without_repeated_headers(table, header)))
     for name, written in zip(names, header, strict=True):
         if not written and len(table) and _blank(table.columns[name]).all():
             table = table.without(name)
@@ -180,7 +177,7 @@ def _is_numbered(row: Row, below: Sequence[Row]) -> bool:
 
 
 def _blank(column: pl.Series) -> pl.Series:
-    return column.str.strip_chars().fill_null("") == "" if column.dtype == pl.String else column.is_null()
+    return column.str.strip_chars().fill_null("") == ""
 
 
 def _without_blank_rows(table: Table) -> Table:
@@ -196,33 +193,12 @@ def _without_repeated_headers(table: Table, header: Row) -> Table:
     """Files joined end to end repeat their header."""
     repeated = np.full(len(table), any(header))
     for written, column in zip(header, table.columns.values(), strict=True):
-        if column.dtype != pl.String:
-            return table
         repeated &= (column.str.strip_chars().fill_null("") == written).to_numpy()
         if not repeated.any():
             return table
     first = table.origin.at(int(repeated.argmax()))
     _log.warning("Left out %s repeating the header (first: %s).", count(int(repeated.sum()), "row"), first)
     return table.filter(~repeated)
-
-
-def _without_total(table: Table) -> Table:
-    last = len(table) - 1
-    if last < 1:
-        return table
-    words = [
-        column
-        for column in table.columns.values()
-        if column.dtype == pl.String and _is_word(tidy(column[last] or ""))
-    ]
-    if (
-        len(words) != 1
-        or not _TOTAL.fullmatch(fold(words[0][last]))
-        or (words[0] == words[0][last]).sum() > 1
-    ):
-        return table
-    _log.warning("Left out the row of totals (%s).", table.origin.at(last))
-    return table.filter(np.arange(len(table)) < last)
 
 
 def _counts_rows(column: pl.Series) -> bool:

@@ -9,8 +9,9 @@ import polars as pl
 
 from onebit.datasets.cells import type_cells
 from onebit.datasets.columns import standardise
-from onebit.datasets.excerpt import WrittenTable, read_written
+from onebit.datasets.formats import table_in
 from onebit.datasets.origin import count
+from onebit.datasets.reading import as_path, existing
 from onebit.datasets.spelling import MISSING_AMONG_NUMBERS, NUMBER, fold
 from onebit.datasets.table import Table
 from onebit.engine.arrays import Doubles
@@ -19,11 +20,9 @@ from onebit.errors import InputError, quote, suggest
 _cells_log = logging.getLogger(type_cells.__module__)
 
 
-def read_objectives(
-    path: str | os.PathLike[str], names: Sequence[str]
-) -> tuple[WrittenTable, list[str], Doubles]:
+def read_objectives(path: str | os.PathLike[str], names: Sequence[str]) -> tuple[Table, list[str], Doubles]:
     """The table, its own spelling of `names`, and those columns as finite numbers, a row for each row."""
-    table = read_written(path)
+    table = table_in(existing(as_path(path), ()))
     if not len(table):
         raise InputError(f"{table.origin.name} has no rows of data.")
     found = [find_column(table, name) for name in names]
