@@ -50,6 +50,15 @@ def test_a_column_is_read_as_it_was_in_training_and_formulas_stay_text(command):
     assert command("predict", "m", "rows.csv").out == "prediction\n'=small\nmid\n"
 
 
+def test_sparse_arff_with_unknown_labels_gets_one_prediction_a_row(command):
+    header = "@relation r\n@attribute x real\n@attribute y real\n@attribute class {a,b}\n@data\n"
+    Path("train.arff").write_text(header + "{0 1}\n{1 1, 2 b}\n" * 20)
+    command("train", "train.arff", "--out", "m", "--policy", "bpa")
+    for first in "?", "b":
+        Path("test.arff").write_text(header + f"{{1 1, 2 {first}}}\n{{0 1, 2 ?}}\n{{1 1, 2 ?}}\n")
+        assert predicted(command, "m", "test.arff") == ["b", "a", "b"]
+
+
 def test_a_tagger_is_taught_its_sets(command):
     Path("tags.csv").write_text("text,y_a,y_b\n" + "red,1,0\nblue,0,1\nred blue,1,1\n" * 30)
     command("train", "tags.csv", "--label", "y_*", "--out", "m", "--policy", "bpas")

@@ -1,45 +1,59 @@
-"""Weka's ARFF format, dense and sparse."""
+"""Weka's ARFF format, dense and sparse.
+
+By hand, as liac-arff refuses dates, tabs and weights, SciPy refuses strings, sparse rows and accents,
+and both refuse spaces for commas.
+"""
 
 import logging
 import math
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from onebit.datasets import indicators, matrices
+from onebit.datasets import matrices
+from onebit.datasets.arff_dates import EPOCH, date_parser
 from onebit.datasets.arff_labels import declared_labels
 from onebit.datasets.dataset import Dataset
 from onebit.datasets.files import File
 from onebit.datasets.label_column import Label, find_labels
-from onebit.datasets.labels import distinct
+from onebit.datasets.labels import Labels, Verbatim, distinct
 from onebit.datasets.origin import Origin, count
 from onebit.datasets.spelling import tidy
 from onebit.datasets.table import Table, column_names
 from onebit.datasets.tags import encode_column
 from onebit.errors import InputError, quote, suggest
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
 _log = logging.getLogger(__name__)
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}}|\w+)", re.IGNORECASE)
-_VALUE = re.compile(rf"""\s*((?:[0-9]+\s+)?(?:{_QUOTED})|[^,\t]*)[ ]*(?:,|\t\s*,?|$)""")
-_UNCOMMENTED = re.compile(rf"(?:{_QUOTED}|[^%])*")
-_WEIGHT = re.compile(r",\s*\{[0-9.eE+\s-]+\}$")
+# As in Weka, commas and spaces separate alike. A token is quoted text, a brace, a comment or a word.
+_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[{}]|%.*|[^\s,{}%]+""", re.ASCII)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+
+Value = str | float | datetime | None
 
 
 class _Attribute(NamedTuple):
     name: str
-    kind: str  # numeric, nominal, string or date
-    categories: dict[str, int]
+    dtype: type[pl.DataType]
+    parse: Callable[[str], Value]  # Its ValueError says what is wrong with the text.
+    omitted: Value  # What a sparse row means by leaving the attribute out.
+    categories: Sequence[str] = ()
 
-    @property
-    def omitted(self) -> str | float | None:
-        """What a sparse row means by leaving the attribute out."""
-        return 0.0 if self.kind == "numeric" else next(iter(self.categories), None)
+
+class _ArffTable(Table):
+    def labels(self, names: Sequence[str], separator: str | None = None) -> Labels:
+        """Only ? is missing in ARFF, so a class may be called NA."""
+        if len(names) > 1:
+            return super().labels(names, separator)
+        values = distinct(self.columns[names[0]].to_list(), self.origin)
+        return encode_column(Verbatim(*values), self.origin, names[0], separator)
 
 
 class Arff:
@@ -48,128 +62,96 @@ class Arff:
     def __init__(self, file: File) -> None:
         self._file = file
         self._relation = ""
-        lines = _content(file.text().decode())
+        lines = _tokenised(file.text().decode())
         self._attributes = list(self._header(lines))
         self._names = column_names([attribute.name for attribute in self._attributes], file.name)
-        body = list(lines)
-        self._origin = Origin(file.name, np.array([number for number, _ in body]), "line")
-        self._sparse = any(line.startswith("{") for _, line in body)
-        if any(_WEIGHT.search(line) for _, line in body if line.endswith("}")):
+        self.sparse = weighted = False
+        self._rows: list[dict[int, Value]] = []
+        numbers = []
+        for number, tokens in lines:
+            if len(tokens) > 3 and (tokens[-3], tokens[-1]) == ("{", "}"):
+                weighted = True
+                del tokens[-3:]
+            self.sparse |= tokens[0] == "{"
+            self._rows.append(self._row(tokens, f"{file.name}, line {number}"))
+            numbers.append(number)
+        self._origin = Origin(file.name, np.array(numbers), "line")
+        if weighted:
             _log.warning("%s: left out the rows' weights.", file.name)
-            body = [(number, _WEIGHT.sub("", line)) for number, line in body]
-        self._rows = [self._row(line, row) for row, (_, line) in enumerate(body)]
 
     def table(self) -> Table:
-        if self._sparse:
+        if self.sparse:
             raise InputError(
                 f"{self._file.name} holds sparse rows, not a table. Save it as dense ARFF or CSV."
             )
-        columns = {
-            name: pl.Series(
-                self._column(index), dtype=pl.Float64 if attribute.kind == "numeric" else pl.String
-            )
-            for index, (name, attribute) in enumerate(zip(self._names, self._attributes, strict=True))
-        }
-        dates = frozenset(attribute.name for attribute in self._attributes if attribute.kind == "date")
-        return Table(columns, self._origin, dates)
+        return self._table(self._names)
+
+    def contexts(self, label: Label = None) -> "csr_array[np.float64]":
+        """Every row without its label attributes, whether or not their values are known."""
+        return self._matrix(find_labels(self._names, self._label(label), self._file.name))
 
     def dataset(self, label: Label, separator: str | None) -> Dataset:
-        name = self._file.path.name
-        if label is None:
-            label = tuple(declared_labels(self._file.path, self._relation, self._names)) or None
-        if not self._sparse:
+        name, label = self._file.path.name, self._label(label)
+        if not self.sparse:
             return self.table().split(label, name, separator)
-        found = {each: self._names.index(each) for each in find_labels(self._names, label, self._file.name)}
-        contexts = matrices.sparse(self._matrix(set(found.values())), self._origin)
-        columns = {each: distinct(self._column(index), self._origin) for each, index in found.items()}
-        if len(columns) > 1:
-            return matrices.labelled_matrix(contexts, indicators.of_columns(columns, self._origin), name)
-        [(column, values)] = columns.items()
-        labels = encode_column(values, self._origin, column, separator)
-        return matrices.labelled_matrix(contexts, labels, name, column)
+        found = find_labels(self._names, label, self._file.name)
+        contexts, labels = self._matrix(found), self._table(found).labels(found, separator)
+        return matrices.labelled_matrix(contexts, labels, name, found[0] if len(found) == 1 else None)
 
-    def _header(self, lines: Iterator[tuple[int, str]]) -> Iterator[_Attribute]:
-        for number, line in lines:
-            place = f"{self._file.name}, line {number}"
-            if line.lower() == "@data":
+    def _label(self, given: Label) -> Label:
+        if given is not None:
+            return given
+        return tuple(declared_labels(self._file.path, self._relation, self._names)) or None
+
+    def _header(self, lines: Iterator[tuple[int, list[str]]]) -> Iterator[_Attribute]:
+        for number, tokens in lines:
+            place, keyword = f"{self._file.name}, line {number}", tokens[0].lower()
+            if keyword == "@data":
                 return
-            if line.lower().startswith("@relation"):
-                self._relation = line
-            elif not (declared := _ATTRIBUTE.match(line)):
-                raise InputError(f"{place}: expected '@attribute NAME TYPE' or '@data', not {quote(line)}.")
-            elif declared[2].startswith("{"):
-                categories = dict.fromkeys(map(_unquote, _split(declared[2][1:-1])))
-                yield _Attribute(
-                    _unquote(declared[1]), "nominal", {name: at for at, name in enumerate(categories)}
-                )
-            elif (kind := declared[2].lower()) in ("numeric", "real", "integer", "string", "date"):
-                yield _Attribute(_unquote(declared[1]), kind if kind in ("string", "date") else "numeric", {})
+            if keyword == "@relation":
+                self._relation = " ".join(tokens)
+            elif keyword == "@attribute" and len(tokens) > 2:
+                yield _attribute(_unquote(tokens[1]), tokens[2].lower(), tokens[3:], place)
             else:
                 raise InputError(
-                    f"{place}: cannot read attributes of type {quote(kind)}. "
-                    f"Use numeric, string, date or {{a, b}}."
+                    f"{place}: expected '@attribute NAME TYPE' or '@data', not {quote(' '.join(tokens))}."
                 )
         raise InputError(f"{self._file.name} has no @data line. It is cut short, or is not an ARFF file.")
 
-    def _row(self, line: str, row: int) -> dict[int, str | float | None]:
+    def _row(self, tokens: list[str], place: str) -> dict[int, Value]:
         width = len(self._attributes)
-        if not line.startswith("{"):
-            cells = _split(line)
-            if len(cells) != width:
-                raise InputError(
-                    f"{self._origin.at(row)} has {count(len(cells), 'value')} "
-                    f"for {count(width, 'attribute')}. "
-                    "Separate values with commas, and write ? for a missing one."
-                )
-            return {index: self._value(cell, index, row) for index, cell in enumerate(cells)}
-        if not line.endswith("}"):
+        if tokens[0] != "{" and len(tokens) != width:
             raise InputError(
-                f"{self._origin.at(row)}: the sparse row has no closing brace. Mend or remove it."
+                f"{place} has {count(len(tokens), 'value')} for {count(width, 'attribute')}. "
+                "Put quotes around values that hold spaces or commas, and write ? for a missing one."
             )
-        values: dict[int, str | float | None] = {}
-        for pair in _split(line[1:-1], tabs=False):
-            parts = re.fullmatch(r"([0-9]{1,18})\s+(.+)", pair)
-            if not parts or int(parts[1]) >= width or int(parts[1]) in values:
-                raise InputError(
-                    f"{self._origin.at(row)}: cannot read {quote(pair)}. "
-                    f"Write an index from 0 to {width - 1}, once each, then a space and the value."
-                )
-            values[int(parts[1])] = self._value(parts[2], int(parts[1]), row)
-        return values
-
-    def _value(self, cell: str, index: int, row: int) -> str | float | None:
-        if cell in ("?", ""):
-            return None
-        name, kind, categories = self._attributes[index]
-        text = _unquote(cell)
-        if kind == "numeric":
+        row: dict[int, Value] = {}
+        for index, token in _pairs(tokens, width, place) if tokens[0] == "{" else enumerate(tokens):
+            attribute = self._attributes[index]
             try:
-                number = float(text)
-            except ValueError:
-                place = self._origin.at(row, name)
-                raise InputError(
-                    f"{place}: {quote(text)} is not a number. Write ? for a missing one."
-                ) from None
-            return None if math.isnan(number) else number
-        if kind == "nominal" and text not in categories:
-            place = self._origin.at(row, name)
-            raise InputError(
-                f"{place}: {quote(text)} is not declared in the header. {suggest(text, categories)}"
-            )
-        return text
+                row[index] = None if token == "?" else attribute.parse(_unquote(token))
+            except ValueError as error:
+                raise InputError(f"{place}, column {quote(attribute.name)}: {error}") from None
+        return row
 
-    def _column(self, index: int) -> list[str | float | None]:
-        omitted = self._attributes[index].omitted
-        return [row.get(index, omitted) for row in self._rows]
+    def _table(self, names: Sequence[str]) -> Table:
+        attributes = dict(zip(self._names, enumerate(self._attributes), strict=True))
+        columns = {}
+        for name in names:
+            index, attribute = attributes[name]
+            values = [row.get(index, attribute.omitted) for row in self._rows]
+            columns[name] = pl.Series(values, dtype=attribute.dtype)
+        return _ArffTable(columns, self._origin)
 
-    def _matrix(self, labels: set[int]) -> object:
+    def _matrix(self, label_names: Sequence[str]) -> "csr_array[np.float64]":
         """One feature for each number, and one for each category but the first, which stands for zero."""
         from scipy.sparse import coo_array
 
+        labels = set(map(self._names.index, label_names))
         features: dict[tuple[int, str | None], int] = {}
-        for index, (_, kind, categories) in enumerate(self._attributes):
+        for index, attribute in enumerate(self._attributes):
             if index not in labels:
-                keys = [None] if kind == "numeric" else list(categories)[1:]
+                keys = attribute.categories[1:] if attribute.dtype == pl.String else [None]
                 features.update({(index, key): len(features) + offset for offset, key in enumerate(keys)})
         rows, columns, values, missing = [], [], [], 0
         for position, row in enumerate(self._rows):
@@ -183,29 +165,71 @@ class Arff:
                 columns.append(
                     features.setdefault((index, value if isinstance(value, str) else None), len(features))
                 )
+                if isinstance(value, datetime):
+                    value = (value - EPOCH) / timedelta(days=1)
                 values.append(1.0 if isinstance(value, str) else value)
         if missing:
             _log.warning(
                 "%s: read %s as 0, as the rows are sparse.", self._file.name, count(missing, "missing value")
             )
-        return coo_array((values, (rows, columns)), shape=(len(self._rows), len(features)))
+        matrix = coo_array((values, (rows, columns)), shape=(len(self._rows), len(features)))
+        return matrices.sparse(matrix, self._origin)
 
 
-def _content(text: str) -> Iterator[tuple[int, str]]:
+def _tokenised(text: str) -> Iterator[tuple[int, list[str]]]:
     """The lines that hold more than a comment, with their numbers."""
     for number, line in enumerate(text.split("\n"), 1):
-        if "%" in line and (uncommented := _UNCOMMENTED.match(line)):
-            line = uncommented[0]
-        if line := line.strip():
-            yield number, line
+        tokens = _TOKEN.findall(line)
+        if tokens and tokens[-1].startswith("%"):
+            tokens.pop()
+        if tokens:
+            yield number, tokens
 
 
-def _split(text: str, *, tabs: bool = True) -> list[str]:
-    if not tabs:
-        text = text.replace("\t", " ")
-    if not re.search("['\"\t]", text):
-        return [cell.strip() for cell in text.split(",")] if text.strip() else []
-    return [found[1].strip() for found in _VALUE.finditer(text.strip()) if found[0]]
+def _attribute(name: str, kind: str, details: list[str], place: str) -> _Attribute:
+    if kind in ("numeric", "real", "integer"):
+        return _Attribute(name, pl.Float64, _number, 0.0)
+    if kind == "string":
+        return _Attribute(name, pl.String, str, None)
+    if kind == "date":
+        return _Attribute(name, pl.Datetime, date_parser(" ".join(map(_unquote, details)), place), EPOCH)
+    if kind != "{" or details[-1:] != ["}"]:
+        raise InputError(
+            f"{place}: cannot read attributes of type {quote(' '.join([kind, *details]))}. "
+            "Use numeric, string, date or {a, b}, and put quotes around a name that holds spaces."
+        )
+    categories = dict.fromkeys(map(_unquote, details[:-1]))
+
+    def category(text: str) -> str:
+        if text not in categories:
+            raise ValueError(f"{quote(text)} is not declared in the header. {suggest(text, categories)}")
+        return text
+
+    return _Attribute(name, pl.String, category, next(iter(categories), None), list(categories))
+
+
+def _number(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        raise ValueError(f"{quote(text)} is not a number. Write ? for a missing one.") from None
+    return None if math.isnan(number) else number
+
+
+def _pairs(tokens: list[str], width: int, place: str) -> Iterator[tuple[int, str]]:
+    """A sparse row's attribute positions, each with its value."""
+    if tokens[-1] != "}":
+        raise InputError(f"{place}: the sparse row has no closing brace. Mend or remove it.")
+    seen = set()
+    for written, value in zip(tokens[1:-1:2], tokens[2::2], strict=True):
+        index = int(written) if written.isdecimal() and len(written) < 19 else width
+        if index >= width or index in seen or value == "}":
+            raise InputError(
+                f"{place}: cannot read {quote(f'{written} {value}')}. "
+                f"Write an index from 0 to {width - 1}, once each, then a space and the value."
+            )
+        seen.add(index)
+        yield index, value
 
 
 def _unquote(cell: str) -> str:

@@ -40,6 +40,10 @@ class Distinct(NamedTuple):
     positions: NDArray[np.integer[Any]]
 
 
+class Verbatim(Distinct):
+    """From a source that marks missing values in its own way, so that text such as NA is a name."""
+
+
 class Labels(NamedTuple):
     codes: NDArray[np.int32] | csr_array[np.bool_]
     actions: tuple[str | int, ...]
@@ -89,7 +93,7 @@ def encode(labels: Distinct, origin: Origin, column: str | None = None) -> Label
     subject = origin.labels_in(column)
     fix = "Give each row's class." if column is None else "Name the column of classes with --label or label=."
 
-    names = names_of(labels.values)
+    names = names_of(labels.values, verbatim=isinstance(labels, Verbatim))
     kept = np.array([name is not None for name in names])[labels.positions] if None in names else None
     rows = len(labels.positions) if kept is None else int(kept.sum())
     if problem := why_not_classes(set(names) - {None}, rows, count(rows, "row")):
@@ -123,12 +127,12 @@ def sort_names(names: Sequence[Name], subject: str) -> tuple[tuple[str | int, ..
     return actions, np.array([-1 if name is None else code_of[action_of[name]] for name in names], np.int32)
 
 
-def names_of(values: Sequence[object]) -> list[Name]:
+def names_of(values: Sequence[object], *, verbatim: bool = False) -> list[Name]:
     """Each distinct value in its one spelling, or None if it stands for no label."""
     values = [value.decode(errors="replace") if isinstance(value, bytes) else value for value in values]
     values = [tidy(value) if isinstance(value, str) else value for value in values]
     texts = {value for value in values if isinstance(value, str)}
-    markers = missing_markers(texts)
+    markers = {""} if verbatim else missing_markers(texts)
     # Among codes such as 007, 120 is a code too.
     coded = any(map(_CODE.fullmatch, texts))
     logical = {text.lower() for text in texts - markers} <= {"true", "false"}

@@ -1,6 +1,8 @@
 """Excel and OpenDocument workbooks."""
 
 import logging
+from datetime import timedelta
+from functools import partial
 
 import fastexcel
 import numpy as np
@@ -15,6 +17,9 @@ from onebit.errors import InputError, quote
 
 _log = logging.getLogger(__name__)
 
+# A workbook stores dates, times and durations alike, as days since 1900. Few days are no date.
+_LONGEST_DURATION = timedelta(days=3650)
+
 
 def read_workbook(file: File) -> Table:
     """The largest visible sheet, since the others tend to be covers and notes."""
@@ -25,8 +30,9 @@ def read_workbook(file: File) -> Table:
         ]
         sheet = max(sheets, key=lambda each: (each.visible == "visible", each.height * each.width))
         cells = sheet.to_polars()
-        # As text, a number keeps only nine decimals.
-        numbers = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+        load = partial(book.load_sheet, sheet.name, header_row=None, skip_rows=0)
+        # As text, a number keeps only nine decimals, and a time of day is a moment in 1899.
+        numbers, spans = load(dtypes="float").to_polars(), load(dtypes="duration").to_polars()
     except (fastexcel.FastExcelError, pl.exceptions.PanicException, ValueError):
         raise InputError(
             f"{file.name} is not a readable workbook: it is damaged, cut short, locked "
@@ -38,8 +44,8 @@ def read_workbook(file: File) -> Table:
     rows = np.arange(1, len(cells) + 1)
     header, start = find_layout(cells.head(SAMPLE_ROWS).fill_null("").rows(), Origin(file.name, rows))
     columns = [
-        _exact(anonymous(text), anonymous(number))[start:]
-        for text, number in zip(cells, numbers, strict=True)
+        _with_times(_exact(anonymous(text), anonymous(number))[start:], anonymous(span)[start:])
+        for text, number, span in zip(cells, numbers, spans, strict=True)
     ]
     return table_of(header + [""] * (len(columns) - len(header)), columns, Origin(file.name, rows[start:]))
 
@@ -47,3 +53,24 @@ def read_workbook(file: File) -> Table:
 def _exact(text: pl.Series, number: pl.Series) -> pl.Series:
     rounded = text.cast(pl.Float64, strict=False) != number
     return number.cast(pl.String).zip_with(rounded.fill_null(False), text)
+
+
+def _with_times(text: pl.Series, spans: pl.Series) -> pl.Series:
+    """Times and durations as 01:30:00, and dates as 2024-01-31, with a time if any has one."""
+    if spans.is_null().all():
+        return text
+    if (spans < _LONGEST_DURATION).all():
+        written = pl.Series(map(_clock, spans.dt.total_milliseconds()), dtype=pl.String)
+    elif text.filter(spans.is_not_null()).str.ends_with(" 00:00:00").all():
+        written = text.str.strip_suffix(" 00:00:00")
+    else:
+        return text
+    return written.zip_with(spans.is_not_null(), text)
+
+
+def _clock(milliseconds: int | None) -> str | None:
+    if milliseconds is None:
+        return None
+    seconds, fraction = divmod(abs(milliseconds), 1000)
+    clock = f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}.{fraction:03}"
+    return ("-" if milliseconds < 0 else "") + clock.removesuffix(".000")

@@ -39,8 +39,8 @@ def contexts_in(path: str, columns: Columns) -> Any:
         if kind == "libsvm":
             return _fitted(_libsvm_rows(file), columns, path)
         arff = Arff(file) if kind == "arff" else None
-        if arff and arff._sparse:
-            return _fitted(arff.dataset(None, None).contexts, columns, path)
+        if arff and arff.sparse:
+            return _fitted(arff.contexts(), columns, path)
         table = arff.table() if arff else table_of(file, kind)
     return _by_name(table, columns) if columns.width is None else _by_position(table, columns.width)
 
