@@ -34,6 +34,16 @@ def test_help_cuts_no_summary_short():
     assert not [line for line in summaries if line.endswith("...")]
 
 
+@pytest.mark.parametrize(
+    "locale", [{"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}, {"PYTHONIOENCODING": "cp1252"}]
+)
+def test_redirected_output_is_utf8(tmp_path, locale):
+    (path := tmp_path / "teams.csv").write_text("score,team\n2,счета\n1,ошибки\n", encoding="utf-8")
+    arguments = [*ONEBIT, "front", path, "--max", "score"]
+    done = subprocess.run(arguments, capture_output=True, check=True, env=os.environ | locale)
+    assert "счета" in done.stdout.decode()
+
+
 def test_a_closed_pipe_is_quiet():
     reader, writer = os.pipe()
     os.close(reader)

@@ -24,7 +24,8 @@ def run(command: Callable[[], object]) -> None:
     if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
         signal.signal(signal.SIGINT, _interrupt)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # A user's label may not fit the terminal's encoding.
+        # A terminal shows what its encoding allows. A file or a pipe must get every label whole.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     # Searching Numba's objects for garbage, as it loads and at exit, would take a quarter of a small run.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
