@@ -1,10 +1,13 @@
 """What scaling promises, whatever its constants. It is seen through the rows that a policy gets."""
 
+import pickle
+
 import numpy as np
 import pytest
 from inspection import row_seen
 from numpy.testing import assert_allclose
 from problems import patchy
+from scipy.signal import lfilter
 from scipy.sparse import csr_array
 
 import onebit
@@ -144,3 +147,105 @@ def test_a_rare_word_weighs_more_than_a_common_one():
         [{"text": ["common", "rare"]}, *[{"text": "common"}] * 50, {"text": ["common", "rare"]}]
     )[-1]
     assert last[2] > last[1] > 0
+
+
+def amounts(rows):
+    return 50 + 10 * normal(rows)
+
+
+def accuracy_at_the_end(contexts, labels, policy):
+    result = onebit.simulate((contexts, labels.astype(int)), policy, shuffle=False, seed=0)
+    return result.to_frame()["reward"].to_numpy()[-300:].mean()
+
+
+@pytest.mark.parametrize("policy", ["auto", "bpa"])
+@pytest.mark.parametrize(
+    ("first", "end", "factor", "offset"),
+    [
+        (0, 10, 1e3, 0),
+        (0, 300, 1e3, 0),
+        (0, 300, 1e-3, 0),
+        (3000, 3300, 1e3, 0),
+        (4000, None, 1e-6, 0),
+        (4000, None, 0.01, 0),
+        (4000, None, 0.1, 0),
+        (4000, None, 10, 0),
+        (30_000, None, 1e6, 0),
+        (4000, None, 1, 273),
+    ],
+)
+def test_a_classifier_recovers_from_junk_and_from_a_new_unit(policy, first, end, factor, offset):
+    contexts = amounts((end or first) + 2000)
+    labels = contexts[:, 0] > 50
+    contexts[first:end, 0] = contexts[first:end, 0] * factor + offset
+    assert accuracy_at_the_end(contexts, labels, policy) > 0.95
+
+
+def test_a_recommender_recovers_from_a_new_unit():
+    agent, rewards = onebit.Recommender(["low", "high"], seed=0), []
+    for turn, amount in enumerate(amounts(4000)[:, 0].tolist()):
+        decision = agent.choose({"amount": amount if turn < 2000 else amount / 100})
+        rewards.append((decision.action == "high") == (amount > 50))
+        agent.learn(decision.id, rewards[-1])
+    assert np.mean(rewards[-300:]) > 0.95
+
+
+def test_a_new_unit_in_one_column_leaves_the_others_as_they_were():
+    contexts = amounts(1500)
+    usual = scaled(contexts)
+    contexts[500:, 0] *= 1000
+    changed = scaled(contexts)
+    assert_standardised(changed[1000:, 0], contexts[1000:, 0])
+    assert_allclose(changed[:, 1], usual[:, 1], atol=1e-4)
+
+
+@pytest.mark.parametrize("share", [0.2, 0.6])
+@pytest.mark.parametrize("factor", [1e-6, 0.1, 10, 1e6])
+def test_a_column_with_many_zeros_follows_a_new_unit(share, factor):
+    contexts = amounts(2500)[:, :1] * (np.random.default_rng(1).random((2500, 1)) < share)
+    usual = scaled(contexts)[2000:]
+    contexts[1000:] *= factor
+    assert scaled(contexts)[2000:].std() == pytest.approx(usual.std(), rel=0.3)
+
+
+@pytest.mark.parametrize("factor", [0.01, 100])
+def test_a_slowly_moving_reading_follows_a_new_unit(factor):
+    contexts = 20 + lfilter([2], [1, -0.98], normal(4000, 1), axis=0)
+    contexts[2000:] *= factor
+    assert 0.5 < scaled(contexts)[3000:].std() < 2
+
+
+def test_a_clock_is_scaled_smoothly_and_is_not_left_clipped_by_a_new_unit():
+    contexts = 1.7e9 + np.arange(5000.0)[:, None]
+    assert np.abs(np.diff(scaled(contexts)[100:, 0])).max() < 0.5
+    contexts[2000:] *= 1000
+    assert np.abs(scaled(contexts)[4000:]).max() < 4
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda random, rows: random.lognormal(0, 2, rows),
+        lambda random, rows: random.standard_cauchy(rows),
+        lambda random, rows: random.normal(size=rows) + 1000 * (random.random(rows) < 0.1),
+        lambda random, rows: random.choice([1.0, 2.0, 1000.0], rows, p=[0.8, 0.1, 0.1]),
+        lambda random, rows: random.lognormal(0, 2, rows) * (random.random(rows) < 0.2),
+        lambda random, rows: random.normal(size=rows) + 100 * (np.arange(rows) // 300 % 2),
+    ],
+    ids=["skewed", "heavy-tailed", "bimodal", "few-valued", "sparse and skewed", "in bursts"],
+)
+def test_an_odd_but_steady_column_keeps_its_scale(draw):
+    contexts = draw(np.random.default_rng(0), 6000)[:, None]
+    column, original = scaled(contexts)[3000:, 0], contexts[3000:, 0]
+    unclipped = np.abs(column) < 4
+    assert np.corrcoef(column[unclipped], original[unclipped])[0, 1] > 0.97
+
+
+def test_a_model_saved_during_a_change_of_unit_goes_on_as_it_would_have():
+    contexts = amounts(1200)
+    contexts[500:, 0] *= 1000
+    agent = onebit.Classifier([0, 1], policy="bpa", seed=0)
+    for first in range(0, 1200, 50):
+        twin = pickle.loads(pickle.dumps(agent))
+        for context in contexts[first : first + 50]:
+            assert row_seen(twin, twin.choose(context)) == row_seen(agent, agent.choose(context))

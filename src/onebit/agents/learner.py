@@ -197,6 +197,9 @@ class Learner(ABC):
         if bytes_needed(self.layout, size) > MAX_MODEL_BYTES:
             raise ValueError("it has stored more points than fit in memory")
         lasting = {name: array for name, array in self.layout.items() if not array.scratch}
+        # An older file lacks the scaler's newer arrays.
+        absent = [name for name in lasting if name.startswith("scaler.") and name not in saved]
+        lasting = {name: array for name, array in lasting.items() if name not in absent}
         for name, array in lasting.items():  # First, or a small file could claim gigabytes.
             if (saved[name].shape, saved[name].dtype) != (array.shape(size), np.dtype(array.dtype)):
                 raise ValueError(f"the array {name} has the wrong shape or type")

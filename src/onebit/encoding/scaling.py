@@ -4,6 +4,9 @@ A column that varies and is non-zero in most rows is *centred*: it becomes its d
 mean, in units of its running mean deviation. Any other column (words, categories, rare counts) keeps
 its zeros, so sparse rows stay sparse: it is divided by its usual size, and weighs more the rarer it is.
 Rows that all come sparse and of length 1, as TF-IDF does, are already weighted, and are left so.
+
+A *run* is a stretch of a column's values that its statistics do not fit: far outside its spread, or bunched
+well within it. After a long run, as from junk or a change of unit, the statistics restart from the run's.
 """
 
 import math
@@ -12,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from onebit.engine.arrays import Doubles, Indices, Longs, Singles
-from onebit.engine.compiler import kernel
+from onebit.engine.compiler import kernel, routine
 from onebit.engine.fastmath import rough_log
 from onebit.engine.rounds import Scaling
 from onebit.engine.rows import RawRow, Row, fill, squared_norm
@@ -30,7 +33,18 @@ GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
 YOUNG = 8.0
 YOUNG_RATIO = 30.0
 """In its first YOUNG changes, a column's spread is cut to this multiple of each change.
-Clipping cannot contain an outlier among the very first values; this forgets it."""
+Clipping cannot contain an outlier among the very first values; this forgets it sooner than a run would."""
+PROBED = 1.0 / 128.0
+"""A centred column's run can begin only in this share of rows, so that most rows pay nothing for runs."""
+FAR, MISFIT = 2.0, 4.0
+"""At most half of any column's values are FAR spreads out. A spread that is MISFIT times off is wrong."""
+RUN_ROWS, RUN_VALUES = 128.0, 32.0
+"""A run restarts the statistics once it spans about this many rows, and has this many values."""
+PATIENCE_GAIN, PATIENCE_KEPT = 4.0, 63.0 / 64.0
+"""It must also be this many times as long as the column's earlier runs, which fade with each probe.
+So a column that comes in bursts, or has a rare second mode, is left alone."""
+FLAT = 32.0
+"""A run with this many times less spread than its column looks constant when scaled."""
 MEAN_DEVIATION = 0.8
 """Of a standard normal variable."""
 SMALLEST, LARGEST = 1e-300, 1e300
@@ -43,15 +57,18 @@ CACHED_COLUMNS = 2048
 
 # The fields of a column's record.
 CENTRE, SPREAD, COUNT, NONZERO, PREVIOUS, CHANGES = range(6)
+# The fields of its run, after CENTRE and SPREAD. RISE is the mean change, and STEP its mean size.
+LENGTH, FAR_SHARE, LATEST, STEP, RISE, PATIENCE = range(2, 8)
 # The fields of `totals`.
 ROWS, CENTRED = range(2)
 
 
 class Scaler(NamedTuple):
     columns: Doubles
+    runs: Doubles
     factors: Doubles
     """For a settled uncentred column, what its values are multiplied by and clipped at. The factor is 0
-    until then; for a centred column it is -1 less the column's place in `centred`."""
+    until then, and during a run; for a centred column it is -1 less the column's place in `centred`."""
     centred: Indices
     totals: Longs
     centred_values: Doubles
@@ -63,6 +80,7 @@ class Scaler(NamedTuple):
 
 LAYOUT = {
     "columns": Array((FEATURES, 6), np.float64),
+    "runs": Array((FEATURES, 8), np.float64),
     "factors": Array((FEATURES, 2), np.float64),
     "centred": Array((FEATURES,), np.int32),
     "totals": Array((2,), np.int64),
@@ -131,7 +149,8 @@ def _copy(scaler: Scaler, raw: RawRow, shift: int, gain: float) -> int:
 def _scale(scaler: Scaler, raw: RawRow, observe: bool) -> int:
     rows, centred = float(scaler.totals[ROWS] + 1), scaler.totals[CENTRED]
     # The golden ratio picks rows evenly, and never in step with data that repeats.
-    sampled = observe and (rows <= EARLY_ROWS or rows * GOLDEN - math.floor(rows * GOLDEN) < SAMPLED)
+    phase = 0.0 if rows <= EARLY_ROWS else rows * GOLDEN - math.floor(rows * GOLDEN)
+    sampled = observe and phase < SAMPLED
     fill(scaler.centred_values[:centred], raw.absent)
     if len(scaler.factors) > CACHED_COLUMNS:
         for i in range(len(raw.indices)):
@@ -162,6 +181,8 @@ def _scale(scaler: Scaler, raw: RawRow, observe: bool) -> int:
             column = scaler.columns[index]
             length = _emit(scaler, length, index + 1, MEAN_DEVIATION * _in_spreads(column, value))
             column[NONZERO] += observe & (value != 0.0)
+            if observe and (phase < PROBED or scaler.runs[index, LENGTH] > 0.0):
+                _follow_centred(column, scaler.runs[index], _clip(value, LARGEST))
     if sampled:
         # Backwards, since a column that leaves is replaced by the last.
         for place in range(centred - 1, -1, -1):
@@ -230,13 +251,91 @@ def _observe_uncentred(scaler: Scaler, index: np.uint32, value: float, rows: flo
     previous = column[PREVIOUS]
     _observe_spread(column, value, abs(value), False)
     if column[COUNT] >= SETTLED:
-        scaler.factors[index, 0] = rarity / (column[SPREAD] + SMALLEST)
+        in_run = _follow_uncentred(column, scaler.runs[index], abs(value), rows)
+        scaler.factors[index, 0] = 0.0 if in_run else rarity / (column[SPREAD] + SMALLEST)
         scaler.factors[index, 1] = rarity * CLIP
     if 2.0 * column[NONZERO] > rows and previous != 0.0 and previous != value:
         scaler.centred[scaler.totals[CENTRED]] = index
         scaler.totals[CENTRED] += 1
         scaler.factors[index, 0] = -scaler.totals[CENTRED]
         _restart(column, (value + previous) / 2.0, abs(value - previous) / 2.0, 2.0)
+        scaler.runs[index, LENGTH] = 0.0
+
+
+@routine
+def _follow_centred(column: Doubles, run: Doubles, value: float) -> None:
+    """Begin, lengthen or end the column's run."""
+    spread = column[SPREAD]
+    far = 1.0 if abs(value - column[CENTRE]) > FAR * spread else 0.0
+    if run[LENGTH] == 0.0:
+        run[CENTRE], run[SPREAD], run[LENGTH], run[FAR_SHARE] = value, 0.0, 1.0, far
+        run[LATEST], run[STEP], run[RISE] = value, 0.0, 0.0
+        run[PATIENCE] *= PATIENCE_KEPT
+        return
+    rate, deviation = 1.0 / run[LENGTH], value - run[CENTRE]
+    bunched = abs(deviation) < spread and MISFIT * run[SPREAD] < spread
+    # A zero is the same in every unit, so it says nothing. The latest values count most, to end promptly.
+    if value != 0.0:
+        run[FAR_SHARE] += max(rate / 2.0, 0.125) * (far - run[FAR_SHARE])
+    if not (bunched or run[FAR_SHARE] > 0.5):
+        _end_run(run, run[SPREAD] > 0.0)
+        return
+    step = value - run[LATEST]
+    if run[LENGTH] > YOUNG and run[SPREAD] > 0.0:
+        limit = 2.0 * CLIP * run[SPREAD]
+        deviation, step = _clip(deviation, limit), _clip(step, limit)
+    run[LENGTH] += 1.0
+    run[CENTRE] += deviation / run[LENGTH]
+    run[SPREAD] += rate * (abs(deviation) - run[SPREAD])
+    run[STEP] += rate * (abs(step) - run[STEP])
+    run[RISE] += rate * (step - run[RISE])
+    run[LATEST] = value
+    if run[LENGTH] >= max(RUN_ROWS, run[PATIENCE]):
+        restart = _needs_restart(column, run)
+        if restart:
+            # Values that each stay near the last are worth fewer.
+            count = max(2.0, RUN_ROWS * min(1.0, run[STEP] / run[SPREAD]))
+            column[CENTRE], column[SPREAD], column[COUNT] = run[CENTRE], run[SPREAD], count
+        _end_run(run, restart)
+
+
+@kernel
+def _needs_restart(column: Doubles, run: Doubles) -> bool:
+    if run[SPREAD] == 0.0:
+        return False
+    if 2.0 * run[STEP] > run[SPREAD]:
+        return True
+    # Small steps are a drift, which the statistics follow by themselves unless scaling has lost sight of it.
+    # A clock or a sorted column looks flat in time too, but keeps its direction.
+    clipped = abs(run[CENTRE] - column[CENTRE]) > CLIP * column[SPREAD]
+    flat = FLAT * run[SPREAD] < column[SPREAD] and 2.0 * abs(run[RISE]) < run[STEP]
+    return bool(clipped or flat)
+
+
+@routine
+def _follow_uncentred(column: Doubles, run: Doubles, size: float, rows: float) -> bool:
+    """The same for the sizes of non-zero values. Returns whether a run goes on."""
+    spread = column[SPREAD]
+    if run[LENGTH] == 0.0:
+        run[PATIENCE] *= PATIENCE_KEPT
+        if spread < MISFIT * size and size < MISFIT * spread:
+            return False
+        run[SPREAD] = size
+    run[LENGTH] += 1.0
+    run[SPREAD] += _clip(size - run[SPREAD], 2.0 * CLIP * run[SPREAD]) / run[LENGTH]
+    if not (FAR * max(size, run[SPREAD]) < spread or FAR * min(size, run[SPREAD] / FAR) > spread):
+        _end_run(run, True)
+    elif run[LENGTH] >= max(RUN_VALUES, RUN_ROWS * column[NONZERO] / rows, run[PATIENCE]):
+        column[SPREAD], column[COUNT] = run[SPREAD], RUN_VALUES
+        _end_run(run, True)
+    return bool(run[LENGTH] > 0.0)
+
+
+@kernel
+def _end_run(run: Doubles, remember: bool) -> None:
+    if remember:
+        run[PATIENCE] = max(run[PATIENCE], PATIENCE_GAIN * run[LENGTH])
+    run[LENGTH] = 0.0
 
 
 @kernel
@@ -246,6 +345,7 @@ def _stop_centring(scaler: Scaler, place: int) -> None:
     scaler.centred[place], scaler.factors[last, 0] = last, -1.0 - place
     scaler.factors[leaving, 0] = 0.0
     _restart(scaler.columns[leaving], 0.0, 0.0, 0.0)
+    scaler.runs[leaving, LENGTH] = 0.0
 
 
 @kernel
