@@ -80,8 +80,10 @@ def test_named_actions(load):
 @pytest.mark.parametrize(
     ("text", "context"),
     [
-        ("|n:2 x:3 y y c:red", {"n": {"x": 6, "y": 4, "c:red": 2}}),
-        ("| city:paris t=a t=b k=v:2", {"city": "paris", "t": ["a", "b"], "k=v": 2}),
+        ("|n:2 x:3 y y c:red", {"n": {"x": 6, "y": 4, "c": "red", "c:red": 2}}),
+        ("| city:paris t=a t=b k=v:2", {"city": "paris", "t": ["a", "b"], "k": "v", "k=v": 2}),
+        ("| city=Oslo:1 t=a:1.0 t=b gone=x:0", {"city": "Oslo", "t": ["a", "b"]}),
+        ("|n:0.5 city=Oslo:2 |n city=Oslo", {"n": {"city": "Oslo"}}),
         ("|n a |m b |n c\t:5 |empty", {"n": {"a": 1, "c": 1, "1": 5}, "m": {"b": 1}}),
         ("| n |n n=x n", {"": {"n": 1}, "n": {"n": "x", "n:": 1}}),
     ],
@@ -160,7 +162,7 @@ def test_an_item_keeps_its_first_features(load):
     ("line", "message"),
     [(f"1:0:{chance} | a", "probability") for chance in (0, 2, -0.5, "nan")]
     + [
-        ("1:0 | a", "no probability"),
+        ("1:0", "no bar"),
         ("stray words", "no bar"),
         ("\ufeff1:0:0.5 | a", "cannot be seen"),
         ("1:nan:0.5 | a", "cost"),
@@ -188,8 +190,10 @@ def test_a_bad_line_is_named(load, line, message):
         ([EVENT, EVENT | {"_labelIndex": 2}], "line 2: .*'_multi' has 2"),
         ([EVENT, EVENT | {"_label_probability": 0}], "line 2: the probability is 0"),
         (json.dumps(EVENT)[:-9] + "\n" + json.dumps(EVENT), "line 1: .*not valid JSON"),
+        ([{"_multi": [{"_label": "0:1:0.5"}] * 2}], "line 1: several actions"),
+        ([EVENT | {"c": "text"}], "line 1: the context 'c'"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_refusals(load, content, message):
     with pytest.raises(InputError, match=message):
@@ -214,6 +218,104 @@ def test_dsjson(load, event):
     assert log.contexts == [{"u": {"age": 3, "_text": "a b"}}]
 
 
+LABEL = {"Cost": -1, "Probability": 0.7, "Action": 2}
+FLAT = {f"_label_{key}": value for key, value in LABEL.items()}
+X, Y = {"id": "x"}, {"id": "y"}
+LABELLED = {
+    "capitals": FLAT | {"_labelindex": 1, "_multi": [X, Y]},
+    "object": {"_label": LABEL, "_labelIndex": 1, "_multi": [X, Y]},
+    "inner-object": {"_multi": [X, Y | {"_label": LABEL | {"Action": 1}}]},
+    "inner-text": {"_multi": [X, Y | {"_label": "0:-1:0.7"}]},
+    "inner-keys": {"_multi": [X, Y | FLAT]},
+    "wrapped": {"c": {"_multi": [X, Y | {"_label": LABEL}]}},
+}
+
+
+@pytest.mark.parametrize("form", LABELLED)
+def test_every_place_and_spelling_of_a_json_label(load, form):
+    log = load([LABELLED[form]])
+    assert (rows(log), log.items) == ([("y", 1, 0.7)], {"x": X, "y": Y})
+
+
+@pytest.mark.parametrize("form", ["capitals", "inner-object", "inner-text"])
+def test_vowpal_wabbit_finds_the_same_label(load, form):
+    workspace = pytest.importorskip("vowpalwabbit").Workspace("--cb_adf --json --chain_hash --quiet")
+    _, *actions = workspace.parse(json.dumps(LABELLED[form]))
+    assert rows(load([LABELLED[form]])) == [
+        (name, -label.cost, pytest.approx(label.probability))
+        for name, action in zip("xy", actions, strict=True)
+        for label in action.get_label().costs
+    ]
+
+
+@pytest.mark.parametrize("label", [FLAT, {"_label": LABEL}, {"_label": "2:-1:0.7"}], ids=range(3))
+@pytest.mark.parametrize(
+    "context",
+    [{"age": 3, "u": {"city": "Oslo"}}, {"a": 1, "p": 2, "o": "x", "c": 3}, {"c": {"x": 1}, "y": 2}],
+)
+def test_json_for_cb_keeps_its_context(load, label, context):
+    log = load([label | context])
+    assert (rows(log), log.contexts) == ([(2, 1, 0.7)], [context])
+
+
+def test_labelled_json_is_no_log(tmp_path):
+    (path := tmp_path / "data.json").write_text('{"_label": "spam", "x": 1}\n{"_label": {"Label": 1}}\n')
+    assert not looks_like_log(path)
+
+
+@pytest.mark.parametrize(
+    ("fields", "context"),
+    [
+        ('"likes": [{"t": "a"}, {"t": "b"}, null, {"t": "c"}]', {"likes": {"t": ["a", "b", "c"]}}),
+        ('"t": "a", "t": "b", "x": 2, "x": 3', {"t": ["a", "b"], "x": 5}),
+        (
+            '"u": {"v": {"t": "a"}}, "u": [{"v": {"t": ["b"], "x": 1}}]',
+            {"u": {"v": {"t": ["a", "b"], "x": 1}}},
+        ),
+        ('"_text": "a b", "_text": "c", "v": [1, 2], "v": [1]', {"_text": "a b c", "v": [2, 2]}),
+        ('"n": 1, "n": "x", "on": true, "on": false', {"n": 1, "n:": "x", "on": True}),
+    ],
+)
+def test_json_features_that_come_again_all_count(load, fields, context):
+    assert load(f'{{"_label": "1:0:0.5", {fields}}}\n').contexts == [context]
+
+
+def test_actions_that_differ_in_a_repeated_key_stay_apart(load):
+    log = load('{"_multi": [{"t": "a", "t": "c", "_label": "0:0:0.5"}, {"t": "b", "t": "c"}]}\n')
+    assert list(log.items.values()) == [{"t": ["a", "c"]}, {"t": ["b", "c"]}]
+
+
+def test_the_action_before_an_eval_label_limits_nothing(load):
+    log = load("2 1:1:0.5 | w\n3 3:0:0.25 | w\n")
+    assert (rows(log), log.offers, log.names) == ([(1, 0, 0.5), (3, 1, 0.25)], None, (1, 2, 3))
+    assert "--eval" in log.notes[0]
+
+
+@pytest.mark.parametrize(
+    "content", ["1:0:0.5 | a b\n2:1 | a b\n", [EVENT, without("p", "_label_probability")]]
+)
+def test_a_missing_probability_is_refused_only_where_it_is_needed(load, content):
+    log = load(content)
+    assert len(log) == 2
+    with pytest.raises(InputError, match="line 2: the probability is missing"):
+        onebit.evaluate(log, "uniform")
+
+
+def test_dropped_events_count_for_their_traffic(load):
+    log = load([EVENT, EVENT | {"pdrop": 0.75}, EVENT | {"pdrop": 0.5}])
+    assert (log.shares / log.shares[0]).tolist() == [1, 4, 2]
+    assert "1 / (1 - pdrop)" in log.notes[-1]
+    assert load([EVENT | {"pdrop": 0.5}] * 2).shares is None
+
+
+def test_apprentice_mode_credits_the_observed_reward_to_the_action_played(load):
+    costs = [(0, 0), (0, -1), (0, 0), (-1, -1), (0, 0)]
+    log = load([EVENT | {"_label_cost": score, "_original_label_cost": real} for score, real in costs])
+    assert rows(log) == [("x", 0, 1), ("x", 1, 1), ("x", 0, 1), ("y", 1, 0.7), ("y", 0, 0.7)]
+    assert "3 events as logged in apprentice mode" in log.notes[0]
+    assert rows(load([EVENT | {"_original_label_cost": -1}])) == [("y", 1, 0.7)]
+
+
 def test_dsjson_as_one_indented_array(load):
     assert rows(load(json.dumps([EVENT, EVENT], indent=2))) == [("y", 1, 0.7)] * 2
 
@@ -228,7 +330,7 @@ def test_dsjson_says_what_it_left_out(load):
     text = "".join(json.dumps(event) + "\n" for event in events) + json.dumps(EVENT)[:50]
     log = load(text)
     assert len(log) == 1
-    for words in ("not to be learned", "no chosen action", "no reward", "line 5 is cut short", "pdrop"):
+    for words in ("not to be learned", "no chosen action", "no reward", "line 5 is cut short"):
         assert words in " ".join(log.notes)
     assert load(text, default_reward=0.5).rewards.tolist() == [1, 0.5]
 
@@ -270,7 +372,8 @@ def test_read_points_to_the_commands(tmp_path):
 def assert_read_or_refused(reader, text):
     with suppress(InputError):
         log = reader(text.encode(), "log", 0.0)
-        assert ((log.rewards >= 0) & (log.rewards <= 1) & (log.probabilities > 0)).all()
+        assert ((log.rewards >= 0) & (log.rewards <= 1)).all()
+        assert log.missing_probability or (log.probabilities > 0).all()
         assert log.offers is None or all(
             name in names for (name, *_), names in zip(rows(log), offered(log), strict=True)
         )
@@ -288,7 +391,9 @@ PIECES = [
     "id=",
     "²",
 ]
-KEYS = st.sampled_from([*EVENT, "_multi", "_tag", "id", "o", "v", "pdrop", "_text"])
+KEYS = st.sampled_from(
+    [*EVENT, "_multi", "_tag", "id", "o", "v", "pdrop", "_text", "_label", "_original_label_cost"]
+)
 VALUES = st.recursive(
     st.sampled_from([None, True, 0, 1, 2, -1, 0.5, 10**400, float("nan"), float("inf"), "", "a", "\ud83d"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),

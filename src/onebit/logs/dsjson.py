@@ -1,17 +1,33 @@
-"""DSJSON, the log of Vowpal Wabbit's decision service and of Azure Personalizer: an event a line."""
+"""Vowpal Wabbit's JSON, and DSJSON, in which its decision service and Azure Personalizer wrap that."""
 
 import json
 import re
+from types import UnionType
 from typing import Any
 
 from onebit.encoding.contexts import parse
 from onebit.errors import InputError, quote
-from onebit.limits import MAX_NESTING
 from onebit.logs.log import Log
-from onebit.logs.vw_events import Candidate, Event, Features, check_choice, check_cost, unsupported
+from onebit.logs.vw_events import Candidate, Event, Name, check_choice, check_cost, unsupported
+from onebit.logs.vw_features import json_features
 from onebit.logs.vw_history import History
+from onebit.logs.vw_labels import read_head, several_costs
 
-_OWN_KEY = re.compile(rb'"(?:_label_(?:cost|probability|Action|ca)|_labelIndex|_multi|_slots)"\s*:')
+_OWN_KEY = re.compile(
+    rb'"(?:_label_(?:cost|probability|action|ca)|_labelIndex|_multi|_slots)"\s*:'
+    rb'|"_label"\s*:\s*(?:\{\s*"(?:cost|probability|action)"|"[^":]+:[-+.0-9e]+:)',
+    re.IGNORECASE,
+)
+_WRAPPER = {
+    "c": dict,
+    "a": list,
+    "p": list,
+    "o": list,
+    "EventId": str,
+    "Timestamp": str,
+    "Version": str,
+    "VWState": dict,
+}
 _SPACE = re.compile(r"\s*")
 
 
@@ -25,24 +41,37 @@ def read_dsjson(text: bytes, name: str, default_reward: float | None) -> Log:
         reader.read(text.decode(errors="replace"))
     except InputError as error:
         raise InputError(f"{name}, line {reader.line:,}: {error}") from None
-    if len(reader.drops) > 1:
-        reader.history.notes.append(
-            "Events were dropped at different rates (pdrop). Each that was kept counts once, "
-            "so periods of heavy dropping count for less than their traffic."
-        )
     return reader.history.to_log(default_reward)
+
+
+class _Repeating(dict[str, Any]):
+    """An object in which a key comes twice. Looking it up gives the last value, and `items` gives all."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self._pairs = pairs
+
+    def items(self) -> Any:
+        return self._pairs
+
+    def __repr__(self) -> str:
+        return repr(self._pairs)
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    plain = dict(pairs)
+    return plain if len(plain) == len(pairs) else _Repeating(pairs)
 
 
 class _Reader:
     def __init__(self, name: str) -> None:
         self.history = History(name)
         self.line = 1
-        self.drops: set[float] = set()
         self._candidates: dict[str, Candidate] = {}
 
     def read(self, text: str) -> None:
         """Events may span lines, or share an array, as other tools leave them."""
-        decoder, start, end = json.JSONDecoder(strict=False), 0, 0
+        decoder, start, end = json.JSONDecoder(strict=False, object_pairs_hook=_object), 0, 0
         while (space := _SPACE.match(text, end)) and space.end() < len(text):
             self.line += text.count("\n", start, space.end())
             start = space.end()
@@ -62,8 +91,7 @@ class _Reader:
 
     def _add(self, record: dict[str, Any]) -> str | None:
         """Take the event, or say why not."""
-        # Vowpal Wabbit's plain JSON has its features at the top.
-        body = record.get("c", {}) if "_multi" not in record else record
+        wrapper, body = (record, record.get("c", {})) if _is_wrapped(record) else ({}, record)
         if not isinstance(body, dict):
             raise InputError(f"the context 'c' is {quote(body)}, not an object.")
         if "_label_ca" in record:
@@ -75,17 +103,21 @@ class _Reader:
             raise InputError(f"pdrop is {quote(drop)}. Give a number from 0 to 1.")
         if record.get("_skipLearn") is True or drop == 1:
             return "marked as not to be learned from"
-        ranking = [] if body is record else _list(record, "a", int)
-        described = _list(body, "_multi", dict)
-        if (action := _action(record, ranking)) is None:
+        ranking, described = _list(wrapper, "a", int), _list(body, "_multi", dict)
+        label = _label(wrapper) | _label(body) | _inner_label(described)
+        if (action := _action(label, ranking)) is None:
             return "with no chosen action"
-        probability = record.get("_label_probability")
-        if probability is None and action in ranking[: len(chances := _list(record, "p", object))]:
+        probability = label.get("probability")
+        if probability is None and action in ranking[: len(chances := _list(wrapper, "p", object))]:
             probability = chances[ranking.index(action)]
-        self.drops.add(drop)
-        event = Event(self.line, action, _cost(record), probability, _features(body), None, ranking or None)
+        context = json_features(pair for pair in body.items() if pair[0] != "pdrop")
+        observed = None if (cost := record.get("_original_label_cost")) is None else check_cost(cost)
+        allowed = ranking or _list(label, "allowed", int | str) or None
+        event = Event(
+            self.line, action, _cost(label, wrapper), probability, context, None, allowed, drop, observed
+        )
         if described:
-            if not 1 <= action <= len(described):
+            if not isinstance(action, int) or not 1 <= action <= len(described):
                 raise InputError(
                     f"the action is number {quote(action)}, but '_multi' has {len(described):,}."
                 )
@@ -97,54 +129,69 @@ class _Reader:
     def _candidate(self, described: dict[str, Any]) -> Candidate:
         key = repr(described)
         if key not in self._candidates:
-            tag, features = described.get("_tag", described.get("__aid")), _features(described)
+            tag, features = described.get("_tag", described.get("__aid")), json_features(described.items())
             parse(features)  # Refuses what no agent would take, while the line is known.
             self._candidates[key] = Candidate(str(tag) if isinstance(tag, str | int) else None, features)
         return self._candidates[key]
 
 
-def _list(record: dict[str, Any], key: str, kind: type) -> list[Any]:
+def _list(record: dict[str, Any], key: str, kind: type | UnionType) -> list[Any]:
     values = record.get(key) or []
     if not isinstance(values, list) or not all(isinstance(value, kind) for value in values):
         raise InputError(f"{key!r} is {quote(values)}, which is not the list that DSJSON has there.")
     return values
 
 
-def _action(record: dict[str, Any], ranking: list[int]) -> int | None:
-    """Counted from 1. Like Vowpal Wabbit, trust `_labelIndex` first."""
-    for key, first in (("_labelIndex", 0), ("_label_Action", 1)):
-        if (number := record.get(key)) is not None:
+def _is_wrapped(record: dict[str, Any]) -> bool:
+    """Whether the features are under `c`. Plain JSON has them at the top, where one may be called c too."""
+    if "_multi" in record:
+        return False
+    own = {key for key, kind in _WRAPPER.items() if isinstance(record.get(key), kind)}
+    if "c" in own and not record["c"].keys().isdisjoint(("_multi", "_slots")):
+        return True
+    if "c" in record and len(own - {"c"}) >= 2:
+        return True
+    return all(key in own or key == "pdrop" or key.startswith("_") for key in record)
+
+
+def _label(example: dict[str, Any]) -> dict[str, Any]:
+    """The fields of `_label`, `_label_cost`, `_labelIndex` and so on, by their names in lower case."""
+    fields: dict[str, Any] = {}
+    for key, value in example.items():
+        if key[:6].lower() != "_label" or value is None:
+            continue
+        if name := key[6:].lstrip("_").lower():
+            fields[name] = value
+        elif isinstance(value, dict):
+            fields |= {inner.lower(): each for inner, each in value.items()}
+        elif isinstance(value, str) and (head := read_head(value + " ")).label:
+            fields |= head.label._asdict() | {"allowed": head.allowed}
+    return fields
+
+
+def _inner_label(described: list[dict[str, Any]]) -> dict[str, Any]:
+    """A label inside an action marks it as the one chosen, whatever number it gives."""
+    labels = [label | {"index": place} for place, each in enumerate(described) if (label := _label(each))]
+    if len(labels) > 1:
+        raise several_costs()
+    return labels[0] if labels else {}
+
+
+def _action(label: dict[str, Any], ranking: list[int]) -> Name | None:
+    """A name, or a number from 1. Like Vowpal Wabbit, trust `_labelIndex` first."""
+    for key, first in (("index", 0), ("action", 1)):
+        if (number := label.get(key)) is not None:
+            if key == "action" and isinstance(number, str):
+                return number
             if type(number) is not int:
-                raise InputError(f"{key} is {quote(number)}, not a whole number.")
+                raise InputError(f"the label's {key} is {quote(number)}, not a whole number.")
             return number + 1 - first
     return ranking[0] if ranking else None
 
 
-def _cost(record: dict[str, Any]) -> float | None:
+def _cost(label: dict[str, Any], wrapper: dict[str, Any]) -> float | None:
     """The joined cost or, failing that, the first outcome, which is a reward."""
-    if record.get("_label_cost") is not None:
-        return check_cost(record["_label_cost"])
-    outcomes = [] if "_multi" in record else _list(record, "o", dict)
-    rewards = (each["v"] for each in outcomes if isinstance(each.get("v"), int | float))
+    if label.get("cost") is not None:
+        return check_cost(label["cost"])
+    rewards = (each["v"] for each in _list(wrapper, "o", dict) if isinstance(each.get("v"), int | float))
     return next((check_cost(-reward) for reward in rewards), None)
-
-
-def _features(value: dict[str, Any], depth: int = 1) -> Features:
-    """Without the keys that start with an underscore, which are not features, except for `_text`."""
-    if depth > MAX_NESTING:
-        raise InputError(f"the features are nested deeper than the limit of {MAX_NESTING}.")
-    features = {}
-    for key, item in value.items():
-        if key.startswith("_") and key != "_text":
-            continue
-        kept = item
-        if isinstance(item, dict):
-            kept = _features(item, depth + 1) or None
-        elif isinstance(item, list) and item and all(isinstance(each, dict) for each in item):
-            # The objects of a list are one namespace, whatever their order.
-            kept = {
-                name: field for each in item for name, field in _features(each, depth + 1).items()
-            } or None
-        if kept is not None:
-            features[key] = kept
-    return features

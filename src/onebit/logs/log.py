@@ -56,6 +56,8 @@ class Log:
     """What the reader left out or converted, in sentences for the user."""
     missing_probability: str | None = None
     """If any probability is missing, a sentence that says where."""
+    shares: Doubles | None = None
+    """How much traffic each row stands for, where the most is 1. None if all stand for the same."""
 
     def __len__(self) -> int:
         return len(self.actions)

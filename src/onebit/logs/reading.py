@@ -27,7 +27,7 @@ from onebit.logs.vw_text import read_vw_text
 _HEADER_WITHIN = 30
 _READERS = {
     "own": ("onebit's own log", read_own),
-    "dsjson": ("in DSJSON", read_dsjson),
+    "dsjson": ("in Vowpal Wabbit's JSON", read_dsjson),
     "vw": ("in Vowpal Wabbit's text format", read_vw_text),
 }
 

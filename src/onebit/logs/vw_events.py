@@ -29,6 +29,10 @@ class Event(NamedTuple):
     context: Features
     candidates: Sequence[Candidate] | None = None
     allowed: Sequence[Name] | None = None
+    drop: float = 0.0
+    """The chance that it had of being dropped from the log."""
+    observed_cost: float | None = None
+    """`_original_label_cost`."""
 
 
 def check_cost(cost: object) -> float:

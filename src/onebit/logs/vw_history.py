@@ -2,12 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import numpy as np
+
+from onebit.engine.arrays import Doubles
 from onebit.errors import InputError
 from onebit.logs import checks
 from onebit.logs.building import LogBuilder
 from onebit.logs.log import Log
+from onebit.logs.vw_apprentice import as_played
 from onebit.logs.vw_events import Event, Features, Name
 from onebit.logs.vw_naming import named
 from onebit.text import counted
@@ -20,6 +24,8 @@ class History:
     left_out: Counter[str] = field(default_factory=Counter)
     """How many events were left out, by the words that say why."""
     notes: list[str] = field(default_factory=list)
+    names: set[Name] = field(default_factory=set)
+    """Actions that exist, whether or not an event chooses or allows them."""
 
     def torn(self, line: int) -> None:
         self.notes.append(f"Left out the last event, as line {line:,} is cut short.")
@@ -27,9 +33,10 @@ class History:
     def to_log(self, default_reward: float | None) -> Log:
         notes = [f"Left out {counted(number, 'events')} {why}." for why, number in self.left_out.items()]
         notes += self.notes
-        if missing := sum(event.cost is None for event in self.events):
+        events = as_played(self.events, notes)
+        if missing := sum(event.cost is None for event in events):
             notes.append(checks.unrewarded_note(missing, default_reward))
-        events = [event for event in self.events if event.cost is not None or default_reward is not None]
+        events = [event for event in events if event.cost is not None or default_reward is not None]
         if not events:
             raise InputError(" ".join([str(checks.no_decisions(self.source)), *notes]))
         if len({event.candidates is None for event in events}) > 1:
@@ -38,13 +45,27 @@ class History:
         rewards = _rewards([event.cost for event in events], default_reward, notes)
         items: dict[Name, Features] = {}
         events = events if events[0].candidates is None else named(events, items, notes)
-        met = {event.chosen for event in events}.union(*(event.allowed or () for event in events))
+        met = {event.chosen for event in events}.union(self.names, *(event.allowed or () for event in events))
         builder = LogBuilder(self.source, sorted(met, key=lambda name: (isinstance(name, str), name)))
-        for (line, action, _, probability, context, _, allowed), reward in zip(events, rewards, strict=True):
+        for event, reward in zip(events, rewards, strict=True):
+            place, context = f"line {event.line:,}", event.context or None
             builder.add(
-                f"line {line:,}", action, probability, reward, allowed=allowed, context=context or None
+                place, event.chosen, event.probability, reward, allowed=event.allowed, context=context
             )
-        return builder.build(items=items, job="recommender" if items else None, notes=notes)
+        shares = _shares([event.drop for event in events], notes)
+        log = builder.build(items=items, job="recommender" if items else None, notes=notes)
+        return replace(log, shares=shares)
+
+
+def _shares(drops: Sequence[float], notes: list[str]) -> Doubles | None:
+    if len(set(drops)) == 1:
+        return None
+    notes.append(
+        "Events were dropped at different rates. Evaluation weighs each that was kept by 1 / (1 - pdrop). "
+        "Learning takes each once."
+    )
+    kept = 1.0 - np.array(drops, np.float64)
+    return np.divide(float(kept.min()), kept)
 
 
 def _rewards(costs: Sequence[float | None], default: float | None, notes: list[str]) -> list[float | None]:
