@@ -6,6 +6,7 @@ import pytest
 from onebit.offline import betting
 from onebit.offline.betting import gain_interval, value_interval
 from onebit.offline.overlap import overlap
+from onebit.offline.weights import Weights
 
 
 def wealth(weights, rewards, own, heaviest, mean):
@@ -36,7 +37,9 @@ def test_the_lower_end_is_where_the_bettors_win_and_no_row_could_ruin_them(inter
     random = np.random.default_rng(0)
     weights = 4.0 * (random.random(300) < 0.25)
     rewards = 1.0 * (random.random(300) < 0.3 + weights / 8)
-    won, least = wealth(weights, rewards, own, heaviest, interval(weights, rewards, heaviest, 0.95).low)
+    won, least = wealth(
+        weights, rewards, own, heaviest, interval(Weights.exact(weights), rewards, heaviest, 0.95).low
+    )
     assert won == pytest.approx(40, rel=1e-6)
     assert least >= 0.02 - 1e-9
 
@@ -44,7 +47,7 @@ def test_the_lower_end_is_where_the_bettors_win_and_no_row_could_ruin_them(inter
 @pytest.mark.parametrize("reward", [0.0, 0.3, 1.0])
 @pytest.mark.parametrize("rows", [1, 2, 1000])
 def test_equal_rewards_never_give_a_single_point(reward, rows):
-    low, high = value_interval(np.ones(rows), np.full(rows, reward), 1.0, 0.95)
+    low, high = value_interval(Weights.exact(np.ones(rows)), np.full(rows, reward), 1.0, 0.95)
     assert low <= reward <= high
     assert high - low > 1 - 0.05 ** (1 / rows)  # A reward this rare may well not have come up.
 
@@ -55,7 +58,8 @@ def test_the_interval_holds_at_every_look_while_the_value_drifts():
         random = np.random.default_rng(seed)
         weights, rewards = 5.0 * (random.random(1000) < 0.2), 1.0 * (random.random(1000) < means)
         looks = [
-            (means[:n].mean(), value_interval(weights[:n], rewards[:n], 5.0, 0.9)) for n in (30, 200, 1000)
+            (means[:n].mean(), value_interval(Weights.exact(weights[:n]), rewards[:n], 5.0, 0.9))
+            for n in (30, 200, 1000)
         ]
         missed += any(not low <= truth <= high for truth, (low, high) in looks)
     assert missed <= 6
@@ -63,12 +67,14 @@ def test_the_interval_holds_at_every_look_while_the_value_drifts():
 
 def test_a_logged_certainty_shows_that_the_other_actions_had_no_floor():
     chances, probabilities = np.tile([1.0, 0.0], 500), np.full(1000, 0.5)
-    assert overlap(chances, probabilities, peak=1.0, unseen=False).heaviest == 2
+    assert overlap(chances, probabilities, np.ones(1000), peak=1.0, unseen=False).heaviest == 2
     for logged, heaviest in (0.999, 1000), (1.0, math.inf):
         probabilities[1] = logged
-        assert overlap(chances, probabilities, peak=1.0, unseen=False).heaviest == pytest.approx(heaviest)
+        assert overlap(
+            chances, probabilities, np.ones(1000), peak=1.0, unseen=False
+        ).heaviest == pytest.approx(heaviest)
 
 
 def test_a_few_heavy_weights_are_not_taken_for_wrong_probabilities():
-    assert not overlap(np.ones(3), np.full(3, 0.5), peak=1.0, unseen=False).too_heavy
-    assert overlap(np.ones(100), np.full(100, 0.5), peak=1.0, unseen=False).too_heavy
+    assert not overlap(np.ones(3), np.full(3, 0.5), np.ones(3), peak=1.0, unseen=False).too_heavy
+    assert overlap(np.ones(100), np.full(100, 0.5), np.ones(100), peak=1.0, unseen=False).too_heavy

@@ -12,6 +12,7 @@ from scipy.optimize import brentq
 
 from onebit.engine.arrays import Doubles
 from onebit.engine.compiler import entry
+from onebit.offline.weights import Weights
 
 _MOST_LOST = 0.98
 """No row can cost a bettor more than this share."""
@@ -28,23 +29,23 @@ class Interval(NamedTuple):
     high: float
 
 
-def value_interval(weights: Doubles, rewards: Doubles, heaviest: float, confidence: float) -> Interval:
+def value_interval(weights: Weights, rewards: Doubles, heaviest: float, confidence: float) -> Interval:
     """For the mean of weight x reward. No weight can exceed `heaviest`, which may be infinite."""
     low = _lower_bound(weights, rewards, 0.0, heaviest, confidence)
     high = 1.0 - _lower_bound(weights, 1.0 - rewards, 0.0, heaviest, confidence)
     return _within(low, high, 0.0)
 
 
-def gain_interval(weights: Doubles, rewards: Doubles, heaviest: float, confidence: float) -> Interval:
+def gain_interval(weights: Weights, rewards: Doubles, heaviest: float, confidence: float) -> Interval:
     """The same, less the logging policy's own value. Pairing them row by row removes the noise they share."""
     low = _lower_bound(weights, rewards, 1.0, heaviest, confidence)
     high = -_lower_bound(weights, 1.0 - rewards, 1.0, heaviest, confidence)
     return _within(low, high, -1.0)
 
 
-def least_mean(weights: Doubles, confidence: float) -> float:
+def least_mean(weights: Weights, confidence: float) -> float:
     """A lower bound on the mean of the weights themselves."""
-    return _lower_bound(weights, np.ones(len(weights)), 0.0, math.inf, confidence)
+    return _lower_bound(weights, np.ones(len(weights.low)), 0.0, math.inf, confidence)
 
 
 def _within(low: float, high: float, least: float) -> Interval:
@@ -53,11 +54,11 @@ def _within(low: float, high: float, least: float) -> Interval:
     return Interval(low, high) if low < high else Interval(least, 1.0)
 
 
-def _lower_bound(weights: Doubles, rewards: Doubles, own: float, heaviest: float, confidence: float) -> float:
+def _lower_bound(weights: Weights, rewards: Doubles, own: float, heaviest: float, confidence: float) -> float:
     """The least mean against which the bettors together have not won 2 / (1 - confidence)."""
     winnings, working = np.log(_PURSES / _PURSES.sum()), np.empty((3, len(_STAKES)))
-    _bet(weights, rewards, own, float(heaviest), _STAKES, winnings, working)
-    level, slopes = math.log(2.0 / (1.0 - confidence)), _STAKES * len(weights)
+    _bet(weights.low, weights.high, weights.shares, rewards, own, float(heaviest), _STAKES, winnings, working)
+    level, slopes = math.log(2.0 / (1.0 - confidence)), _STAKES * weights.shares.sum()
     low, high = (float(((winnings - level + slack) / slopes).max()) for slack in (-1.0, len(_STAKES)))
     return float(
         brentq(lambda mean: np.logaddexp.reduce(winnings - slopes * mean) - level, low, high, xtol=1e-12)
@@ -66,7 +67,9 @@ def _lower_bound(weights: Doubles, rewards: Doubles, own: float, heaviest: float
 
 @entry
 def _bet(
-    weights: Doubles,
+    low: Doubles,
+    high: Doubles,
+    shares: Doubles,
     rewards: Doubles,
     own: float,
     heaviest: float,
@@ -74,28 +77,34 @@ def _bet(
     winnings: Doubles,
     working: Doubles,
 ) -> None:
-    """Add the sum of ln(1 + stake (x - centre)) + stake centre, for x = w (r - b) + b - own r.
+    """Add the sum of ln(1 + s (x - centre)) + s centre, for x = w (r - b) + b - own r and s = stake x share.
 
     The baseline b leaves the mean of x alone, since the weights have mean 1, and cuts its variance. It and
     the centre come from earlier rows, and are held low enough that no possible row could ruin the stake.
+    Of the weights from `low` to `high`, w is the one that makes x least.
     """
     centres, baselines, products = working[0], working[1], working[2]
-    start, total, moment, weighted = 0, 0.0, 0.0, 0.0
-    while start < len(weights):
-        stop = min(start + max(min(start, _BLOCK), 1), len(weights))
+    start, seen, total, moment, weighted = 0, 0.0, 0.0, 0.0, 0.0
+    while start < len(rewards):
+        stop, earlier = min(start + max(min(start, _BLOCK), 1), len(rewards)), seen
         baseline = min(max(weighted / (moment + 1e-9), 0.0), 1.0)
-        centre = min(max(total / max(start, 1), -own), 1.0)
+        centre = min(max(total / seen, -own), 1.0) if start else 0.0
         for k in range(len(stakes)):
             depth = _MOST_LOST / stakes[k]
             centres[k], products[k] = min(centre, depth - own), 1.0
             baselines[k] = min(baseline, (depth - centres[k]) / max(heaviest - 1.0, 1e-9))
         for t in range(start, stop):
-            excess, plain = weights[t] - 1.0, (weights[t] - own) * rewards[t]
+            reward, share, lightest, spread = rewards[t], shares[t], low[t], high[t] - low[t]
+            excess, plain = lightest - 1.0, (lightest - own) * reward
             for k in range(len(stakes)):
-                products[k] *= 1.0 + min(stakes[k] * (plain - excess * baselines[k] - centres[k]), _MOST_WON)
-            total += min(plain, start + 1.0)  # So that one huge weight does not hold the centre up for long.
-            moment += excess * excess
-            weighted += excess * plain
+                x = plain - excess * baselines[k] - spread * max(baselines[k] - reward, 0.0)
+                products[k] *= 1.0 + min(stakes[k] * share * (x - centres[k]), _MOST_WON)
+            seen += share
+            # So that one huge weight does not hold the centre up for long.
+            total += share * min(plain, start + 1.0)
+            # Doubt about a weight costs least with a baseline near the rewards.
+            moment += share * share * (excess * excess + spread)
+            weighted += share * share * (excess * plain + spread * reward)
         for k in range(len(stakes)):
-            winnings[k] += math.log(products[k]) + (stop - start) * stakes[k] * centres[k]
+            winnings[k] += math.log(products[k]) + (seen - earlier) * stakes[k] * centres[k]
         start = stop

@@ -1,6 +1,5 @@
 """From a log and a target to the numbers."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,21 +10,17 @@ from onebit.engine.arrays import Doubles
 from onebit.engine.rows import Rows
 from onebit.logs.log import Log
 from onebit.offline.betting import Interval, gain_interval, value_interval
-from onebit.offline.overlap import NEGLIGIBLE, overlap, weights_of
+from onebit.offline.overlap import NEGLIGIBLE, overlap
 from onebit.offline.reward_model import RewardModel
 from onebit.offline.targets import Target
 from onebit.offline.verdict import doubts, verdict, why_wide
+from onebit.offline.weights import Point, Weights, effective_samples, weighted_mean
 
 
 class Bounded(NamedTuple):
     value: float
     low: float
     high: float
-
-
-class Point(NamedTuple):
-    value: float
-    standard_error: float
 
 
 @dataclass(frozen=True)
@@ -44,7 +39,13 @@ class Finding:
 
 def logged_worth(log: Log, confidence: float) -> Bounded:
     rewards = np.require(log.rewards, np.float64, ("C", "W"))
-    return _held(float(rewards.mean()), value_interval(np.ones(len(log)), rewards, 1.0, confidence))
+    weights = Weights.exact(np.ones(len(log)), _shares(log))
+    return _held(_logged_value(log), value_interval(weights, rewards, 1.0, confidence))
+
+
+def logged_samples(log: Log) -> float:
+    """The number of rows, or less if they stand for unequal shares of the traffic."""
+    return effective_samples(_shares(log))
 
 
 def estimate(
@@ -52,27 +53,27 @@ def estimate(
 ) -> Finding:
     rewards = np.require(log.rewards, np.float64, ("C", "W"))
     chances, (expected, predicted), peak, unseen = _walk(log, contexts, target, progress)
-    weights = weights_of(chances, log.probabilities)
-    cover = overlap(chances, log.probabilities, peak=peak, unseen=unseen > NEGLIGIBLE)
+    cover = overlap(chances, log.probabilities, _shares(log), peak=peak, unseen=unseen > NEGLIGIBLE)
+    weights, shares = cover.weights.stated, cover.weights.shares
     if cover.too_heavy:  # Every guarantee rests on the probabilities.
         worth, gain = Interval(0.0, 1.0), Interval(-1.0, 1.0)
     else:
-        worth = value_interval(weights, rewards, cover.heaviest, confidence)
-        gain = gain_interval(weights, rewards, cover.heaviest, confidence)
-    normalised = _self_normalised(weights, rewards)
+        worth = value_interval(cover.weights, rewards, cover.heaviest, confidence)
+        gain = gain_interval(cover.weights, rewards, cover.heaviest, confidence)
+    normalised = weighted_mean(rewards, weights * shares)
     estimators = {
-        "inverse propensity": _mean(weights * rewards),
+        "inverse propensity": weighted_mean(weights * rewards, shares),
         "self-normalised": normalised,
-        "doubly robust": _mean(expected + weights * (rewards - predicted)),
+        "doubly robust": weighted_mean(expected + weights * (rewards - predicted), shares),
     }
     if not cover.effective_samples:  # The others would claim a value that no row supports.
         estimators = dict.fromkeys(estimators, normalised)
-    headline, found = _held(normalised.value, worth), doubts(cover, len(log), unseen)
+    headline, found = _held(normalised.value, worth), doubts(cover, logged_samples(log), unseen)
     return Finding(
         title=target.title,
         kind=target.kind,
         worth=headline,
-        gain=_held(headline.value - float(rewards.mean()), gain),
+        gain=_held(headline.value - _logged_value(log), gain),
         effective_samples=cover.effective_samples,
         estimators=estimators,
         verdict=verdict(gain, found),
@@ -98,17 +99,12 @@ def _walk(
     return chances, predictions, peak, unseen / len(log)
 
 
-def _mean(terms: Doubles) -> Point:
-    error = float(terms.std(ddof=1)) / math.sqrt(len(terms)) if len(terms) > 1 else math.nan
-    return Point(float(terms.mean()), error)
+def _shares(log: Log) -> Doubles:
+    return np.ones(len(log)) if log.shares is None else log.shares
 
 
-def _self_normalised(weights: Doubles, rewards: Doubles) -> Point:
-    if not weights.any():
-        return Point(math.nan, math.nan)
-    shares = weights / weights.sum()
-    value = float((shares * rewards).sum())
-    return Point(value, _mean(len(shares) * shares * (rewards - value)).standard_error)
+def _logged_value(log: Log) -> float:
+    return float(np.average(log.rewards, weights=log.shares))
 
 
 def _held(value: float, interval: Interval) -> Bounded:

@@ -10,7 +10,7 @@ import polars as pl
 from onebit.errors import InputError, quote
 from onebit.logs.log import Log
 from onebit.logs.reading import as_log
-from onebit.offline.estimation import Bounded, Finding, estimate, logged_worth
+from onebit.offline.estimation import Bounded, Finding, estimate, logged_samples, logged_worth
 from onebit.offline.reward_model import contexts_of
 from onebit.offline.summary import Summary
 from onebit.offline.targets import as_target
@@ -132,5 +132,5 @@ def summarise(
     findings: list[Finding] = []
     for target in checked:
         findings.append(estimate(log, contexts, target, confidence, advance))
-    logged = logged_worth(log, confidence)
-    return Summary(log.source, len(log), len(log.names), confidence, logged, findings, log.notes)
+    logged, samples = logged_worth(log, confidence), logged_samples(log)
+    return Summary(log.source, len(log), len(log.names), confidence, logged, samples, findings, log.notes)

@@ -30,6 +30,8 @@ class Summary:
     actions: int
     confidence: float
     logged: Bounded
+    logged_samples: float
+    """The logging policy's effective samples."""
     findings: Sequence[Finding]
     notes: Sequence[str]
     """The reader's."""
@@ -89,7 +91,15 @@ class Summary:
         from rich.padding import Padding
         from rich.text import Text
 
-        values = [[LOGGER, self.number(self.logged.value), self.span(self.logged), f"{self.rows:,}", ""]]
+        values = [
+            [
+                LOGGER,
+                self.number(self.logged.value),
+                self.span(self.logged),
+                f"{self.logged_samples:,.0f}",
+                "",
+            ]
+        ]
         points = []
         words: list[RenderableType] = []
         for each in self.findings:

@@ -24,8 +24,8 @@ class Doubt(NamedTuple):
     """Whether an open verdict is to be blamed on it, and not on a close race."""
 
 
-def doubts(cover: Overlap, rows: int, unseen: float) -> list[Doubt]:
-    """`unseen` is the share of the target's choices that no row can speak for."""
+def doubts(cover: Overlap, rows: float, unseen: float) -> list[Doubt]:
+    """`rows` is the logger's effective samples. `unseen` is the share of choices that no row speaks for."""
     found, samples = [], cover.effective_samples
     weights = f"The weights average {cover.mean_weight:.3g} where 1 is expected"
     if cover.too_heavy:
@@ -39,7 +39,7 @@ def doubts(cover: Overlap, rows: int, unseen: float) -> list[Doubt]:
         found.append(Doubt("No logged action is one that the target would have chosen.", True))
     elif samples < max(_THIN * rows, min(_FEW_SAMPLES, rows / 2)):
         text = (
-            f"Little overlap: the target's choices were rarely logged, so the {counted(rows, 'rows')} "
+            f"Little overlap: the target's choices were rarely logged, so the {counted(round(rows), 'rows')} "
             f"count for {samples:,.0f}."
         )
         found.append(Doubt(text, samples < _ENOUGH_SAMPLES))
@@ -50,13 +50,16 @@ def doubts(cover: Overlap, rows: int, unseen: float) -> list[Doubt]:
 
 
 def why_wide(cover: Overlap, interval: Interval, standard_error: float) -> list[str]:
-    """For an interval far wider than the rows alone would explain."""
+    """What the interval allows for, beyond chance in the rows."""
+    reasons = []
+    if cover.rounded:
+        reasons.append("The probabilities look rounded, so the interval allows for the digits not shown.")
     if math.isinf(cover.heaviest) and 0 < _WIDE * standard_error < interval.high - interval.low:
-        return [
+        reasons.append(
             "The log shows no floor under its probabilities, "
             "so the interval allows for choices too rare to have been logged."
-        ]
-    return []
+        )
+    return reasons
 
 
 def verdict(gain: Interval, found: list[Doubt]) -> str:

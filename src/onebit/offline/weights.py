@@ -1,0 +1,45 @@
+"""How much each of a log's rows says about a target, and about the traffic."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from onebit.engine.arrays import Doubles
+
+
+class Weights(NamedTuple):
+    """The target's probability over the logger's, for each row."""
+
+    stated: Doubles
+    low: Doubles
+    high: Doubles
+    """The true weight lies from `low` to `high`. They differ if the probabilities were rounded."""
+    shares: Doubles
+    """How much traffic each row stands for, where the most is 1. They differ if events were dropped."""
+
+    @classmethod
+    def exact(cls, weights: Doubles, shares: Doubles | None = None) -> Self:
+        return cls(weights, weights, weights, np.ones(len(weights)) if shares is None else shares)
+
+
+class Point(NamedTuple):
+    value: float
+    standard_error: float
+
+
+def weighted_mean(terms: Doubles, weights: Doubles) -> Point:
+    """NaN where there is no weight, and for the standard error of one term."""
+    if not weights.any():
+        return Point(math.nan, math.nan)
+    total, count = weights.sum(), len(terms)
+    value = float((weights * terms).sum() / total)
+    squares = float(np.square(weights / total * (terms - value)).sum())
+    return Point(value, math.sqrt(squares * count / (count - 1)) if count > 1 else math.nan)
+
+
+def effective_samples(weights: Doubles) -> float:
+    if not weights.any():
+        return 0.0
+    scaled = weights / weights.max()
+    return float(scaled.sum() ** 2 / np.square(scaled).sum())
