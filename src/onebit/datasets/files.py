@@ -90,7 +90,8 @@ class File:
         if encoding is None:
             raise InputError(
                 f"{self.name} is not text, Parquet or a workbook. "
-                "Save it as CSV, JSON Lines, Parquet, xlsx, libsvm or ARFF."
+                "Save it as CSV, JSON Lines, Parquet, xlsx, libsvm or ARFF. "
+                "If it is text, remove its control characters, such as colour codes."
             )
         # What follows a start in ASCII need not be ASCII.
         return "utf-8" if encoding == "ascii" else encoding
