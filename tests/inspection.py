@@ -16,7 +16,7 @@ class Assessment(NamedTuple):
 def assess(agent, context, allowed=None):
     """What the next `choose` would go by, in the order of `agent.actions`. It changes nothing."""
     learner = agent._learner
-    learner.assess(agent._columns.row(parse(context), remember=False), agent._actions.mask(allowed))
+    learner.assess(agent._encoder.row(parse(context)), agent._actions.mask(allowed))
     slots = list(agent._actions.slots.values())
     return Assessment(learner.scores[slots].astype(float), learner.probabilities[slots])
 

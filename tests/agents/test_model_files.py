@@ -17,6 +17,16 @@ from problems import blobs, play
 import onebit
 from onebit.agents import model_file
 
+ENCODER = {
+    "bare": "",
+    "guess_codes": True,
+    "width": 5,
+    "first_index": None,
+    "limit": 8,
+    "reserved": None,
+    "fields": {},
+}
+
 
 @pytest.fixture
 def agent():
@@ -104,8 +114,8 @@ def test_a_missing_file_or_a_folder_is_named(tmp_path):
         {"policy": "confidit"},
         {"features": 99},
         {"actions": None},
-        {"columns": {"width": None, "names": [1.5], "limit": 8}},
-        {"columns": {"width": None, "names": [], "limit": 1.5}},
+        {"encoder": ENCODER | {"fields": {"x": {"kind": "colour"}}}},
+        {"encoder": ENCODER | {"limit": 1.5}},
     ],
     ids=str,
 )

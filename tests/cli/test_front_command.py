@@ -149,3 +149,8 @@ def test_the_sorting_networks(command, shared_data):
         "front", shared_data / "pareto/snw.csv", "--max", "throughput", "--min", "area", "--json"
     )
     assert len(json.loads(result.out)["front"]) == 26
+
+
+def test_objectives_may_be_yes_or_no_and_durations(front):
+    rows = "name,passed,took\nslow,Yes,0:01:30\nquick,no,0:00:05\nworst,no,1:00:00\nlate,yes,0:02:00\n"
+    assert json.loads(front(rows, "--max", "passed", "--min", "took", "--json").out)["indices"] == [0, 1]

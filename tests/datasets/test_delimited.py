@@ -1,5 +1,6 @@
 import bz2
 import csv
+import datetime
 import gzip
 import io
 import lzma
@@ -185,9 +186,13 @@ def test_a_header_may_hold_numbers(write, header):
         (["TRUE", "false", "?"], [True, False, None], ""),
         (["red", "NA", "none"], ["red", None, "none"], ""),
         (["EU", "NA", "APAC"], ["EU", "NA", "APAC"], ""),
-        (["1970-01-02", "1970-01-03T12:00:00Z"], [1, 2.5], "days since 1970"),
-        (["02/01/1970", "13/01/1970"], [1, 12], "days since 1970"),
-        (["02/01/1970", "03/01/1970"], ["02/01/1970", "03/01/1970"], "no one clear reading"),
+        (
+            ["1970-01-02", "1970-01-03T12:00:00Z"],
+            [datetime.datetime(1970, 1, 2), datetime.datetime(1970, 1, 3, 12)],
+            "",
+        ),
+        (["02/01/1970", "13/01/1970"], [datetime.datetime(1970, 1, 2), datetime.datetime(1970, 1, 13)], ""),
+        (["02/01/1970", "03/01/1970"], ["02/01/1970", "03/01/1970"], "no one clear order"),
         (['5" nail', '6" nail'], ['5" nail', '6" nail'], ""),
     ],
 )

@@ -64,7 +64,7 @@ def test_a_workbook_gives_times_and_dates_as_text(tmp_path, form, days, expected
     assert table_in(tmp_path / "data.xlsx").columns["when"].to_list() == [*expected, "n/a"]
 
 
-def test_parquet_types_become_numbers_and_text(tmp_path):
+def test_parquet_types_become_numbers_dates_and_text(tmp_path):
     pl.DataFrame(
         {
             "day": [datetime.date(1970, 1, 3)],
@@ -78,7 +78,8 @@ def test_parquet_types_become_numbers_and_text(tmp_path):
         }
     ).write_parquet(tmp_path / "data.parquet")
     row = read_table(tmp_path / "data.parquet").row(0)
-    assert row == (2.0, 0.5, 60.0, 120.0, 1.25, "pro", [1.0, None], {"*": 3.0, "seen": [1.0]})
+    days = [datetime.datetime(1970, 1, 3), datetime.datetime(1970, 1, 1, 12), datetime.datetime(1970, 1, 2)]
+    assert row == (*days[:2], 60.0, 120.0, 1.25, "pro", [1.0, None], {"*": 3.0, "seen": days[2:]})
 
 
 def test_json_records_may_differ_in_shape(write):

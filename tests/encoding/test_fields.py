@@ -8,15 +8,28 @@ import numpy as np
 import pytest
 
 import onebit
-from onebit.encoding.fields import describe, fields_of
+from onebit.encoding.encoder import Encoder
+from onebit.encoding.names import dotted, split
+from onebit.encoding.vocabulary import Vocabulary
 from onebit.limits import MAX_NESTING
 
 # Past the length at which a string also counts as one category.
 PADDING = " " * 200
 
 
-def described(context):
-    return {describe(name): value for name, value in fields_of(context).items()}
+def fields_of(context, *earlier):
+    """The named values of a context, to an encoder that has met the earlier ones."""
+    encoder = Encoder(Vocabulary(reserved=0))
+    for each in earlier:
+        encoder.row(each, lambda columns: None)
+    return encoder.read(context, learn=True).named
+
+
+def described(context, *earlier):
+    return {
+        (dotted(split(name)[0]), split(name)[1]): value
+        for name, value in fields_of(context, *earlier).items()
+    }
 
 
 def words(text):
@@ -24,16 +37,74 @@ def words(text):
 
 
 def nested(depth):
-    return {"a": nested(depth - 1)} if depth else 1.0
+    return {"a": nested(depth - 1)} if depth else 0.5
 
 
 @pytest.mark.parametrize("number", [2, 2.0, np.int8(2), np.float32(2), Decimal(2), Fraction(2)], ids=repr)
 def test_a_number_of_any_type_is_its_value(number):
-    assert described({"seats": number}) == {("seats", None): 2.0}
+    assert described({"seats": number}, {"seats": 0.5}) == {("seats", None): 2.0}
 
 
-def test_a_number_in_a_string_is_a_category():
-    assert described({"zip": "90210"}) == {("zip", "90210"): 1.0}
+@pytest.mark.parametrize(
+    ("earlier", "value", "same"),
+    [
+        (1.5, "12.5", 12.5),
+        (1.5, "$1,250.50", 1250.5),
+        (1.5, "(3.5)", -3.5),
+        (1.5, "0:01:30", datetime.timedelta(seconds=90)),
+        (1.5, "01:30:00", datetime.time(1, 30)),
+        (1.5, "n/a", None),
+        (1.5, True, 1),
+        ("1,5", "1.250", 1250),
+        ("1.5", "1.250", 1.25),
+        ("2.5 kg", "3.5kg", 3.5),
+        ("01067", 1067, "01067"),
+        ("31/01/2024", "11/01/2024", datetime.date(2024, 1, 11)),
+        ("01/31/2024", "11/01/2024", datetime.date(2024, 11, 1)),
+        ("2024-01-31", "11.01.2024", "11 Jan 2024"),
+        ("2024-01-31", "Jan 11, 2024 3:05 PM", datetime.datetime(2024, 1, 11, 15, 5)),
+        ("2024-01-31", "2024-01-11T02:00:00+02:00", "2024-01-11"),
+        ("2024-01-31", 19733, "2024-01-11"),
+        ("2024-01-31", 45302, "2024-01-11"),
+        ("2024-01-31", "45302.5", "2024-01-11 12:00"),
+        ("2024-01-31", 20240111, "2024-01-11"),
+        ("2024-01-31", 1704931200000, 1704931200),
+        (True, "FALSE", False),
+        ("yes", 0, "No"),
+        ("XL", 8, "8"),
+        ("card", 4111111111111111111, "4111111111111111111"),
+        ([1.0, 2.0], "[0.5, 2]", np.array([0.5, 2])),
+    ],
+    ids=str,
+)
+def test_a_value_is_read_as_its_field_was(earlier, value, same):
+    assert fields_of({"x": value}, {"x": earlier}) == fields_of({"x": same}, {"x": earlier})
+    assert bool(fields_of({"x": value}, {"x": earlier})) == (same is not None)
+
+
+def test_a_first_message_that_is_a_number_does_not_make_the_rest_faults(caplog):
+    assert described("no thanks", "404", "it crashes") == described("no thanks")
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    ("values", "is_category"),
+    [
+        (101 + np.arange(600) % 20, True),
+        (np.random.default_rng(0).integers(10_000, 99_999, 200)[np.arange(600) % 200], True),
+        (np.random.default_rng(0).integers(10**8, size=600), False),
+        (np.random.default_rng(0).integers(1000, size=600), False),
+        (np.arange(600) % 20 / 2, False),
+    ],
+)
+def test_whole_numbers_are_also_categories_if_they_repeat(values, is_category):
+    earlier = [{"x": value} for value in values.tolist()]
+    assert described({"x": 120}, *earlier).keys() == {("x", None), *[("x", "120")] * is_category}
+
+
+def test_among_many_measurements_only_ids_are_categories():
+    context = dict.fromkeys("abcde", 7) | {"storeId": 7, "area": 90210}
+    assert {field for field, word in described(context) if word} == {"storeId", "area"}
 
 
 @pytest.mark.parametrize(
@@ -86,18 +157,22 @@ def test_strings_in_a_list_are_tags_and_numbers_go_by_position():
 
 
 def test_nested_fields_are_named_by_their_path():
-    context = {"user": {"age": 30, "orders": [{"item": "tea"}], "phone": None}, 7: True}
-    assert described(context) == {("user.age", None): 30, ("user.orders.0.item", "tea"): 1, ("7", "true"): 1}
+    context = {"user": {"age": 30.5, "orders": [{"item": "tea"}], "phone": None}, 7: True}
+    assert described(context) == {
+        ("user.age", None): 30.5,
+        ("user.orders.0.item", "tea"): 1,
+        ("7", "true"): 1,
+    }
 
 
-def test_a_moment_gives_the_parts_that_come_round_again():
-    parts = set(described({"at": datetime.datetime(2024, 6, 3, 14, 30)}))
-    assert parts == {("at.month", "6"), ("at.weekday", "1"), ("at.hour", "14")}
+def test_a_moment_gives_its_trend_and_the_parts_that_come_round_again():
+    parts = described({"at": datetime.datetime(1970, 2, 2, 12)})
+    assert parts == {("at", None): 32.5, ("at.month", "2"): 1, ("at.weekday", "1"): 1, ("at.hour", "12"): 1}
 
 
 def test_a_duration_is_its_seconds():
     for wait in (datetime.timedelta(minutes=2), np.timedelta64(2, "m"), np.timedelta64(120 * 10**9, "ns")):
-        assert described({"wait": wait}) == {("wait", None): 120}
+        assert described({"wait": wait}, {"wait": 0.5}) == {("wait", None): 120}
 
 
 def test_a_numpy_moment_is_a_moment_or_missing():
@@ -106,11 +181,6 @@ def test_a_numpy_moment_is_a_moment_or_missing():
 
 
 def test_nesting_is_allowed_up_to_the_limit():
-    assert list(fields_of(nested(MAX_NESTING)).values()) == [1.0]
+    assert list(fields_of(nested(MAX_NESTING)).values()) == [0.5]
     with pytest.raises(onebit.InputError, match=f"limit of {MAX_NESTING}"):
         fields_of(nested(MAX_NESTING + 1))
-
-
-def test_a_result_can_be_changed_without_affecting_the_next():
-    fields_of({"plan": "pro"}).clear()
-    assert described({"plan": "pro"}) == {("plan", "pro"): 1}

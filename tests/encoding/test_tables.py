@@ -9,9 +9,14 @@ from problems import patchy, play
 from scipy.sparse import csr_array
 
 import onebit
-from onebit.encoding.fields import fields_of
-from onebit.encoding.tables import to_rows
+from onebit.encoding.batches import Contexts, all_rows, any_width, batches
+from onebit.encoding.encoder import Encoder
+from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.rows import row_at
+
+
+def to_rows(contexts):
+    return all_rows(Encoder(Vocabulary()), Contexts(contexts, contexts.shape[0], "The table"))
 
 
 def mixed_records(count):
@@ -25,6 +30,9 @@ def mixed_records(count):
             "plan": pick("pro", "Pro+", "free", "", None),
             "seats": pick(0.0, None, *random.normal(size=4).tolist()),
             "text": pick("charged twice", "app crashes, app hangs " * 5, "error:500 a|b", "请退款", None),
+            "shop": pick(*range(20), None),
+            "day": pick("2024-01-31", "2024-02-29", "soon", None),
+            "price": pick("$1.50", "2", "?", "12.5"),
             "paid": pick(True, False, None),
             "tags": pick(["a", "b"], ["b"], [], None),
             "vector": pick([1.5, None], [0.5, -2.0], None),
@@ -47,17 +55,20 @@ def entries(rows, count):
     ]
 
 
-def columns(rows):
-    """The rows' columns, with nothing left of their names or order."""
-    names = set().union(*rows)
-    return sorted([(at, row[name]) for at, row in enumerate(rows) if name in row] for name in names)
-
-
-@pytest.mark.parametrize("kept", [None, ["seats"], ["plan"], ["tags", "user"]], ids=str)
-def test_a_table_agrees_with_its_dicts(kept):
-    frame = pl.DataFrame(mixed_records(80)).select(kept or pl.all())
-    expected = [fields_of(record) for record in frame.to_dicts()]
-    assert columns(entries(to_rows(frame), 80)) == columns(expected)
+@pytest.mark.parametrize("limit", [8, 1000])
+@pytest.mark.parametrize("kept", [None, ["seats"], ["plan"], ["shop", "price"], ["tags", "user"]], ids=str)
+def test_a_table_gives_the_very_rows_of_its_dicts(kept, limit):
+    frame = pl.DataFrame(mixed_records(1500), infer_schema_length=None).select(kept or pl.all())
+    by_column, by_row = Encoder(Vocabulary(limit)), Encoder(Vocabulary(limit))
+    for part, widen in (frame[:5], any_width), (frame, None), (frame, any_width), (frame, None):
+        made = batches(by_column, Contexts(part, len(part), "The table"), widen)
+        found = [row for _, batch in made for row in batch.rows()]
+        expected = [by_row.row(record, widen) for record in part.to_dicts()]
+        by_row.unlearned.clear()
+        assert [(a.tolist(), b.tolist()) for a, b, _ in found] == [
+            (a.tolist(), b.tolist()) for a, b, _ in expected
+        ]
+        assert by_column.fields == by_row.fields
 
 
 def test_simulating_a_mixed_table_plays_as_an_agent_given_its_dicts():
@@ -84,5 +95,5 @@ def test_sparse_data_is_not_made_dense():
 
 
 def test_a_bad_cell_is_named_by_row_and_field():
-    with pytest.raises(onebit.InputError, match=r"Row 2: .*'vector\.1'"):
+    with pytest.raises(onebit.InputError, match=r"row 2: .*'vector\.1'"):
         to_rows(pl.DataFrame({"vector": [[1.0, 2.0], [1.0, math.inf]]}))

@@ -1,6 +1,7 @@
 """What users stored with any release opens whole. The fixtures come from tools/keep_formats.py."""
 
 import asyncio
+import datetime
 import json
 import zipfile
 from pathlib import Path
@@ -11,6 +12,7 @@ import onebit
 from onebit.agents import model_file
 from onebit.logs import stamp
 from onebit.logs.reading import as_log
+from onebit.offline.predicting import predictions
 from onebit.service.core import Service
 from onebit.simulation.sweeping import results_file
 
@@ -58,6 +60,23 @@ def test_a_model_knows_what_it_knew_and_takes_the_feedback_that_it_awaited(fixtu
     if not agent.policy.full_label:
         agent.learn(expected["waiting"], [] if isinstance(agent, onebit.Tagger) else True)
         assert agent.pending == 0
+
+
+@pytest.mark.parametrize("name", expected_of("contexts-1"))
+def test_a_model_that_kept_no_spellings_answers_through_the_door_that_trained_it(name, tmp_path):
+    expected = unpack("contexts-1", tmp_path)[name]
+    onebit.load(tmp_path / name).save(tmp_path / name)
+    agent = onebit.load(tmp_path / name)
+    for context, scores in expected["scores"]:
+        if expected["dated"]:
+            context = {field: datetime.datetime.fromisoformat(text) for field, text in context.items()}
+        assert agent.explain(context, top=0).scores == pytest.approx(dict(scores), rel=1e-3, abs=1e-4)
+    if "predictions" in expected:
+        assert predictions(str(tmp_path / name), str(tmp_path / "rows.csv")) == expected["predictions"]
+    if "added" in expected:
+        features, score = expected["added"]
+        agent.add_action("new", features)
+        assert agent.explain(top=0).scores["new"] == pytest.approx(score, rel=1e-3)
 
 
 @pytest.mark.parametrize("fixture", versions("log"))

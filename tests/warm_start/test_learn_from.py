@@ -10,7 +10,7 @@ import pytest
 
 import onebit
 from onebit.agents.learner import Learner
-from onebit.agents.log_replay import agent_for, context_rows, probabilities_along
+from onebit.agents.log_replay import agent_for, probabilities_along
 from onebit.logs.log import Log, Offers
 
 NAMES = ("a", "b", "c")
@@ -76,7 +76,11 @@ def assert_twins(make, log):
     expected = force(twin, log)
     np.testing.assert_allclose(along(agent, log, learn=True), expected, atol=1e-4)
     assert agent.learn_from(log) == len(log)
-    assert agent._columns.to_json() == twin._columns.to_json()
+    assert agent._encoder.fields == twin._encoder.fields
+    assert (
+        agent._encoder.vocabulary.arrays()["digests"].tolist()
+        == twin._encoder.vocabulary.arrays()["digests"].tolist()
+    )
     assert agent._learner.lessons == twin._learner.lessons
     for each in agent, twin:
         each._learner.resize(3, 2000)
@@ -106,7 +110,7 @@ def test_a_recommender_equals_its_forced_twin(policy, half_life):
 def test_names_past_the_limit_share_columns_as_in_choose():
     def cramped():
         agent = classifier()
-        agent._columns.vocabulary.limit = 16
+        agent._encoder.vocabulary.limit = 16
         return agent
 
     assert_twins(cramped, make_log())
@@ -247,9 +251,3 @@ def test_the_policy_or_else_the_log_settles_the_job(policy, job, kind):
 def test_a_policy_that_cannot_follow_a_log_is_refused(policy, message):
     with pytest.raises(onebit.InputError, match=message):
         agent_for(make_log(), policy)
-
-
-def test_context_rows_are_raw():
-    rows = context_rows(replace(make_log(rows=3), contexts=[{"x": 5, "w": "b"}, None, {"w": "b"}]))
-    assert [part.tolist() for part in rows[:3]] == [[0, 2, 2, 3], [0, 1, 1], [5, 1, 1]]
-    assert rows.width == 2

@@ -9,7 +9,6 @@ import numpy as np
 
 from onebit.agents.actions import Name, listed
 from onebit.agents.choices import ActionChoice
-from onebit.agents.contextual import refuse_unreadable
 from onebit.agents.decisions import Decision
 from onebit.agents.learner import ClassifierLearner
 from onebit.agents.single_action import SingleActionAgent
@@ -60,18 +59,13 @@ class Classifier(SingleActionAgent[ClassifierLearner, ActionChoice]):
     def choose(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> Decision[Name, float]:
         """Pick an action, from among `allowed` if given, exploring as the policy sees fit."""
         names = None if allowed is None else listed(allowed, "allowed")
-        shortcut = self._columns.shortcut(context)
-        parsed = {} if shortcut else parse(context)
+        parsed = parse(context)
         with self._lock:
             mask = self._actions.live if names is None else self._actions.mask(names)
-            choice = self._learner.choose(
-                shortcut or self._columns.known_row(parsed) or self._admit(parsed), mask
-            )
-            if choice is None:
-                refuse_unreadable(context)
+            choice = self._learner.choose(self._encoder.row(parsed, self._widen), mask)
             id, action = choice.id, self._actions.names[choice.action]
             if self._log:
-                self._log.decisions(described(context), names, [(id, action, choice.probability)])
+                self._log.decisions(described(parsed), names, [(id, action, choice.probability)])
             self._pending.add(id, choice)
             return Decision(id, action, choice.probability)
 
@@ -86,6 +80,8 @@ class Classifier(SingleActionAgent[ClassifierLearner, ActionChoice]):
                 self._log.feedback(id, right)
             if choice.number > self._actions.changed_after or self._still_offered(choice)[choice.action]:
                 self._learner.learn(choice, right)
+                if self._encoder.unlearned:
+                    self._learned(choice)
             del self._pending.memos[id]
 
     def predict(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> Name:

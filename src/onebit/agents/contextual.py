@@ -10,13 +10,12 @@ import numpy as np
 from onebit.agents.actions import Actions, Name, check_name, listed
 from onebit.agents.agent import Agent
 from onebit.agents.choices import Choice, ScoredChoice
-from onebit.agents.columns import Columns
 from onebit.agents.decisions import Pending
 from onebit.agents.explanations import Explanation, explain
 from onebit.agents.learner import Learner
 from onebit.agents.model_file import Snapshot
-from onebit.encoding.contexts import Numbers, parse
-from onebit.encoding.fields import Fields
+from onebit.encoding.contexts import Parsed, parse
+from onebit.encoding.encoder import Encoder
 from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.arrays import Flags, Scores
 from onebit.engine.rows import PackedRawRow
@@ -52,7 +51,8 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         self._learner = self._Learner(
             resolve(policy, self._kind), len(self._actions.names), 0, seed, scale, **self._learner_options()
         )
-        self._columns = Columns(Vocabulary(limit=self._learner.room_for_names(self._learner.actions)))
+        vocabulary = Vocabulary(limit=self._learner.room_for_names(self._learner.actions))
+        self._encoder = Encoder(vocabulary, guess_codes=self._learner.scale)
 
     def _learner_options(self) -> dict[str, Any]:
         return {}
@@ -69,9 +69,8 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
             raise InputError(f"top must be a whole number, 0 or more, not {quote(top)}.")
         parsed = parse(context)
         with self._lock:
-            return explain(
-                parsed, partial(self._scores, allowed=self._actions.live), self._actions.slots, top
-            )
+            score = partial(self._scores, allowed=self._actions.live)
+            return explain(self._encoder, parsed, score, self._actions.slots, top)
 
     def add_action(self, name: Name) -> None:
         """Offer one more action from now on. It starts with a blank record, and gets tried."""
@@ -86,11 +85,11 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
                 self._log.removed(check_name(name))
 
     def _add(self, name: Name, slot: int, logged_features: Record) -> None:
-        learner, vocabulary = self._learner, self._columns.vocabulary
+        learner, vocabulary = self._learner, self._encoder.vocabulary
         if slot == learner.actions:
             learner.resize(slot + 1, learner.features)
         room = learner.room_for_names(learner.actions)
-        vocabulary.limit = min(vocabulary.limit, max(len(vocabulary), room))
+        vocabulary.narrow(room)
         learner.reset_action(slot)
         self._actions.add(name, learner.rounds)
         if self._log:
@@ -99,25 +98,25 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
     def _best(self, context: Any, allowed: Iterable[Name] | None) -> Name:
         parsed, names = parse(context), None if allowed is None else listed(allowed, "allowed")
         with self._lock:
-            return self._actions.names[int(self._scores(parsed, self._actions.mask(names)).argmax())]
+            mask = self._actions.mask(names)
+            return self._actions.names[int(self._scores(self._encoder.row(parsed), mask).argmax())]
 
-    def _scores(self, context: Fields | Numbers, allowed: Flags) -> Scores:
-        self._learner.assess(self._passing_row(context), allowed)
+    def _scores(self, row: PackedRawRow, allowed: Flags) -> Scores:
+        self._learner.assess(row, allowed)
         return cast(Scores, self._learner.scores)
 
-    def _teach(self, context: Fields | Numbers, answer: int | Flags) -> None:
+    def _teach(self, context: Parsed, answer: int | Flags) -> None:
         self._learner.make_room()
-        self._learner.teach(self._admit(context), self._actions.live, answer)
+        row = self._encoder.row(context, self._widen)
+        self._learner.teach(row, self._actions.live, answer)
+        self._encoder.learned(row[0])
 
-    def _passing_row(self, context: Fields | Numbers) -> PackedRawRow:
-        """The row of a context that is to leave no trace."""
-        self._columns.needed(context)
-        return self._columns.row(context, remember=False)
-
-    def _admit(self, context: Fields | Numbers) -> PackedRawRow:
+    def _widen(self, columns: int) -> None:
         """Make room for what is new in a context. This is a call's last chance to refuse."""
-        self._learner.widen(self._columns.needed(context), self._columns.vocabulary.limit)
-        return self._columns.row(context, remember=True)
+        self._learner.widen(columns, self._encoder.vocabulary.limit)
+
+    def _learned(self, choice: Choice) -> None:
+        self._encoder.learned(choice.indices - self._learner.first_column)
 
     def _still_offered(self, choice: ScoredChoice) -> Flags:
         """Which of a choice's slots hold the same action now. Those that changed hands are struck from it."""
@@ -132,6 +131,7 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         )
 
     def _snapshot(self) -> Snapshot:
+        encoder, arrays = self._encoder.snapshot("encoder.")
         description = {
             # With its defaults, which a later version may change.
             "policy": self.policy._spec(with_defaults=True),
@@ -139,12 +139,11 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
             "lessons": self._learner.lessons,
             "features": self._learner.features,
             "actions": self._actions.to_json(),
-            "columns": self._columns.to_json(),
+            "encoder": encoder,
             "max_pending": self._pending.limit,
         }
-        return Snapshot(
-            description, self._learner.lasting_state() | self._Choice.to_arrays(self._pending.memos.values())
-        )
+        arrays |= self._learner.lasting_state() | self._Choice.to_arrays(self._pending.memos.values())
+        return Snapshot(description, arrays)
 
     @classmethod
     def _blank(cls, actions: int, snapshot: Snapshot, **settings: Any) -> Self:
@@ -162,15 +161,9 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
             max_pending=saved["max_pending"],
             scale=saved["scale"],
         )
-        agent._actions, agent._columns = actions, Columns.from_json(saved["columns"])
-        agent._learner.restore(max(saved["features"], len(agent._columns)), arrays)
+        agent._actions, agent._encoder = actions, Encoder.from_snapshot(saved["encoder"], arrays, "encoder.")
+        agent._learner.restore(max(saved["features"], len(agent._encoder)), arrays)
         agent._learner.lessons = int(saved["lessons"])
         for choice in agent._Choice.from_arrays(arrays, agent._learner.size):
             agent._pending.add(choice.id, choice)
         return agent
-
-
-def refuse_unreadable(context: Any) -> NoReturn:
-    """For a context whose row the learner found not to be finite."""
-    parse(context)  # Names the value.
-    raise InputError("The context changed while it was being read.")

@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from onebit.agents.actions import Name
-from onebit.encoding.contexts import Numbers
-from onebit.encoding.fields import Fields, describe
+from onebit.encoding.contexts import Numbers, Parsed
+from onebit.encoding.encoder import Encoder
+from onebit.encoding.names import dotted, split
 from onebit.engine.arrays import Scores
+from onebit.engine.rows import PackedRawRow
 
 
 class Reason(NamedTuple):
     field: str | int
-    """The field's name, dotted if nested, or an array's column. It is "" for a context that is one string."""
+    """The field's name, dotted if nested, or an array's column."""
     word: str | None
     """The word or category. None for a number."""
     push: float
@@ -41,17 +43,22 @@ class Explanation:
 
 
 def explain(
-    context: Fields | Numbers,
-    score: Callable[[Fields | Numbers], Scores],
+    encoder: Encoder,
+    context: Parsed,
+    score: Callable[[PackedRawRow], Scores],
     slots: Mapping[Name, int],
     top: int,
 ) -> Explanation:
-    offered = list(slots.values())
-    whole = score(context)[offered]
+    indices, values, absent = row = encoder.row(context)
+    offered, positions = list(slots.values()), {column: at for at, column in enumerate(indices.tolist())}
+    whole = score(row)[offered]
     parts, pushes = [], []
-    for part, rest in _without_each_part(context):
-        parts.append(part)
-        pushes.append(whole - score(rest)[offered])
+    for part, columns in _parts(encoder, context):
+        if dropped := [positions[column] for column in columns if column in positions]:
+            rest = values.copy()
+            rest[dropped] = np.nan
+            parts.append(part)
+            pushes.append(whole - score((indices, rest, absent))[offered])
     by_action = np.reshape(pushes, (len(parts), len(offered))).T
     names, scores, reasons = list(slots), {}, {}
     for k in np.lexsort((np.array(offered), -whole)):  # Ties fall as they do in `predict`.
@@ -63,22 +70,24 @@ def explain(
     return Explanation(scores, reasons)
 
 
-def _without_each_part(
-    context: Fields | Numbers,
-) -> Iterator[tuple[tuple[str | int, str | None], Fields | Numbers]]:
+def _parts(encoder: Encoder, context: Parsed) -> Iterator[tuple[tuple[str | int, str | None], list[int]]]:
+    """Each reason's field and word, with its columns."""
     if isinstance(context, Numbers):
-        for position, column in enumerate(context.indices.tolist()):
-            values = context.values.copy()
-            values[position] = np.nan
-            yield (column, None), Numbers(context.indices, values, context.width)
+        yield from (((column, None), [column]) for column in context.indices.tolist())
         return
+    reading, vocabulary = encoder.read(context, learn=False), encoder.vocabulary
     # "Pro" gives both the word "pro" and the string "Pro", which are one reason to a reader.
+    # So are a number and the category that it names.
     groups: dict[tuple[str, str | None], list[str]] = {}
-    for name in context:
-        field, word = describe(name)
-        groups.setdefault((field, word and word.casefold()), []).append(name)
-    for names in groups.values():
-        rest = context.copy()
-        for name in names:
-            del rest[name]
-        yield describe(names[-1]), rest
+    for name in reading.named:
+        path, word = split(name)
+        groups.setdefault((path, None if path in reading.named else word and word.casefold()), []).append(
+            name
+        )
+    for (path, word), names in groups.items():
+        is_text = word or (path in encoder.fields and encoder.fields[path].kind == "text")
+        columns = [vocabulary.column(name, grow=False) for name in names]
+        yield (dotted(path), split(names[-1])[1] if is_text else None), columns
+    for path, numbers in reading.vectors.items():
+        for place in numbers.indices.tolist():
+            yield (f"{dotted(path)}.{place}", None), [vocabulary.item(path, place, grow=False)]

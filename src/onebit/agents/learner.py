@@ -197,9 +197,6 @@ class Learner(ABC):
         if bytes_needed(self.layout, size) > MAX_MODEL_BYTES:
             raise ValueError("it has stored more points than fit in memory")
         lasting = {name: array for name, array in self.layout.items() if not array.scratch}
-        # An older file lacks the scaler's newer arrays.
-        absent = [name for name in lasting if name.startswith("scaler.") and name not in saved]
-        lasting = {name: array for name, array in lasting.items() if name not in absent}
         for name, array in lasting.items():  # First, or a small file could claim gigabytes.
             if (saved[name].shape, saved[name].dtype) != (array.shape(size), np.dtype(array.dtype)):
                 raise ValueError(f"the array {name} has the wrong shape or type")
@@ -210,6 +207,11 @@ class Learner(ABC):
             raise ValueError("the count of stored points is wrong")
         scaling.check(scaling.Scaler(*self._scaler))
         self.policy._check_model(self.model)
+
+    @property
+    def first_column(self) -> int:
+        """Where the encoder's first column is in a scaled row."""
+        return scaling.EXTRA_FEATURES if self.scale else 0
 
     @property
     def rounds(self) -> int:
@@ -261,13 +263,10 @@ class ClassifierLearner(Learner):
         """Go through some rows of a log."""
         self._follow(logged.classifier_pass(self.policy._recipe(), scaling.SCALING), stretch, first, end)
 
-    def choose(self, raw: PackedRawRow, allowed: Flags) -> ActionChoice | None:
-        """None, with nothing changed, if the row is not finite."""
+    def choose(self, raw: PackedRawRow, allowed: Flags) -> ActionChoice:
         length, action, probability, number, fingerprint = self._steps.choose(
             self._model, self._scaler, self._desk, raw, allowed
         )
-        if length < 0:
-            return None
         indices, values = self._row
         return ActionChoice(
             indices[:length].copy(),

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from onebit.agents.actions import Actions
-from onebit.agents.batches import batches
-from onebit.agents.columns import Columns
 from onebit.agents.contextual import ContextualAgent
+from onebit.encoding.batches import batches
 from onebit.engine.arrays import Doubles, Indices
 from onebit.engine.logged import Stretch
 from onebit.errors import InputError, quote, suggest
@@ -35,7 +34,7 @@ class LogPass:
                 agent._refuse_feedback()
             _check_right_or_wrong(log)
         self.learner, self._live = agent._learner.copy(), agent._actions.live.copy()
-        self.columns = Columns.from_json(agent._columns.to_json())
+        self.encoder = agent._encoder.copy()
 
     def run(self, *, report: bool) -> Iterator[Doubles]:
         """For each batch of rows, the chances of the log's actions. Without `report` they have no columns."""
@@ -49,10 +48,7 @@ class LogPass:
             offer_actions = self._slots[log.offers.actions]
         offers = offer_starts.astype(np.int64), offer_actions, self._live, self._live.copy()
         most = max(1, _MOST_CHANCES // max(1, len(reported)))
-        for rows, batch in batches(
-            log.contexts, len(log), self.columns, log.source, remember=self._learn, most=most
-        ):
-            self.learner.widen(len(self.columns), self.columns.vocabulary.limit)
+        for rows, batch in batches(self.encoder, log.to_encode(), self._widen if self._learn else None, most):
             # Copies, since Numba would compile again for a read-only array.
             stretch = Stretch(
                 *batch,
@@ -66,6 +62,9 @@ class LogPass:
             )
             self._follow(stretch)
             yield stretch.chances
+
+    def _widen(self, columns: int) -> None:
+        self.learner.widen(columns, self.encoder.vocabulary.limit)
 
     def _follow(self, stretch: Stretch) -> None:
         done, count = 0, len(stretch.taught)

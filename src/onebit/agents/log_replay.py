@@ -1,18 +1,11 @@
 """What an agent would have played along a log."""
 
-import math
 from collections.abc import Iterator
 
-import numpy as np
-
-from onebit.agents.batches import batches
 from onebit.agents.classifier import Classifier
-from onebit.agents.columns import Columns
 from onebit.agents.log_pass import LogPass
 from onebit.agents.recommender import Recommender
-from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.arrays import Doubles
-from onebit.engine.rows import Rows
 from onebit.errors import InputError, quote, suggest
 from onebit.logs.log import Log
 from onebit.policies import Policy
@@ -44,23 +37,6 @@ def agent_for(log: Log, policy: Policy | str, *, seed: int | None = 0) -> Classi
             )
         return agent
     return Recommender({name: log.items.get(name) for name in log.names}, policy=policy, seed=seed)
-
-
-def context_rows(log: Log) -> Rows:
-    """The contexts as an agent's scaler gets them: raw, finite, in CSR form, and no index twice in a row.
-
-    Words and categories are columns of 1. `absent` is 0 if the contexts are arrays, and otherwise NaN.
-    With no contexts, every row is empty and the width is 0.
-    """
-    columns = Columns(Vocabulary())
-    parts = [batch for _, batch in batches(log.contexts, len(log), columns, log.source, remember=True)]
-    return Rows(
-        np.concatenate([np.zeros(1, np.int64), *(np.diff(part.starts) for part in parts)]).cumsum(),
-        np.concatenate([np.empty(0, np.int32), *(part.indices for part in parts)]),
-        np.concatenate([np.empty(0), *(part.values for part in parts)]),
-        math.nan if columns.width is None else 0.0,
-        len(columns),
-    )
 
 
 def _job_of(policy: object, log: Log) -> str:

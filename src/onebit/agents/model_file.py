@@ -17,10 +17,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import safetensors.numpy
 
+from onebit.agents.migrations import from_format_1
 from onebit.engine.state import State
 from onebit.errors import InputError, ModelFileError, quote
 
-FORMAT = 1
+FORMAT = 2
 
 _BLANK = "0" * 64
 _STAMP = re.compile(rb'"onebit":"format=(\d{1,9}) sha256=([0-9a-f]{64})"')
@@ -60,8 +61,18 @@ def decode(content: bytes, source: str) -> Snapshot:
         raise ModelFileError(f"{source} is damaged or cut short: its checksum does not match.")
     try:
         arrays = safetensors.numpy.load(content)
-        return Snapshot(json.loads(arrays.pop("description").tobytes()), arrays)
-    except (safetensors.SafetensorError, KeyError, ValueError, RecursionError) as error:
+        snapshot = Snapshot(json.loads(arrays.pop("description").tobytes()), arrays)
+        if int(stamp[1]) < 2:
+            from_format_1(*snapshot)
+        return snapshot
+    except (
+        safetensors.SafetensorError,
+        AttributeError,
+        KeyError,
+        TypeError,
+        ValueError,
+        RecursionError,
+    ) as error:
         raise ModelFileError(f"{source} is damaged: {error}") from error
 
 

@@ -10,14 +10,14 @@ import numpy as np
 
 from onebit.agents.actions import Name, listed
 from onebit.agents.choices import Pick
-from onebit.agents.contextual import ContextualAgent, refuse_unreadable
+from onebit.agents.contextual import ContextualAgent
 from onebit.agents.decisions import Decision
 from onebit.agents.early_yeses import EarlyYeses
 from onebit.agents.items import Items, as_context, parse_features
 from onebit.agents.model_file import Snapshot
 from onebit.agents.recommender_learner import RecommenderLearner
 from onebit.agents.single_action import SingleActionAgent
-from onebit.encoding.contexts import parse
+from onebit.encoding.contexts import Parsed, parse
 from onebit.errors import InputError, quote
 from onebit.logs.writer import Record, Writer, described
 from onebit.policies import Policy
@@ -86,14 +86,12 @@ class Recommender(SingleActionAgent[RecommenderLearner, Pick]):
     def choose(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> Decision[Name, float]:
         """Pick an action, from among `allowed` if given, exploring as the policy sees fit."""
         names = None if allowed is None else listed(allowed, "allowed")
-        shortcut = self._columns.shortcut(context)
-        parsed = {} if shortcut else parse(context)
+        parsed = parse(context)
         with self._lock:
             mask = self._actions.mask(names)
-            row = shortcut or self._columns.known_row(parsed) or self._admit(parsed)
-            pick = self._learner.choose(row, mask) or refuse_unreadable(context)
+            pick = self._learner.choose(self._encoder.row(parsed, self._widen), mask)
             if self._log:
-                self._log_picks(self._log, context, names, [pick])
+                self._log_picks(self._log, parsed, names, [pick])
             return self._issue(pick)
 
     def rank(
@@ -114,13 +112,13 @@ class Recommender(SingleActionAgent[RecommenderLearner, Pick]):
             left = self._actions.mask(names).copy()
             if k > (offered := np.count_nonzero(left)):
                 raise InputError(f"k={k:,} is more than the number of actions on offer, {offered:,}.")
-            row, scaled, picks = self._admit(parsed), 0, []
+            row, scaled, picks = self._encoder.row(parsed, self._widen), 0, []
             for _ in range(k):
-                pick = self._learner.choose(row, left, scaled) or refuse_unreadable(context)
+                pick = self._learner.choose(row, left, scaled)
                 left[pick.action], scaled = False, len(pick.indices)
                 picks.append(pick)
             if self._log:
-                self._log_picks(self._log, context, names, picks)
+                self._log_picks(self._log, parsed, names, picks)
             return [self._issue(pick) for pick in picks]
 
     def learn(self, decision_or_id: Decision[Name, float] | str, feedback: bool | float) -> None:
@@ -159,13 +157,15 @@ class Recommender(SingleActionAgent[RecommenderLearner, Pick]):
         if self._actions.still_holds(pick.action, pick.number):
             self._learner.learn(pick, reward, self._actions.live)
             self._items.settle()
+            if self._encoder.unlearned:
+                self._learned(pick)
 
     def _start_log(self, path: object, features: Mapping[Any, Any] | None = None) -> None:
         self._log = Writer(
             path, self._kind, {name: _logged((features or {}).get(name)) for name in self.actions}
         )
 
-    def _log_picks(self, log: Writer, context: Any, allowed: list[Name] | None, picks: list[Pick]) -> None:
+    def _log_picks(self, log: Writer, context: Parsed, allowed: list[Name] | None, picks: list[Pick]) -> None:
         chosen = [(pick.id, self._actions.names[pick.action], pick.probability) for pick in picks]
         log.decisions(described(context), allowed, chosen)
 
@@ -200,7 +200,7 @@ class Recommender(SingleActionAgent[RecommenderLearner, Pick]):
 
 def _logged(features: object) -> Record:
     context = as_context(features)
-    return {} if context is None else described(context, "features")
+    return {} if context is None else described(parse(context), "features")
 
 
 def _is_series_of_features(actions: Any) -> bool:

@@ -66,6 +66,10 @@ class RecommenderLearner(Learner):
         """The round whose working the scratch arrays still hold."""
         super().__init__(placed, actions, features, seed, scale)
 
+    @property
+    def first_column(self) -> int:
+        return scaling.EXTRA_FEATURES
+
     def _steps_for(self, recipe: Any, _: Scaling) -> recommending.Steps:  # type: ignore[override]
         return recommending.steps_for(recipe, scaling.SCALING_WITH_CONSTANT, self._on_ball)
 
@@ -105,16 +109,11 @@ class RecommenderLearner(Learner):
         self._latest = 0
         super().assess(raw, allowed)
 
-    def choose(self, raw: PackedRawRow, allowed: Flags, scaled: int = 0) -> Pick | None:
-        """None, with nothing changed, if the row is not finite.
-
-        To pick again for the row just scaled, and not count it twice, give its length as `scaled`.
-        """
+    def choose(self, raw: PackedRawRow, allowed: Flags, scaled: int = 0) -> Pick:
+        """To pick again for the row just scaled, and not count it twice, give its length as `scaled`."""
         length, action, probability, offered, number, fingerprint = self._steps.choose(
             self._model, self._scaler, self._desk, raw, allowed, scaled
         )
-        if length < 0:
-            return None
         self._latest = number
         indices, values = self._row
         return Pick(

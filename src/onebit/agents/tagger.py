@@ -8,7 +8,7 @@ import numpy as np
 
 from onebit.agents.actions import Name, check_name, listed
 from onebit.agents.choices import SetChoice
-from onebit.agents.contextual import ContextualAgent, refuse_unreadable
+from onebit.agents.contextual import ContextualAgent
 from onebit.agents.decisions import Decision
 from onebit.agents.model_file import Snapshot
 from onebit.agents.tagger_learner import TaggerLearner
@@ -62,15 +62,10 @@ class Tagger(ContextualAgent[TaggerLearner, SetChoice]):
     def choose(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> TagDecision:
         """Propose tags, best first, from among `allowed` if given. There may be none."""
         names = None if allowed is None else listed(allowed, "allowed")
-        shortcut = self._columns.shortcut(context)
-        parsed = {} if shortcut else parse(context)
+        parsed = parse(context)
         with self._lock:
             mask = self._actions.mask(names)
-            choice = self._learner.choose(
-                shortcut or self._columns.known_row(parsed) or self._admit(parsed), mask
-            )
-            if choice is None:
-                refuse_unreadable(context)
+            choice = self._learner.choose(self._encoder.row(parsed, self._widen), mask)
             id, choice.names = choice.id, self._names(choice.tags)
             self._pending.add(id, choice)
             return Decision(id, choice.names, tuple(choice.probabilities.tolist()))
@@ -91,6 +86,8 @@ class Tagger(ContextualAgent[TaggerLearner, SetChoice]):
             elif (kept := self._still_offered(choice)[choice.tags]).any():
                 tags, probabilities = choice.tags[kept], choice.probabilities[kept]
                 self._learner.learn(replace(choice, tags=tags, probabilities=probabilities), right[kept])
+            if self._encoder.unlearned:
+                self._learned(choice)
             del self._pending.memos[id]
 
     def predict(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> tuple[Name, ...]:
@@ -98,7 +95,7 @@ class Tagger(ContextualAgent[TaggerLearner, SetChoice]):
         parsed, allowed = parse(context), None if allowed is None else listed(allowed, "allowed")
         with self._lock:
             mask = self._actions.mask(allowed)
-            return self._names(self._learner.predict(self._passing_row(parsed), mask))
+            return self._names(self._learner.predict(self._encoder.row(parsed), mask))
 
     def teach(self, context: Any, answer: Iterable[Name]) -> None:
         """Give all the right tags for a context, when someone supplies them. The others count as wrong."""

@@ -25,13 +25,10 @@ class TaggerLearner(Learner):
     }
     _steps_for = staticmethod(tagging.steps_for)
 
-    def choose(self, raw: PackedRawRow, allowed: Flags) -> SetChoice | None:
-        """None, with nothing changed, if the row is not finite."""
+    def choose(self, raw: PackedRawRow, allowed: Flags) -> SetChoice:
         length, count, number, fingerprint = self._steps.choose(
             self._model, self._scaler, self._desk, raw, allowed
         )
-        if length < 0:
-            return None
         indices, values = self._row
         return SetChoice(
             indices[:length].copy(),

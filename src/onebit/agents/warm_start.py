@@ -22,7 +22,7 @@ def learn_log(agent: ContextualAgent[Any, Any], log: Log) -> int:
             raise lacks_actions(log, agent._actions)
         for _ in along.run(report=False):
             pass
-        agent._learner, agent._columns = along.learner, along.columns
+        agent._learner, agent._encoder = along.learner, along.encoder
         if len(log) and (items := getattr(agent, "_items", None)):
             items.settle()
     for note in log.notes:

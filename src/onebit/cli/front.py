@@ -125,7 +125,7 @@ def front(
 
 def _by_column(option: str, given: list[str], names: list[str]) -> dict[str, str]:
     """Each objective's setting: its own, as COL=VALUE, or else the one given without a name."""
-    from onebit.datasets.spelling import fold
+    from onebit.encoding.spelling import fold
 
     spelt = {fold(name): name for name in names} | {name: name for name in names}
     stated: dict[str | None, str] = {}

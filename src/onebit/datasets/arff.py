@@ -22,9 +22,9 @@ from onebit.datasets.files import File
 from onebit.datasets.label_column import Label, find_labels
 from onebit.datasets.labels import Labels, Verbatim, distinct
 from onebit.datasets.origin import Origin, count
-from onebit.datasets.spelling import tidy
 from onebit.datasets.table import Table, column_names
 from onebit.datasets.tags import encode_column
+from onebit.encoding.spelling import tidy
 from onebit.errors import InputError, quote, suggest
 
 if TYPE_CHECKING:

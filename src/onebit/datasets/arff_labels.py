@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from onebit.datasets.files import damaged
-from onebit.datasets.spelling import tidy
+from onebit.encoding.spelling import tidy
 from onebit.errors import InputError, quote, suggest
 
 _log = logging.getLogger(__name__)

@@ -1,17 +1,10 @@
 """Typed columns, brought to the few types that a `Dataset` holds."""
 
-import logging
-
 import polars as pl
 
 from onebit.datasets.origin import Origin, infinite
-from onebit.datasets.spelling import CODE, NUMBER
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_NESTING
-
-_log = logging.getLogger(__name__)
-
-_MILLISECONDS_A_DAY = 86_400_000
 
 
 def anonymous(column: pl.Series) -> pl.Series:
@@ -19,8 +12,9 @@ def anonymous(column: pl.Series) -> pl.Series:
     return column.alias("")
 
 
-def days(moments: pl.Expr) -> pl.Expr:
-    return moments.dt.epoch("ms") / _MILLISECONDS_A_DAY
+def with_days(column: pl.Series) -> pl.Series:
+    """Dates as days since 1970. Any other column stays as it is."""
+    return column.dt.epoch("ms") / 86_400_000 if column.dtype == pl.Datetime else column
 
 
 def too_deep(place: str) -> InputError:
@@ -30,11 +24,10 @@ def too_deep(place: str) -> InputError:
 
 
 def standardise(column: pl.Series, name: str, origin: Origin) -> pl.Series:
-    """The column as Float64, Boolean or String, or as lists and structs of those."""
+    """The column as Float64, Boolean, String or Datetime in UTC, or as lists and structs of those."""
     if column.dtype == pl.Float64 and column.is_finite().all():
         return column
     if column.dtype == pl.String:
-        _note_numbers_as_text(column, name, origin)
         return column
     place = f"{origin.name}, column {quote(name)}"
     column = column.to_frame().select(_converted(pl.first(), column.dtype, place, 1)).to_series()
@@ -61,7 +54,7 @@ def _converted(values: pl.Expr, dtype: object, place: str, depth: int) -> pl.Exp
     if isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
         return values.cast(pl.String)
     if isinstance(dtype, pl.Date | pl.Datetime):
-        return days(values)
+        return values.dt.epoch("us").cast(pl.Datetime("us"))
     if isinstance(dtype, pl.Duration):
         return values.dt.total_microseconds() / 1e6
     if isinstance(dtype, pl.Time):
@@ -83,17 +76,3 @@ def _has_infinity(values: pl.Expr, dtype: object) -> pl.Expr:
     if isinstance(dtype, pl.Struct):
         return pl.any_horizontal(_has_infinity(field, inner) for field, inner in _fields(values, dtype))
     return values.is_infinite() if dtype == pl.Float64 else values.is_null() & False
-
-
-def _note_numbers_as_text(column: pl.Series, name: str, origin: Origin) -> None:
-    sample = column.drop_nulls().head(1000).str.strip_chars()
-    numeric = sample.str.contains(f"^{NUMBER}$")
-    if 2 * numeric.sum() > len(sample) and not sample.str.contains(f"^{CODE}$").any():
-        words = sample.filter(~numeric)
-        _log.info(
-            "%s: column %s is read as categories, though it holds numbers%s. "
-            "If they are amounts, make it numeric.",
-            origin.name,
-            quote(name),
-            f" beside words such as {quote(words[0])}" if len(words) else " stored as text",
-        )

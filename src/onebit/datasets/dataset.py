@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from onebit.datasets.transformations import Transformation, pick
+from onebit.encoding.literals import Spelling
 from onebit.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,13 +24,16 @@ class Dataset:
 
     Attributes:
         contexts: One row an example. A float64 array in which NaN is missing, a sparse `csr_array`, or
-            a Polars frame of Float64, Boolean, String, List and Struct columns in which null is missing.
+            a Polars frame of Float64, Boolean, String, Datetime, List and Struct columns in which null is
+            missing.
         labels: For each row, the position of its right action in `actions`. In multilabel data, a
             Boolean `csr_array` of rows by actions.
         actions: The distinct labels, sorted: all integers or all strings.
         name: What reports call the data.
         label: The name of the column that the labels came from, if they came from one.
         weights: How much each row counts, if not all alike. A simulation plays rows in that proportion.
+        spellings: How the file wrote the columns that were read as amounts or dates.
+        first_index: What a libsvm file called its first feature, 0 or 1.
     """
 
     contexts: NDArray[np.float64] | csr_array[np.float64] | pl.DataFrame
@@ -37,6 +42,8 @@ class Dataset:
     name: str = "data"
     label: str | None = None
     weights: NDArray[np.float64] | None = None
+    spellings: Mapping[str, Spelling] = field(default_factory=dict)
+    first_index: int | None = None
 
     def __post_init__(self) -> None:
         """Compiled code trusts these, so one that is made by hand must at least hold together."""
@@ -79,7 +86,9 @@ class Dataset:
             )
         contexts: Any = self.contexts
         actions = tuple(self.actions[tag] for tag in used)
-        return Dataset(contexts[rows], codes.astype(np.int32), actions, self.name, self.label, weights)
+        return replace(
+            self, contexts=contexts[rows], labels=codes.astype(np.int32), actions=actions, weights=weights
+        )
 
     def __len__(self) -> int:
         return int(self.labels.shape[0])

@@ -12,8 +12,8 @@ from typing import Any, Self
 import polars as pl
 
 from onebit.datasets.delimited import DelimitedTable
-from onebit.datasets.spelling import GROUPED, NUMBER
 from onebit.datasets.table import Table
+from onebit.encoding.spelling import GROUPED, NUMBER
 from onebit.engine.arrays import Doubles, Flags
 
 _log = logging.getLogger(__name__)

@@ -15,8 +15,11 @@ _log = logging.getLogger(__name__)
 _BLOCK_BYTES = 2**22
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-# With every code page to choose from, chardet misreads many Western tables that have few accents.
-_CODE_PAGES = ("cp1252", "cp1251", "cp932")
+# One for each script. Given other Latin ones too, chardet misreads half as many Western tables again.
+_CODE_PAGES = (
+    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp874"),
+    *("cp932", "gb18030", "cp949", "big5hkscs"),
+)
 
 
 class File:

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from onebit.datasets.origin import Origin, count
-from onebit.datasets.spelling import LABEL_NAMES, MISSING_AMONG_NUMBERS, fold, tidy
 from onebit.datasets.summary_rows import without_summary_rows
 from onebit.datasets.table import Table, column_names, unnamed
+from onebit.encoding.spelling import LABEL_NAMES, MISSING_AMONG_NUMBERS, fold, tidy
 from onebit.errors import InputError, quote
 
 _log = logging.getLogger(__name__)

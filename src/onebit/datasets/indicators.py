@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from onebit.datasets.labels import Distinct, Labels, names_of, rows_kept
 from onebit.datasets.origin import Origin, count
-from onebit.datasets.spelling import MISSING_AMONG_NUMBERS
+from onebit.encoding.spelling import MISSING_AMONG_NUMBERS
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_ACTIONS
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
-from onebit.datasets.spelling import LABEL_NAMES, fold
+from onebit.encoding.spelling import LABEL_NAMES, fold
 from onebit.errors import InputError, quote, suggest
 
 _log = logging.getLogger(__name__)

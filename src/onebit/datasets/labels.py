@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onebit.datasets.origin import Origin, count
-from onebit.datasets.spelling import CODE, NUMBER, fold, missing_markers, tidy
+from onebit.encoding.spelling import CODE, NUMBER, fold, missing_markers, tidy
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_ACTIONS
 

@@ -2,6 +2,7 @@
 
 import re
 from array import array
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -18,16 +19,18 @@ from onebit.errors import InputError, quote
 
 
 class _Rows:
-    """The rows read so far. An `array` grows in place, so the values are never held twice."""
+    """A file's rows. An `array` grows in place, so the values are never held twice."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, file: File) -> None:
+        self.name = file.name
         self.indices, self.values = array("i"), array("d")
         self.starts, self.lines = array("q", [0]), array("q")
         self.labels: list[bytes] = []
         self._line = 1
+        for text in file.lines():
+            self._add(text)
 
-    def add(self, text: bytes) -> None:
+    def _add(self, text: bytes) -> None:
         # The shortest pair takes four bytes with its space, and the shortest row two.
         indices, values = np.empty(len(text) // 4 + 1, np.int32), np.empty(len(text) // 4 + 1)
         row_ends, row_lines = np.empty((2, len(text) // 2 + 1), np.int64)
@@ -50,9 +53,7 @@ class _Rows:
 
 
 def read_libsvm(file: File, separator: str | None) -> Dataset:
-    rows = _Rows(file.name)
-    for text in file.lines():
-        rows.add(text)
+    rows = _Rows(file)
     if not rows.values:
         raise InputError(f"{file.name} has no index:value pairs. A libsvm line looks like '3 1:0.5 7:2'.")
     origin = Origin(file.name, np.asarray(rows.lines), "line")
@@ -73,7 +74,15 @@ def read_libsvm(file: File, separator: str | None) -> Dataset:
     if separator is None and any("," in text for text in texts):
         separator = ","
     labels = encode_column(written._replace(values=texts), origin, None, separator)
-    return matrices.labelled_matrix(contexts, labels, file.path.name)
+    return replace(matrices.labelled_matrix(contexts, labels, file.path.name), first_index=base)
+
+
+def libsvm_contexts(file: File) -> Any:
+    """A column for each index from 0. Labels are not looked at: where unknown, they are usually all 0."""
+    rows = _Rows(file)
+    indices = np.asarray(rows.indices)
+    parts: Any = np.asarray(rows.values), indices, np.asarray(rows.starts)
+    return csr_array(parts, shape=(len(rows.labels), int(indices.max(initial=0)) + 1))
 
 
 def _refuse_repeats(matrix: Any, base: int, origin: Origin) -> None:

@@ -146,7 +146,7 @@ def _joined(paths: list[Path], name: str) -> Dataset:
 
     from onebit.datasets.table import Table
 
-    parts = [table_in(path).typed() for path in paths]
+    parts = [table_in(path).typed()[0] for path in paths]
     if any(part.schema != parts[0].schema for part in parts):
         raise InputError(
             f"{' and '.join(map(str, paths))} have different columns. Give them the same header."

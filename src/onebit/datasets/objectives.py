@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from onebit.datasets.cells import type_cells
-from onebit.datasets.columns import standardise
+from onebit.datasets.columns import standardise, with_days
 from onebit.datasets.formats import table_in
 from onebit.datasets.origin import count
 from onebit.datasets.reading import as_path, existing
-from onebit.datasets.spelling import MISSING_AMONG_NUMBERS, NUMBER, fold
 from onebit.datasets.table import Table
+from onebit.encoding.literals import literal
+from onebit.encoding.spelling import MISSING_AMONG_NUMBERS, NUMBER, fold
 from onebit.engine.arrays import Doubles
 from onebit.errors import InputError, quote, suggest
 
@@ -57,11 +58,11 @@ def _typed(table: Table, names: Sequence[str]) -> dict[str, pl.Series]:
     def matters(record: logging.LogRecord) -> bool:
         """Not what is said of other columns, nor of cells that are about to be refused."""
         message = record.getMessage()
-        return not any(each in message for each in (*others, "as text", "as missing"))
+        return not any(each in message for each in (*others, "with words", "as missing"))
 
     _cells_log.addFilter(matters)
     try:
-        return table.columns | type_cells(cells, table.origin, table.decimal_mark)
+        return table.columns | type_cells(cells, table.origin, table.decimal_mark)[0]
     finally:
         _cells_log.removeFilter(matters)
 
@@ -70,6 +71,10 @@ def _numbers(table: Table, name: str, typed: pl.Series) -> Doubles:
     written = table.columns[name]
     if typed.dtype.is_nested():
         raise InputError(f"{table.origin.name}: column {quote(name)} holds lists or objects, not numbers.")
+    if typed.dtype == pl.String and all(
+        isinstance(literal(each), bool | None) for each in typed.drop_nulls().unique()
+    ):
+        typed = pl.Series([literal(each or "") for each in typed], dtype=pl.Boolean)
     if typed.dtype == pl.String:
         plain = written.cast(pl.String).str.strip_chars().str.replace(",", ".").str.contains(f"^{NUMBER}$")
         bad = ~plain.fill_null(False).to_numpy()
@@ -78,7 +83,7 @@ def _numbers(table: Table, name: str, typed: pl.Series) -> Doubles:
     else:
         if not typed.dtype.is_float():
             typed = standardise(typed, name, table.origin)
-        values: Doubles = typed.cast(pl.Float64).to_numpy()
+        values: Doubles = with_days(typed).cast(pl.Float64).to_numpy()
         if not (bad := ~np.isfinite(values)).any():
             return values
     row = int(bad.argmax())

@@ -57,7 +57,7 @@ def read(
 
 def read_table(path: str | os.PathLike[str]) -> pl.DataFrame:
     """Every column of a table file, typed as `read` types features."""
-    return table_in(existing(as_path(path), ())).typed()
+    return table_in(existing(as_path(path), ())).typed()[0]
 
 
 def check_label(label: object) -> Label:

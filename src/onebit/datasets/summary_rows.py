@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from onebit.datasets.origin import count
-from onebit.datasets.spelling import MISSING_AMONG_NUMBERS, fold
 from onebit.datasets.table import Table
+from onebit.encoding.spelling import MISSING_AMONG_NUMBERS, fold
 from onebit.errors import quote
 
 _log = logging.getLogger(__name__)

@@ -11,13 +11,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from onebit.datasets import indicators
-from onebit.datasets.cells import Mark, type_cells
+from onebit.datasets.cells import type_cells
 from onebit.datasets.columns import anonymous, standardise
 from onebit.datasets.dataset import Dataset
 from onebit.datasets.label_column import Label, find_labels
 from onebit.datasets.labels import Distinct, Labels, distinct
 from onebit.datasets.origin import Origin
 from onebit.datasets.tags import encode_column
+from onebit.encoding.literals import Mark, Spelling
 from onebit.errors import InputError, quote
 
 
@@ -47,12 +48,14 @@ class Table:
             self, columns={other: column for other, column in self.columns.items() if other not in names}
         )
 
-    def typed(self) -> pl.DataFrame:
+    def typed(self) -> tuple[pl.DataFrame, dict[str, Spelling]]:
+        """The columns, and how those were written that are now amounts or dates."""
         cells = {name: column for name, column in self.columns.items() if name in self.untyped}
-        columns = self.columns | type_cells(cells, self.origin, self.decimal_mark)
-        return pl.DataFrame(
-            {name: standardise(column, name, self.origin) for name, column in columns.items()}
-        )
+        typed, spellings = type_cells(cells, self.origin, self.decimal_mark)
+        columns = {
+            name: standardise(column, name, self.origin) for name, column in (self.columns | typed).items()
+        }
+        return pl.DataFrame(columns), spellings
 
     def split(self, label: Label, name: str, separator: str | None = None) -> Dataset:
         """Take one column as the labels, or several as tags, and the others as the contexts."""
@@ -74,7 +77,8 @@ class Table:
 
     def labelled(self, labels: Labels, name: str, column: str | None = None) -> Dataset:
         codes, actions, kept = labels
-        return Dataset((self if kept is None else self.filter(kept)).typed(), codes, actions, name, column)
+        contexts, spellings = (self if kept is None else self.filter(kept)).typed()
+        return Dataset(contexts, codes, actions, name, column, spellings=spellings)
 
     def _distinct(self, name: str) -> Distinct:
         column = self.columns[name]

@@ -10,7 +10,7 @@ import numpy as np
 from onebit.datasets import indicators
 from onebit.datasets.labels import Distinct, Labels, distinct, encode, names_of, sort_names, why_not_classes
 from onebit.datasets.origin import Origin, count
-from onebit.datasets.spelling import missing_markers, tidy
+from onebit.encoding.spelling import missing_markers, tidy
 from onebit.errors import InputError, quote
 
 _log = logging.getLogger(__name__)

@@ -1,1 +1,1 @@
-"""From contexts to numeric rows."""
+"""From contexts to numeric rows: one encoder for files, frames, dicts, JSON and logs."""

@@ -1,42 +1,167 @@
-"""One context, in whatever form a user has it, checked and brought to one of two forms."""
+"""One context, in whatever form a user has it, checked and brought to plain values."""
 
+import datetime as dt
 import math
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from onebit.encoding.fields import Fields, fields_of
+from onebit.encoding.fields import Scalar, iso_text
+from onebit.encoding.literals import Moment, literal
+from onebit.encoding.names import INSIDE, outermost, shown
 from onebit.engine.arrays import Doubles, Indices
 from onebit.errors import InputError, quote
-from onebit.limits import MAX_FEATURES
+from onebit.limits import MAX_FEATURES, MAX_NESTING
+
+_DOUBLE = np.dtype(np.float64)
+_NUMBER_OR_NONE = frozenset({float, int, np.float64, np.float32, np.int64, np.int32, type(None)})
 
 
 @dataclass(slots=True)
 class Numbers:
-    """A context whose columns are known by position."""
+    """Numbers that are known by position: a whole context, or a vector in one."""
 
     indices: Indices
     values: Doubles
     width: int
 
 
-def parse(context: Any) -> Fields | Numbers:
-    """No context gives no fields. The result shares no memory with the user's object."""
+@dataclass(slots=True)
+class Tag:
+    """A string in a list. It is always text, and its place means nothing."""
+
+    text: str
+
+
+Parsed = dict[Any, Any] | str | Numbers
+Leaf = tuple[str, Scalar | Tag | Numbers, Mapping[Any, Any]]
+"""A path, its value, and the mapping that holds it."""
+
+
+def parse(context: Any) -> Parsed:
+    """No context gives no fields. Call it outside an agent's lock, since it may run the user's code."""
     if type(context) is dict:
-        return fields_of(context)
+        return context
     if type(context) is np.ndarray:
         return _dense(context)
     if context is None:
         return {}
-    if (named := by_name(context)) is not None:
-        return fields_of(named)
+    if (named := _by_name(context)) is not None:
+        return named if isinstance(named, str) else dict(named)
     return _sparse(context) if hasattr(context, "tocsr") else _dense(context)
 
 
-def by_name(context: Any) -> Mapping[object, Any] | str | None:
+def check(context: Any) -> None:
+    """Refuse what no encoder would take."""
+    if isinstance(parsed := parse(context), dict):
+        for key, value in parsed.items():
+            if type(value) is not str:
+                list(leaves(str(key), value, parsed))
+
+
+def leaves(path: str, value: Any, siblings: Mapping[Any, Any], depth: int = 1) -> Iterator[Leaf]:
+    """What a field holds, less what is missing."""
+    if not isinstance(value, Mapping | list | tuple | set | frozenset | np.ndarray):
+        if (single := scalar(path, value)) is not None:
+            yield path, single, siblings
+    elif depth >= MAX_NESTING:
+        field = shown(outermost(path))
+        raise InputError(f"The context's field {field} is nested deeper than the limit of {MAX_NESTING}.")
+    elif isinstance(value, Mapping):
+        for key, item in value.items():
+            yield from leaves(f"{path}{INSIDE}{key}", item, value, depth + 1)
+    elif isinstance(value, set | frozenset):
+        yield from ((path, Tag(member), siblings) for member in sorted(map(str, value)))
+    elif (numbers := vector(path, value)) is not None:
+        yield path, numbers, siblings
+    elif isinstance(value, np.ndarray):
+        yield from leaves(path, value.tolist(), siblings, depth)
+    else:
+        for position, item in enumerate(value):
+            if isinstance(item, str) and not (item[:4].isdigit() and isinstance(literal(item), Moment)):
+                yield path, Tag(item), siblings
+            else:
+                yield from leaves(f"{path}{INSIDE}{position}", item, {}, depth + 1)
+
+
+def vector(path: str, items: Any) -> Numbers | None:
+    """A copy of a list or an array of numbers, less the missing ones. None for any other."""
+    if type(items) is np.ndarray:
+        if items.ndim != 1 or items.dtype.kind not in "fiu":
+            return None
+    elif isinstance(items, np.ndarray) or not _NUMBER_OR_NONE.issuperset(map(type, items)):
+        return None
+    try:
+        numbers = np.array(items, np.float64)
+    except OverflowError:
+        return None
+    finite, width = np.isfinite(numbers), len(numbers)
+    if 0 not in finite.tobytes():
+        return Numbers(_all_columns(width), numbers, width) if width else None
+    if (infinite := np.isinf(numbers)).any():
+        raise _too_large(f"{path}{INSIDE}{infinite.argmax()}")
+    return Numbers(np.flatnonzero(finite).astype(np.int32), numbers[finite], width)
+
+
+def scalar(path: str, value: Any) -> Scalar | None:
+    """None if it is missing. A duration, or a time of day, is its seconds."""
+    if value is None or isinstance(value, str | bool):
+        return value
+    if isinstance(value, np.bool_):
+        return bool(value)
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return scalar(path, value.astype(f"{value.dtype.char}8[us]").item())
+    if isinstance(value, float | Real | Decimal):
+        try:
+            number = float(value)
+        except (OverflowError, ValueError):
+            number = math.inf
+        if math.isinf(number):
+            raise _too_large(path)
+        return None if math.isnan(number) else int(value) if isinstance(value, Integral) else number
+    if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
+        return None
+    if isinstance(value, dt.datetime):
+        return dt.datetime.combine(value.date(), value.timetz())  # A plain one, even of a Timestamp.
+    if isinstance(value, dt.date):
+        return dt.datetime.combine(value, dt.time())
+    if isinstance(value, dt.time):
+        value = dt.datetime.combine(dt.date.min, value, None) - dt.datetime.min
+    if isinstance(value, dt.timedelta):
+        return value.total_seconds()
+    raise InputError(
+        f"The context's field {shown(path)} holds a {type(value).__name__}. "
+        "Give a number, boolean, string, date, duration, list, dict or None."
+    )
+
+
+def plain(value: Any) -> Any:
+    """A checked field's value, or a mapping of them, as JSON can hold it. It is encoded the same."""
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray):
+        return plain(value.tolist())
+    if isinstance(value, set | frozenset):
+        return sorted(map(str, value))
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    single = scalar("", value)
+    return iso_text(single) if isinstance(single, dt.datetime) else single
+
+
+def _too_large(path: str) -> InputError:
+    return InputError(
+        f"The context's field {shown(path)} is infinite or too large. Use None if it is missing."
+    )
+
+
+def _by_name(context: Any) -> Mapping[object, Any] | str | None:
     """The context as text or a mapping, or None if its columns have no names."""
     if isinstance(context, str | Mapping):
         return context
@@ -59,6 +184,8 @@ def _only_row(frame: Any) -> dict[object, object]:
 
 
 def _dense(context: Any) -> Numbers:
+    if type(context) is np.ndarray and context.ndim == 1 and context.dtype is _DOUBLE:
+        return _numbers(_all_columns(len(context)), context.copy(), len(context))
     try:
         array = np.asarray(context)
         numeric = array.dtype.kind in "biuf" or (

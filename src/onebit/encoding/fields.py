@@ -1,144 +1,234 @@
-"""From dicts and text to named numbers.
+"""What is known of one field: what it holds, how that is spelled, and so what each value becomes."""
 
-A name is a field's path, alone for a number, or followed by a word or by a whole short string.
-The parts are joined by control characters, so no text can pass for another field.
-"""
-
-import datetime
-import math
+import datetime as dt
 import re
-import sys
-import unicodedata
-from collections.abc import Mapping
-from decimal import Decimal
-from functools import lru_cache
-from numbers import Real
-from typing import Any
+import zlib
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple, Self, get_args
 
-import numpy as np
+from onebit.encoding.literals import LONGEST_LITERAL, Amount, Meaning, Moment, Spelling, in_utc, literal
+from onebit.encoding.names import INSIDE, WORD, Named, text_names
 
-from onebit.errors import InputError, quote
-from onebit.limits import MAX_NESTING
+Kind = Literal["number", "date", "flag", "category", "text", "vector"]
+Scalar = float | bool | dt.datetime | str
 
-Fields = dict[str, float]
+EPOCH, DAY = dt.datetime(1970, 1, 1), dt.timedelta(days=1)
 
-_INSIDE, _WORD, _WHOLE = "\x1f", "\x1e", "\x1d"
-_LONGEST_CATEGORY = 64
-_LARGEST = sys.float_info.max
-# Chinese, Japanese and Thai have no spaces, so each of their characters is a word.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-# Indic vowel signs are not \w, but belong to their word. Symbols and emoji are words by themselves.
-_TOKEN = re.compile(
-    f"[{_UNSPACED}\u2600-\u27bf\U0001f300-\U0001faff]|(?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
+_DOUBTED = 16
+"""A field that began with a string such as "404" or "no" is text after all if text comes this soon."""
+_TRIAL, _TRIAL_OF_ID = 256, 1024
+"""How many whole numbers it takes to tell whether they repeat. Till then they count as categories."""
+_FEWEST_REPEATS, _FEWEST_SMALL_REPEATS = 4, 80
+_SMALL = 100
+"""Counts, ages and percentages reach this low, and most codes do not."""
+_ID = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|code|sku|zip|plz)|(?:user|item|zip|post|postal)(?:id|code)|postal)$|[a-z](?:Id|ID|Code)$"
 )
-_ASCII_WORDS = bytes(ord(c.lower()) if re.match(r"\w", c, re.ASCII) else 32 for c in map(chr, range(256)))
+_LONG = re.compile("[0-9]{16,64}")
+_SHORT_FLAGS: dict[object, bool] = {1.0: True, 0.0: False, "t": True, "f": False, "y": True, "n": False}
+_SPREADSHEET_EPOCH = dt.datetime(1899, 12, 30)
+_STRAY = {"date": "is not a date", "flag": "is not true or false", "vector": "is not a list of numbers"}
 
 
-def fields_of(context: Mapping[object, Any] | str) -> Fields:
-    fields: Fields = {}
-    if isinstance(context, str):
-        add_field(fields, "", context, 0)
-        return fields
-    for key, value in context.items():
-        kind, path = type(value), key if type(key) is str else str(key)
-        if (kind is float or kind is int) and -_LARGEST < value < _LARGEST:  # The commonest cases first.
-            fields[path] = value
-        elif kind is str:
-            fields |= _short_text(path, value) if len(value) <= _LONGEST_CATEGORY else _words(path, value)
-        elif value is not None:
-            add_field(fields, path, value, 1)
-    return fields
+class Field(NamedTuple):
+    kind: Kind
+    """A category is a whole number that also names something, as an id does."""
+    spelling: Spelling = Spelling()
+    doubt: int = 0
+    """For how many more values text would show the kind to be wrong."""
+    trial: int = 0
+    """How many more values will settle whether a category's numbers repeat."""
+    hashes: frozenset[int] = frozenset()
+    """Of the numbers so far in that trial."""
+    like_id: bool = False
+    """Whether its name, or digits given as a string, suggest a code."""
+    has_small: bool = False
+    among_measures: bool = False
+    width: int = 0
+    """Of a vector."""
+    decade: int = 2020
+    """Of the first date, which tells a spreadsheet's count of days from one since 1970."""
+    unspelled: bool = False
+    """Whether it is from a model file that kept no spellings, and so takes whatever that model took."""
+
+    @classmethod
+    def first(cls, path: str, value: Scalar, *, among_measures: bool, guess: bool) -> Self | None:
+        """The field that a first value suggests, before `after` has seen it. None if it is missing.
+
+        Without `guess`, a number is a category only if it looks like a code.
+        """
+        meaning = _meaning(value)
+        if meaning is None:
+            return None
+        doubt = _DOUBTED if isinstance(value, str) else 0
+        if isinstance(meaning, Amount):
+            spelling = Spelling(unit=meaning.unit)
+            if _ID.search(path) or (isinstance(value, str) and value.isdigit()):
+                return cls("category", spelling, doubt, _TRIAL_OF_ID, like_id=True)
+            if guess:
+                return cls("category", spelling, doubt, _TRIAL, among_measures=among_measures)
+            return cls("number", spelling, doubt)
+        if isinstance(meaning, str):
+            return cls("text")
+        if isinstance(meaning, Moment):
+            return cls("date", doubt=doubt, decade=next(filter(None, meaning)).year // 10 * 10)
+        return cls("flag", doubt=doubt)
+
+    @property
+    def settled(self) -> bool:
+        return not (self.doubt or self.trial)
+
+    def after(self, value: Scalar) -> Self:
+        """The field once it has learned from this value."""
+        meaning, field = _meaning(value), self
+        if meaning is None:
+            return self
+        if self.doubt:
+            is_text = isinstance(meaning, str) and not (self.kind == "flag" and meaning in _SHORT_FLAGS)
+            field = type(self)("text") if is_text else self._replace(doubt=self.doubt - 1)
+        if isinstance(meaning, Amount | Moment) and isinstance(value, str):
+            spelling = field.spelling.filled(meaning.shows()._replace(unit=None))
+            field = field if spelling == field.spelling else field._replace(spelling=spelling)
+        if isinstance(meaning, Amount) and field.kind in ("number", "category") and not field.unspelled:
+            if meaning.is_code:
+                return field._end_trial("category")
+            if field.trial and (number := meaning.read(field.spelling)) is not None:
+                return field._tried(number)
+        return field
+
+    def names(self, path: str, value: Scalar, shown: Spelling | None) -> tuple[Named, str | None]:
+        """The value's entries in a row, and what is wrong with it if it does not fit the field."""
+        if shown:
+            spelling = shown.filled(self.spelling)._replace(unit=self.spelling.unit)
+            return self._replace(spelling=spelling).names(path, value, None)
+        meaning = _meaning(value)
+        if self.kind == "flag" and not isinstance(meaning, bool):
+            short = meaning.lower() if isinstance(meaning, str) else getattr(meaning, "point", None)
+            meaning = _SHORT_FLAGS.get(short, meaning)
+        elif self.kind in ("number", "category") and isinstance(meaning, str) and _LONG.fullmatch(meaning):
+            meaning = _meaning(float(meaning))
+        elif self.kind == "text" and type(value) is int:
+            meaning = literal(str(value))
+        named, fault = self._read(path, meaning)
+        if self.kind == "text":
+            fault = "is unlike the earlier values" if isinstance(value, bool) else None
+        elif meaning is None or named:
+            return named, fault
+        return named | self.words(path, _as_text(value)), fault and f"{fault}, so it is taken as text"
+
+    def words(self, path: str, text: str) -> Named:
+        return text_names(path, text, LONGEST_LITERAL) if self.unspelled else text_names(path, text)
+
+    def to_json(self) -> dict[str, Any]:
+        given = {name: value for name, value in self._asdict().items() if value != _BLANK.get(name)}
+        return given | ({"hashes": sorted(self.hashes)} if self.hashes else {})
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        field = cls(**saved)
+        decimal, unit, _ = spelling = Spelling(*field.spelling)
+        counts = field.doubt, field.trial, field.width, field.decade
+        if not (
+            field.kind in get_args(Kind)
+            and decimal in (".", ",", None)
+            and isinstance(unit, str | None)
+            and all(type(count) is int and count >= 0 for count in counts)
+        ):
+            raise ValueError("a field is not described rightly")
+        return field._replace(spelling=spelling, hashes=frozenset(field.hashes))
+
+    def _tried(self, number: float) -> Self:
+        is_small = abs(number) <= _SMALL
+        if not number.is_integer() or (is_small and self.among_measures):
+            return self._end_trial("number")
+        # Few bits, so that a model file does not give the numbers away.
+        hashes = self.hashes | {zlib.crc32(repr(number).encode()) >> 12}
+        if self.trial > 1:
+            return self._replace(trial=self.trial - 1, hashes=hashes, has_small=self.has_small or is_small)
+        if self.like_id:
+            repeats = _TRIAL_OF_ID - len(hashes) >= _FEWEST_REPEATS
+        else:
+            repeats = _TRIAL - len(hashes) >= (_FEWEST_SMALL_REPEATS if self.has_small else _FEWEST_REPEATS)
+        return self._end_trial("category" if repeats else "number")
+
+    def _end_trial(self, kind: Kind) -> Self:
+        ended = type(self)(kind, self.spelling, self.doubt)
+        return self if ended == self else ended
+
+    def _read(self, path: str, meaning: Meaning) -> tuple[Named, str | None]:
+        """No names means that the value is to be taken as text."""
+        numeric = self.kind in ("number", "category")
+        stray = _STRAY.get(self.kind, "is not a number")
+        if meaning is None:
+            return {}, None
+        if isinstance(meaning, bool):
+            if self.kind == "flag":
+                return {path + WORD + str(meaning).lower(): 1.0}, None
+            return self._read(path, _meaning(float(meaning))) if numeric else ({}, stray)
+        if isinstance(meaning, Moment):
+            if (moment := meaning.read(self.spelling)) is None:
+                return {}, "may have its day or its month first, unlike 2024-01-31"
+            fits = self.kind == "date" or (numeric and self.unspelled)
+            return (self._date_names(path, moment), None) if fits or self.kind == "text" else ({}, stray)
+        if isinstance(meaning, str):
+            return {}, None if self.kind == "category" and not self.trial else stray
+        if (number := meaning.read(self.spelling)) is None:
+            return {}, "has a comma that may mark decimals or thousands"
+        if self.kind == "date":
+            moment = None if meaning.unit else _numbered_date(number, self.decade)
+            return ({}, stray) if moment is None else (self._date_names(path, moment), None)
+        if not self._takes_unit(meaning.unit):
+            return {}, f"is not in the earlier values' unit ({self.spelling.unit or 'none'})"
+        named = {path: number}
+        if self.kind == "category" and number.is_integer():
+            named[f"{path}{WORD}{number:.0f}"] = 1.0
+        return named, None if numeric else stray
+
+    def _takes_unit(self, unit: str) -> bool:
+        """A currency's sign says nothing against bare numbers, where kg or % might."""
+        own = self.spelling.unit
+        if not unit or (own is None and self.kind != "text") or unit.casefold() == (own or "").casefold():
+            return True
+        return not own and len(unit) == 1 and not unit.isalpha() and unit not in "%°"
+
+    def _date_names(self, path: str, moment: dt.datetime) -> Named:
+        """Its trend, in days since 1970, and the parts that come round again."""
+        utc = in_utc(moment)
+        clock = moment if self.unspelled else utc
+        parts = {"month": clock.month, "weekday": clock.isoweekday(), "hour": clock.hour}
+        named = {f"{path}{INSIDE}{part}{WORD}{number}": 1.0 for part, number in parts.items()}
+        return {path: (utc - EPOCH) / DAY} | named
 
 
-def add_field(fields: Fields, path: str, value: object, depth: int) -> None:
+_BLANK = Field._field_defaults
+
+
+def _meaning(value: Scalar) -> Meaning:
     if isinstance(value, str):
-        fields.update(_short_text(path, value) if len(value) <= _LONGEST_CATEGORY else _words(path, value))
-    elif isinstance(value, bool | np.bool_):
-        fields[path + _WORD + ("true" if value else "false")] = 1.0
-    elif isinstance(value, np.datetime64 | np.timedelta64):
-        add_field(fields, path, value.astype(f"{value.dtype.char}8[us]").item(), depth)
-    elif isinstance(value, float | int | Real | Decimal):
-        _add_number(fields, path, value)
-    elif value is None or _is_pandas_missing(value):
-        pass
-    elif isinstance(value, Mapping | list | tuple | set | frozenset | np.ndarray):
-        _add_nested(fields, path, value, depth + 1)
-    elif isinstance(value, datetime.date):
-        _add_nested(fields, path, calendar(value), depth)
-    elif isinstance(value, datetime.timedelta):
-        fields[path] = value.total_seconds()
-    else:
-        raise InputError(
-            f"The context's field {_shown(path)} holds a {type(value).__name__}. "
-            "Give a number, boolean, string, date, duration, list, dict or None."
-        )
+        return literal(value)
+    if isinstance(value, dt.datetime):
+        return Moment(value, value)
+    return value if isinstance(value, bool) else Amount(float(value), float(value))
 
 
-def describe(name: str) -> tuple[str, str | None]:
-    """A name's field as a user would write it, and its word or category if it has one."""
-    path, marker, text = name.replace(_WHOLE, _WORD, 1).partition(_WORD)
-    return path.replace(_INSIDE, "."), text if marker else None
+def iso_text(moment: dt.datetime) -> str:
+    return moment.isoformat().removesuffix("T00:00:00")
 
 
-def _add_number(fields: Fields, path: str, value: float | Real | Decimal) -> None:
-    try:
-        number = float(value)
-    except (OverflowError, ValueError):
-        number = math.inf
-    if math.isinf(number):
-        raise InputError(
-            f"The context's field {_shown(path)} is infinite or too large. Use None if it is missing."
-        )
-    if not math.isnan(number):
-        fields[path] = number
+def _as_text(value: Scalar) -> str:
+    if isinstance(value, dt.datetime):
+        return iso_text(value)
+    return value if isinstance(value, str) else str(value).lower().removesuffix(".0")
 
 
-def _add_nested(fields: Fields, path: str, value: object, depth: int) -> None:
-    if depth > MAX_NESTING:
-        field = _shown(path.partition(_INSIDE)[0])
-        raise InputError(f"The context's field {field} is nested deeper than the limit of {MAX_NESTING}.")
-    if isinstance(value, Mapping):
-        for key, item in value.items():
-            add_field(fields, f"{path}{_INSIDE}{key}", item, depth)
-    elif isinstance(value, set | frozenset):
-        for member in sorted(map(str, value)):
-            add_field(fields, path, member, depth)
-    elif isinstance(value, np.ndarray):
-        add_field(fields, path, value.tolist(), depth - 1)
-    elif isinstance(value, list | tuple):
-        # Strings in a list are tags, whose order means nothing. For other items the position is the name.
-        for position, item in enumerate(value):
-            add_field(fields, path if isinstance(item, str) else f"{path}{_INSIDE}{position}", item, depth)
-
-
-def calendar(moment: datetime.date) -> dict[str, str]:
-    """The parts of a date that come round again, as categories."""
-    parts = {"month": str(moment.month), "weekday": str(moment.isoweekday())}
-    return parts | {"hour": str(moment.hour)} if isinstance(moment, datetime.datetime) else parts
-
-
-def _words(path: str, text: str) -> Fields:
-    if text.isascii():
-        tokens = text.encode().translate(_ASCII_WORDS).decode().split()
-    else:
-        tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
-    prefix = path + _WORD
-    return {prefix + word: 1.0 for word in tokens}
-
-
-@lru_cache(maxsize=4096)
-def _short_text(path: str, text: str) -> Fields:
-    """Its words, and the string itself where they lose something: "A+" is not "a-"."""
-    fields, text = _words(path, text), text.strip()
-    if text and path + _WORD + text not in fields:
-        fields[path + _WHOLE + text] = 1.0
-    return fields
-
-
-def _is_pandas_missing(value: object) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and (value is pandas.NA or value is pandas.NaT)
-
-
-def _shown(path: str) -> str:
-    return quote(describe(path)[0])
+def _numbered_date(number: float, decade: int) -> dt.datetime | None:
+    """Days since 1970 or a spreadsheet's serial number, 20240131, or seconds or milliseconds since 1970."""
+    if abs(number) < 1e5:
+        since = dt.timedelta(seconds=round(number * DAY.total_seconds()))
+        return min(EPOCH + since, _SPREADSHEET_EPOCH + since, key=lambda moment: abs(moment.year - decade))
+    if 1e7 < number < 1e8:
+        with suppress(ValueError):
+            return dt.datetime.fromisoformat(f"{number:.0f}")
+    if 1e8 <= number < 1e13:
+        return EPOCH + dt.timedelta(seconds=number if number < 1e10 else number / 1000)
+    return None

@@ -1,114 +1,217 @@
-"""Many contexts at once, as the rows that an agent would make of them one by one."""
+"""A frame's rows, read column by column so that each distinct cell goes through the encoder once."""
 
-import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+import polars as pl
 
-from onebit.encoding.fields import Fields, add_field
-from onebit.encoding.vocabulary import Vocabulary
-from onebit.engine.arrays import Longs
-from onebit.engine.rows import Rows
+from onebit.encoding.encoder import Encoder, Reading
+from onebit.encoding.literals import MAY_BE_LITERAL, Spelling, literal, spelling_shown
+from onebit.engine.arrays import Doubles, Indices, Longs
 from onebit.errors import InputError
 
-if TYPE_CHECKING:
-    import polars as pl
-    from scipy.sparse import csr_array
+_SAMPLE = 20_000
 
 
-def to_rows(contexts: "NDArray[np.float64] | csr_array[np.float64] | pl.DataFrame") -> Rows:
-    """The rows of a `Dataset`'s contexts, which were checked when it was made."""
-    if isinstance(contexts, np.ndarray):
-        return _dense(contexts)
-    if hasattr(contexts, "indptr"):
-        return _sparse(contexts, absent=0.0)
-    if contexts.width and all(dtype.is_float() for dtype in contexts.dtypes):
-        return _dense(contexts.to_numpy(order="c"))
-    return _mixed(contexts)
+class Entries(NamedTuple):
+    """Some rows' entries, end to end."""
+
+    lengths: Longs
+    codes: Indices
+    values: Doubles
 
 
-def _dense(matrix: NDArray[np.float64]) -> Rows:
-    width = matrix.shape[1]
-    return frozen_rows(np.empty(0), np.arange(width), matrix.reshape(-1), 0.0, width)
+def spellings_of(frame: pl.DataFrame, encoder: Encoder, given: Mapping[str, Spelling]) -> dict[str, Spelling]:
+    """How each column is written: as its cells show, or else as the encoder knows, or else as given."""
+    spellings = {}
+    for column in frame:
+        field, spelling = encoder.fields.get(column.name), given.get(column.name, Spelling())
+        if field and field.kind == "text":
+            continue
+        spelling = field.spelling.filled(spelling) if field else spelling
+        if column.dtype == pl.String:
+            spelling = _shown(column.alias("")).filled(spelling)
+        if spelling != (field.spelling if field else Spelling()):
+            spellings[column.name] = spelling
+    return spellings
 
 
-def _sparse(matrix: Any, absent: float) -> Rows:
-    return frozen_rows(matrix.indptr, matrix.indices, matrix.data, absent, matrix.shape[1])
+def _shown(column: pl.Series) -> Spelling:
+    """Ordinary numbers all show the same, so a few of them will do."""
+    is_plain = column.cast(pl.Float64, strict=False).is_not_null()
+    others = column.filter(~is_plain).drop_nulls().unique(maintain_order=True).head(_SAMPLE)
+    cells = [*column.filter(is_plain).head(100), *others.filter(others.str.contains(MAY_BE_LITERAL))]
+    return spelling_shown(map(literal, cells))
 
 
-def frozen_rows(
-    starts: NDArray[Any], indices: NDArray[Any], values: NDArray[Any], absent: float, width: int
-) -> Rows:
-    return Rows(
-        _frozen(starts, np.int64), _frozen(indices, np.int32), _frozen(values, np.float64), absent, int(width)
+def entries(
+    encoder: Encoder,
+    frame: pl.DataFrame,
+    spellings: Mapping[str, Spelling],
+    widen: Callable[[int], None] | None,
+    place: str,
+    first: int,
+) -> Entries:
+    """`first` is the number of rows before these, and `place` goes before a row's number in a message."""
+    table = _Table(encoder, frame, spellings, learn=widen is not None)
+    try:
+        lengths, codes, values = table.entries()
+    except InputError as error:
+        raise InputError(f"{place} {first + table.row + 1:,}: {error}") from None
+    indices = table.columns(codes, widen)[codes]
+    if table.shares or indices.min(initial=0) < 0:
+        return _once_each(Entries(lengths, indices, values))
+    return Entries(lengths, indices, values)
+
+
+class _Table:
+    """Names get codes of the table's own at first, since columns go by their order in the rows."""
+
+    def __init__(
+        self, encoder: Encoder, frame: pl.DataFrame, spellings: Mapping[str, Spelling], *, learn: bool
+    ) -> None:
+        self._encoder, self._frame, self._spellings, self._learn = encoder, frame, spellings, learn
+        self._codes: dict[str | tuple[str, int], int] = {}
+        """By name, or for a number in a vector by its path and place."""
+        self._vectors: dict[str, Indices] = {}
+        self._row_at = lru_cache(maxsize=1)(partial(frame.row, named=True))
+        self.row = 0
+        """The one that was last read."""
+        self.shares = False
+
+    def entries(self) -> Entries:
+        frame = self._frame
+        if all(self._is_numeric(column) and not column.has_nulls() for column in frame):
+            values = frame.to_numpy(order="c").astype(np.float64, copy=False).reshape(-1)
+            each = np.array([self._code(name) for name in frame.columns], np.int32)
+            return Entries(np.full(frame.height, frame.width), np.tile(each, frame.height), values)
+        parts = [self._of_column(column) for column in frame]
+        lengths = np.sum([part.lengths for part in parts], axis=0)
+        filled = np.cumsum(lengths) - lengths
+        codes, values = np.empty(lengths.sum(), np.int32), np.empty(lengths.sum())
+        for part in parts:
+            places = _joined_ranges(filled, part.lengths)
+            codes[places], values[places] = part.codes, part.values
+            filled += part.lengths
+        if self._vectors:  # As in a single row, they come last.
+            in_vector = np.array([type(key) is tuple for key in self._codes])[codes]
+            order = np.argsort(2 * np.repeat(np.arange(frame.height), lengths) + in_vector, kind="stable")
+            codes, values = codes[order], values[order]
+        return Entries(lengths, codes, values)
+
+    def columns(self, codes: Indices, widen: Callable[[int], None] | None) -> Indices:
+        """The column of each code, or -1."""
+        vocabulary, keys, grow = self._encoder.vocabulary, list(self._codes), widen is not None
+        if widen:
+            widths = ((path, len(each)) for path, each in self._vectors.items())
+            widen(vocabulary.needed([key for key in keys if isinstance(key, str)], widths))
+        found = np.full(len(keys), -1, np.int32)
+        for code in pl.Series(codes).unique(maintain_order=True):
+            key = keys[code]
+            column = (
+                vocabulary.column(key, grow=grow)
+                if isinstance(key, str)
+                else vocabulary.item(*key, grow=grow)
+            )
+            found[code] = column if grow or column not in self._encoder.unlearned else -1
+        for path, each in self._vectors.items() if grow else ():  # Also the places that are always missing.
+            for place in range(len(each)):
+                vocabulary.item(path, place, grow=True)
+        self.shares = len(np.unique(found)) < len(found)
+        return found
+
+    def _code(self, key: str | tuple[str, int]) -> int:
+        return self._codes.setdefault(key, len(self._codes))
+
+    def _is_numeric(self, column: pl.Series) -> bool:
+        simple = column.dtype.is_float() or column.dtype.is_integer()
+        return simple and self._encoder.is_numeric(column.name) and column.is_finite().all()
+
+    def _of_column(self, column: pl.Series) -> Entries:
+        """Cells go one at a time for as long as each may change the field, and then by distinct value."""
+        present = column.is_not_null().to_numpy()
+        rows, cells = np.flatnonzero(present), column.drop_nulls()
+        each, done = list[Entries](), 0
+        while done < len(cells) and (column.dtype.is_nested() or self._is_unsettled(column.name)):
+            for cell in cells.slice(done, 16).to_list():
+                each.append(self._of_cell(column.name, cell, rows[done]))
+                done += 1
+        rest = self._parsed(cells.slice(done))
+        if self._is_numeric(rest):
+            numbers = rest.cast(pl.Float64).to_numpy()
+            each.append(
+                Entries(np.ones(len(rest), np.int64), np.full(len(rest), self._code(column.name)), numbers)
+            )
+        elif len(rest):
+            firsts = rest.arg_unique().to_numpy()
+            distinct = _joined(
+                self._of_cell(column.name, cell, rows[done + first])
+                for first, cell in zip(firsts, rest.gather(firsts).to_list(), strict=True)
+            )
+            ranks = rest.alias("").to_physical().rank("dense").to_numpy()
+            which = np.argsort(ranks[firsts])[ranks - 1]
+            sizes = distinct.lengths
+            places = _joined_ranges((np.cumsum(sizes) - sizes)[which], sizes[which])
+            each.append(Entries(sizes[which], distinct.codes[places], distinct.values[places]))
+        sizes, codes, values = _joined(iter(each))
+        lengths = np.zeros(len(column), np.int64)
+        lengths[present] = sizes
+        return Entries(lengths, codes, values)
+
+    def _parsed(self, cells: pl.Series) -> pl.Series:
+        """Text as numbers, if it is all ordinary ones and the encoder would make no more of it."""
+        if cells.dtype != pl.String or self._learn or not self._encoder.is_numeric(cells.name):
+            return cells
+        numbers = cells.cast(pl.Float64, strict=False)
+        spelling = self._spellings.get(cells.name, self._encoder.fields[cells.name].spelling)
+        is_plain = spelling.decimal != "," and not numbers.has_nulls() and numbers.is_finite().all()
+        return numbers if is_plain else cells
+
+    def _is_unsettled(self, path: str) -> bool:
+        field = self._encoder.fields.get(path)
+        return self._learn and not (field and field.settled)
+
+    def _of_cell(self, path: str, cell: object, row: Any) -> Entries:
+        self.row, reading, encoder = int(row), Reading({}), self._encoder
+        is_new = path not in encoder.fields and not isinstance(cell, dict | list)
+        siblings: Any = self._row_at(self.row) if is_new and self._learn else {}
+        encoder.add(reading, path, cell, siblings, learn=self._learn, spelling=self._spellings.get(path))
+        encoder.take(reading, learn=self._learn)
+        codes: Any = list(map(self._code, reading.named))
+        values: Any = list(reading.named.values())
+        for inner, numbers in reading.vectors.items():
+            if len(self._vectors.get(inner, ())) < numbers.width:
+                places = [self._code((inner, place)) for place in range(numbers.width)]
+                self._vectors[inner] = np.array(places, np.int32)
+            codes = np.concatenate((codes, self._vectors[inner][numbers.indices]))
+            values = np.concatenate((values, numbers.values))
+        return Entries([len(codes)], codes, values)  # type: ignore[arg-type]
+
+
+def _joined(parts: Iterator[Entries]) -> Entries:
+    lengths, codes, values = zip(Entries(*np.empty((3, 0))), *parts, strict=True)
+    return Entries(
+        np.concatenate(lengths).astype(np.int64),
+        np.concatenate(codes).astype(np.int32),
+        np.concatenate(values),
     )
 
 
-def _frozen(array: NDArray[Any], dtype: type) -> NDArray[Any]:
-    """Always read-only, since Numba would compile again for the users' arrays that are."""
-    view = np.require(array, dtype, ["C", "A"]).view()
-    view.flags.writeable = False
-    return view
+def _once_each(entries: Entries) -> Entries:
+    """Without the unknown. A column that a row has twice keeps its first place and its last value."""
+    lengths, indices, values = entries
+    known = indices >= 0
+    rows, indices, values = np.repeat(np.arange(len(lengths)), lengths)[known], indices[known], values[known]
+    _, firsts, inverse = np.unique(rows << 32 | indices, return_index=True, return_inverse=True)
+    last = np.empty(len(firsts))
+    last[inverse] = values
+    order = np.argsort(firsts)
+    return Entries(np.bincount(rows[firsts], minlength=len(lengths)), indices[firsts[order]], last[order])
 
 
-def _mixed(frame: "pl.DataFrame") -> Rows:
-    from scipy.sparse import csr_array
-
-    vocabulary = Vocabulary()
-    # Numbers first, so that they get columns of their own however many words there are.
-    vocabulary.look_up({column.name: 0.0 for column in frame if column.dtype.is_float()}, grow=True)
-    parts = [column_entries(column, vocabulary) for column in frame]
-    lengths = sum((part[0] for part in parts), np.zeros(frame.height, np.int64))
-    starts = np.concatenate(([0], np.cumsum(lengths)))
-    indices, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
-    filled = starts[:-1].copy()
-    for part_lengths, part_indices, part_values in parts:
-        places = joined_ranges(filled, part_lengths)
-        indices[places], values[places] = part_indices, part_values
-        filled += part_lengths
-    matrix = csr_array((values, indices, starts), shape=(frame.height, len(vocabulary)))
-    if len(vocabulary) >= vocabulary.limit:  # Names from two columns may share one place.
-        matrix.sum_duplicates()
-    return _sparse(matrix, absent=math.nan)
-
-
-def column_entries(column: "pl.Series", vocabulary: Vocabulary) -> tuple[Longs, NDArray[Any], NDArray[Any]]:
-    """For one column: how many entries it gives each row, and those entries' indices and values."""
-    if column.dtype.is_float():
-        present = column.is_not_null().to_numpy()
-        (index,), _ = vocabulary.look_up({column.name: 0.0}, grow=True)
-        return (
-            present.astype(np.int64),
-            np.full(present.sum(), index, np.int32),
-            column.drop_nulls().to_numpy(),
-        )
-    cells, codes = _distinct(column)
-    lengths, indices, values = [], [], []
-    for position, cell in enumerate(cells):
-        fields: Fields = {}
-        try:
-            add_field(fields, column.name, cell, 1)
-        except InputError as error:
-            raise InputError(f"Row {np.argmax(codes == position) + 1}: {error}") from None
-        cell_indices, cell_values = vocabulary.look_up(fields, grow=True)
-        lengths.append(len(cell_indices))
-        indices += cell_indices
-        values += cell_values
-    sizes = np.array(lengths, np.int64)
-    places = joined_ranges((np.cumsum(sizes) - sizes)[codes], sizes[codes])
-    return sizes[codes], np.array(indices, np.int32)[places], np.array(values, np.float64)[places]
-
-
-def _distinct(column: "pl.Series") -> tuple[list[object], NDArray[Any]]:
-    """The distinct cells, so that each is encoded once, and which of them each row holds."""
-    if column.dtype.is_nested():
-        return column.to_list(), np.arange(len(column))
-    cells: list[object] = [None, *column.drop_nulls().unique().sort().to_list()]
-    return cells, column.rank("dense").fill_null(0).to_numpy()
-
-
-def joined_ranges(starts: Longs, lengths: Longs) -> Longs:
+def _joined_ranges(starts: Longs, lengths: Longs) -> Longs:
     """range(start, start + length) for each pair, end to end."""
     shifts: Longs = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
     return shifts + np.arange(len(shifts))

@@ -11,7 +11,7 @@ from onebit.engine.choice import count_equal, nth_equal, sample, top_score
 from onebit.engine.compiler import entry, kernel, step
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Packed, Scaling, Storage, forbid_others, no_update, nothing_used
-from onebit.engine.rows import RawRow, Row, Rows, fingerprint, is_finite, prefetch_row, row_at
+from onebit.engine.rows import RawRow, Row, Rows, fingerprint, prefetch_row, row_at
 
 
 class Play(NamedTuple):
@@ -52,8 +52,7 @@ class Desk(NamedTuple):
 
 class Steps(NamedTuple):
     choose: Callable[[Packed, Packed, Packed, Packed, Flags], tuple[int, int, float, int, int]]
-    """-> the length of the scaled row, the action, its probability, the round and a fingerprint.
-    The length is -1, and nothing has changed, if the row is not finite."""
+    """-> the length of the scaled row, the action, its probability, the round and a fingerprint."""
     assess: Callable[[Packed, Packed, Packed, Packed, Flags], int]
     learn: Callable[[Packed, Generator, Packed, Packed, bool], None]
     teach: Callable[[Packed, Packed, Packed, Packed, Flags, int], None]
@@ -111,8 +110,6 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
     def choose_step(
         model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags
     ) -> tuple[int, int, float, int, int]:
-        if not is_finite(RawRow(*raw)):
-            return -1, 0, 0.0, 0, 0
         row = prepare(Scaler(*scaler), RawRow(*raw), True)
         at = Desk(*desk)
         play = play_row(Model(*model), at, row, allowed)

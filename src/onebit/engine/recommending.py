@@ -11,7 +11,7 @@ from onebit.engine.choice import epsilon_greedy, nth_equal, sample
 from onebit.engine.compiler import entry, kernel, step
 from onebit.engine.random import Generator, mix, uniform
 from onebit.engine.rounds import Packed, Scaling, forbid_others
-from onebit.engine.rows import RawRow, Row, fingerprint, is_finite
+from onebit.engine.rows import RawRow, Row, fingerprint
 
 
 class Offer(NamedTuple):
@@ -111,7 +111,7 @@ class OfferDesk(NamedTuple):
 class Steps(NamedTuple):
     choose: Callable[[Packed, Packed, Packed, Packed, Flags, int], tuple[int, int, float, int, int, int]]
     """-> the scaled row's length, the action, its probability, how many were offered, the round and a
-    fingerprint. The length is -1, and nothing has changed, if the row is not finite.
+    fingerprint.
     The last argument is 0, or the length of the scaled row that the scaler holds, to use that again."""
     assess: Callable[[Packed, Packed, Packed, Packed, Flags], None]
     learn: Callable[[Packed, Packed, Packed, Flags, int, int, Packed, float], None]
@@ -232,8 +232,6 @@ def steps_for(recipe: Recipe, scaling: Scaling, on_ball: bool = False) -> Steps:
     def choose_step(
         model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags, scaled: int
     ) -> tuple[int, int, float, int, int, int]:
-        if not is_finite(RawRow(*raw)):
-            return -1, 0, 0.0, 0, 0, 0
         buffers, at = Scaler(*scaler), OfferDesk(*desk)
         if scaled == 0:
             scaled = len(prepare(buffers, RawRow(*raw), True).indices)

@@ -54,14 +54,6 @@ def row_at(rows: Rows, number: int) -> RawRow:
 
 
 @kernel
-def is_finite(raw: RawRow) -> bool:
-    finite = True
-    for i in range(len(raw.values)):
-        finite &= abs(raw.values[i]) < np.inf
-    return finite
-
-
-@kernel
 def prefetch_row(rows: Rows, number: int) -> None:
     """In shuffled order the processor cannot guess which row comes next."""
     raw = row_at(rows, number)

@@ -15,7 +15,7 @@ from onebit.engine.choice import nth_equal, top_score
 from onebit.engine.compiler import entry, kernel, step
 from onebit.engine.random import Generator, mix
 from onebit.engine.rounds import Packed, Scaling, Storage, forbid_others, no_update, nothing_used
-from onebit.engine.rows import RawRow, Row, Rows, fill, fingerprint, is_finite, prefetch_row, row_at
+from onebit.engine.rows import RawRow, Row, Rows, fill, fingerprint, prefetch_row, row_at
 
 Positions = NDArray[np.integer[Any]]
 """Each tag's position in a set, from 1, or 0 if it is not in it."""
@@ -74,8 +74,7 @@ class TagDesk(NamedTuple):
 
 class Steps(NamedTuple):
     choose: Callable[[Packed, Packed, Packed, Packed, Flags], tuple[int, int, int, int]]
-    """-> the length of the scaled row, the size of the played set, the round and a fingerprint.
-    The length is -1, and nothing has changed, if the row is not finite."""
+    """-> the length of the scaled row, the size of the played set, the round and a fingerprint."""
     assess: Callable[[Packed, Packed, Packed, Packed, Flags], int]
     """-> the size of the greedy set."""
     learn: Callable[[Packed, Generator, Packed, Packed, Flags], None]
@@ -128,8 +127,6 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
     def choose_step(
         model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags
     ) -> tuple[int, int, int, int]:
-        if not is_finite(RawRow(*raw)):
-            return -1, 0, 0, 0
         row, at, fitted = prepare(Scaler(*scaler), RawRow(*raw), True), TagDesk(*desk), Model(*model)
         assess_row(fitted, at, row, allowed)
         proposal = propose(fitted, at)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from onebit.encoding.contexts import parse
+from onebit.encoding.contexts import check
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_ACTIONS
 from onebit.logs import checks
@@ -57,7 +57,7 @@ class LogBuilder:
         chance, value = checks.check_probability(probability, place), checks.check_reward(reward, place)
         if context is not None:
             try:
-                parse(context)
+                check(context)
             except InputError as error:
                 raise InputError(f"{place}: {error}") from None
         if allowed is not None and not isinstance(allowed, list | tuple | range):

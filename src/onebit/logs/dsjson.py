@@ -5,7 +5,7 @@ import re
 from types import UnionType
 from typing import Any
 
-from onebit.encoding.contexts import parse
+from onebit.encoding.contexts import check
 from onebit.errors import InputError, quote
 from onebit.logs.log import Log
 from onebit.logs.vw_events import Candidate, Event, Name, check_choice, check_cost, unsupported
@@ -130,7 +130,7 @@ class _Reader:
         key = repr(described)
         if key not in self._candidates:
             tag, features = described.get("_tag", described.get("__aid")), json_features(described.items())
-            parse(features)  # Refuses what no agent would take, while the line is known.
+            check(features)  # Refuses what no agent would take, while the line is known.
             self._candidates[key] = Candidate(str(tag) if isinstance(tag, str | int) else None, features)
         return self._candidates[key]
 

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from onebit.encoding.batches import Contexts
+from onebit.encoding.literals import Spelling
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs
 from onebit.errors import InputError
 
@@ -58,6 +60,11 @@ class Log:
     """If any probability is missing, a sentence that says where."""
     shares: Doubles | None = None
     """How much traffic each row stands for, where the most is 1. None if all stand for the same."""
+    spellings: Mapping[str, Spelling] = field(default_factory=dict)
+    """How a table's file wrote its amounts and dates."""
+
+    def to_encode(self) -> Contexts:
+        return Contexts(self.contexts, len(self), self.source, self.spellings)
 
     def __len__(self) -> int:
         return len(self.actions)

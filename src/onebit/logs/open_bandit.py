@@ -41,6 +41,6 @@ def _items(table: Table) -> dict[str | int, Any]:
         return {}
     key = find_column(table, _COLUMNS[0])
     names, codes, _ = read_actions(table, key, None)
-    features, _ = read_contexts(table.without(key))
+    features, *_ = read_contexts(table.without(key))
     rows = [{}] * len(table) if features is None else features.to_dicts()
     return {names[code]: row for code, row in zip(codes, rows, strict=True)}

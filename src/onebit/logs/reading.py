@@ -12,9 +12,9 @@ from onebit.datasets.files import File, open_file
 from onebit.datasets.formats import format_of, table_of
 from onebit.datasets.origin import Origin
 from onebit.datasets.reading import as_path, existing
-from onebit.datasets.spelling import fold
 from onebit.datasets.table import Table
 from onebit.datasets.vowpal_wabbit import VowpalWabbitText
+from onebit.encoding.spelling import fold
 from onebit.errors import InputError, quote
 from onebit.logs.checks import check_reward
 from onebit.logs.dsjson import is_dsjson, read_dsjson

@@ -60,6 +60,18 @@ def read_actions(
     return names, actions, offers
 
 
+def allowed_names(table: Table, name: str) -> tuple[list[list[object]], Indices] | None:
+    """The distinct lists in a column of allowed actions, and each row's list or -1 for none."""
+    lists = _lists(table.columns[name], name, table.origin)
+    if lists is None:
+        return None
+    members, sets, of_rows = lists
+    names: list[list[object]] = [[] for _ in range(max(of_rows.max(), sets.max(initial=0)) + 1)]
+    for position, each in zip(members.positions.tolist(), sets.tolist(), strict=True):
+        names[each].append(members.values[position])
+    return names, of_rows
+
+
 def _lists(column: pl.Series, name: str, origin: Origin) -> tuple[Distinct, Longs, Indices] | None:
     """The members of the distinct lists, the list of each member, and each row's list or -1 for none."""
     if isinstance(column.dtype, pl.Array):

@@ -7,20 +7,21 @@ import polars as pl
 
 from onebit.datasets.columns import anonymous
 from onebit.datasets.table import Table
+from onebit.encoding.literals import Spelling
 from onebit.errors import quote
 
 _ROW_NAME = re.compile(
     r"index|row|unnamed0|[ug]?uid|(?:row|event|decision|request|impression|interaction|trace|log)?id"
 )
-_TIME = re.compile(r"(?:event|decision|request|log)?(?:time|timestamp|date|datetime)|ts|(?:created|logged)at")
+_TIME = re.compile(r"(?:event|decision|request|log)(?:time|timestamp|date|datetime)|timestamp|ts|loggedat")
 _OUTCOME = re.compile(
     r"action|chosen(?:action)?|rewards?|cost|outcome|feedback|label|(?:is|was)?(?:correct|click(?:ed)?)"
     r"|conversion|converted|(?:action)?prob(?:ability|abilities|s)?|propensity(?:score)?|pscore"
 )
 
 
-def read_contexts(table: Table) -> tuple[pl.DataFrame | None, list[str]]:
-    """The typed columns that can be context, and a note for each kind that was left out."""
+def read_contexts(table: Table) -> tuple[pl.DataFrame | None, dict[str, Spelling], list[str]]:
+    """The typed columns that can be context, how they were written, and a note on each kind left out."""
     unfit: dict[str, list[str]] = {}
     for name, column in table.columns.items():
         if reason := _why_not_context(name, column):
@@ -30,7 +31,8 @@ def read_contexts(table: Table) -> tuple[pl.DataFrame | None, list[str]]:
         for reason, names in unfit.items()
     ]
     table = _unnested(table.without(*(name for names in unfit.values() for name in names)))
-    return table.typed() if table.columns else None, notes
+    contexts, spellings = table.typed()
+    return contexts if table.columns else None, spellings, notes
 
 
 def _why_not_context(name: str, column: pl.Series) -> str | None:
@@ -38,7 +40,7 @@ def _why_not_context(name: str, column: pl.Series) -> str | None:
     if _ROW_NAME.fullmatch(key):
         return "an id says nothing about other rows"
     if _TIME.fullmatch(key) and _holds_moments(column):
-        return "a moment does not come again"
+        return "the time of logging is not part of a request"
     if _OUTCOME.fullmatch(key):
         return "what follows from a decision was not known before it"
     return None

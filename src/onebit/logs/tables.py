@@ -9,8 +9,8 @@ import polars as pl
 
 from onebit.datasets.indicators import as_mark
 from onebit.datasets.objectives import find_column
-from onebit.datasets.spelling import fold
 from onebit.datasets.table import Table
+from onebit.encoding.spelling import fold
 from onebit.engine.arrays import Doubles
 from onebit.errors import InputError, quote, suggest
 from onebit.logs import checks
@@ -59,7 +59,7 @@ def table_log(table: Table, options: Options, items: Mapping[str | int, Any] | N
             kept = ~missing
             actions, rewards, probabilities = actions[kept], rewards[kept], probabilities[kept]
             table, offers = table.filter(kept), offers and replace(offers, of_rows=offers.of_rows[kept])
-    contexts, left_out = read_contexts(table)
+    contexts, spellings, left_out = read_contexts(table)
     return Log(
         table.origin.name,
         names,
@@ -71,6 +71,7 @@ def table_log(table: Table, options: Options, items: Mapping[str | int, Any] | N
         items or {},
         notes=(*notes, *left_out),
         missing_probability=missing_probability,
+        spellings=spellings,
     )
 
 

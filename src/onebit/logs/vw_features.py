@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import Any
 
-from onebit.datasets.spelling import NUMBER
+from onebit.encoding.spelling import NUMBER
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_NESTING
 from onebit.logs.vw_events import Features

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from onebit.datasets.spelling import NUMBER
+from onebit.encoding.spelling import NUMBER
 from onebit.errors import InputError, quote
 from onebit.logs.vw_events import Name, check_cost, unsupported
 from onebit.logs.vw_features import VALUE

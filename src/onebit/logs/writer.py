@@ -9,8 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from onebit.encoding.contexts import Numbers, by_name, parse
-from onebit.encoding.plain import plain
+from onebit.encoding.contexts import Numbers, Parsed, plain
 from onebit.errors import Error, InputError, quote
 from onebit.logs.stamp import FORMAT, START, is_own
 
@@ -29,11 +28,10 @@ def line(record: Record) -> bytes:
     return f"{_encode({'onebit': FORMAT, **record})}\n".encode()
 
 
-def described(context: Any, key: str = "context") -> Record:
-    """The field that records a context, or an action's features. Raises InputError as `choose` would."""
-    parsed = parse(context)
+def described(parsed: Parsed, key: str = "context") -> Record:
+    """The field that records a checked context, or an action's features."""
     if not isinstance(parsed, Numbers):
-        return {key: plain(by_name(context))}
+        return {key: None if parsed == {} else plain(parsed)}
     if len(parsed.indices) == parsed.width:
         return {key: parsed.values.tolist()}
     return {

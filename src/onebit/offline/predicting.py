@@ -2,14 +2,20 @@
 
 import csv
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Any, TextIO
 
 from onebit.agents import Classifier, Recommender, Tagger, load
-from onebit.agents.actions import Name
-from onebit.agents.batches import batches
+from onebit.agents.actions import Actions, Name
 from onebit.datasets.excerpt import inert_cell
-from onebit.errors import InputError
+from onebit.datasets.labels import names_of
+from onebit.datasets.table import Table
+from onebit.encoding.batches import batches
+from onebit.encoding.spelling import fold
+from onebit.engine.arrays import Flags
+from onebit.errors import InputError, quote
+from onebit.logs.table_actions import allowed_names
 from onebit.offline.unlabelled import contexts_in
 
 _log = logging.getLogger(__name__)
@@ -22,18 +28,46 @@ def predictions(model: str, path: str) -> list[Prediction]:
     agent = load(model)
     if not isinstance(agent, Classifier | Recommender | Tagger):
         raise InputError(f"{model} holds an Experiment, which predicts nothing from rows.")
-    contexts = contexts_in(path, agent._columns)
+    contexts, table = contexts_in(path, agent._encoder)
     learner: Any = agent._learner
-    names, live = agent._actions.names, agent._actions.live
+    names, masks = (
+        agent._actions.names,
+        _allowed(table and table.without(*agent._encoder.fields), agent._actions),
+    )
     answers: list[Prediction] = []
-    for _, batch in batches(contexts, contexts.shape[0], agent._columns, path, remember=False):
-        for row in batch.rows():
+    for _, batch in batches(agent._encoder, contexts, None):
+        for row, allowed in zip(batch.rows(), masks, strict=False):
             if isinstance(agent, Tagger):
-                answers.append(agent._names(learner.predict(row, live)))
+                answers.append(agent._names(learner.predict(row, allowed)))
             else:
-                learner.assess(row, live)
+                learner.assess(row, allowed)
                 answers.append(names[learner.scores.argmax()])
     return answers
+
+
+def _allowed(table: Table | None, actions: Actions) -> Iterator[Flags]:
+    """Each row's mask, from a column called allowed, as a log has it. An empty cell allows all."""
+    column = next((name for name in (table.columns if table else ()) if fold(name) == "allowed"), None)
+    if table is None or column is None or (lists := allowed_names(table, column)) is None:
+        yield from repeat(actions.live)
+        return
+    by_spelling = {str(name): name for name in actions.slots}
+    written, of_rows = lists
+    known = [
+        [
+            by_spelling[key]
+            for each in zip(names, names_of(names), strict=True)
+            for key in map(str, each)
+            if key in by_spelling
+        ]
+        for names in written
+    ]
+    for row, which in enumerate(of_rows.tolist()):
+        if which >= 0 and not known[which]:
+            raise InputError(
+                f"{table.origin.at(row, column)}: the model has none of {quote(written[which])}."
+            )
+        yield actions.mask(known[which] if which >= 0 else None)
 
 
 def write_csv(answers: Sequence[Prediction], file: TextIO) -> None:

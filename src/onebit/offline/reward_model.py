@@ -7,10 +7,10 @@ mean squares. Being linear, the mean prediction over all actions is one more col
 import math
 
 import numpy as np
-import polars as pl
 
-from onebit.agents.log_replay import context_rows
-from onebit.encoding.tables import frozen_rows, to_rows
+from onebit.encoding.batches import all_rows
+from onebit.encoding.encoder import Encoder
+from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.arrays import Doubles, Indices, Longs
 from onebit.engine.compiler import entry, kernel
 from onebit.engine.rows import Rows, row_at
@@ -25,11 +25,7 @@ _FARTHEST = 3.0
 
 
 def contexts_of(log: Log) -> Rows:
-    """A table of numbers needs no indices, which spares most of the time and memory."""
-    table = log.contexts
-    if isinstance(table, pl.DataFrame) and table.width and all(dtype.is_float() for dtype in table.dtypes):
-        return to_rows(table)
-    return frozen_rows(*context_rows(log))  # Read-only like the other, so that one compiled loop serves both.
+    return all_rows(Encoder(Vocabulary()), log.to_encode())
 
 
 class RewardModel:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from onebit.agents import Classifier, Recommender, Tagger
-from onebit.agents.batches import batches
 from onebit.agents.log_replay import agent_for
 from onebit.datasets import Dataset, read
+from onebit.encoding.batches import Contexts, batches
 from onebit.engine.arrays import Flags
 from onebit.engine.random import check_seed
 from onebit.errors import InputError
@@ -52,12 +52,13 @@ def train(path: str, policy: str, *, seed: int, label: Sequence[str] | None, **l
 def taught(dataset: Dataset, policy: str, seed: int) -> Classifier | Tagger:
     """An agent that was given each row's answer once. The rows are shuffled: files often come sorted."""
     agent = (Tagger if dataset.multilabel else Classifier)(dataset.actions, policy=policy, seed=seed)
-    learner, columns, live = agent._learner, agent._columns, agent._actions.live
+    learner, encoder, live = agent._learner, agent._encoder, agent._actions.live
     order = np.random.default_rng(seed).permutation(len(dataset))
     contexts: Any = dataset.contexts
     labels: Any = dataset.labels
-    for rows, batch in batches(contexts[order], len(order), columns, dataset.name, remember=True):
-        learner.widen(len(columns), columns.vocabulary.limit)
+    encoder.first_index = dataset.first_index
+    shuffled = Contexts(contexts[order], len(order), dataset.name, dataset.spellings)
+    for rows, batch in batches(encoder, shuffled, agent._widen):
         for row, answer in zip(batch.rows(), _answers(labels[order[rows]]), strict=True):
             learner.teach(row, live, answer)
     return agent

@@ -75,11 +75,11 @@ def admit(agent: AnyAgent, limits: Limits) -> None:
     check_actions(len(agent.actions), limits)
     check(agent, limits, "actions")
     if not isinstance(agent, Experiment):
-        learner, vocabulary = agent._learner, agent._columns.vocabulary
+        learner, vocabulary = agent._learner, agent._encoder.vocabulary
         room = vocabulary.limit
         while room > 1 and (
-            learner.bytes_needed(agent.policy, learner.actions, room) > limits.model_bytes // 2
-            or effort.steps(agent, agent.policy, learner.actions, room) > effort.MOST_STEPS
+            learner.bytes_needed(agent.policy, learner.actions, 2 * room) > limits.model_bytes
+            or effort.steps(agent, agent.policy, learner.actions, 2 * room) > effort.MOST_STEPS
         ):
             room //= 2
-        vocabulary.limit = max(room, len(vocabulary))
+        vocabulary.narrow(room)

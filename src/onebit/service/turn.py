@@ -7,7 +7,7 @@ from typing import Any
 
 from onebit.agents import Experiment
 from onebit.agents.items import parse_features
-from onebit.encoding.contexts import parse
+from onebit.encoding.contexts import Numbers, parse
 from onebit.errors import InputError, quote
 from onebit.service import effort, kinds, memory
 from onebit.service.events import (
@@ -173,11 +173,12 @@ class Turn:
     def _blame(self, error: InputError, context: Any, otherwise: str) -> InputError:
         """Name the field at fault. Finding it costs a second parse, so it is done only on a refusal."""
         try:
-            fine = (
-                context is None
-                if isinstance(self.agent, Experiment)
-                else self.agent._columns.needed(parse(context)) >= 0
-            )
+            fine = context is None
+            if not isinstance(self.agent, Experiment):
+                encoder, parsed, fine = self.agent._encoder, parse(context), True
+                encoder.check_form(parsed)
+                if not isinstance(parsed, Numbers):
+                    encoder.needed(encoder.read(parsed, learn=True))
         except InputError:
             fine = False
         return InputError(f"{otherwise if fine else 'context'}: {error}")
@@ -194,7 +195,7 @@ class Turn:
         """The first array fixes the model's width, and a kernel model grows with the rows that it stores."""
         if isinstance(self.agent, Experiment):
             return
-        if type(context) is list and self.agent._columns.width is None:
+        if type(context) is list and self.agent._encoder.width is None:
             width = len(context[0]) if context and type(context[0]) is list else len(context)
             memory.check(self.agent, self._limits, "context", features=width)
         elif (learner := self.agent._learner)._storage and learner.state is not self._weighed:

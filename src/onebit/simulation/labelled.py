@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from onebit.datasets import Dataset
-from onebit.encoding.tables import to_rows
+from onebit.encoding.batches import Contexts, all_rows
+from onebit.encoding.encoder import Encoder
+from onebit.encoding.vocabulary import Vocabulary
 from onebit.policies.base import Policy
 from onebit.simulation.order import RowOrder
 from onebit.simulation.task import Floor, Metric, Problem
@@ -19,7 +21,8 @@ class Labelled:
         shuffle: bool,
         scale: bool,
     ) -> None:
-        self.rows = to_rows(dataset.contexts)
+        contexts = Contexts(dataset.contexts, len(dataset), dataset.name, dataset.spellings)
+        self.rows = all_rows(Encoder(Vocabulary(), guess_codes=scale), contexts)
         self.names = dataset.actions
         self.scale = scale
         self._shuffle = shuffle

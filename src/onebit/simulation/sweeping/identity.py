@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from onebit.datasets import Dataset
+from onebit.datasets.columns import with_days
 from onebit.envs.arms import FixedArms
 from onebit.envs.base import Environment
 from onebit.simulation.experimenting import Experimenting
@@ -58,6 +59,7 @@ def _chunks(part: Any) -> Iterator[bytes]:
     elif isinstance(part, pl.DataFrame):
         for column in part:
             yield json.dumps(column.name).encode()
+            column = with_days(column)
             if column.dtype.is_float():
                 yield from _chunks(column.to_numpy())
             else:

@@ -1,0 +1,58 @@
+"""Bringing the contents of older model files to the present format."""
+
+from typing import Any
+
+import numpy as np
+
+from onebit.encoding.fields import Field
+from onebit.encoding.names import INSIDE, WORD, is_number, split
+from onebit.encoding.vocabulary import digest
+from onebit.engine.state import State
+
+
+def from_format_1(description: dict[str, Any], arrays: State) -> None:
+    """It kept its columns' names as text, and nothing of what its fields held."""
+    if "columns" in description:
+        description["encoder"] = _encoder(description.pop("columns"), arrays, "encoder.", "text")
+        description["encoder"]["guess_codes"] = description["scale"]
+        arrays["scaler.runs"] = np.zeros((len(arrays["scaler.columns"]), 8))
+    if items := description.get("items"):
+        items["encoder"] = _encoder(items.pop("columns"), arrays, "items.encoder.", "")
+
+
+def _encoder(columns: dict[str, Any], arrays: State, prefix: str, bare: str) -> dict[str, Any]:
+    names = columns["names"]
+    if not all(type(name) is str for name in names):
+        raise ValueError("a column's name is not text")
+    paths, is_full = {split(name)[0] for name in names}, len(names) >= columns["limit"]
+    # A bare string was a field with no name. It stays one if renaming it would merge or move columns.
+    if "" in paths and (bare in paths or is_full):
+        bare = ""
+    names = [name if split(name)[0] else bare + name for name in names]
+    arrays[prefix + "digests"] = np.array(list(map(digest, names)), np.int64)
+    arrays[prefix + "shareable"] = np.ones(len(names), np.bool_)
+    arrays[prefix + "unlearned"] = np.empty(0, np.int32)
+    return {
+        "bare": bare,
+        "guess_codes": False,
+        "width": columns["width"],
+        "first_index": None,
+        "limit": columns["limit"],
+        "reserved": 0 if is_full else None,
+        "fields": {path: field.to_json() for path, field in _fields(names).items()},
+    }
+
+
+def _fields(names: list[str]) -> dict[str, Field]:
+    """A date from a file was a number of days, and one from a dict was its calendar parts."""
+    fields, flags = dict[str, Field](), (WORD + "true", WORD + "false")
+    for name in names:
+        path = split(name)[0]
+        kind: Any = "number" if is_number(name) else "flag" if name.endswith(flags) else "text"
+        is_mixed = path in fields and fields[path].kind != kind
+        fields[path] = Field("text" if is_mixed else kind, unspelled=True)
+    for path in list(fields):
+        outer, _, part = path.rpartition(INSIDE)
+        if part == "weekday" and f"{outer}{INSIDE}month" in fields:
+            fields.setdefault(outer, Field("date", unspelled=True))
+    return fields

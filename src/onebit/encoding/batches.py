@@ -1,0 +1,146 @@
+"""Many contexts at once, as the very rows that an encoder would make of them one by one."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onebit.encoding.contexts import Numbers, parse
+from onebit.encoding.encoder import Encoder
+from onebit.encoding.literals import Spelling
+from onebit.engine.arrays import Doubles, Indices, Longs
+from onebit.engine.rows import PackedRawRow, Rows
+from onebit.errors import InputError
+
+_FIRST_ROWS, _MOST_ROWS, _MOST_ENTRIES = 1024, 2**16, 2**19
+
+
+@dataclass(frozen=True)
+class Contexts:
+    rows: Any
+    """A Polars frame, a dense or sparse matrix, a list of what `choose` takes, or None for no contexts."""
+    count: int
+    source: str
+    """What to call them in a message."""
+    spellings: Mapping[str, Spelling] = field(default_factory=dict)
+    """For a frame, how its file wrote each column."""
+
+
+class Batch(NamedTuple):
+    """Raw rows in CSR form, each with its own value for an unlisted column."""
+
+    starts: Longs
+    indices: Indices
+    values: Doubles
+    absent: Doubles
+
+    def rows(self) -> Iterator[PackedRawRow]:
+        for (start, end), absent in zip(pairwise(self.starts.tolist()), self.absent.tolist(), strict=True):
+            yield self.indices[start:end], self.values[start:end], absent
+
+
+def batches(
+    encoder: Encoder, contexts: Contexts, widen: Callable[[int], None] | None, most: int = _MOST_ROWS
+) -> Iterator[tuple[slice, Batch]]:
+    """`widen` is as for `Encoder.row`. With it, the rows count as learned."""
+    start, size, rows = 0, _FIRST_ROWS, contexts.rows
+    if is_table := hasattr(rows, "iter_rows"):
+        from onebit.encoding import tables
+
+        if encoder.width is None:
+            spellings = tables.spellings_of(rows, encoder, contexts.spellings)
+        elif rows.width == encoder.width and all(dtype.is_numeric() for dtype in rows.dtypes):
+            rows, is_table = rows.to_numpy(), False
+    while start < contexts.count:
+        part = slice(start, min(start + min(size, most), contexts.count))
+        if rows is None or (is_table and not rows.width):
+            batch = _batch(np.zeros(part.stop - start), [], [], math.nan)
+        elif is_table and encoder.width is None:
+            place = f"{contexts.source}, row"
+            batch = _batch(*tables.entries(encoder, rows[part], spellings, widen, place, start), math.nan)
+        elif getattr(rows, "ndim", 1) == 2 and rows.dtype.kind in "biuf":
+            batch = _of_matrix(encoder, rows[part], widen, contexts.source)
+        else:
+            each = rows[part].iter_rows(named=True) if is_table else rows[part]
+            batch = _one_by_one(encoder, each, widen, contexts.source, start)
+        if widen and encoder.unlearned:
+            encoder.learned(np.unique(batch.indices))
+        yield part, batch
+        fitting = _MOST_ENTRIES * len(batch.absent) // (len(batch.indices) + 1)
+        start, size = part.stop, max(1, min(fitting, _MOST_ROWS))
+
+
+def all_rows(encoder: Encoder, contexts: Contexts) -> Rows:
+    """In one piece, for a compiled loop. A matrix, which must have been checked, is not copied."""
+    matrix = contexts.rows
+    if isinstance(matrix, np.ndarray):
+        return _frozen_rows([], np.arange(matrix.shape[1]), matrix.reshape(-1), 0.0, matrix.shape[1])
+    if hasattr(matrix, "indptr"):
+        return _frozen_rows(matrix.indptr, matrix.indices, matrix.data, 0.0, matrix.shape[1])
+    parts = [batch for _, batch in batches(encoder, contexts, any_width)]
+    width, values = len(encoder), np.concatenate([np.empty(0), *(part.values for part in parts)])
+    if width and len(values) == width * contexts.count:
+        every = np.arange(width)
+        if all((part.indices.reshape(-1, width) == every).all() for part in parts):
+            return _frozen_rows([], every, values, 0.0, width)
+    starts = np.concatenate([[0], *(np.diff(part.starts) for part in parts)]).cumsum()
+    indices = np.concatenate([np.empty(0, np.int32), *(part.indices for part in parts)])
+    return _frozen_rows(starts, indices, values, math.nan if encoder.width is None else 0.0, width)
+
+
+def any_width(columns: int) -> None:
+    """The `widen` of an encoder that has no model."""
+
+
+def _of_matrix(encoder: Encoder, matrix: Any, widen: Callable[[int], None] | None, source: str) -> Batch:
+    count, width = matrix.shape
+    try:
+        encoder.row(Numbers(np.empty(0, np.int32), np.empty(0), width), widen)
+    except InputError as error:
+        raise InputError(f"{source}, row 1: {error}") from None
+    if encoder.width is None:
+        return _batch(np.zeros(count), [], [], math.nan)
+    if isinstance(matrix, np.ndarray):
+        return _batch(np.full(count, width), np.tile(np.arange(width, dtype=np.int32), count), matrix, 0.0)
+    matrix.sum_duplicates()
+    return _batch(np.diff(matrix.indptr), matrix.indices, matrix.data, 0.0)
+
+
+def _one_by_one(
+    encoder: Encoder, contexts: Any, widen: Callable[[int], None] | None, source: str, first: int
+) -> Batch:
+    rows: list[PackedRawRow] = []
+    try:
+        for context in contexts:
+            rows.append(encoder.row(parse(context), widen))
+    except InputError as error:
+        raise InputError(f"{source}, row {first + len(rows) + 1:,}: {error}") from None
+    indices, values, absent = zip(*rows, strict=True)
+    return _batch(list(map(len, indices)), np.concatenate(indices), np.concatenate(values), absent)
+
+
+def _batch(lengths: Any, indices: Any, values: Any, absent: Any) -> Batch:
+    """Always writable and contiguous, since Numba would compile again for arrays that are not."""
+    return Batch(
+        np.concatenate(([0], np.cumsum(lengths))).astype(np.int64),
+        np.require(indices, np.int32, ["C", "A", "W", "E"]),
+        np.require(values, np.float64, ["C", "A", "W", "E"]).reshape(-1),
+        np.full(len(lengths), absent, np.float64),
+    )
+
+
+def _frozen_rows(starts: Any, indices: Any, values: Any, absent: float, width: int) -> Rows:
+    return Rows(
+        _frozen(starts, np.int64), _frozen(indices, np.int32), _frozen(values, np.float64), absent, int(width)
+    )
+
+
+def _frozen(array: Any, dtype: type) -> NDArray[Any]:
+    """Always read-only, since Numba would compile again for the users' arrays that are."""
+    view = np.require(array, dtype, ["C", "A"]).view()
+    view.flags.writeable = False
+    return view

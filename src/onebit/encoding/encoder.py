@@ -1,0 +1,324 @@
+"""The one way from a context to a row. It is saved with the model, so training and serving cannot differ."""
+
+import difflib
+import logging
+import math
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from onebit.encoding.contexts import Numbers, Parsed, Tag, leaves, vector
+from onebit.encoding.fields import Field, Scalar
+from onebit.encoding.literals import LONGEST_LITERAL, Amount, Spelling, literal, printed_numbers
+from onebit.encoding.names import INSIDE, Named, outermost, shown
+from onebit.encoding.vocabulary import LONGEST_NAME, MAX_NAMES, Vocabulary
+from onebit.engine.arrays import Indices
+from onebit.engine.rows import PackedRawRow
+from onebit.engine.state import State
+from onebit.errors import InputError, quote
+
+_INDEX, _DOUBLE = np.dtype(np.int32), np.dtype(np.float64)
+_LARGEST = sys.float_info.max
+_REMEMBERED_VALUES = 2**12
+_MOST_WARNINGS = 100
+_FEW_WHOLE_NUMBERS, _FEW_NUMBERS = 3, 12
+"""A context with more is a row of measurements, in which a small whole number is no id."""
+_LONGEST_LIST = 16
+"""A longer list of numbers is an embedding, whose length should not change."""
+
+_log = logging.getLogger(__name__)
+
+
+class Reading:
+    """A context by name, and what the encoder would learn from it."""
+
+    __slots__ = ("faults", "fields", "named", "vectors")
+
+    def __init__(self, named: Named) -> None:
+        self.named = named
+        self.vectors: dict[str, Numbers] = {}
+        self.fields: dict[str, Field] = {}
+        self.faults: dict[str | None, str] = {}
+
+
+class Encoder:
+    """The first context settles whether columns go by position, at a fixed width, or by name.
+
+    Args:
+        bare: The field that a bare string is.
+        guess_codes: Whether whole numbers that repeat are also categories, whatever their field is called.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, *, bare: str = "text", guess_codes: bool = True) -> None:
+        self.vocabulary, self.bare, self.guess_codes = vocabulary, bare, guess_codes
+        self.fields: dict[str, Field] = {}
+        self.width: int | None = None
+        self.first_index: int | None = None
+        """What a libsvm file calls the first column, if the model learned from one."""
+        self.unlearned: set[int] = set()
+        """Columns that no update has touched. They would only dilute a prediction, and are left out."""
+        self._numeric: set[str] = set()
+        """The fields in which a number is just that, for good."""
+        self._values: dict[object, dict[object, Named]] = {}
+        """Recent values of settled fields."""
+        self._remembered = 0
+        self._warned: set[str | None] = set()
+
+    def __len__(self) -> int:
+        return len(self.vocabulary) if self.width is None else self.width
+
+    def copy(self) -> Self:
+        twin = type(self)(self.vocabulary.copy(), bare=self.bare, guess_codes=self.guess_codes)
+        twin.width, twin.first_index, twin.unlearned = self.width, self.first_index, self.unlearned.copy()
+        twin._warned = self._warned
+        twin.set_fields(self.fields)
+        return twin
+
+    def row(self, context: Parsed, widen: Callable[[int], None] | None = None) -> PackedRawRow:
+        """With `widen`, the encoder takes in what is new. Without, that is left out and nothing changes.
+
+        `widen` is told how many columns the model now needs, and may refuse before anything has changed.
+        """
+        if type(context) is Numbers:
+            if context.width != self.width:
+                self.check_form(context)
+                if widen is None:
+                    return np.empty(0, _INDEX), np.empty(0), math.nan
+                widen(context.width)
+                self.width = context.width
+            return context.indices, context.values, 0.0
+        if self.width is not None:
+            self.check_form(context)
+        return self._place(self.read(context, learn=widen is not None), widen)
+
+    def check_form(self, context: Parsed) -> None:
+        if type(context) is not Numbers:
+            if self.width is not None and self.read(context, learn=False).fields:
+                raise InputError(
+                    f"The context is a dict or text, but earlier ones were arrays of {self.width:,} numbers."
+                )
+        elif self.width not in (None, context.width):
+            raise InputError(
+                f"The context has {context.width:,} columns, but earlier ones had {self.width:,}."
+            )
+        elif self.fields or len(self.vocabulary):
+            raise InputError("The context is an array, but earlier ones were dicts or text.")
+
+    def read(self, context: Any, *, learn: bool) -> Reading:
+        """A dict or a string. It changes nothing: `take` does."""
+        if type(context) is not dict:
+            context = {self.bare: context}
+        named: Named = {}
+        reading, numeric, values = Reading(named), self._numeric, self._values
+        for key, value in context.items():
+            kind = type(value)
+            if kind is float or kind is int:
+                if key in numeric and -_LARGEST < value < _LARGEST:
+                    named[key] = value
+                    continue
+            elif kind is not str and kind is not bool:
+                if value is not None:
+                    self.add(reading, str(key), value, context, learn=learn)
+                continue
+            if key in values and (known := values[key].get(value)) is not None:
+                named |= known
+            else:
+                self.add(reading, str(key), value, context, learn=learn)
+        if reading.fields and self.fields and self.bare:
+            self._check_any_known(reading, context)
+        return reading
+
+    def add(
+        self,
+        reading: Reading,
+        path: str,
+        value: object,
+        siblings: Mapping[Any, Any],
+        *,
+        learn: bool,
+        spelling: Spelling | None = None,
+    ) -> None:
+        """Read one field's value. `spelling` is what its table shows, which overrules the field's own."""
+        if isinstance(value, str | bool) or (type(value) is float and math.isfinite(value)):
+            self._add_scalar(reading, path, value, siblings, learn, spelling)
+        elif type(value) is np.ndarray and (numbers := vector(path, value)) is not None:
+            self._add_vector(reading, path, numbers)
+        elif value is not None:
+            for inner, leaf, others in leaves(path, value, siblings):
+                if isinstance(leaf, Numbers):
+                    self._add_vector(reading, inner, leaf)
+                elif isinstance(leaf, Tag):
+                    reading.named |= self._field(reading, inner, Field("text")).words(inner, leaf.text)
+                else:
+                    self._add_scalar(reading, inner, leaf, others, learn, spelling)
+
+    def needed(self, reading: Reading) -> int:
+        """How many columns the model may need with this context."""
+        widths = ((path, numbers.width) for path, numbers in reading.vectors.items())
+        return self.vocabulary.needed(reading.named, widths)
+
+    def _place(self, reading: Reading, widen: Callable[[int], None] | None) -> PackedRawRow:
+        vocabulary, grow, named, vectors = self.vocabulary, widen is not None, reading.named, reading.vectors
+        try:
+            indices = np.fromiter(map(vocabulary.known.__getitem__, named), _INDEX, len(named))
+        except KeyError:
+            indices = None
+        if widen and (indices is None or (vectors and not vocabulary.has_vectors(vectors))):
+            widen(self.needed(reading))
+        if reading.fields or reading.faults:
+            self.take(reading, learn=grow)
+        if indices is None or (self.unlearned and not grow):
+            before, found = len(vocabulary), vocabulary.look_up(named, grow=grow)
+            self.unlearned.update(range(before, len(vocabulary)))
+            for column in () if grow else self.unlearned.intersection(found):
+                del found[column]
+            indices = np.fromiter(found, _INDEX, len(found))
+            values = np.fromiter(found.values(), _DOUBLE, len(found))
+        else:
+            values = np.fromiter(named.values(), _DOUBLE, len(named))
+        for path, numbers in vectors.items():
+            block = vocabulary.vector(path, numbers, grow=grow)
+            if len(indices):
+                block = np.concatenate((indices, block[0])), np.concatenate((values, block[1]))
+            indices, values = block
+        return indices, values, math.nan
+
+    def take(self, reading: Reading, *, learn: bool) -> None:
+        """Report a reading's faults, once a field. With `learn`, keep what it showed of its fields."""
+        for path, fault in reading.faults.items():
+            self._warn(path, fault)
+        if learn:
+            self.set_fields(reading.fields)
+
+    def set_fields(self, fields: Mapping[str, Field]) -> None:
+        for path, field in fields.items():
+            if path in self.fields:
+                self._values.pop(path, None)
+            elif len(self.fields) >= MAX_NAMES or len(path) > LONGEST_NAME:
+                continue
+            self.fields[path] = field
+            is_numeric = field.kind == "number" and field.settled
+            (self._numeric.add if is_numeric else self._numeric.discard)(path)
+
+    def is_numeric(self, path: str) -> bool:
+        """Whether each number in this field gives one entry, itself, and teaches the encoder nothing."""
+        return path in self._numeric
+
+    def learned(self, columns: Indices) -> None:
+        self.unlearned.difference_update(columns.tolist())
+
+    def snapshot(self, prefix: str) -> tuple[dict[str, Any], State]:
+        """Its description, and its arrays under names that start with `prefix`."""
+        description = {name: getattr(self, name) for name in ("bare", "guess_codes", "width", "first_index")}
+        description |= {"limit": self.vocabulary.limit, "reserved": self.vocabulary.fixed_reserve}
+        description["fields"] = {path: field.to_json() for path, field in self.fields.items()}
+        arrays = self.vocabulary.arrays() | {"unlearned": np.array(sorted(self.unlearned), _INDEX)}
+        return description, {prefix + name: array for name, array in arrays.items()}
+
+    @classmethod
+    def from_snapshot(cls, saved: dict[str, Any], arrays: State, prefix: str) -> Self:
+        counts = [saved[name] for name in ("width", "first_index", "reserved") if saved[name] is not None]
+        if not all(type(count) is int and count >= 0 for count in (saved["limit"], *counts)):
+            raise ValueError("a count of columns is not a whole number")
+        vocabulary = Vocabulary(saved["limit"], saved["reserved"])
+        vocabulary.restore(arrays[prefix + "digests"], arrays[prefix + "shareable"])
+        encoder = cls(vocabulary, bare=str(saved["bare"]), guess_codes=bool(saved["guess_codes"]))
+        encoder.width, encoder.first_index = saved["width"], saved["first_index"]
+        encoder.unlearned = set(arrays[prefix + "unlearned"].tolist())
+        encoder.set_fields({path: Field.from_json(each) for path, each in dict(saved["fields"]).items()})
+        return encoder
+
+    def _field(self, reading: Reading, path: str, otherwise: Field) -> Field:
+        return self.fields.get(path) or reading.fields.setdefault(path, otherwise)
+
+    def _add_scalar(
+        self,
+        reading: Reading,
+        path: str,
+        value: Scalar,
+        siblings: Mapping[Any, Any],
+        learn: bool,
+        spelling: Spelling | None,
+    ) -> None:
+        before = field = self.fields.get(path)
+        if isinstance(value, str):
+            if field and field.kind == "text":
+                if isinstance(literal(value), str):
+                    reading.named |= self._remember(path, value, field.words(path, value))
+                    return None
+            elif numbers := vector(path, printed_numbers(value) or ()) if value[:1] == "[" else None:
+                return self._add_vector(reading, path, numbers)
+        if field is None:
+            field = Field.first(path, value, among_measures=_are_measures(siblings), guess=self.guess_codes)
+            if field is None:
+                return None
+            field = field._replace(spelling=spelling.filled(field.spelling)) if spelling else field
+        elif learn and spelling and not field.unspelled:
+            field = field._replace(spelling=field.spelling.filled(spelling))
+        if learn:
+            field = field.after(value)
+        if field != before:
+            reading.fields[path] = field
+        named, fault = field.names(path, value, spelling)
+        reading.named |= named
+        if fault and before:
+            reading.faults[path] = f"In the field {shown(path)}, {quote(value)} {fault}."
+        elif field is before and field.settled and not spelling and field.kind in ("category", "flag"):
+            self._remember(path, value, named)
+        return None
+
+    def _remember(self, path: str, value: Scalar, named: Named) -> Named:
+        if not isinstance(value, str) or len(value) <= LONGEST_LITERAL:
+            self._remembered += 1
+            if self._remembered % _REMEMBERED_VALUES == 0:
+                self._values.clear()
+            self._values.setdefault(path, {})[value] = named
+        return named
+
+    def _add_vector(self, reading: Reading, path: str, numbers: Numbers) -> None:
+        field = self.fields.get(path) or self._field(reading, path, Field("vector", width=numbers.width))
+        if field.width != numbers.width and field.width > _LONGEST_LIST:
+            reading.faults[path] = (
+                f"The field {shown(path)} has {numbers.width:,} numbers, but at first it had {field.width:,}."
+            )
+        if self.vocabulary.fixed_reserve == 0:
+            items = zip(numbers.indices.tolist(), numbers.values.tolist(), strict=True)
+            reading.named |= {f"{path}{INSIDE}{place}": number for place, number in items}
+        else:
+            reading.vectors[path] = numbers
+
+    def _check_any_known(self, reading: Reading, context: Mapping[Any, Any]) -> None:
+        if None in self._warned or any(str(key) in self.fields for key in context):
+            return
+        known = list(dict.fromkeys(map(outermost, self.fields)))
+        if set(known).isdisjoint(map(str, context)):
+            reading.faults[None] = _unknown_fields(map(str, context), known)
+
+    def _warn(self, key: str | None, message: str) -> None:
+        if key not in self._warned and len(self._warned) < _MOST_WARNINGS:
+            self._warned.add(key)
+            _log.warning("%s This is said only once.", message)
+
+
+def _unknown_fields(given: Iterable[str], known: list[str]) -> str:
+    first, by_spelling = next(iter(given)), {name.casefold(): name for name in known[:10_000]}
+    (nearest,) = difflib.get_close_matches(first.casefold(), by_spelling, 1, 0.0)
+    return (
+        "The model knows none of this context's fields. "
+        f"The nearest to {quote(first)} is {quote(by_spelling[nearest])}."
+    )
+
+
+def _are_measures(values: Mapping[Any, Any]) -> bool:
+    numbers = []
+    for value in values.values():
+        if isinstance(value, str):
+            value = each.point or each.comma or 0 if isinstance(each := literal(value), Amount) else None
+        if isinstance(value, Real) and not isinstance(value, bool) and value == value:
+            numbers.append(value)
+            if len(numbers) > _FEW_NUMBERS:
+                return True
+    return sum(number % 1 == 0 for number in numbers) > _FEW_WHOLE_NUMBERS
