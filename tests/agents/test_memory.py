@@ -43,8 +43,8 @@ def test_the_heap_stops_growing_under_new_categories_and_no_feedback(monkeypatch
 
     tracemalloc.start()
     try:
-        # The first stretch is long enough to fill the cache of short strings.
-        settled, later = heap_after(range(10_000, 15_000)), heap_after(range(15_000, 18_000))
+        # The cache of short strings fills and empties, so it is the peaks that must level off.
+        sizes = [heap_after(range(start, start + 1000)) for start in range(10_000, 22_000, 1000)]
     finally:
         tracemalloc.stop()
-    assert later < 1.25 * settled
+    assert max(sizes[5:]) < 1.25 * max(sizes[:5])

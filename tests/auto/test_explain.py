@@ -7,7 +7,7 @@ from inspection import saved_bytes, weights
 import onebit
 
 TICKETS = [
-    ({"text": "please refund me", "account": {"plan": "Pro"}, "seats": 3}, "billing"),
+    ({"text": "please refund me", "account": {"plan": "Pro"}, "seats": 3.5}, "billing"),
     ({"text": "please fix the crash", "account": {"plan": "Pro"}, "seats": 4}, "bugs"),
     ({"text": "please call me", "account": {"plan": "Pro"}, "seats": 900}, "sales"),
     ({"text": "please call me", "account": {"plan": "Pro"}, "seats": 2}, "bugs"),

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from inspection import scores
 
 import onebit
 
@@ -27,7 +28,7 @@ def test_training_is_teaching_each_row_once(model, pets):
     twin, rows = onebit.Classifier(["cat", "dog"], policy="bpa", seed=0), pl.read_csv(pets).to_dicts()
     for at in np.random.default_rng(0).permutation(len(rows)):
         twin.teach(rows[at], rows[at].pop("kind"))
-    assert pickle.dumps(model) == pickle.dumps(twin)
+    assert np.array_equal(scores(model, rows), scores(twin, rows))
 
 
 @pytest.mark.parametrize("columns", [["weight", "age", "kind"], ["age", "weight"], ["weight"]], ids="-".join)

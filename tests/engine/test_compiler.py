@@ -38,6 +38,18 @@ def eighth(x):
 
 @pytest.mark.skipif(not deferred.KERNEL_OPTIONS, reason="needs the tested version of Numba")
 def test_a_kernel_is_compiled_once_whoever_calls_it():
+    @kernel
+    def halve(x):  # Its own, since other tests may have compiled the module's.
+        return x / 2
+
+    @routine
+    def quarter(x):
+        return halve(halve(x))
+
+    @kernel
+    def eighth(x):
+        return quarter(halve(x))
+
     @entry
     def run(x):
         return halve(x) + quarter(x) + eighth(x)

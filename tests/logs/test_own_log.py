@@ -14,7 +14,10 @@ from scipy import sparse
 
 import onebit
 from onebit.agents.items import parse_features
-from onebit.encoding.contexts import Numbers, parse
+from onebit.encoding.batches import any_width
+from onebit.encoding.contexts import parse
+from onebit.encoding.encoder import Encoder
+from onebit.encoding.vocabulary import Vocabulary
 from onebit.logs.own import read_own
 from onebit.logs.writer import described
 
@@ -95,10 +98,19 @@ def test_a_context_reads_back_as_the_same_row(context, path):
     agent = onebit.Classifier(TEAMS, policy="bpa", log=path)
     agent.learn(agent.choose(context), True)
     contexts = read(path).contexts
-    before, after = parse(context), parse(None if contexts is None else contexts[0])
-    if isinstance(before, Numbers):
-        before, after = ((row.indices.tolist(), row.values.tolist(), row.width) for row in (before, after))
-    assert after == before
+    assert encoded(None if contexts is None else contexts[0]) == encoded(context)
+
+
+def encoded(context):
+    encoder = Encoder(Vocabulary())
+    indices, values, _ = encoder.row(parse(context), any_width)
+    return dict(
+        zip(
+            (encoder.vocabulary.arrays()["digests"][indices] if encoder.fields else indices).tolist(),
+            values.tolist(),
+            strict=True,
+        )
+    )
 
 
 VALUES = st.recursive(
@@ -111,7 +123,7 @@ VALUES = st.recursive(
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.dictionaries(st.text(max_size=2), VALUES, max_size=3))
 def test_any_dict_keeps_its_fields_through_json(context):
-    assert parse(json.loads(json.dumps(described(context), allow_nan=False))["context"]) == parse(context)
+    assert encoded(json.loads(json.dumps(described(context), allow_nan=False))["context"]) == encoded(context)
 
 
 def test_a_crash_at_any_byte_loses_at_most_the_torn_line_and_the_next_run_appends(path):

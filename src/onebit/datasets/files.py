@@ -17,7 +17,7 @@ _PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 # One for each script. Given other Latin ones too, chardet misreads half as many Western tables again.
 _CODE_PAGES = (
-    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp874"),
+    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256"),
     *("cp932", "gb18030", "cp949", "big5hkscs"),
 )
 

@@ -52,6 +52,8 @@ def parse(context: Any) -> Parsed:
         return _dense(context)
     if context is None:
         return {}
+    if type(context) is Numbers:
+        return context
     if (named := _by_name(context)) is not None:
         return named if isinstance(named, str) else dict(named)
     return _sparse(context) if hasattr(context, "tocsr") else _dense(context)

@@ -180,7 +180,8 @@ class Field(NamedTuple):
         if not self._takes_unit(meaning.unit):
             return {}, f"is not in the earlier values' unit ({self.spelling.unit or 'none'})"
         named = {path: number}
-        if self.kind == "category" and number.is_integer():
+        # Measurements of any kind often start with a 0.
+        if self.kind == "category" and number.is_integer() and (number or self.like_id or not self.trial):
             named[f"{path}{WORD}{number:.0f}"] = 1.0
         return named, None if numeric else stray
 
