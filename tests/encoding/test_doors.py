@@ -199,6 +199,7 @@ def test_a_bare_string_is_the_field_text(caplog):
     agent = onebit.Classifier(["billing", "bugs"], seed=0)
     play(agent, [{"text": "charged twice"}, {"text": "it crashes"}] * 10, ["billing", "bugs"] * 10)
     assert np.array_equal(scores(agent, ["it crashes"]), scores(agent, [{"text": "it crashes"}]))
+    assert np.array_equal(scores(agent, ["it crashes"]), scores(agent, [{" Text": "it crashes"}]))
     agent.predict({"txet": "it crashes"})
     assert "nearest to 'txet' is 'text'" in caplog.text
 

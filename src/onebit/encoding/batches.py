@@ -52,7 +52,8 @@ def batches(
         from onebit.encoding import tables
 
         if encoder.width is None:
-            spellings = tables.spellings_of(rows, encoder, contexts.spellings)
+            rows, given = tables.with_known_names(rows, encoder, contexts.spellings)
+            spellings = tables.spellings_of(rows, encoder, given)
         elif rows.width == encoder.width and all(dtype.is_numeric() for dtype in rows.dtypes):
             rows, is_table = rows.to_numpy(), False
     while start < contexts.count:

@@ -4,7 +4,8 @@ import difflib
 import logging
 import math
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
+from itertools import islice
 from numbers import Real
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from onebit.encoding.contexts import Numbers, Parsed, Tag, leaves, vector
 from onebit.encoding.fields import Field, Scalar
 from onebit.encoding.literals import LONGEST_LITERAL, Amount, Spelling, literal, printed_numbers
 from onebit.encoding.names import INSIDE, Named, outermost, shown
+from onebit.encoding.spelling import fold
 from onebit.encoding.vocabulary import LONGEST_NAME, MAX_NAMES, Vocabulary
 from onebit.engine.arrays import Indices
 from onebit.engine.rows import PackedRawRow
@@ -24,7 +26,7 @@ _INDEX, _DOUBLE = np.dtype(np.int32), np.dtype(np.float64)
 _LARGEST = sys.float_info.max
 _REMEMBERED_VALUES = 2**12
 _MOST_WARNINGS = 100
-_FEW_WHOLE_NUMBERS, _FEW_NUMBERS = 3, 12
+_FEW_NUMBERS = 4
 """A context with more is a row of measurements, in which a small whole number is no id."""
 _LONGEST_LIST = 16
 """A longer list of numbers is an embedding, whose length should not change."""
@@ -60,6 +62,8 @@ class Encoder:
         """What a libsvm file calls the first column, if the model learned from one."""
         self.unlearned: set[int] = set()
         """Columns that no update has touched. They would only dilute a prediction, and are left out."""
+        self._outermost: dict[str, None] = {}
+        self._by_spelling: dict[str, str] = {}
         self._numeric: set[str] = set()
         """The fields in which a number is just that, for good."""
         self._values: dict[object, dict[object, Named]] = {}
@@ -69,6 +73,11 @@ class Encoder:
 
     def __len__(self) -> int:
         return len(self.vocabulary) if self.width is None else self.width
+
+    @property
+    def top_fields(self) -> list[str]:
+        """The keys that contexts have had."""
+        return list(self._outermost)
 
     def copy(self) -> Self:
         twin = type(self)(self.vocabulary.copy(), bare=self.bare, guess_codes=self.guess_codes)
@@ -121,15 +130,22 @@ class Encoder:
                     continue
             elif kind is not str and kind is not bool:
                 if value is not None:
-                    self.add(reading, str(key), value, context, learn=learn)
+                    self.add(reading, self.field_for(str(key), context), value, context, learn=learn)
                 continue
             if key in values and (known := values[key].get(value)) is not None:
                 named |= known
             else:
-                self.add(reading, str(key), value, context, learn=learn)
+                self.add(reading, self.field_for(str(key), context), value, context, learn=learn)
         if reading.fields and self.fields and self.bare:
             self._check_any_known(reading, context)
         return reading
+
+    def field_for(self, key: str, others: Container[object]) -> str:
+        """A new key is a known field if it differs only in case or spacing, and does not stand beside it."""
+        if key in self.fields or key in self._outermost:
+            return key
+        known = self._by_spelling.get(_loosely(key), key)
+        return key if known in others else known
 
     def add(
         self,
@@ -199,6 +215,9 @@ class Encoder:
                 self._values.pop(path, None)
             elif len(self.fields) >= MAX_NAMES or len(path) > LONGEST_NAME:
                 continue
+            else:
+                self._outermost[outer := outermost(path)] = None
+                self._by_spelling.setdefault(_loosely(outer), outer)
             self.fields[path] = field
             is_numeric = field.kind == "number" and field.settled
             (self._numeric.add if is_numeric else self._numeric.discard)(path)
@@ -291,16 +310,19 @@ class Encoder:
             reading.vectors[path] = numbers
 
     def _check_any_known(self, reading: Reading, context: Mapping[Any, Any]) -> None:
-        if None in self._warned or any(str(key) in self.fields for key in context):
-            return
-        known = list(dict.fromkeys(map(outermost, self.fields)))
-        if set(known).isdisjoint(map(str, context)):
-            reading.faults[None] = _unknown_fields(map(str, context), known)
+        if None not in self._warned and not any(
+            self.field_for(str(key), ()) in self._outermost for key in context
+        ):
+            reading.faults[None] = _unknown_fields(map(str, context), self.top_fields)
 
     def _warn(self, key: str | None, message: str) -> None:
         if key not in self._warned and len(self._warned) < _MOST_WARNINGS:
             self._warned.add(key)
             _log.warning("%s This is said only once.", message)
+
+
+def _loosely(key: str) -> str:
+    return fold(key.replace("_", " "))
 
 
 def _unknown_fields(given: Iterable[str], known: list[str]) -> str:
@@ -313,12 +335,10 @@ def _unknown_fields(given: Iterable[str], known: list[str]) -> str:
 
 
 def _are_measures(values: Mapping[Any, Any]) -> bool:
-    numbers = []
-    for value in values.values():
-        if isinstance(value, str):
-            value = each.point or each.comma or 0 if isinstance(each := literal(value), Amount) else None
-        if isinstance(value, Real) and not isinstance(value, bool) and value == value:
-            numbers.append(value)
-            if len(numbers) > _FEW_NUMBERS:
-                return True
-    return sum(number % 1 == 0 for number in numbers) > _FEW_WHOLE_NUMBERS
+    meanings = (literal(value) if isinstance(value, str) else value for value in values.values())
+    numbers = (
+        each
+        for each in meanings
+        if isinstance(each, Amount | Real) and type(each) is not bool and each == each
+    )
+    return len(list(islice(numbers, _FEW_NUMBERS + 1))) > _FEW_NUMBERS

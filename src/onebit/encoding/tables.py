@@ -23,6 +23,17 @@ class Entries(NamedTuple):
     values: Doubles
 
 
+def with_known_names(
+    frame: pl.DataFrame, encoder: Encoder, spellings: Mapping[str, Spelling]
+) -> tuple[pl.DataFrame, dict[str, Spelling]]:
+    """The frame and its spellings, under the names of the encoder's fields."""
+    taken, names = set(frame.columns), {}
+    for name in frame.columns:
+        taken.add(names.setdefault(name, encoder.field_for(name, taken)))
+    renamed = pl.DataFrame({names[column.name]: column for column in frame})
+    return renamed, {names[name]: spelling for name, spelling in spellings.items() if name in names}
+
+
 def spellings_of(frame: pl.DataFrame, encoder: Encoder, given: Mapping[str, Spelling]) -> dict[str, Spelling]:
     """How each column is written: as its cells show, or else as the encoder knows, or else as given."""
     spellings = {}

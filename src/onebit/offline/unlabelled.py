@@ -17,7 +17,6 @@ from onebit.datasets.table import Table
 from onebit.encoding.batches import Contexts
 from onebit.encoding.encoder import Encoder
 from onebit.encoding.literals import Spelling
-from onebit.encoding.names import outermost
 from onebit.encoding.spelling import LABEL_NAMES, fold
 from onebit.errors import InputError, quote
 
@@ -57,7 +56,9 @@ def _from_first_index(matrix: Any, encoder: Encoder, name: str) -> Any:
 
 def _fitted(rows: Any, encoder: Encoder, name: str) -> Contexts:
     if not isinstance(rows, pl.DataFrame) and encoder.width is None:
-        raise InputError(f"{name} has no named columns, but the model learned from {_few(_known(encoder))}.")
+        raise InputError(
+            f"{name} has no named columns, but the model learned from {_few(encoder.top_fields)}."
+        )
     if hasattr(rows, "indptr"):  # A sparse file is only as wide as the last feature that it uses.
         rows.resize(rows.shape[0], encoder.width)
     return Contexts(rows, rows.shape[0], name)
@@ -77,12 +78,11 @@ def _by_position(table: Table, width: int) -> pl.DataFrame:
 
 
 def _by_name(table: Table, encoder: Encoder) -> pl.DataFrame:
-    fields, source = _known(encoder), table.origin.name
-    spelt = {fold(name): name for name in table.columns} | {name: name for name in table.columns}
-    if list(fields) == [encoder.bare] and len(table.columns) == 1:  # A bare string has no name of its own.
-        spelt[encoder.bare] = next(iter(table.columns))
-    found = {known: spelt.get(known, spelt.get(fold(known))) for known in fields}
-    shared = {known: name for known, name in found.items() if name and (name == known or name not in fields)}
+    fields, source = encoder.top_fields, table.origin.name
+    found = {encoder.field_for(name, table.columns): name for name in table.columns}
+    if fields == [encoder.bare] and len(found) == 1:  # A bare string has no name of its own.
+        found = {encoder.bare: next(iter(table.columns))}
+    shared = {known: found[known] for known in fields if known in found}
     if not shared:
         raise InputError(
             f"{source} shares no column with the model. It has {_few(table.columns)}; "
@@ -91,10 +91,6 @@ def _by_name(table: Table, encoder: Encoder) -> pl.DataFrame:
     if lacking := [known for known in fields if known not in shared]:
         _log.warning("%s lacks %s, which the model learned from. Taken as missing.", source, _few(lacking))
     return pl.DataFrame({known: table.columns[name] for known, name in shared.items()})
-
-
-def _known(encoder: Encoder) -> dict[str, None]:
-    return dict.fromkeys(map(outermost, encoder.fields))
 
 
 def _few(names: Any) -> str:
