@@ -335,10 +335,12 @@ def _unknown_fields(given: Iterable[str], known: list[str]) -> str:
 
 
 def _are_measures(values: Mapping[Any, Any]) -> bool:
-    meanings = (literal(value) if isinstance(value, str) else value for value in values.values())
+    meanings: Iterable[Any] = (
+        literal(value) if isinstance(value, str) else value for value in values.values()
+    )
     numbers = (
         each
         for each in meanings
-        if isinstance(each, Amount | Real) and type(each) is not bool and each == each
+        if isinstance(each, Amount | Real) and not isinstance(each, bool) and each == each
     )
     return len(list(islice(numbers, _FEW_NUMBERS + 1))) > _FEW_NUMBERS

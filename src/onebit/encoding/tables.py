@@ -27,7 +27,7 @@ def with_known_names(
     frame: pl.DataFrame, encoder: Encoder, spellings: Mapping[str, Spelling]
 ) -> tuple[pl.DataFrame, dict[str, Spelling]]:
     """The frame and its spellings, under the names of the encoder's fields."""
-    taken, names = set(frame.columns), {}
+    taken, names = set(frame.columns), dict[str, str]()
     for name in frame.columns:
         taken.add(names.setdefault(name, encoder.field_for(name, taken)))
     renamed = pl.DataFrame({names[column.name]: column for column in frame})
