@@ -1,10 +1,10 @@
 """Looks inside an agent. No other test touches an agent's private state."""
 
-import pickle
 from typing import NamedTuple
 
 import numpy as np
 
+from onebit.agents import model_file
 from onebit.encoding.contexts import parse
 
 
@@ -32,13 +32,15 @@ def weights(agent, width):
 
 def row_seen(agent, decision):
     """The scaled row of a pending decision, as a mapping from index to value."""
-    choice = agent._pending.memos[decision.id]
+    choice = agent._pending.choices[decision.id]
     return dict(zip(choice.indices.tolist(), choice.values.tolist(), strict=True))
 
 
 def saved_bytes(agent):
-    """All lasting state, since a pickle wraps the model file."""
-    return pickle.dumps(agent)
+    """All lasting state, but for the ids and the lineage, which differ from one agent to the next."""
+    description, arrays = model_file.decode(agent._encode(), "The agent")
+    anonymous = {"ids": len(description["ids"]), "timed_out": len(description["timed_out"]), "lineage": None}
+    return model_file.encode(model_file.Snapshot(description | anonymous, arrays))
 
 
 def limit_names(monkeypatch, limit):

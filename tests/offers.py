@@ -64,4 +64,4 @@ def item_rows(agent):
 
 
 def context_rows(agent, decisions):
-    return [agent._pending.memos[decision.id].values.tolist() for decision in decisions]
+    return [agent._pending.choices[decision.id].values.tolist() for decision in decisions]

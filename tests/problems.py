@@ -1,5 +1,7 @@
 """Small seeded problems, and the loop that plays them."""
 
+import dataclasses
+
 import numpy as np
 
 import onebit
@@ -54,12 +56,17 @@ def give_feedback(agent, decision, context, label):
         agent.learn(decision, decision.action == label)
 
 
+def without_id(decision):
+    """What two agents that play alike have in common."""
+    return dataclasses.replace(decision, id="")
+
+
 def play(agent, contexts, labels):
     decisions = []
     for context, label in zip(contexts, labels, strict=True):
         decisions.append(agent.choose(context))
         give_feedback(agent, decisions[-1], context, label)
-    return decisions
+    return list(map(without_id, decisions))
 
 
 def has_sound_probabilities(decision):

@@ -57,7 +57,7 @@ def force(agent, log):
         decision = agent.choose(contexts[row] if contexts else None, allowed=np.array(NAMES)[masks[row]])
         agent._learner._generator[:] = generator
         seen.append(agent._learner.probabilities.copy())
-        choice = agent._pending.memos[decision.id]
+        choice = agent._pending.choices[decision.id]
         choice.action, choice.probability = int(log.actions[row]), float(log.probabilities[row])
         agent.learn(decision, float(log.rewards[row]))
     return np.array(seen)

@@ -1,39 +1,83 @@
-"""What all agents share: actions, a policy, pending decisions, one lock, and saving, loading and pickling."""
+"""The interface of all agents: decisions, feedback, timeouts, the log, and saving and loading."""
 
+import logging
 import os
+import secrets
 import threading
+import weakref
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Protocol, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from numbers import Real
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+
+import numpy as np
 
 from onebit.agents import model_file
-from onebit.agents.actions import Actions, Name
-from onebit.agents.decisions import Pending
+from onebit.agents.actions import Actions, Name, check_name
+from onebit.agents.decisions import Counts, Decision, check_id, id_of, new_prefix
 from onebit.agents.model_file import Snapshot
-from onebit.errors import InputError, ModelFileError
+from onebit.agents.pending import Clock, Pending
+from onebit.encoding.contexts import Parsed
+from onebit.engine.arrays import Longs
+from onebit.engine.random import Generator, new_generator
+from onebit.errors import InputError, ModelFileError, quote
+from onebit.logs.writer import FileWriter, Record, Writer
 from onebit.policies import Policy
 
-_KINDS: dict[str, type["Agent"]] = {}
+if TYPE_CHECKING:
+    from onebit.datasets.table import Table
+    from onebit.logs.history import History
+    from onebit.logs.tables import Options
+
+KINDS: dict[str, type["Agent"]] = {}
+LogPath = str | os.PathLike[str]
+
+_log = logging.getLogger(__name__)
+_alive: weakref.WeakSet["Agent"] = weakref.WeakSet()
 
 
-class _HasPolicy(Protocol):
+class Learner(Protocol):
     @property
     def policy(self) -> Policy: ...
 
+    @property
+    def rounds(self) -> int: ...
+
+    @property
+    def generator(self) -> Generator: ...
+
 
 class Agent(ABC):
-    _kind: ClassVar[str]
+    """A subclass adds the verbs whose types depend on its job, and fills in the abstract steps."""
+
+    kind: ClassVar[str]
+    """The job: "classifier", "tagger", "recommender" or "experiment"."""
     _actions: Actions
-    _pending: Pending[Any]
-    _learner: _HasPolicy
+    _learner: Learner
+    _LEARNED: ClassVar[tuple[str, ...]] = ("_actions", "_learner")
+    """The attributes that learning may change."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        if "_kind" in vars(cls):
-            _KINDS.setdefault(cls._kind, cls)
+        if "kind" in vars(cls):
+            KINDS.setdefault(cls.kind, cls)
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._saving = threading.Lock()
+    def __init__(
+        self, *, seeded: bool, max_pending: int, wait_seconds: float | None, default_reward: object
+    ) -> None:
+        self._lock, self._saving = threading.Lock(), threading.Lock()
+        self._pending: Pending[Any] = Pending(max_pending, wait_seconds)
+        self._default_reward = self._checked_default(default_reward, wait_seconds)
+        self._counts, self._prefix, self._seeded = Counts(), new_prefix(), seeded
+        self._log: Writer | None = None
+        self._lineage: str | None = None
+        """Names the agent in its logs, across saves, so that `evaluate` can tell what it has learned."""
+        self._marks: Longs = np.empty(0, np.int64)
+        """The same for the logs that it was given to learn from."""
+        self._is_hosted = self._warned_of_drops = False
+        """A host times decisions out and makes room for them itself, since it must store each step."""
+        _alive.add(self)
 
     @property
     def actions(self) -> tuple[Name, ...]:
@@ -45,9 +89,81 @@ class Agent(ABC):
         return self._learner.policy
 
     @property
+    def wait_seconds(self) -> float | None:
+        return self._pending.wait_seconds
+
+    @property
+    def default_reward(self) -> Any:
+        return self._default_reward
+
+    @property
     def pending(self) -> int:
         """How many decisions are waiting for feedback."""
-        return len(self._pending.memos)
+        with self._lock:
+            self._expire_overdue()
+            return len(self._pending.choices)
+
+    @property
+    def counts(self) -> Counts:
+        """How many decisions there have been, and what became of them."""
+        with self._lock:
+            self._expire_overdue()
+            return replace(self._counts)
+
+    @abstractmethod
+    def record(
+        self,
+        context: Any,
+        action: Any,
+        probability: Any = None,
+        *,
+        id: str | None = None,
+        allowed: Iterable[Name] | None = None,
+    ) -> Decision[Any, Any]: ...
+
+    @abstractmethod
+    def learn(self, decision_or_id: Any, feedback: Any) -> None: ...
+
+    @abstractmethod
+    def add_action(self, name: Name) -> None: ...
+
+    @abstractmethod
+    def remove_action(self, name: Name) -> None: ...
+
+    def expire(self, decision_or_id: Decision[Any, Any] | str) -> None:
+        """Time a decision out now: it learns `default_reward`, and is marked as a timeout."""
+        if self._default_reward is None:
+            raise InputError("expire needs the agent's default_reward. To withdraw a decision, use cancel.")
+        with self._lock:
+            self._time_out(id_of(decision_or_id))
+
+    def cancel(self, decision_or_id: Decision[Any, Any] | str) -> None:
+        """Withdraw a decision that was never acted on. It teaches nothing and counts nowhere."""
+        with self._lock:
+            choice = self._pending.find(id := id_of(decision_or_id))
+            if self._log:
+                self._log.cancelled(id)
+            self._pending.remove(id)
+            self._withdraw(choice)
+            self._counts.decisions -= 1
+
+    def learn_from(
+        self,
+        log: object,
+        *,
+        action: str | None = None,
+        reward: str | None = None,
+        probability: str | None = None,
+        default_reward: Any = None,
+    ) -> int:
+        """Learn from past decisions as if they had been its own, and return how many rows it learned.
+
+        `log` is a path or a data frame. Rows whose action the agent lacks are skipped with a warning.
+        An error or Ctrl-C changes nothing.
+        """
+        from onebit.agents.warm_start import learn_log  # It brings Polars, which choosing does without.
+
+        return learn_log(self, log, action, reward, probability, default_reward)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole agent to one file, from which `onebit.load` resumes the very same run."""
@@ -58,25 +174,219 @@ class Agent(ABC):
     def __reduce__(self) -> tuple[Any, ...]:
         return restore, (self._encode(), "The pickled agent")
 
-    def _start_log(self, path: object) -> None:
-        raise InputError(f"Only a Classifier or a Recommender writes a log, and this is {self!r}.")
-
-    def _encode(self) -> bytes:
-        with self._lock:
-            description, arrays = self._snapshot()
-            copies = {name: array.copy() for name, array in arrays.items()}
-        return model_file.encode(Snapshot({"kind": self._kind} | description, copies))
+    # What each job fills in.
 
     @abstractmethod
-    def _snapshot(self) -> Snapshot: ...
+    def _checked_reward(self, feedback: Any) -> Any:
+        """As JSON can hold it. It is called outside the lock."""
+
+    @abstractmethod
+    def _update(self, choice: Any, reward: Any) -> None: ...
+
+    def _check_update(self, choice: Any, reward: Any) -> None:  # noqa: B027
+        """The last chance to refuse feedback."""
+
+    def _withdraw(self, choice: Any) -> None:  # noqa: B027
+        """Undo what a choice did to the model."""
+
+    def _record_ranking(
+        self, context: Any, made: Sequence[tuple[str | None, Any, Any]], allowed: Iterable[Name] | None
+    ) -> list[Decision[Any, Any]]:
+        """`record` for all the decisions of one request, each given as its id, action and probability."""
+        return [self.record(context, action, chance, id=id, allowed=allowed) for id, action, chance in made]
+
+    def _add_logged(self, name: Name, features: Any) -> None:
+        self.add_action(name)
+
+    def _table_reader(self) -> "Callable[[Table, Options], History] | None":
+        """How to read a table of past decisions, for a job whose rewards are not single numbers."""
+        return None
+
+    def _log_settings(self) -> Record:
+        """The constructor's arguments that a rebuilt agent needs."""
+        return {}
+
+    @abstractmethod
+    def _snapshot(self) -> Snapshot:
+        """All but the pending decisions. The arrays may be the model's own."""
 
     @classmethod
     @abstractmethod
     def _from_snapshot(cls, snapshot: Snapshot) -> Self:
         """Raises LookupError, TypeError or ValueError if the snapshot does not hold together."""
 
+    @classmethod
+    @abstractmethod
+    def _choices_snapshot(cls, choices: Sequence[Any]) -> Snapshot: ...
 
-def load(path: str | os.PathLike[str], *, log: str | os.PathLike[str] | None = None) -> Any:
+    @abstractmethod
+    def _choices_from(self, snapshot: Snapshot) -> Iterable[Any]: ...
+
+    # The steps that all jobs share. Those without a lock of their own are called under it.
+
+    def _before_deciding(self, id: str | None) -> None:
+        if self._pending.wait_seconds:
+            self._expire_overdue()
+        if id is not None:
+            self._pending.check_free(check_id(id))
+
+    def _issue(
+        self,
+        id: str | None,
+        context: Parsed,
+        allowed: list[Name] | None,
+        choice: Any,
+        action: Any,
+        chance: Any,
+    ) -> Decision[Any, Any]:
+        decision = Decision(id or f"{self._prefix}{choice.number}", action, chance)
+        if self._log:
+            try:
+                self._log.decisions(context, allowed, choice.number, [(decision.id, action, chance)])
+            except OSError:
+                self._withdraw(choice)
+                raise
+        self._hold(decision.id, choice)
+        return decision
+
+    def _hold(self, id: str, choice: Any) -> None:
+        self._counts.decisions += 1
+        if self._pending.add(id, choice) and not self._is_hosted:
+            for oldest in self._pending.excess():
+                self._pending.remove(oldest)
+                self._counts.dropped += 1
+            if self._counts.dropped and not self._warned_of_drops:
+                self._warned_of_drops = True
+                _log.warning(
+                    "With %s decisions waiting for feedback, the oldest are now dropped, and teach nothing. "
+                    "Raise max_pending; or if silence is an answer, set wait_seconds and default_reward. "
+                    "This is said only once.",
+                    f"{len(self._pending.choices):,}",
+                )
+
+    def _take_feedback(self, decision_or_id: object, feedback: object) -> None:
+        """Nothing times out here, so a backlog of feedback is all taken before any default is."""
+        reward = self._checked_reward(feedback)
+        id = decision_or_id if type(decision_or_id) is str else id_of(decision_or_id)
+        with self._lock:
+            if id in self._pending.choices or id not in self._pending.timed_out:
+                self._settle(id, reward, None)
+                self._counts.feedback += 1
+                return
+            if self._log:
+                self._log.feedback(id, reward, "late")
+            del self._pending.timed_out[id]
+            self._counts.late += 1
+
+    def _settle(self, id: str, reward: Any, mark: str | None) -> None:
+        choice = self._pending.find(id)
+        self._check_update(choice, reward)
+        if self._log:
+            self._log.feedback(id, reward, mark)
+        self._pending.remove(id)
+        self._update(choice, reward)
+
+    def _time_out(self, id: str) -> None:
+        self._settle(id, self._default_reward, "timeout")
+        self._counts.timeouts += 1
+        if not self._is_hosted:
+            self._pending.mark_timed_out(id)
+
+    def _expire_overdue(self) -> None:
+        for id in () if self._is_hosted else self._pending.overdue():
+            self._time_out(id)
+
+    def _checked_default(self, reward: object, wait_seconds: object) -> Any:
+        if reward is None:
+            if wait_seconds is not None:
+                raise InputError(
+                    "wait_seconds needs a default_reward, for a decision to learn when it times out."
+                )
+            return None
+        try:
+            return self._checked_reward(reward)
+        except InputError as error:
+            raise InputError(f"default_reward: {error}") from None
+
+    def _checked_probability(self, probability: Any) -> float | None:
+        if probability is None:
+            if self.policy.uses_propensity:
+                raise InputError(f"{self.policy.name} divides by the probability, so record needs one.")
+            return None
+        if (
+            isinstance(probability, bool)
+            or not isinstance(probability, Real)
+            or not 0 < float(probability) <= 1
+        ):
+            raise InputError(f"probability must be above 0 and at most 1, not {quote(probability)}.")
+        return float(probability)
+
+    def _recorded_slot(self, action: object, allowed: list[Name] | None) -> int:
+        slot = self._actions.slot(action)
+        if not self._actions.mask(allowed)[slot]:
+            raise InputError(f"The action {quote(check_name(action))} is not among those allowed.")
+        return slot
+
+    def _start_log(self, path: object, features: Mapping[Name, Record] | None = None) -> None:
+        lineage = self._lineage or secrets.token_hex(8)
+        waiting = {"wait_seconds": self.wait_seconds, "default_reward": self._default_reward}
+        about = {"job": self.kind, "agent": lineage, "settings": self._log_settings() | waiting}
+        self._log = FileWriter(path, about, {name: (features or {}).get(name, {}) for name in self.actions})
+        self._lineage = lineage
+
+    def _draft(self, *, with_pending: bool = True) -> Callable[[], Snapshot]:
+        """A quick copy. The function that it returns does the slow part, and needs no lock."""
+        description, arrays = self._snapshot()
+        pending = self._pending
+        ids, choices = (list(pending.choices), list(pending.choices.values())) if with_pending else ([], [])
+        description |= {
+            "kind": self.kind,
+            "actions": self._actions.to_json(),
+            # With its defaults, which a later version may change.
+            "policy": self.policy._spec(with_defaults=True),
+            "seeded": self._seeded,
+            "lineage": self._lineage,
+            "counts": asdict(self._counts),
+            "max_pending": pending.limit,
+            "wait_seconds": pending.wait_seconds,
+            "default_reward": self._default_reward,
+            "ids": ids,
+            "timed_out": list(pending.timed_out),
+        }
+        copies = {name: array.copy() for name, array in arrays.items()}
+        copies |= {"marks": self._marks, "ages": np.array(pending.ages() if ids else [], np.int64)}
+
+        def finish() -> Snapshot:
+            waiting = self._choices_snapshot(choices)
+            return Snapshot(description | waiting.description, copies | waiting.arrays)
+
+        return finish
+
+    def _encode(self) -> bytes:
+        with self._lock:
+            finish = self._draft()
+        return model_file.encode(finish())
+
+    def _resume(self, snapshot: Snapshot, clock: Clock | None) -> None:
+        saved, arrays = snapshot
+        self._seeded, self._lineage = bool(saved["seeded"]), saved["lineage"] and str(saved["lineage"])
+        self._counts = Counts(**{name: int(count) for name, count in dict(saved["counts"]).items()})
+        self._marks = arrays["marks"].astype(np.int64, casting="equiv").reshape(-1)
+        self._default_reward = self._checked_default(saved["default_reward"], saved["wait_seconds"])
+        pending = self._pending = Pending(saved["max_pending"], None)
+        for id, choice in zip(saved["ids"], self._choices_from(snapshot), strict=True):
+            pending.check_free(check_id(id))
+            pending.add(id, choice)
+        pending.restart(arrays["ages"].tolist(), saved["wait_seconds"], clock)
+        pending.timed_out.update(dict.fromkeys(map(check_id, saved["timed_out"])))
+
+    def _after_fork(self) -> None:
+        self._lock, self._saving, self._prefix = threading.Lock(), threading.Lock(), new_prefix()
+        if not self._seeded and hasattr(self, "_learner"):
+            self._learner.generator[:] = new_generator(None)
+
+
+def load(path: str | os.PathLike[str], *, log: LogPath | None = None) -> Any:
     """The agent that `save` wrote to this file, of whichever kind it is.
 
     A model file does not remember a log: give `log` to go on writing one.
@@ -89,8 +399,22 @@ def load(path: str | os.PathLike[str], *, log: str | os.PathLike[str] | None = N
 
 
 def restore(content: bytes, source: str) -> Agent:
-    snapshot = model_file.decode(content, source)
+    return from_snapshot(model_file.decode(content, source), source)
+
+
+def from_snapshot(snapshot: Snapshot, source: str, clock: Clock | None = None) -> Agent:
     try:
-        return _KINDS[snapshot.description["kind"]]._from_snapshot(snapshot)
+        agent = KINDS[snapshot.description["kind"]]._from_snapshot(snapshot)
+        agent._resume(snapshot, clock)
     except (LookupError, TypeError, ValueError, OverflowError) as error:
         raise ModelFileError(f"{source} holds no agent that this onebit can use: {error}") from error
+    return agent
+
+
+def _tell_agents_of_fork() -> None:
+    for agent in _alive:
+        agent._after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_tell_agents_of_fork)

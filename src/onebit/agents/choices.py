@@ -20,20 +20,14 @@ class Choice:
     indices: Indices
     values: Singles
     number: int
-    fingerprint: int
     lessons: int
     """How many updates the model had had."""
 
-    _PLAIN: ClassVar[dict[str, type]] = {"number": np.int64, "fingerprint": np.int64, "lessons": np.int64}
+    _PLAIN: ClassVar[dict[str, type]] = {"number": np.int64, "lessons": np.int64}
     _RAGGED: ClassVar[dict[str, type]] = {"indices": np.int32, "values": np.float32}
 
-    @property
-    def id(self) -> str:
-        """The number alone would do, until an agent restarts from an older file and uses some numbers again.
-
-        The fingerprint then keeps late feedback from being credited to another decision.
-        """
-        return f"{self.number}-{self.fingerprint}"
+    def nbytes(self) -> int:
+        return 8 * len(self.indices)
 
     def fits(self, size: Size) -> bool:
         return len(self.indices) == len(self.values) <= size.features
@@ -100,6 +94,9 @@ class ScoredChoice(Choice):
     scores: Singles
 
     _RAGGED: ClassVar[dict[str, type]] = Choice._RAGGED | {"scores": np.float32}
+
+    def nbytes(self) -> int:
+        return 8 * len(self.indices) + 4 * len(self.scores)
 
     def fits(self, size: Size) -> bool:
         return Choice.fits(self, size) and len(self.scores) <= size.actions

@@ -1,6 +1,7 @@
 """What the agents that decide from a context share: actions, columns, a learner and pending decisions."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from functools import partial
 from numbers import Integral
 from typing import Any, Generic, NoReturn, Self, TypeVar, cast
@@ -10,7 +11,7 @@ import numpy as np
 from onebit.agents.actions import Actions, Name, check_name, listed
 from onebit.agents.agent import Agent
 from onebit.agents.choices import Choice, ScoredChoice
-from onebit.agents.decisions import Pending
+from onebit.agents.decisions import Decision, looks_issued
 from onebit.agents.explanations import Explanation, explain
 from onebit.agents.learner import Learner
 from onebit.agents.model_file import Snapshot
@@ -18,9 +19,10 @@ from onebit.encoding.contexts import Parsed, parse
 from onebit.encoding.encoder import Encoder
 from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.arrays import Flags, Scores
+from onebit.engine.logged import LEAST_SHARE
 from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, quote
-from onebit.logs.writer import Record, Writer
+from onebit.logs.writer import Record
 from onebit.policies import Policy
 from onebit.policies.registry import resolve
 
@@ -34,7 +36,7 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
     _learner: JobLearner
     _Learner: type[JobLearner]
     _Choice: type[JobChoice]
-    _log: Writer | None = None
+    _LEARNED = (*Agent._LEARNED, "_encoder")
 
     def __init__(
         self,
@@ -44,15 +46,23 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         seed: int | None = None,
         max_pending: int = 100_000,
         scale: bool = True,
+        wait_seconds: float | None = None,
+        default_reward: object = None,
     ) -> None:
-        super().__init__()
+        super().__init__(
+            seeded=seed is not None,
+            max_pending=max_pending,
+            wait_seconds=wait_seconds,
+            default_reward=default_reward,
+        )
         self._actions = Actions(actions)
-        self._pending: Pending[JobChoice] = Pending(max_pending)
         self._learner = self._Learner(
-            resolve(policy, self._kind), len(self._actions.names), 0, seed, scale, **self._learner_options()
+            resolve(policy, self.kind), len(self._actions.names), 0, seed, scale, **self._learner_options()
         )
         vocabulary = Vocabulary(limit=self._learner.room_for_names(self._learner.actions))
         self._encoder = Encoder(vocabulary, guess_codes=self._learner.scale)
+        if default_reward is not None and self.policy.full_label:
+            self._refuse_feedback()
 
     def _learner_options(self) -> dict[str, Any]:
         return {}
@@ -69,6 +79,7 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
             raise InputError(f"top must be a whole number, 0 or more, not {quote(top)}.")
         parsed = parse(context)
         with self._lock:
+            self._expire_overdue()
             score = partial(self._scores, allowed=self._actions.live)
             return explain(self._encoder, parsed, score, self._actions.slots, top)
 
@@ -98,6 +109,7 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
     def _best(self, context: Any, allowed: Iterable[Name] | None) -> Name:
         parsed, names = parse(context), None if allowed is None else listed(allowed, "allowed")
         with self._lock:
+            self._expire_overdue()
             mask = self._actions.mask(names)
             return self._actions.names[int(self._scores(self._encoder.row(parsed), mask).argmax())]
 
@@ -105,11 +117,35 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         self._learner.assess(row, allowed)
         return cast(Scores, self._learner.scores)
 
-    def _teach(self, context: Parsed, answer: int | Flags) -> None:
+    def _context_to_teach(self, context: Any) -> Parsed:
+        if isinstance(context, Decision) or (
+            isinstance(context, str) and (context in self._pending.choices or looks_issued(context))
+        ):
+            raise InputError(
+                f"teach takes a context, and {quote(context)} is a decision. Give that its feedback with "
+                "learn, and then teach the context that it had."
+            )
+        return parse(context)
+
+    def _teach(self, context: Parsed, answer: int | Flags, names: Name | list[Name]) -> None:
+        self._expire_overdue()
         self._learner.make_room()
         row = self._encoder.row(context, self._widen)
+        if self._log:
+            self._log.taught(context, names)
         self._learner.teach(row, self._actions.live, answer)
         self._encoder.learned(row[0])
+
+    def _recorded_probability(self, given: float | None, own: float, offered: int) -> float:
+        """What an update takes. Some rules divide by it, so another's is floored, as in a log."""
+        if given is None:
+            return 1.0
+        return given if math.isclose(given, own) else max(given, LEAST_SHARE / offered)
+
+    def _check_update(self, choice: JobChoice, reward: Any) -> None:
+        if self._learner.policy.full_label:
+            self._refuse_feedback()
+        self._learner.ensure_room()
 
     def _widen(self, columns: int) -> None:
         """Make room for what is new in a context. This is a call's last chance to refuse."""
@@ -130,20 +166,24 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
             "Give it the answer with teach(context, answer)."
         )
 
+    def _adopt(self, learner: JobLearner, encoder: Encoder) -> None:
+        """Take over the copies that have gone through a log."""
+        self._learner, self._encoder = learner, encoder
+
+    def _log_settings(self) -> Record:
+        return {"scale": self._learner.scale}
+
     def _snapshot(self) -> Snapshot:
-        encoder, arrays = self._encoder.snapshot("encoder.")
-        description = {
-            # With its defaults, which a later version may change.
-            "policy": self.policy._spec(with_defaults=True),
-            "scale": self._learner.scale,
-            "lessons": self._learner.lessons,
-            "features": self._learner.features,
-            "actions": self._actions.to_json(),
-            "encoder": encoder,
-            "max_pending": self._pending.limit,
-        }
-        arrays |= self._learner.lasting_state() | self._Choice.to_arrays(self._pending.memos.values())
-        return Snapshot(description, arrays)
+        learner, (encoder, arrays) = self._learner, self._encoder.snapshot("encoder.")
+        description = {"scale": learner.scale, "lessons": learner.lessons, "features": learner.features}
+        return Snapshot(description | {"encoder": encoder}, arrays | learner.lasting_state())
+
+    @classmethod
+    def _choices_snapshot(cls, choices: Sequence[Any]) -> Snapshot:
+        return Snapshot({}, cls._Choice.to_arrays(choices))
+
+    def _choices_from(self, snapshot: Snapshot) -> Iterable[JobChoice]:
+        return self._Choice.from_arrays(snapshot.arrays, self._learner.size)
 
     @classmethod
     def _blank(cls, actions: int, snapshot: Snapshot, **settings: Any) -> Self:
@@ -158,12 +198,9 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
             len(actions.names),
             snapshot,
             policy=saved["policy"],
-            max_pending=saved["max_pending"],
             scale=saved["scale"],
         )
         agent._actions, agent._encoder = actions, Encoder.from_snapshot(saved["encoder"], arrays, "encoder.")
         agent._learner.restore(max(saved["features"], len(agent._encoder)), arrays)
         agent._learner.lessons = int(saved["lessons"])
-        for choice in agent._Choice.from_arrays(arrays, agent._learner.size):
-            agent._pending.add(choice.id, choice)
         return agent

@@ -1,15 +1,16 @@
-"""Decisions, and the store of those that wait for feedback."""
+"""Decisions, their ids, and the counts of what became of them."""
 
-from collections import OrderedDict
+import re
+import secrets
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Generic, TypeVar
 
 from onebit.errors import InputError, UnknownDecision, quote
 
 Action = TypeVar("Action")
 Probability = TypeVar("Probability")
-Memo = TypeVar("Memo")
+
+_ISSUED = re.compile(r"[0-9a-f]{16}-[0-9]+")
 
 
 @dataclass(slots=True, unsafe_hash=True)  # A frozen one takes three times as long to make.
@@ -20,30 +21,45 @@ class Decision(Generic[Action, Probability]):
     action: Action
     """A name, or for a `Tagger` a tuple of names, best first."""
     probability: Probability
-    """The chance with which this action was drawn, or for a `Tagger` each name's chance."""
+    """The chance with which this action was drawn, or for a `Tagger` each name's chance.
+    None for a recorded decision that came with none."""
 
 
-class Pending(Generic[Memo]):
-    """What to remember of each decision, by id, oldest first. Past `limit` the oldest is dropped."""
+@dataclass(slots=True)
+class Counts:
+    """Decisions, less those cancelled. Each is pending, or in `feedback`, `timeouts` or `dropped`."""
 
-    def __init__(self, limit: int) -> None:
-        if isinstance(limit, bool) or not isinstance(limit, Integral) or limit < 1:
-            raise InputError(f"max_pending must be a whole number, 1 or more, not {quote(limit)}.")
-        self.limit: int = int(limit)
-        self.memos: OrderedDict[str, Memo] = OrderedDict()
+    decisions: int = 0
+    feedback: int = 0
+    timeouts: int = 0
+    dropped: int = 0
+    """Given up unanswered, to stay within `max_pending` or the limit on memory."""
+    late: int = 0
+    """How many of the timeouts got feedback after all."""
 
-    def add(self, id: str, memo: Memo) -> None:
-        self.memos[id] = memo
-        if len(self.memos) > self.limit:
-            self.memos.popitem(last=False)
 
-    def find(self, decision: object) -> tuple[str, Memo]:
-        id = decision.id if isinstance(decision, Decision) else decision
-        if not isinstance(id, str):
-            raise UnknownDecision(f"No decision is {quote(id)}. Give what choose returned, or its id.")
-        if id not in self.memos:
-            raise UnknownDecision(
-                f"No decision {quote(id)} is waiting for feedback: it was never issued, is already learned, "
-                f"or was dropped to stay within max_pending={self.limit:,}."
-            )
-        return id, self.memos[id]
+def new_prefix() -> str:
+    """For the ids of one agent in one process. It is never seeded or saved, so no id comes twice."""
+    return f"{secrets.token_hex(8)}-"
+
+
+def looks_issued(text: str) -> bool:
+    return _ISSUED.fullmatch(text) is not None
+
+
+def id_of(decision: object) -> str:
+    id = decision.id if isinstance(decision, Decision) else decision
+    if not isinstance(id, str):
+        raise UnknownDecision(f"No decision is {quote(id)}. Give what choose returned, or its id.")
+    return id
+
+
+def check_id(id: object) -> str:
+    if not isinstance(id, str) or not id:
+        raise InputError(f"id must be a string that is not empty, not {quote(id)}.")
+    return str.__str__(id)
+
+
+def ranked_id(id: str, place: int) -> str:
+    """For a ranking's decisions, from place 0."""
+    return f"{id}:{place + 1}"

@@ -1,21 +1,23 @@
 """The agent that finds the best trade-offs among noisy options, and then stops."""
 
 import warnings
-import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from onebit.agents.actions import Actions, Name, listed
-from onebit.agents.agent import Agent
-from onebit.agents.decisions import Decision, Pending
+from onebit.agents.actions import Actions, Name, check_name, listed
+from onebit.agents.agent import Agent, LogPath
+from onebit.agents.decisions import Decision
 from onebit.agents.experiment_learner import ExperimentLearner
 from onebit.agents.experiment_result import ExperimentResult, caveat, result_of
 from onebit.agents.model_file import Snapshot
 from onebit.agents.objectives import Objective, Objectives, number
 from onebit.errors import InputError, quote
+from onebit.logs.writer import Record
 from onebit.policies import Policy
 from onebit.policies.registry import resolve
 
@@ -25,14 +27,11 @@ _MOST_BUDGET = 10**15
 
 class _Choice(NamedTuple):
     number: int
-    fingerprint: int
     arm: int
     note: int
 
-    @property
-    def id(self) -> str:
-        """The fingerprint tells apart decisions that share a number after a restart from an older file."""
-        return f"{self.number}-{self.fingerprint}"
+    def nbytes(self) -> int:
+        return 0
 
 
 class Experiment(Agent):
@@ -57,9 +56,12 @@ class Experiment(Agent):
         policy: An object from `onebit.policies`, or its spec.
         seed: Makes the run repeatable.
         max_pending: How many decisions may wait for a measurement. Past that, the oldest is dropped.
+        wait_seconds: How long a decision waits for feedback before it times out.
+        default_reward: What a decision learns when it times out, or is given to `expire`.
+        log: A file to append all that the agent decides and learns to, for `learn_from`.
     """
 
-    _kind = "experiment"
+    kind = "experiment"
     _learner: ExperimentLearner
 
     def __init__(
@@ -73,13 +75,20 @@ class Experiment(Agent):
         policy: Policy | str = "auto",
         seed: int | None = None,
         max_pending: int = 100_000,
+        wait_seconds: float | None = None,
+        default_reward: Mapping[str, float] | float | None = None,
+        log: LogPath | None = None,
     ) -> None:
-        super().__init__()
         self._actions, self._objectives = Actions(actions), Objectives(objectives)
-        self._pending: Pending[_Choice] = Pending(max_pending)
-        self._warned = False
+        super().__init__(
+            seeded=seed is not None,
+            max_pending=max_pending,
+            wait_seconds=wait_seconds,
+            default_reward=default_reward,
+        )
+        self._warned, self._warning = False, ""
         self._learner = ExperimentLearner(
-            resolve(policy, self._kind),
+            resolve(policy, self.kind),
             len(self._actions.names),
             self._objectives.bounded,
             self._objectives.standard_epsilon(epsilon),
@@ -87,6 +96,8 @@ class Experiment(Agent):
             budget=_check_budget(budget),
             seed=seed,
         )
+        if log is not None:
+            self._start_log(log)
 
     def __repr__(self) -> str:
         names, objectives = quote(list(self.actions)), quote(self._objectives.declared)
@@ -96,49 +107,52 @@ class Experiment(Agent):
     def done(self) -> bool:
         """Whether the answer is final. Only adding or removing an action can reopen it."""
         with self._lock:
+            self._expire_overdue()
             return self._learner.done
 
-    def choose(self, context: None = None, *, allowed: Iterable[Name] | None = None) -> Decision[Name, float]:
+    def choose(
+        self, context: None = None, *, allowed: Iterable[Name] | None = None, id: str | None = None
+    ) -> Decision[Name, float]:
         """Pick the action to measure next. Once done, it draws evenly from the answer."""
-        if context is not None:
-            raise InputError(
-                f"An Experiment takes no context, but was given {quote(context)}. To limit the choice, "
-                "use allowed=. For a choice that depends on a context, use a Recommender."
-            )
-        names = None if allowed is None else listed(allowed, "allowed")
+        names = _allowed_without(context, allowed)
         with self._lock:
-            learner = self._learner
-            arm, probability, note = learner.choose(self._actions.mask(names))
-            name = self._actions.names[arm]
-            fingerprint = zlib.crc32(f"{learner.trial.generator.item()} {name!a}".encode())
-            choice = _Choice(learner.rounds, fingerprint, int(arm), int(note))
-            self._pending.add(id := choice.id, choice)
-            return Decision(id, name, float(probability))
+            self._before_deciding(id)
+            arm, probability, note = self._learner.choose(self._actions.mask(names))
+            choice = _Choice(self._learner.rounds, int(arm), int(note))
+            return self._issue(id, {}, names, choice, self._actions.names[arm], float(probability))
 
-    def learn(
-        self, decision_or_id: Decision[Name, float] | str, feedback: Mapping[str, float] | float
-    ) -> None:
+    def record(
+        self,
+        context: None,
+        action: Name,
+        probability: float | None = None,
+        *,
+        id: str | None = None,
+        allowed: Iterable[Name] | None = None,
+    ) -> Decision[Name, float | None]:
+        """A pending decision for a choice that was made elsewhere, with the chance that it had if known."""
+        names, chance = _allowed_without(context, allowed), self._checked_probability(probability)
+        with self._lock:
+            self._before_deciding(id)
+            arm = self._recorded_slot(action, names)
+            _, _, note = self._learner.choose(self._actions.mask(names), arm)
+            choice = _Choice(self._learner.rounds, arm, int(note))
+            return self._issue(id, {}, names, choice, self._actions.names[arm], chance)
+
+    def learn(self, decision_or_id: Decision[Name, Any] | str, feedback: Mapping[str, float] | float) -> None:
         """Give a decision's value on every objective: once, at any later time, in any order.
 
         With one objective, the bare value will do.
         """
-        values, warning = self._objectives.standard(feedback), ""
-        with self._lock:
-            id, choice = self._pending.find(decision_or_id)
-            del self._pending.memos[id]
-            if not self._actions.still_holds(choice.arm, choice.number):
-                return
-            learner, was_done = self._learner, self._learner.done
-            learner.learn(choice.arm, choice.note, values)
-            if not (self._warned or was_done) and (learner.done or learner.samples % _CAVEAT_EVERY == 0):
-                warning = caveat(self._actions.names, learner)
-                self._warned = bool(warning)
-        if warning:  # Outside the lock: a handler may call the agent.
+        self._take_feedback(decision_or_id, feedback)
+        if self._warning:  # Outside the lock: a handler may call the agent.
+            warning, self._warning = self._warning, ""
             warnings.warn(warning, stacklevel=2)
 
     def result(self) -> ExperimentResult:
         """The answer so far, with each action's means and intervals. Look as often as you like."""
         with self._lock:
+            self._expire_overdue()
             return result_of(self._actions.slots, self._objectives, self._learner)
 
     def add_action(self, name: Name) -> None:
@@ -147,6 +161,8 @@ class Experiment(Agent):
             checked = self._actions.check_new(name)
             self._learner.set_live(self._actions.free_slot(), True)
             self._actions.add(checked, self._learner.rounds)
+            if self._log:
+                self._log.added(checked, {})
 
     def remove_action(self, name: Name) -> None:
         """Take an action out. Measurements that are still to come for it are accepted, and ignored."""
@@ -154,34 +170,75 @@ class Experiment(Agent):
             if len(self._actions.slots) > 1:  # Otherwise `remove` refuses.
                 self._learner.set_live(self._actions.slot(name), False)
             self._actions.remove(name, self._learner.rounds)
+            if self._log:
+                self._log.removed(check_name(name))
+
+    def _checked_reward(self, feedback: Any) -> dict[str, float]:
+        return self._objectives.checked(feedback)
+
+    def _update(self, choice: _Choice, reward: dict[str, float]) -> None:
+        if not self._actions.still_holds(choice.arm, choice.number):
+            return
+        learner, was_done = self._learner, self._learner.done
+        learner.learn(choice.arm, choice.note, self._objectives.standard(reward))
+        if not (self._warned or was_done) and (learner.done or learner.samples % _CAVEAT_EVERY == 0):
+            self._warning = caveat(self._actions.names, learner)
+            self._warned = bool(self._warning)
+
+    def _withdraw(self, choice: _Choice) -> None:
+        if self._actions.still_holds(choice.arm, choice.number):
+            self._learner.withdraw(choice.arm)
+
+    def _table_reader(self) -> Any:
+        from onebit.logs.table_histories import of_measurements
+
+        return partial(of_measurements, self._objectives.names)
+
+    def _log_settings(self) -> Record:
+        trial, objectives = self._learner.trial, self._objectives
+        epsilon = dict(zip(objectives.names, (trial.epsilon * np.abs(objectives.unit)).tolist(), strict=True))
+        declared = {name: asdict(each) for name, each in objectives.declared.items()}
+        return {
+            "objectives": declared,
+            "epsilon": epsilon,
+            "delta": trial.delta,
+            "budget": trial.budget or None,
+        }
 
     def _snapshot(self) -> Snapshot:
         learner = self._learner
         description = {
-            # With its defaults, which a later version may change.
-            "policy": self.policy._spec(with_defaults=True),
-            "actions": self._actions.to_json(),
             "objectives": self._objectives.to_json(),
             "delta": learner.trial.delta,
             "budget": learner.trial.budget or None,
-            "max_pending": self._pending.limit,
             "standing": int(learner.standing),
             "warned": self._warned,
         }
-        pending = np.array(list(self._pending.memos.values()), np.int64).reshape(-1, len(_Choice._fields))
-        return Snapshot(description, learner.lasting_state() | {"pending": pending})
+        return Snapshot(description, learner.lasting_state())
+
+    @classmethod
+    def _choices_snapshot(cls, choices: Sequence[Any]) -> Snapshot:
+        return Snapshot({}, {"pending": np.array(choices, np.int64).reshape(-1, len(_Choice._fields))})
+
+    def _choices_from(self, snapshot: Snapshot) -> Iterator[_Choice]:
+        for choice in map(
+            _Choice._make, snapshot.arrays["pending"].astype(np.int64, casting="equiv").tolist()
+        ):
+            if not (0 <= choice.arm < len(self._actions.names) and 0 < choice.number <= self._learner.rounds):
+                raise ValueError("a pending decision is not one of this experiment's")
+            yield choice
 
     @classmethod
     def _from_snapshot(cls, snapshot: Snapshot) -> Self:
         saved, arrays = snapshot
         agent = cls.__new__(cls)
-        Agent.__init__(agent)
+        Agent.__init__(agent, seeded=False, max_pending=1, wait_seconds=None, default_reward=None)
         actions, objectives = Actions.from_json(saved["actions"]), Objectives.from_json(saved["objectives"])
         epsilon = arrays["trial.epsilon"]
         if epsilon.shape != objectives.bounded.shape or (epsilon < 0).any():
             raise ValueError("its epsilon does not fit its objectives")
         learner = ExperimentLearner(
-            resolve(saved["policy"], cls._kind),
+            resolve(saved["policy"], cls.kind),
             actions.live,
             objectives.bounded,
             epsilon,
@@ -192,12 +249,17 @@ class Experiment(Agent):
         if (learner.trial.live != actions.live).any() or (learner.trial.bounded != objectives.bounded).any():
             raise ValueError("its state does not fit its actions and objectives")
         agent._actions, agent._objectives, agent._learner = actions, objectives, learner
-        agent._pending, agent._warned = Pending(saved["max_pending"]), bool(saved["warned"])
-        for choice in map(_Choice._make, arrays["pending"].astype(np.int64, casting="equiv").tolist()):
-            if not (0 <= choice.arm < len(actions.names) and 0 < choice.number <= learner.rounds):
-                raise ValueError("a pending decision is not one of this experiment's")
-            agent._pending.add(choice.id, choice)
+        agent._warned, agent._warning = bool(saved["warned"]), ""
         return agent
+
+
+def _allowed_without(context: object, allowed: Iterable[Name] | None) -> list[Name] | None:
+    if context is not None:
+        raise InputError(
+            f"An Experiment takes no context, but was given {quote(context)}. To limit the choice, "
+            "use allowed=. For a choice that depends on a context, use a Recommender."
+        )
+    return None if allowed is None else listed(allowed, "allowed")
 
 
 def check_delta(delta: object) -> float:

@@ -19,7 +19,7 @@ from onebit.engine.experimenting import (
     RUNNING,
     Trial,
 )
-from onebit.engine.random import new_generator
+from onebit.engine.random import Generator, new_generator
 from onebit.engine.state import ACTIONS, Array, Layout, Size, State, allocate, bytes_needed
 from onebit.errors import InputError
 from onebit.limits import MAX_MODEL_BYTES
@@ -80,12 +80,21 @@ class ExperimentLearner:
         return int(self.trial.totals[CHOSEN])
 
     @property
+    def generator(self) -> Generator:
+        return self.trial.generator
+
+    @property
     def samples(self) -> int:
         return int(self.trial.totals[MEASURED])
 
-    def choose(self, allowed: Flags) -> tuple[int, float, int]:
-        """The arm, its probability, and the note that `learn` will need."""
-        return self._choose(self._playing, self._trial, allowed)
+    def choose(self, allowed: Flags, given: int = -1) -> tuple[int, float, int]:
+        """The arm, its probability, and the note that `learn` will need. `given` was chosen elsewhere."""
+        return self._choose(self._playing, self._trial, allowed, given)
+
+    def withdraw(self, arm: int) -> None:
+        """Take back a choice that will never be measured."""
+        for tally in self.trial.issued, self.trial.unanswered:
+            tally[arm] = max(tally[arm] - 1, 0)
 
     def learn(self, arm: int, note: int, values: Doubles) -> None:
         """The policy hears it even when done, since a change of arms would set it to work again."""

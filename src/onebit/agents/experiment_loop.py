@@ -78,7 +78,7 @@ def loop_for(recipe: Any) -> Callable[..., tuple[int, int]]:
     ) -> tuple[int, int]:
         model, trial, source = Model(*packed_model), Trial(*packed_trial), Source(*packed_source)
         for t in range(len(played)):
-            arm, probability, note = choose(model, trial, trial.live)
+            arm, probability, note = choose(model, trial, trial.live, -1)
             if source.noise == _RECORDED and source.taken[arm] == source.samples.shape[1]:
                 return -1 - arm, RUNNING
             for j in range(len(source.unit)):

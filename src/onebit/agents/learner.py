@@ -41,10 +41,11 @@ class Learner(ABC):
     _Desk: ClassVar[Any]
     """The named tuple that the job's round works with. It begins with the arrays below."""
     _desk_layout: ClassVar[Mapping[str, Array]] = {
-        "generator": Array((1,), np.uint64),
+        "generator": Array((2,), np.uint64),
         "rounds": Array((1,), np.int64),
         "scores": Array((ACTIONS,), scratch=True),
         "probabilities": Array((ACTIONS,), np.float64, scratch=True),
+        "draws": Array((1,), np.uint64, scratch=True),
     }
 
     def __init__(
@@ -121,6 +122,11 @@ class Learner(ABC):
             twin.state[name][...] = array
         return twin
 
+    def ensure_room(self) -> None:
+        """Call it before `learn`."""
+        if self.lessons > self._room_until:
+            self.make_room()
+
     def make_room(self) -> None:
         """Let the next lesson store all that it may, or refuse with nothing changed."""
         if self._storage:
@@ -175,7 +181,7 @@ class Learner(ABC):
             "scaler", scaling.Scaler, {"enabled": self.scale, "unit_rows": self.policy._unit_rows}
         )
         self._desk = self._pack("desk", self._Desk, {})
-        self._generator, self._rounds, self.scores, self.probabilities = self._desk[:4]
+        self.generator, self._rounds, self.scores, self.probabilities = self._desk[:4]
         self._row = self.state["scaler.row_indices"], self.state["scaler.row_values"]
 
     def _pack(self, part: str, fields: Any, constants: dict[str, Any]) -> Packed:
@@ -264,7 +270,7 @@ class ClassifierLearner(Learner):
         self._follow(logged.classifier_pass(self.policy._recipe(), scaling.SCALING), stretch, first, end)
 
     def choose(self, raw: PackedRawRow, allowed: Flags) -> ActionChoice:
-        length, action, probability, number, fingerprint = self._steps.choose(
+        length, action, probability, number = self._steps.choose(
             self._model, self._scaler, self._desk, raw, allowed
         )
         indices, values = self._row
@@ -272,7 +278,6 @@ class ClassifierLearner(Learner):
             indices[:length].copy(),
             values[:length].copy(),
             number,
-            fingerprint,
             self.lessons,
             self.scores.copy(),
             action,
@@ -280,15 +285,13 @@ class ClassifierLearner(Learner):
         )
 
     def learn(self, choice: ActionChoice, right: bool) -> None:
-        if self.lessons > self._room_until:
-            self.make_room()
         scores, late = choice.scores, choice.lessons != self.lessons
         self.lessons += 1
         if len(scores) < self.actions:
             scores = self._padded(scores)
         self._steps.learn(
             self._model,
-            self._generator,
+            self.generator,
             (choice.indices, choice.values),
             (choice.action, choice.probability, scores, late),
             right,

@@ -24,12 +24,12 @@ class LogPass:
 
     def __init__(self, agent: ContextualAgent[Any, Any], log: Log, *, learn: bool) -> None:
         self._log, self._learn, self._rows_a_call = log, learn, 16
-        self._slots = _slots_of(log, agent._actions)
-        self.taught = self._slots[log.actions] if learn else np.full(len(log), -1, np.int32)
+        self.slots = _slots_of(log, agent._actions)
+        self.taught = self.slots[log.actions] if learn else np.full(len(log), -1, np.int32)
         """For each row, the slot of the action to learn about, or -1."""
         if learn and agent.policy.uses_propensity:
             log.require_probabilities(f"The policy {agent.policy.name}")
-        if learn and agent._kind == "classifier":
+        if learn and agent.kind == "classifier":
             if agent.policy.full_label:
                 agent._refuse_feedback()
             _check_right_or_wrong(log)
@@ -38,14 +38,14 @@ class LogPass:
 
     def run(self, *, report: bool) -> Iterator[Doubles]:
         """For each batch of rows, the chances of the log's actions. Without `report` they have no columns."""
-        log, reported = self._log, self._slots if report else self._slots[:0]
+        log, reported = self._log, self.slots if report else self.slots[:0]
         if log.offers is None:
             offer_actions: Indices = np.flatnonzero(self._live).astype(np.int32)
             offer_of_rows = np.zeros(len(log), np.int32)
             offer_starts = np.array([0, len(offer_actions)])
         else:
             offer_of_rows, offer_starts = log.offers.of_rows, log.offers.starts
-            offer_actions = self._slots[log.offers.actions]
+            offer_actions = self.slots[log.offers.actions]
         offers = offer_starts.astype(np.int64), offer_actions, self._live, self._live.copy()
         most = max(1, _MOST_CHANCES // max(1, len(reported)))
         for rows, batch in batches(self.encoder, log.to_encode(), self._widen if self._learn else None, most):

@@ -1,12 +1,15 @@
 """What an agent would have played along a log."""
 
 from collections.abc import Iterator
+from typing import Any
 
+from onebit.agents.agent import KINDS, Agent
 from onebit.agents.classifier import Classifier
 from onebit.agents.log_pass import LogPass
 from onebit.agents.recommender import Recommender
 from onebit.engine.arrays import Doubles
 from onebit.errors import InputError, quote, suggest
+from onebit.logs.history import History
 from onebit.logs.log import Log
 from onebit.policies import Policy
 from onebit.policies.base import REGISTERED
@@ -28,7 +31,7 @@ def probabilities_along(agent: Classifier | Recommender, log: Log, *, learn: boo
 
 def agent_for(log: Log, policy: Policy | str, *, seed: int | None = 0) -> Classifier | Recommender:
     """A fresh agent over the log's actions, of the job that the policy is for."""
-    if _job_of(policy, log) == "classifier":
+    if _job_of(policy, log.job) == "classifier":
         agent = Classifier(log.names, policy=policy, seed=seed)
         if agent.policy.full_label:
             raise InputError(
@@ -39,7 +42,22 @@ def agent_for(log: Log, policy: Policy | str, *, seed: int | None = 0) -> Classi
     return Recommender({name: log.items.get(name) for name in log.names}, policy=policy, seed=seed)
 
 
-def _job_of(policy: object, log: Log) -> str:
+def agent_like(history: History, policy: str, *, seed: int) -> Agent:
+    """A fresh agent as the log's was at its start, or as near to that as the policy's job allows."""
+    job = _job_of(policy, history.job)
+    actions: Any = history.actions or dict.fromkeys(each.action for each in history.decisions())
+    build: Any = KINDS[job]
+    settings = history.settings if job == history.job else {}
+    try:
+        agent: Agent = build(
+            actions if job == "recommender" else list(actions), policy=policy, seed=seed, **settings
+        )
+    except TypeError as error:
+        raise InputError(f"{history.source} starts with settings that make no {job}: {error}") from None
+    return agent
+
+
+def _job_of(policy: object, own: str | None) -> str:
     if isinstance(policy, Policy):
         name, jobs = policy.name, [policy.job]
     elif isinstance(policy, str):
@@ -47,12 +65,11 @@ def _job_of(policy: object, log: Log) -> str:
         jobs = [job for job, known in REGISTERED if known == name]
     else:
         return _JOBS[0]  # The agent says what a policy must be.
-    for job in (log.job, *_JOBS):
-        if job in _JOBS and job in jobs:
+    for job in (own, *_JOBS) if own in (None, *_JOBS) else (own,):
+        if job in jobs:
             return str(job)
     if jobs:
-        raise InputError(
-            f"{name} is a policy for {with_article(jobs[0])}. A log needs a classifier's or a recommender's."
-        )
+        needed = "a classifier's or a recommender's" if own in (None, *_JOBS) else f"{with_article(own)}'s"
+        raise InputError(f"{name} is a policy for {with_article(jobs[0])}. This log needs {needed}.")
     known = dict.fromkeys(name for job, name in REGISTERED if job in _JOBS)
     raise InputError(f"There is no policy {quote(name)}. {suggest(name, known)}")

@@ -12,12 +12,28 @@ from onebit.engine.state import State
 
 def from_format_1(description: dict[str, Any], arrays: State) -> None:
     """It kept its columns' names as text, and nothing of what its fields held."""
+    _decisions(description, arrays)
     if "columns" in description:
         description["encoder"] = _encoder(description.pop("columns"), arrays, "encoder.", "text")
         description["encoder"]["guess_codes"] = description["scale"]
         arrays["scaler.runs"] = np.zeros((len(arrays["scaler.columns"]), 8))
     if items := description.get("items"):
         items["encoder"] = _encoder(items.pop("columns"), arrays, "items.encoder.", "")
+
+
+def _decisions(description: dict[str, Any], arrays: State) -> None:
+    """An id was not stored, but made of a choice's number and fingerprint."""
+    if description["kind"] == "experiment":
+        numbers, fingerprints = arrays["pending"].T[:2]
+        arrays["pending"], generator = np.delete(arrays["pending"], 1, axis=1), "trial.generator"
+    else:
+        numbers, fingerprints = arrays["pending.number"], arrays.pop("pending.fingerprint")
+        generator = "desk.generator"
+    ids = [f"{number}-{fingerprint}" for number, fingerprint in zip(numbers, fingerprints, strict=True)]
+    description |= {"ids": ids, "timed_out": [], "counts": {"decisions": len(ids)}, "seeded": False}
+    description |= dict.fromkeys(("lineage", "wait_seconds", "default_reward"))
+    arrays |= {"ages": np.zeros(len(ids), np.int64), "marks": np.empty(0, np.int64)}
+    arrays[generator] = np.repeat(arrays[generator], 2)
 
 
 def _encoder(columns: dict[str, Any], arrays: State, prefix: str, bare: str) -> dict[str, Any]:

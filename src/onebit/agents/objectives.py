@@ -86,8 +86,8 @@ class Objectives:
         self._maps = [_origin_and_unit(each) for each in self.declared.values()]
         self.origin, self.unit = np.array(self._maps).T
 
-    def standard(self, measurement: object) -> Doubles:
-        """One measurement of every objective, checked."""
+    def checked(self, measurement: object) -> dict[str, float]:
+        """One measurement of every objective, in their order."""
         if not isinstance(measurement, Mapping):
             if len(self.names) > 1:
                 raise InputError(
@@ -96,8 +96,8 @@ class Objectives:
                 )
             measurement = {self.names[0]: measurement}
         self._check_names(measurement, "The measurement")
-        values = []
-        for (name, objective), (origin, unit) in zip(self.declared.items(), self._maps, strict=True):
+        values = {}
+        for name, objective in self.declared.items():
             value = measurement[name]
             if type(value) is not float or not abs(value) <= LARGEST:
                 value = number(value, f"The value of {quote(name)}")
@@ -107,8 +107,12 @@ class Objectives:
                     f"The value of {quote(name)} is {value!r}, outside its range of {low:g} to {high:g}. "
                     "Declare its true range with onebit.Objective."
                 )
-            values.append((value - origin) / unit)
-        return np.array(values)
+            values[name] = value
+        return values
+
+    def standard(self, checked: dict[str, float]) -> Doubles:
+        pairs = zip(checked.values(), self._maps, strict=True)
+        return np.array([(value - origin) / unit for value, (origin, unit) in pairs])
 
     def standard_epsilon(self, epsilon: object) -> Doubles:
         """From one number for all objectives, or a mapping with one for each, in their own units."""
@@ -155,6 +159,12 @@ def _name(name: object) -> str:
 def _objective(name: str, given: object) -> Objective:
     if isinstance(given, Objective):
         return given
+    if (
+        isinstance(given, dict)
+        and "direction" in given
+        and given.keys() <= {"direction", "low", "high", "sigma"}
+    ):
+        return Objective(**given)
     if isinstance(given, str) and given in ("max", "min"):
         return Objective(given)
     raise InputError(f"The objective {quote(name)} must be 'max', 'min' or an Objective, not {quote(given)}.")

@@ -1,29 +1,29 @@
 """The agent for when each action has its own chance of a yes."""
 
 import math
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 
 from onebit.agents.actions import Name, listed
+from onebit.agents.agent import LogPath
 from onebit.agents.choices import Pick
 from onebit.agents.contextual import ContextualAgent
-from onebit.agents.decisions import Decision
+from onebit.agents.decisions import Decision, check_id, ranked_id
 from onebit.agents.early_yeses import EarlyYeses
-from onebit.agents.items import Items, as_context, parse_features
+from onebit.agents.items import Items, parse_features
 from onebit.agents.model_file import Snapshot
 from onebit.agents.recommender_learner import RecommenderLearner
-from onebit.agents.single_action import SingleActionAgent
 from onebit.encoding.contexts import Parsed, parse
+from onebit.encoding.encoder import Encoder
 from onebit.errors import InputError, quote
-from onebit.logs.writer import Record, Writer, described
+from onebit.logs.writer import Record, described
 from onebit.policies import Policy
 
 
-class Recommender(SingleActionAgent[RecommenderLearner, Pick]):
+class Recommender(ContextualAgent[RecommenderLearner, Pick]):
     """Learns which action earns most, hearing only the reward of the one it chose.
 
     >>> shop = Recommender({"boots": ["shoes"], "sandals": ["shoes"], "cap": ["hats"]}, seed=0)
@@ -43,10 +43,13 @@ class Recommender(SingleActionAgent[RecommenderLearner, Pick]):
         scale: Whether to scale the contexts and the actions' features. If not, the policy gets them as
             they are, with a constant 1 before the context.
         half_life: After this many more feedbacks, a feedback counts half. None never forgets.
-        log: A file to append the decisions and their feedback to, for `evaluate` and `learn_from`.
+        wait_seconds: How long a decision waits for feedback before it times out.
+        default_reward: What a decision learns when it times out, or is given to `expire`.
+        log: A file to append all that the agent decides and learns to, for `evaluate` and `learn_from`.
     """
 
-    _kind = "recommender"
+    kind = "recommender"
+    _LEARNED = (*ContextualAgent._LEARNED, "_items", "_early")
     _Learner = RecommenderLearner
     _Choice = Pick
 
@@ -59,7 +62,9 @@ class Recommender(SingleActionAgent[RecommenderLearner, Pick]):
         max_pending: int = 100_000,
         scale: bool = True,
         half_life: float | None = None,
-        log: str | os.PathLike[str] | None = None,
+        wait_seconds: float | None = None,
+        default_reward: bool | float | None = None,
+        log: LogPath | None = None,
     ) -> None:
         names, features = [], []
         if _is_series_of_features(actions):
@@ -71,10 +76,18 @@ class Recommender(SingleActionAgent[RecommenderLearner, Pick]):
             raise InputError("actions is a data frame. Give a mapping from each name to its features.")
         self._items, rows = Items.of(names, features, isinstance(scale, bool | np.bool_) and bool(scale))
         self._half_life, self._early = half_life, EarlyYeses()
-        super().__init__(names or actions, policy=policy, seed=seed, max_pending=max_pending, scale=scale)
+        super().__init__(
+            names or actions,
+            policy=policy,
+            seed=seed,
+            max_pending=max_pending,
+            scale=scale,
+            wait_seconds=wait_seconds,
+            default_reward=default_reward,
+        )
         self._learner.set_items(rows)
         if log is not None:
-            self._start_log(log, actions if isinstance(actions, Mapping) else None)
+            self._start_log(log, dict(zip(names, map(_logged, features), strict=True)))
 
     def _learner_options(self) -> dict[str, Any]:
         return {"item_features": self._items.width, "half_life": self._half_life}
@@ -83,23 +96,36 @@ class Recommender(SingleActionAgent[RecommenderLearner, Pick]):
     def half_life(self) -> float | None:
         return self._learner.half_life
 
-    def choose(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> Decision[Name, float]:
+    def choose(
+        self, context: Any = None, *, allowed: Iterable[Name] | None = None, id: str | None = None
+    ) -> Decision[Name, float]:
         """Pick an action, from among `allowed` if given, exploring as the policy sees fit."""
-        names = None if allowed is None else listed(allowed, "allowed")
-        parsed = parse(context)
+        parsed, names = parse(context), None if allowed is None else listed(allowed, "allowed")
         with self._lock:
+            self._before_deciding(id)
             mask = self._actions.mask(names)
             pick = self._learner.choose(self._encoder.row(parsed, self._widen), mask)
-            if self._log:
-                self._log_picks(self._log, parsed, names, [pick])
-            return self._issue(pick)
+            return self._issue(id, parsed, names, pick, self._actions.names[pick.action], pick.probability)
+
+    def record(
+        self,
+        context: Any,
+        action: Name,
+        probability: float | None = None,
+        *,
+        id: str | None = None,
+        allowed: Iterable[Name] | None = None,
+    ) -> Decision[Name, float | None]:
+        """A pending decision for a choice that was made elsewhere, with the chance that it had if known."""
+        return self._record_ranking(context, [(id, action, probability)], allowed)[0]
 
     def rank(
-        self, context: Any, k: int, *, allowed: Iterable[Name] | None = None
+        self, context: Any, k: int, *, allowed: Iterable[Name] | None = None, id: str | None = None
     ) -> list[Decision[Name, float]]:
         """`k` decisions on distinct actions, each to be given its own feedback.
 
         Each is chosen from the actions that those before it left, and has its probability among them.
+        With `id="page"`, their ids are "page:1", "page:2" and so on.
         """
         if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
             raise InputError(f"k must be a whole number, 1 or more, not {quote(k)}.")
@@ -107,35 +133,12 @@ class Recommender(SingleActionAgent[RecommenderLearner, Pick]):
             raise InputError(
                 f"k={k:,} decisions could not all wait within max_pending={self._pending.limit:,}."
             )
-        parsed, names = parse(context), None if allowed is None else listed(allowed, "allowed")
-        with self._lock:
-            left = self._actions.mask(names).copy()
-            if k > (offered := np.count_nonzero(left)):
-                raise InputError(f"k={k:,} is more than the number of actions on offer, {offered:,}.")
-            row, scaled, picks = self._encoder.row(parsed, self._widen), 0, []
-            for _ in range(k):
-                pick = self._learner.choose(row, left, scaled)
-                left[pick.action], scaled = False, len(pick.indices)
-                picks.append(pick)
-            if self._log:
-                self._log_picks(self._log, parsed, names, picks)
-            return [self._issue(pick) for pick in picks]
+        ids = [None if id is None else ranked_id(check_id(id), place) for place in range(k)]
+        return self._ranking(context, allowed, ids, ())
 
-    def learn(self, decision_or_id: Decision[Name, float] | str, feedback: bool | float) -> None:
+    def learn(self, decision_or_id: Decision[Name, Any] | str, feedback: bool | float) -> None:
         """Give a decision its reward, from 0 to 1: once, at any later time, in any order."""
-        reward = _as_reward(feedback)
-        with self._lock:
-            id, pick = self._pending.find(decision_or_id)
-            if self._log:
-                self._log.feedback(id, reward)
-            waiting = self._pending.memos
-            del waiting[id]
-            if self._learner.policy._minds_order and len(pick.indices) > 1:
-                oldest = next(iter(waiting.values())).number if waiting else math.inf
-                for due in self._early.in_order(pick, reward, oldest, self._pending.limit):
-                    self._update(*due)
-            else:
-                self._update(pick, reward)
+        self._take_feedback(decision_or_id, feedback)
 
     def predict(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> Name:
         """The action that now looks best. It changes nothing and draws nothing."""
@@ -150,29 +153,85 @@ class Recommender(SingleActionAgent[RecommenderLearner, Pick]):
             width = self._items.width_with(name, parsed, actions)
             if width > self._items.width:
                 self._learner.widen_items(actions, width)
-            self._add(checked, slot, _logged(features) if self._log else {})
+            self._add(checked, slot, _logged(parsed) if self._log else {})
             self._learner.set_items(*self._items.add(slot, parsed, self._actions.live))
 
-    def _update(self, pick: Pick, reward: float) -> None:
+    def _record_ranking(
+        self,
+        context: Any,
+        made: Sequence[tuple[str | None, Name, float | None]],
+        allowed: Iterable[Name] | None,
+    ) -> list[Decision[Name, Any]]:
+        given = [(action, self._checked_probability(probability)) for _, action, probability in made]
+        return self._ranking(context, allowed, [id for id, _, _ in made], given)
+
+    def _ranking(
+        self,
+        context: Any,
+        allowed: Iterable[Name] | None,
+        ids: Sequence[str | None],
+        given: Sequence[tuple[Name, float | None]],
+    ) -> list[Decision[Name, Any]]:
+        parsed, names = parse(context), None if allowed is None else listed(allowed, "allowed")
+        with self._lock:
+            for id in ids:
+                self._before_deciding(id)
+            left, slots = (
+                self._actions.mask(names).copy(),
+                [self._recorded_slot(each, names) for each, _ in given],
+            )
+            if len(ids) > (offered := np.count_nonzero(left)):
+                raise InputError(f"k={len(ids):,} is more than the number of actions on offer, {offered:,}.")
+            row, scaled, picks, made = self._encoder.row(parsed, self._widen), 0, [], []
+            for place, id in enumerate(ids):
+                picks.append(pick := self._learner.choose(row, left, scaled))
+                chance: float | None = pick.probability
+                if given:
+                    chance, own = given[place][1], pick.probability
+                    if pick.action != slots[place]:
+                        self._learner.overrule(pick, slots[place])
+                    pick.probability = self._recorded_probability(chance, own, pick.offered)
+                left[pick.action], scaled = False, len(pick.indices)
+                made.append((id or f"{self._prefix}{pick.number}", self._actions.names[pick.action], chance))
+            if self._log:
+                self._log.decisions(parsed, names, picks[0].number, made)
+            for (id, _, _), pick in zip(made, picks, strict=True):
+                self._hold(id, pick)
+            return [Decision(*each) for each in made]
+
+    def _checked_reward(self, feedback: Any) -> float:
+        number = type(feedback) is bool or type(feedback) is float or isinstance(feedback, Real | np.bool_)
+        if not (number and 0 <= feedback <= 1):
+            raise InputError(
+                f"A Recommender's feedback is True, False or a reward from 0 to 1, not {quote(feedback)}."
+            )
+        return float(feedback)
+
+    def _update(self, choice: Pick, reward: float) -> None:
+        if self._learner.policy._minds_order and len(choice.indices) > 1:
+            waiting = self._pending.choices
+            oldest = next(iter(waiting.values())).number if waiting else math.inf
+            for due in self._early.in_order(choice, reward, oldest, self._pending.limit):
+                self._learn_pick(*due)
+        else:
+            self._learn_pick(choice, reward)
+
+    def _learn_pick(self, pick: Pick, reward: float) -> None:
         if self._actions.still_holds(pick.action, pick.number):
             self._learner.learn(pick, reward, self._actions.live)
             self._items.settle()
             if self._encoder.unlearned:
                 self._learned(pick)
 
-    def _start_log(self, path: object, features: Mapping[Any, Any] | None = None) -> None:
-        self._log = Writer(
-            path, self._kind, {name: _logged((features or {}).get(name)) for name in self.actions}
-        )
+    def _adopt(self, learner: RecommenderLearner, encoder: Encoder) -> None:
+        super()._adopt(learner, encoder)
+        self._items.settle()
 
-    def _log_picks(self, log: Writer, context: Parsed, allowed: list[Name] | None, picks: list[Pick]) -> None:
-        chosen = [(pick.id, self._actions.names[pick.action], pick.probability) for pick in picks]
-        log.decisions(described(context), allowed, chosen)
+    def _add_logged(self, name: Name, features: Any) -> None:
+        self.add_action(name, features if self._items.width else None)
 
-    def _issue(self, pick: Pick) -> Decision[Name, float]:
-        id = pick.id
-        self._pending.add(id, pick)
-        return Decision(id, self._actions.names[pick.action], pick.probability)
+    def _log_settings(self) -> Record:
+        return super()._log_settings() | {"half_life": self.half_life}
 
     def _snapshot(self) -> Snapshot:
         (description, arrays), items, early = (
@@ -198,9 +257,8 @@ class Recommender(SingleActionAgent[RecommenderLearner, Pick]):
         return agent
 
 
-def _logged(features: object) -> Record:
-    context = as_context(features)
-    return {} if context is None else described(parse(context), "features")
+def _logged(features: Parsed) -> Record:
+    return {} if features == {} else described(features, "features")
 
 
 def _is_series_of_features(actions: Any) -> bool:
@@ -220,12 +278,3 @@ def _as_mapping(series: Any) -> dict[Any, Any]:
         name: None if missing else features
         for (name, features), missing in zip(series.items(), series.isna(), strict=True)
     }
-
-
-def _as_reward(feedback: object) -> float:
-    number = type(feedback) is bool or type(feedback) is float or isinstance(feedback, Real | np.bool_)
-    if not (number and 0 <= cast(float, feedback) <= 1):
-        raise InputError(
-            f"A Recommender's feedback is True, False or a reward from 0 to 1, not {quote(feedback)}."
-        )
-    return float(cast(float, feedback))

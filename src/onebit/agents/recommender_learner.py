@@ -111,7 +111,7 @@ class RecommenderLearner(Learner):
 
     def choose(self, raw: PackedRawRow, allowed: Flags, scaled: int = 0) -> Pick:
         """To pick again for the row just scaled, and not count it twice, give its length as `scaled`."""
-        length, action, probability, offered, number, fingerprint = self._steps.choose(
+        length, action, probability, offered, number = self._steps.choose(
             self._model, self._scaler, self._desk, raw, allowed, scaled
         )
         self._latest = number
@@ -120,12 +120,15 @@ class RecommenderLearner(Learner):
             indices[:length].copy(),
             values[:length].copy(),
             number,
-            fingerprint,
             self.lessons,
             action,
             probability,
             offered,
         )
+
+    def overrule(self, pick: Pick, action: int) -> None:
+        """Make the latest pick that of another action, for which the scratch arrays hold nothing."""
+        pick.action, self._latest = action, 0
 
     def learn(self, pick: Pick, reward: float, live: Flags) -> None:
         """`live` flags every action that there now is."""

@@ -26,15 +26,12 @@ class TaggerLearner(Learner):
     _steps_for = staticmethod(tagging.steps_for)
 
     def choose(self, raw: PackedRawRow, allowed: Flags) -> SetChoice:
-        length, count, number, fingerprint = self._steps.choose(
-            self._model, self._scaler, self._desk, raw, allowed
-        )
+        length, count, number = self._steps.choose(self._model, self._scaler, self._desk, raw, allowed)
         indices, values = self._row
         return SetChoice(
             indices[:length].copy(),
             values[:length].copy(),
             number,
-            fingerprint,
             self.lessons,
             self.scores.copy(),
             self.state["desk.played"][:count].copy(),
@@ -48,12 +45,10 @@ class TaggerLearner(Learner):
 
     def learn(self, choice: SetChoice, right: Flags) -> None:
         """`right` has one flag for each of the choice's tags."""
-        if self.lessons > self._room_until:
-            self.make_room()
         scores = choice.scores if len(choice.scores) == self.actions else self._padded(choice.scores)
         proposal = choice.tags, choice.probabilities, scores, choice.lessons != self.lessons
         self.lessons += 1
-        self._steps.learn(self._model, self._generator, (choice.indices, choice.values), proposal, right)
+        self._steps.learn(self._model, self.generator, (choice.indices, choice.values), proposal, right)
 
     def replay(
         self,

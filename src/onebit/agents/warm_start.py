@@ -1,41 +1,118 @@
 """Learning from decisions that were made before, by whatever policy."""
 
 import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
+from onebit.agents.agent import Agent
 from onebit.agents.contextual import ContextualAgent
 from onebit.agents.log_pass import LogPass, lacks_actions
-from onebit.errors import quote
+from onebit.agents.replay import Replay
+from onebit.encoding.contexts import parse
+from onebit.errors import InputError, quote
+from onebit.logs.history import History
 from onebit.logs.log import Log
+from onebit.logs.reading import log_options, read_log
+from onebit.logs.writer import FileWriter, Record, described
+from onebit.text import with_article
 
 _log = logging.getLogger(__name__)
 
 
-def learn_log(agent: ContextualAgent[Any, Any], log: Log) -> int:
+def learn_log(
+    agent: Agent, source: object, action: object, reward: object, probability: object, default_reward: object
+) -> int:
     """Learn every row whose action the agent has, or else nothing, and say how many rows that was."""
-    with agent._lock:
-        along = LogPass(agent, log, learn=True)
-        skipped = np.flatnonzero(along.taught < 0)
-        if len(skipped) == len(log) > 0:
-            raise lacks_actions(log, agent._actions)
-        for _ in along.run(report=False):
-            pass
-        agent._learner, agent._encoder = along.learner, along.encoder
-        if len(log) and (items := getattr(agent, "_items", None)):
-            items.settle()
-    for note in log.notes:
-        # Lost rows call for a look. The other notes only say how the log was read.
-        level = logging.WARNING if note.startswith("Left out") else logging.INFO
-        _log.log(level, "%s: %s", log.source, note)
-    if len(skipped):
-        _log.warning(
-            "%s: skipped %s of %s rows, whose actions the agent does not have, such as %s in row %s.",
-            log.source,
-            f"{len(skipped):,}",
-            f"{len(log):,}",
-            quote(log.names[log.actions[skipped[0]]]),
-            f"{skipped[0] + 1:,}",
+    default = agent._checked_default(default_reward, None)
+    of_table = agent._table_reader()
+    options = log_options(action, reward, probability, None if of_table else default)
+    found = read_log(source, options, of_table)
+    if isinstance(found, Log) and of_table:
+        raise InputError(
+            f"{found.source} has one reward a decision, from which {with_article(agent.kind)} cannot learn."
         )
-    return len(log) - len(skipped)
+    with agent._lock:
+        # An agent that starts again from its own log has those rows in it already.
+        writer = None if _is_own_file(agent, source) else agent._log
+        if isinstance(found, History):
+            replay = Replay(agent, found, default, logged=writer is not None)
+            learned, notes, skipped = replay.run(), replay.notes, replay.skipped
+            if writer:
+                writer.write(replay.records)
+            vars(agent).update({name: getattr(replay.twin, name) for name in agent._LEARNED})
+        else:
+            assert isinstance(agent, ContextualAgent)
+            along = _passed_over(agent, found)
+            if writer:
+                writer.write(list(_records(agent, found, along)))
+            agent._adopt(along.learner, along.encoder)
+            rows = np.flatnonzero(along.taught < 0)
+            learned, notes = len(found) - len(rows), list(found.notes)
+            skipped = [(found.names[found.actions[row]], f"row {row + 1:,}") for row in rows.tolist()]
+    _report(found.source, notes, skipped, learned)
+    return learned
+
+
+def _is_own_file(agent: Agent, source: object) -> bool:
+    if isinstance(agent._log, FileWriter) and isinstance(source, str | os.PathLike):
+        with suppress(OSError):
+            return agent._log.path.samefile(os.path.expanduser(source))  # noqa: PTH111  Path's raises on "~a".
+    return False
+
+
+def _passed_over(agent: ContextualAgent[Any, Any], log: Log) -> LogPass:
+    along = LogPass(agent, log, learn=True)
+    if len(log) and (along.taught < 0).all():
+        raise lacks_actions(log, agent._actions)
+    for _ in along.run(report=False):
+        pass
+    return along
+
+
+def _records(agent: Agent, log: Log, along: LogPass) -> Iterator[Record]:
+    """The learned rows, for the agent's own log."""
+    contexts: Any = log.contexts
+    if hasattr(contexts, "iter_rows"):
+        contexts = contexts.iter_rows(named=True) if along.encoder.width is None else contexts.iter_rows()
+    names, first = agent._actions.names, agent._learner.rounds + 1
+    offers = [None] if log.offers is None else np.split(log.offers.actions, log.offers.starts[1:-1])
+    allowed = [
+        each if each is None else [names[slot] for slot in along.slots[each] if slot >= 0] for each in offers
+    ]
+    for row, context in zip(range(len(log)), repeat(None) if contexts is None else contexts, strict=False):
+        if along.taught[row] >= 0:
+            probability = float(log.probabilities[row])
+            yield {
+                "id": f"{agent._prefix}{first + row}i",
+                **described(parse(context)),
+                "allowed": allowed[log.offers.of_rows[row] if log.offers else 0],
+                "action": names[along.taught[row]],
+                "probability": None if np.isnan(probability) else probability,
+                "reward": float(log.rewards[row]),
+                "imported": True,
+            }
+    fields = {name: field.spelling for name in log.spellings if (field := along.encoder.fields.get(name))}
+    if fields:
+        yield {"event": "spellings", "fields": fields}
+
+
+def _report(source: str, notes: Sequence[str], skipped: Sequence[tuple[object, str]], learned: int) -> None:
+    for note in notes:
+        # Lost rows call for a look. The other notes only say how the log was read.
+        _log.log(logging.WARNING if note.startswith("Left out") else logging.INFO, "%s: %s", source, note)
+    if skipped:
+        _log.warning(
+            "%s: skipped %s of %s rows, whose actions the agent does not have, such as %s in %s.",
+            *(
+                source,
+                f"{len(skipped):,}",
+                f"{learned + len(skipped):,}",
+                quote(skipped[0][0]),
+                skipped[0][1],
+            ),
+        )

@@ -52,7 +52,7 @@ def train(
     agent = trained.agent
     agent.save(out)
     if as_json:
-        about = {"model": str(out), "source": trained.source, "kind": agent._kind}
+        about = {"model": str(out), "source": trained.source, "kind": agent.kind}
         show_json(about | {"policy": str(agent.policy), "rows": trained.rows, "actions": len(agent.actions)})
     else:
         what = f"{type(agent).__name__} ({agent.policy}) over {counted(len(agent.actions), 'actions')}"

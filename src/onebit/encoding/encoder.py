@@ -222,6 +222,16 @@ class Encoder:
             is_numeric = field.kind == "number" and field.settled
             (self._numeric.add if is_numeric else self._numeric.discard)(path)
 
+    def respell(self, spellings: Mapping[str, Spelling]) -> None:
+        """Say how a file wrote the fields whose values came here already typed."""
+        known = {path: field for path in spellings if (field := self.fields.get(path))}
+        self.set_fields(
+            {
+                path: field._replace(spelling=spellings[path].filled(field.spelling))
+                for path, field in known.items()
+            }
+        )
+
     def is_numeric(self, path: str) -> bool:
         """Whether each number in this field gives one entry, itself, and teaches the encoder nothing."""
         return path in self._numeric

@@ -9,9 +9,9 @@ import numpy as np
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
 from onebit.engine.choice import count_equal, nth_equal, sample, top_score
 from onebit.engine.compiler import entry, kernel, step
-from onebit.engine.random import Generator
+from onebit.engine.random import Generator, start_draws
 from onebit.engine.rounds import Packed, Scaling, Storage, forbid_others, no_update, nothing_used
-from onebit.engine.rows import RawRow, Row, Rows, fingerprint, prefetch_row, row_at
+from onebit.engine.rows import RawRow, Row, Rows, prefetch_row, row_at
 
 
 class Play(NamedTuple):
@@ -48,11 +48,12 @@ class Desk(NamedTuple):
     rounds: Longs
     scores: Singles
     probabilities: Doubles
+    draws: Generator
 
 
 class Steps(NamedTuple):
-    choose: Callable[[Packed, Packed, Packed, Packed, Flags], tuple[int, int, float, int, int]]
-    """-> the length of the scaled row, the action, its probability, the round and a fingerprint."""
+    choose: Callable[[Packed, Packed, Packed, Packed, Flags], tuple[int, int, float, int]]
+    """-> the length of the scaled row, the action, its probability and the round."""
     assess: Callable[[Packed, Packed, Packed, Packed, Flags], int]
     learn: Callable[[Packed, Generator, Packed, Packed, bool], None]
     teach: Callable[[Packed, Packed, Packed, Packed, Flags, int], None]
@@ -97,7 +98,8 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
         score_allowed(model, row, allowed, desk.scores)
         desk.rounds[0] += 1
         explore(model, desk.rounds[0], desk.scores, desk.probabilities)
-        action = sample(desk.probabilities, desk.generator)
+        start_draws(desk.generator, desk.rounds[0], desk.draws)
+        action = sample(desk.probabilities, desk.draws)
         return Play(action, desk.probabilities[action], desk.scores, False)
 
     @kernel
@@ -109,12 +111,11 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
     @step
     def choose_step(
         model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags
-    ) -> tuple[int, int, float, int, int]:
+    ) -> tuple[int, int, float, int]:
         row = prepare(Scaler(*scaler), RawRow(*raw), True)
         at = Desk(*desk)
         play = play_row(Model(*model), at, row, allowed)
-        mark = fingerprint(row, at.generator[0] + np.uint64(play.action))
-        return len(row.indices), play.action, play.probability, at.rounds[0], mark
+        return len(row.indices), play.action, play.probability, at.rounds[0]
 
     @entry
     def assess_step(model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags) -> int:
@@ -159,7 +160,7 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
             play = play_row(model, desk, row, allowed)
             played[t], greedy[t], probability[t] = (
                 play.action,
-                _greedy(play, desk.generator),
+                _greedy(play, desk.draws),
                 play.probability,
             )
             if full_label:

@@ -13,7 +13,7 @@ import numpy as np
 from onebit.engine.arrays import Doubles, Flags, Longs
 from onebit.engine.choice import sample
 from onebit.engine.compiler import kernel, step
-from onebit.engine.random import Generator
+from onebit.engine.random import Generator, start_draws
 from onebit.engine.state import ACTIONS, FEATURES, Array, Layout
 
 OBJECTIVES = FEATURES
@@ -27,7 +27,7 @@ CHOSEN, MEASURED, FIRST_ARMS, CHANGES = range(4)
 
 
 class Trial(NamedTuple):
-    """What the experiment knows, whatever its policy. Policies read it, and draw from its generator."""
+    """What the experiment knows. Updates draw from `generator`, and choices from `draws`."""
 
     generator: Generator
     totals: Longs
@@ -47,13 +47,14 @@ class Trial(NamedTuple):
     bounded: Flags
     epsilon: Doubles
     probabilities: Doubles
+    draws: Generator
     delta: float
     budget: int
     """In measurements that come back. 0 for none."""
 
 
 LAYOUT: Layout = {
-    "generator": Array((1,), np.uint64),
+    "generator": Array((2,), np.uint64),
     "totals": Array((4,), np.int64),
     "live": Array((ACTIONS,), np.bool_),
     "serials": Array((ACTIONS,), np.int64),
@@ -65,6 +66,7 @@ LAYOUT: Layout = {
     "bounded": Array((OBJECTIVES,), np.bool_),
     "epsilon": Array((OBJECTIVES,), np.float64),
     "probabilities": Array((ACTIONS,), np.float64, scratch=True),
+    "draws": Array((1,), np.uint64, scratch=True),
 }
 
 
@@ -81,7 +83,7 @@ class Recipe(NamedTuple):
 
 class Round(NamedTuple):
     choose: Callable[..., tuple[int, float, int]]
-    """(model, trial, allowed) -> (arm, probability, note)"""
+    """(model, trial, allowed, an arm chosen elsewhere or -1) -> (arm, probability, note)"""
     learn: Callable[..., int]
     """(model, trial, arm, note, values) -> standing"""
 
@@ -92,9 +94,11 @@ def round_for(recipe: Recipe) -> Round:
     explore, update, take_note = recipe.explore, recipe.update, recipe.note or _no_note
 
     @kernel
-    def choose(model: Any, trial: Trial, allowed: Flags) -> tuple[int, float, int]:
+    def choose(model: Any, trial: Trial, allowed: Flags, given: int) -> tuple[int, float, int]:
         explore(model, trial, allowed)
-        arm = sample(trial.probabilities, trial.generator)
+        start_draws(trial.generator, trial.totals[CHOSEN] + 1, trial.draws)
+        drawn = sample(trial.probabilities, trial.draws)
+        arm = drawn if given < 0 else given
         note = take_note(model, trial, arm)
         trial.totals[CHOSEN] += 1
         trial.issued[arm] += 1
@@ -115,8 +119,8 @@ def steps_for(recipe: Recipe) -> Round:
     """The same for Python to call, with the model and the trial as plain tuples."""
     Model, (choose_once, learn_once) = recipe.model, round_for(recipe)
 
-    def choose(model: Any, trial: Any, allowed: Flags) -> tuple[int, float, int]:
-        return choose_once(Model(*model), Trial(*trial), allowed)
+    def choose(model: Any, trial: Any, allowed: Flags, given: int) -> tuple[int, float, int]:
+        return choose_once(Model(*model), Trial(*trial), allowed, given)
 
     def learn(model: Any, trial: Any, arm: int, note: int, values: Doubles) -> int:
         return learn_once(Model(*model), Trial(*trial), arm, note, values)

@@ -19,9 +19,18 @@ def check_seed(seed: object) -> int:
 
 
 def new_generator(seed: int | None) -> Generator:
-    """A stream that is unrelated to NumPy's for the same seed, which may have shuffled the data."""
+    """A stream for updates, and after it the key from which `start_draws` makes each decision's own.
+
+    They are unrelated to NumPy's for the same seed, which may have shuffled the data.
+    """
     entropy = None if seed is None else check_seed(seed)
-    return np.asarray(np.random.SeedSequence(entropy, spawn_key=(1,)).generate_state(1, np.uint64), np.uint64)
+    return np.asarray(np.random.SeedSequence(entropy, spawn_key=(1,)).generate_state(2, np.uint64), np.uint64)
+
+
+@kernel
+def start_draws(generator: Generator, number: int, draws: Generator) -> None:
+    """A decision's draws depend on the seed and its number alone, so a recorded one shifts no others."""
+    draws[0] = mix(generator[1] + np.uint64(number) * np.uint64(0x9E3779B97F4A7C15))
 
 
 @kernel

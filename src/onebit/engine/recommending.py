@@ -9,9 +9,9 @@ import numpy as np
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
 from onebit.engine.choice import epsilon_greedy, nth_equal, sample
 from onebit.engine.compiler import entry, kernel, step
-from onebit.engine.random import Generator, mix, uniform
+from onebit.engine.random import Generator, mix, start_draws, uniform
 from onebit.engine.rounds import Packed, Scaling, forbid_others
-from onebit.engine.rows import RawRow, Row, fingerprint
+from onebit.engine.rows import RawRow, Row
 
 
 class Offer(NamedTuple):
@@ -101,6 +101,7 @@ class OfferDesk(NamedTuple):
     rounds: Longs
     scores: Doubles
     probabilities: Doubles
+    draws: Generator
     items: Singles
     edition: Longs
     spare_generator: Generator
@@ -109,9 +110,8 @@ class OfferDesk(NamedTuple):
 
 
 class Steps(NamedTuple):
-    choose: Callable[[Packed, Packed, Packed, Packed, Flags, int], tuple[int, int, float, int, int, int]]
-    """-> the scaled row's length, the action, its probability, how many were offered, the round and a
-    fingerprint.
+    choose: Callable[[Packed, Packed, Packed, Packed, Flags, int], tuple[int, int, float, int, int]]
+    """-> the scaled row's length, the action, its probability, how many were offered and the round.
     The last argument is 0, or the length of the scaled row that the scaler holds, to use that again."""
     assess: Callable[[Packed, Packed, Packed, Packed, Flags], None]
     learn: Callable[[Packed, Packed, Packed, Flags, int, int, Packed, float], None]
@@ -160,7 +160,7 @@ def _player(recipe: Recipe, on_ball: bool) -> Callable[[Any, OfferDesk, Offer, b
 
         @kernel
         def play_on_ball(model: Any, desk: OfferDesk, offer: Offer, wanted: bool) -> Play:
-            ball(model, offer, desk.generator)
+            ball(model, offer, desk.draws)
             desk.edition[0] += 1
             return Play(0, 1.0, False)
 
@@ -175,7 +175,7 @@ def _player(recipe: Recipe, on_ball: bool) -> Callable[[Any, OfferDesk, Offer, b
             compute(model, offer, desk.scores)
             if offer.offered < len(desk.scores):
                 forbid_others(offer.allowed, desk.scores)
-            action, probability = _highest(desk.scores, desk.generator), np.nan
+            action, probability = _highest(desk.scores, desk.draws), np.nan
             if wanted:
                 epsilon_greedy(desk.scores, 0.0, desk.probabilities)
                 probability = desk.probabilities[action]
@@ -190,9 +190,9 @@ def _player(recipe: Recipe, on_ball: bool) -> Callable[[Any, OfferDesk, Offer, b
         def play_drawn(model: Any, desk: OfferDesk, offer: Offer, wanted: bool) -> Play:
             score(model, offer, desk.scores)
             forbid_others(offer.allowed, desk.scores)
-            action, probability = draw(model, offer, desk.scores, desk.generator), np.nan
+            action, probability = draw(model, offer, desk.scores, desk.draws), np.nan
             if wanted:
-                desk.spare_generator[0] = mix(~desk.generator[0])
+                desk.spare_generator[0] = mix(~desk.draws[0])
                 probability = chance(model, offer, desk.scores, action, desk.spare_generator)
             return Play(int(action), probability, False)
 
@@ -203,7 +203,7 @@ def _player(recipe: Recipe, on_ball: bool) -> Callable[[Any, OfferDesk, Offer, b
         score(model, offer, desk.scores)
         forbid_others(offer.allowed, desk.scores)
         explore(model, offer, desk.scores, desk.probabilities)
-        action = sample(desk.probabilities, desk.generator)
+        action = sample(desk.probabilities, desk.draws)
         return Play(action, desk.probabilities[action], False)
 
     return play_exact
@@ -231,16 +231,16 @@ def steps_for(recipe: Recipe, scaling: Scaling, on_ball: bool = False) -> Steps:
     @step
     def choose_step(
         model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags, scaled: int
-    ) -> tuple[int, int, float, int, int, int]:
+    ) -> tuple[int, int, float, int, int]:
         buffers, at = Scaler(*scaler), OfferDesk(*desk)
         if scaled == 0:
             scaled = len(prepare(buffers, RawRow(*raw), True).indices)
         row = Row(buffers.row_indices[:scaled], buffers.row_values[:scaled])
         offer = next_offer(at, row, allowed, count_offered(allowed))
+        start_draws(at.generator, offer.round, at.draws)
         play = play_offer(Model(*model), at, offer, True)
         at.rounds[0] += 1
-        mark = fingerprint(row, at.generator[0] + np.uint64(play.action))
-        return scaled, play.action, play.probability, offer.offered, offer.round, mark
+        return scaled, play.action, play.probability, offer.offered, offer.round
 
     @entry
     def assess_step(model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags) -> None:
@@ -298,6 +298,7 @@ def loop_for(recipe: Recipe, world: World, on_ball: bool) -> Callable[..., None]
                 desk.edition[0] += present(environment, desk.rounds[0] + 1, desk.items, allowed, generator)
                 offered = count_offered(allowed)
             offer = next_offer(desk, row, allowed, offered)
+            start_draws(desk.generator, offer.round, desk.draws)
             play = play_offer(model, desk, offer, wanted)
             reward = float(reward_of(environment, offer, play.action, generator))
             played[t], rewards[t], gaps[t] = play.action, reward, gap_of(environment, offer, play.action)

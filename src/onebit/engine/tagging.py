@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
 from onebit.engine.choice import nth_equal, top_score
 from onebit.engine.compiler import entry, kernel, step
-from onebit.engine.random import Generator, mix
+from onebit.engine.random import Generator, start_draws
 from onebit.engine.rounds import Packed, Scaling, Storage, forbid_others, no_update, nothing_used
-from onebit.engine.rows import RawRow, Row, Rows, fill, fingerprint, prefetch_row, row_at
+from onebit.engine.rows import RawRow, Row, Rows, fill, prefetch_row, row_at
 
 Positions = NDArray[np.integer[Any]]
 """Each tag's position in a set, from 1, or 0 if it is not in it."""
@@ -65,6 +65,7 @@ class TagDesk(NamedTuple):
     rounds: Longs
     scores: Singles
     probabilities: Doubles
+    draws: Generator
     greedy: Indices
     played: Indices
     played_probabilities: Doubles
@@ -73,8 +74,8 @@ class TagDesk(NamedTuple):
 
 
 class Steps(NamedTuple):
-    choose: Callable[[Packed, Packed, Packed, Packed, Flags], tuple[int, int, int, int]]
-    """-> the length of the scaled row, the size of the played set, the round and a fingerprint."""
+    choose: Callable[[Packed, Packed, Packed, Packed, Flags], tuple[int, int, int]]
+    """-> the length of the scaled row, the size of the played set and the round."""
     assess: Callable[[Packed, Packed, Packed, Packed, Flags], int]
     """-> the size of the greedy set."""
     learn: Callable[[Packed, Generator, Packed, Packed, Flags], None]
@@ -111,7 +112,8 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
     @kernel
     def propose(model: Any, desk: TagDesk) -> Proposal:
         desk.rounds[0] += 1
-        count = draw(model, desk.scores, desk.probabilities, desk.generator, desk.played)
+        start_draws(desk.generator, desk.rounds[0], desk.draws)
+        count = draw(model, desk.scores, desk.probabilities, desk.draws, desk.played)
         for place in range(count):
             desk.played_probabilities[place] = desk.probabilities[desk.played[place]]
         return Proposal(desk.played[:count], desk.played_probabilities[:count], desk.scores, False)
@@ -126,14 +128,11 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
     @step
     def choose_step(
         model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags
-    ) -> tuple[int, int, int, int]:
+    ) -> tuple[int, int, int]:
         row, at, fitted = prepare(Scaler(*scaler), RawRow(*raw), True), TagDesk(*desk), Model(*model)
         assess_row(fitted, at, row, allowed)
         proposal = propose(fitted, at)
-        salt = at.generator[0]
-        for place in range(len(proposal.tags)):
-            salt = mix(salt + np.uint64(proposal.tags[place]))
-        return len(row.indices), len(proposal.tags), at.rounds[0], fingerprint(row, salt)
+        return len(row.indices), len(proposal.tags), at.rounds[0]
 
     @entry
     def assess_step(model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags) -> int:

@@ -10,9 +10,38 @@ from onebit.encoding.contexts import check
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_ACTIONS
 from onebit.logs import checks
+from onebit.logs.history import Added, History
 from onebit.logs.log import Log, Offers
+from onebit.text import counted, with_article
 
 _EVERY_ACTION = -1
+
+
+def log_of(history: History, default_reward: float | None, *, with_imported: bool = False) -> Log:
+    """A row for each decision that has a reward."""
+    if history.job not in (None, "classifier", "recommender"):
+        raise InputError(
+            f"{history.source} is the log of {with_article(history.job)}, "
+            "and this takes a classifier's or a recommender's."
+        )
+    everything = history.decisions()
+    decisions = [each for each in everything if with_imported or not each.imported]
+    builder, notes = LogBuilder(history.source), list(history.notes)
+    for each in decisions:
+        if (reward := default_reward if each.reward is None else each.reward) is not None:
+            allowed = each.allowed
+            if allowed and each.excluded:
+                allowed = tuple(name for name in allowed if name not in each.excluded)
+            builder.add(
+                each.place, each.action, each.probability, reward, allowed=allowed, context=each.context
+            )
+    if imported := len(everything) - len(decisions):
+        notes.append(f"Left out {counted(imported, 'rows')} that learn_from took from another log.")
+    if unanswered := sum(each.reward is None for each in decisions):
+        notes.append(checks.unrewarded_note(unanswered, default_reward))
+    added = {each.action: each.features for each in history.events if isinstance(each, Added)}
+    items = {name: features for name, features in (history.actions | added).items() if features is not None}
+    return builder.build(items=items, job=history.job, notes=notes)
 
 
 class LogBuilder:

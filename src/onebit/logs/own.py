@@ -1,5 +1,6 @@
-"""Reading onebit's own log: each decision joined to its feedback. docs/logs.md gives the format."""
+"""Reading onebit's own log. docs/logs.md gives the format."""
 
+import heapq
 import io
 import json
 from collections.abc import Iterator
@@ -8,43 +9,43 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from onebit.encoding.literals import Spelling
 from onebit.errors import InputError, quote
-from onebit.logs.building import LogBuilder
-from onebit.logs.log import Log
-from onebit.logs.stamp import FORMAT, is_own
+from onebit.logs.history import Added, Answered, Decided, History, Name, Removed, Spelled, Taught
+from onebit.logs.stamp import FORMAT
 from onebit.text import counted
 
-__all__ = ["is_own", "read_own"]
+_SETTINGS = (
+    "scale",
+    "half_life",
+    "max_tags",
+    "objectives",
+    "epsilon",
+    "delta",
+    "budget",
+    "wait_seconds",
+    "default_reward",
+)
+_JOBS = "classifier", "tagger", "recommender", "experiment"
 
 
-def read_own(text: bytes, name: str, default_reward: float | None) -> Log:
-    history, torn = _History(), list[int]()
+def read_own(text: bytes, name: str) -> History:
+    reader, torn = _Reader(History(name)), list[int]()
     for number, record in _records(text, name, torn):
         try:
-            history.take(number, record)
+            reader.take(f"line {number:,}", record)
         except KeyError as error:
             raise InputError(f"{name}, line {number:,}: the record lacks {quote(error.args[0])}.") from None
         except (TypeError, ValueError, OverflowError) as error:
             raise InputError(f"{name}, line {number:,}: the record is malformed ({error}).") from None
-    builder, unanswered = LogBuilder(name), 0
-    for number, action, probability, allowed, context, reward in history.decisions:
-        unanswered += reward is None
-        if reward is not None or default_reward is not None:
-            known = default_reward if reward is None else reward
-            builder.add(f"line {number:,}", action, probability, known, allowed=allowed, context=context)
-    if unanswered == len(history.decisions) > 0 and default_reward is None:
-        raise InputError(f"No decision in {name} has feedback. If that means no, give a default reward of 0.")
-    notes = [f"Left out line {number:,}, which was torn, as by a crash." for number in torn]
-    silent = f"{counted(unanswered, 'decisions')} with no feedback"
-    if unanswered and default_reward is None:
-        notes.append(f"Left out {silent}. If that means no, give a default reward of 0.")
-    elif unanswered:
-        notes.append(f"Gave the reward {default_reward:g} to {silent}.")
-    if history.strays:
+    reader.answer_before(float("inf"))
+    notes = reader.history.notes
+    notes += [f"Left out line {number:,}, which was torn, as by a crash." for number in torn]
+    if reader.strays:
         notes.append(
-            f"Left out {counted(history.strays, 'lines')} of feedback, repeated or on no known decision."
+            f"Left out {counted(reader.strays, 'lines')} of feedback, repeated or on no known decision."
         )
-    return builder.build(items=history.items, job=history.job, notes=notes)
+    return reader.history
 
 
 def _records(text: bytes, name: str, torn: list[int]) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -71,60 +72,112 @@ def _records(text: bytes, name: str, torn: list[int]) -> Iterator[tuple[int, dic
         yield number, record
 
 
-class _History:
-    def __init__(self) -> None:
-        self.decisions: list[list[Any]] = []
-        """Each is [line, action, probability, allowed, context, reward or None]."""
-        self.items: dict[str | int, Any] = {}
-        self.job: str | None = None
-        self.strays = 0
-        self._waiting: dict[str, list[Any]] = {}
-        self._live: dict[str | int, None] = {}
-        self._offered: tuple[str | int, ...] | None = None
+class _Reader:
+    def __init__(self, history: History) -> None:
+        self.history, self.strays = history, 0
+        self._waiting: dict[str, Decided] = {}
+        """With those that timed out, whose feedback may yet come."""
+        self._joined: list[tuple[int, int, Decided]] = []
+        """A heap of the decisions that came with their rewards, by when those were learned."""
+        self._live: dict[Name, None] = {}
+        self._offered: tuple[Name, ...] | None = None
+        self._agent: str | None = None
 
-    def take(self, number: int, record: dict[str, Any]) -> None:
+    def take(self, place: str, record: dict[str, Any]) -> None:
+        if "seq" in record:
+            self.answer_before(int(record["seq"]))
         if "event" in record:
-            self._change(record["event"], record)
+            self._event(place, record["event"], record)
         elif "action" in record:
-            self._decide(number, record)
-        elif decision := self._waiting.pop(record["id"], None):
-            decision[-1] = record["reward"]
-        else:
+            self._decide(place, record)
+        elif (decision := self._waiting.pop(record["id"], None)) is None:
             self.strays += 1
+        else:
+            if not decision.timed_out:
+                self.history.events.append(Answered(decision))
+            self._reward(decision, record)
 
-    def _decide(self, number: int, record: dict[str, Any]) -> None:
-        allowed = record.get("allowed")
-        if allowed is None:
+    def answer_before(self, seq: float) -> None:
+        while self._joined and self._joined[0][0] < seq:
+            self.history.events.append(Answered(heapq.heappop(self._joined)[2]))
+
+    def _reward(self, decision: Decided, record: dict[str, Any]) -> None:
+        decision.reward = record["reward"]
+        decision.timed_out = bool(record.get("timeout") and not record.get("late"))
+        if decision.timed_out:
+            self._waiting[record["id"]] = decision
+
+    def _decide(self, place: str, record: dict[str, Any]) -> None:
+        if (allowed := record.get("allowed")) is None:
             allowed = self._offered = self._offered or tuple(self._live) or None
-        if allowed and "excluded" in record:
-            allowed = [name for name in allowed if name not in record["excluded"]]
-        context, reward = _context(record, "context"), record.get("reward")
-        self.decisions.append([number, record["action"], record["probability"], allowed, context, reward])
-        if reward is None:
-            # An agent that restarts with the same seed uses ids again. Feedback is for the latest.
-            self._waiting[record["id"]] = self.decisions[-1]
+        elif not isinstance(allowed, list):
+            raise TypeError(f"the allowed actions must be a list, not {quote(allowed)}")
+        decision = Decided(
+            place,
+            _context(record, "context"),
+            record["action"],
+            record["probability"],
+            allowed if allowed is None else tuple(allowed),
+            tuple(record.get("excluded", ())),
+            imported=bool(record.get("imported")),
+            agent=self._agent,
+            number=record.get("number"),
+        )
+        events = self.history.events
+        events.append(decision)
+        if record.get("reward") is None:
+            # In format 1, an agent that restarted could use ids again. Feedback is for the latest.
+            self._waiting[record["id"]] = decision
+            return
+        self._reward(decision, record)
+        if "feedback_seq" in record:
+            heapq.heappush(self._joined, (int(record["feedback_seq"]), len(events), decision))
+        else:
+            events.append(Answered(decision))
 
-    def _change(self, event: object, record: dict[str, Any]) -> None:
-        self._offered, items = None, []
+    def _event(self, place: str, event: object, record: dict[str, Any]) -> None:
         if event == "start":
-            self.job, self._live, items = (
-                record["job"],
-                dict.fromkeys(record["actions"]),
-                record.get("items", []),
-            )
-            if self.job not in ("classifier", "recommender"):
-                raise ValueError(
-                    f"only a classifier's or recommender's log is read, and its job is {quote(self.job)}"
-                )
+            self._start(record)
         elif event == "add":
-            self._live[record["action"]], items = None, [record]
+            self._add(record["action"], _context(record, "features"))
         elif event == "remove":
-            self._live.pop(record["action"], None)
-        elif event != "teach":  # The service exports those too.
+            self._remove(record["action"])
+        elif event == "teach":
+            self.history.events.append(Taught(place, _context(record, "context"), record["answer"]))
+        elif event == "spellings":
+            spellings = {name: Spelling(*each) for name, each in dict(record["fields"]).items()}
+            self.history.events.append(Spelled(spellings))
+        elif event != "cancel":
             raise ValueError(f"there is no event {quote(event)}")
-        for item in items:
-            if (features := _context(dict(item), "features")) is not None:
-                self.items[item["action"]] = features
+        elif decision := self._waiting.pop(record["id"], None):
+            decision.cancelled = True
+            self.history.events.append(Answered(decision))
+
+    def _start(self, record: dict[str, Any]) -> None:
+        history, live = self.history, dict.fromkeys(record["actions"])
+        items = {item["action"]: _context(dict(item), "features") for item in record.get("items", [])}
+        if record["job"] not in _JOBS:
+            raise ValueError(f"there is no job {quote(record['job'])}")
+        if history.job is None:
+            history.actions, self._live = {name: items.get(name) for name in live}, live
+            history.settings = {
+                name: each for name, each in dict(record.get("settings", {})).items() if name in _SETTINGS
+            }
+        history.job, self._agent = record["job"], record.get("agent")
+        for name in live:
+            self._add(name, items.get(name))
+        for name in [name for name in self._live if name not in live]:
+            self._remove(name)
+
+    def _add(self, name: Name, features: Any) -> None:
+        if name not in self._live:
+            self._live[name] = self._offered = None
+            self.history.events.append(Added(name, features))
+
+    def _remove(self, name: Name) -> None:
+        if name in self._live:
+            self._offered = self._live.pop(name)
+            self.history.events.append(Removed(name))
 
 
 def _context(record: dict[str, Any], key: str) -> Any:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,17 +16,19 @@ from onebit.datasets.table import Table
 from onebit.datasets.vowpal_wabbit import VowpalWabbitText
 from onebit.encoding.spelling import fold
 from onebit.errors import InputError, quote
+from onebit.logs.building import log_of
 from onebit.logs.checks import check_reward
 from onebit.logs.dsjson import is_dsjson, read_dsjson
+from onebit.logs.history import History
 from onebit.logs.log import Log
 from onebit.logs.open_bandit import is_open_bandit, open_bandit_log
-from onebit.logs.own import is_own, read_own
+from onebit.logs.own import read_own
+from onebit.logs.stamp import is_own
 from onebit.logs.tables import ROLES, Options, has_columns, table_log
 from onebit.logs.vw_text import read_vw_text
 
 _HEADER_WITHIN = 30
 _READERS = {
-    "own": ("onebit's own log", read_own),
     "dsjson": ("in Vowpal Wabbit's JSON", read_dsjson),
     "vw": ("in Vowpal Wabbit's text format", read_vw_text),
 }
@@ -41,25 +43,42 @@ def as_log(
     default_reward: float | None = None,
 ) -> Log:
     """Take a `Log`, a Polars or pandas frame, or the path of a log in any format that onebit reads."""
-    options = Options(
+    options = log_options(action, reward, probability, default_reward)
+    found = read_log(source, options)
+    return log_of(found, options.default_reward) if isinstance(found, History) else found
+
+
+def log_options(action: object, reward: object, probability: object, default_reward: object) -> Options:
+    return Options(
         _column_name(action, "action"),
         _column_name(reward, "reward"),
         _column_name(probability, "probability"),
         None if default_reward is None else check_reward(default_reward, "default_reward"),
     )
-    if isinstance(source, Log):
+
+
+def read_log(
+    source: object, options: Options, of_table: Callable[[Table, Options], History] | None = None
+) -> Log | History:
+    """onebit's own log gives all its history. So does a table, given the function that reads it so."""
+    if isinstance(source, Log | History):
         _refuse_columns(options, f"{source.source} is already read")
         return source
     if is_frame(source):
         frame = _with_counted_names(source, options.action or "action")
-        return _from_table(frame_table(frame, Origin("The frame")), options, None)
+        table = frame_table(frame, Origin("The frame"))
+        return of_table(table, options) if of_table else _from_table(table, options, None)
     if not isinstance(source, str | os.PathLike) or not os.fspath(source):
         raise InputError(f"A log is the path of a file or a data frame, not {quote(source)}.")
     path = existing(as_path(source), ())
     with open_file(path) as file:
         kind = _kind(file)
+        if kind == "own":
+            _refuse_columns(options, f"{file.name} is onebit's own log")
+            return read_own(file.text(), file.name)
         if kind not in _READERS:
-            return _from_table(table_of(file, format_of(file)), options, path)
+            table = table_of(file, format_of(file))
+            return of_table(table, options) if of_table else _from_table(table, options, path)
         title, reader = _READERS[kind]
         _refuse_columns(options, f"{file.name} is {title}")
         return reader(file.text(), file.name, options.default_reward)
@@ -76,7 +95,7 @@ def looks_like_log(path: str | os.PathLike[str]) -> bool:
             return False
         with open_file(location) as file:
             kind = _kind(file)
-            if kind in _READERS:
+            if kind == "own" or kind in _READERS:
                 return True
             if kind in ("parquet", "workbook"):
                 return _names_a_log(table_of(file, format_of(file)).columns)

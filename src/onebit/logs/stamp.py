@@ -2,7 +2,7 @@
 
 import re
 
-FORMAT = 1
+FORMAT = 2
 START = b'{"onebit":'
 """How every line that onebit writes begins."""
 

@@ -4,8 +4,8 @@ import json
 import os
 import stat
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ Name = str | int
 Record = dict[str, Any]
 
 _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
+_OWNER_ONLY = 0o600
 _encode = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=plain).encode
 
 
@@ -43,69 +44,104 @@ def described(parsed: Parsed, key: str = "context") -> Record:
     }
 
 
-def start_record(job: str, actions: Mapping[Name, Record], when: float) -> Record:
-    """`actions` has each one's `described` features, or {}."""
+def start_record(about: Record, actions: Mapping[Name, Record], when: float) -> Record:
+    """`about` has the job, the lineage and the settings, and `actions` each one's `described` features."""
     items = [{"action": name, **features} for name, features in actions.items() if features]
-    return {"event": "start", "time": when, "job": job, "actions": list(actions), "items": items}
+    return {"event": "start", "time": when, **about, "actions": list(actions), "items": items}
 
 
-class Writer:
+class Writer(ABC):
+    """Makes the records of what an agent decides and learns."""
+
+    def decisions(
+        self,
+        context: Parsed,
+        allowed: Sequence[Name] | None,
+        number: int,
+        made: Sequence[tuple[str, Any, Any]],
+    ) -> None:
+        """Each of a ranking's (id, action, probability) was drawn from what those before it left."""
+        records, shared = [], {"time": _now(), **described(context), "allowed": allowed}
+        for place, (id, action, probability) in enumerate(made):
+            record = {"id": id, "number": number + place, **shared}
+            if place:
+                record["excluded"] = [name for _, name, _ in made[:place]]
+            records.append(record | {"action": action, "probability": probability})
+        self.write(records)
+
+    def feedback(self, id: str, reward: object, mark: str | None) -> None:
+        """`mark` is "timeout" for a default reward, and "late" for feedback that came after one."""
+        record = {"id": id, "time": _now(), "reward": float(reward) if isinstance(reward, bool) else reward}
+        self.write([record | {mark: True} if mark else record])
+
+    def cancelled(self, id: str) -> None:
+        self.write([{"event": "cancel", "time": _now(), "id": id}])
+
+    def taught(self, context: Parsed, answer: object) -> None:
+        self.write([{"event": "teach", "time": _now(), **described(context), "answer": answer}])
+
+    def added(self, name: Name, features: Record) -> None:
+        self.write([{"event": "add", "time": _now(), "action": name, **features}])
+
+    def removed(self, name: Name) -> None:
+        self.write([{"event": "remove", "time": _now(), "action": name}])
+
+    @abstractmethod
+    def write(self, records: Sequence[Record]) -> None: ...
+
+
+class ImportWriter(Writer):
+    """Holds what `learn_from` learns, to be appended to the agent's log once all of it is learned."""
+
+    def __init__(self) -> None:
+        self.records: list[Record] = []
+
+    def write(self, records: Sequence[Record]) -> None:
+        self.records += [
+            record | {"imported": True} if "probability" in record else record for record in records
+        ]
+
+
+class FileWriter(Writer):
     """Each call is one unbuffered append. The file is opened afresh for it, and so may be rotated."""
 
-    def __init__(self, path: object, job: str, actions: Mapping[Name, Record]) -> None:
+    def __init__(self, path: object, about: Record, actions: Mapping[Name, Record]) -> None:
         if not isinstance(path, str | os.PathLike) or not str(path) or "\0" in str(path):
             raise InputError(f"log is the path of a file to append to, not {quote(path)}.")
-        self._path, self._job, self._actions = Path(path).absolute(), job, dict(actions)
+        self.path, self._about, self._actions = Path(path).absolute(), about, dict(actions)
         self._restart = True
         try:
             self._check_existing()
-            self._append()
+            self._append(())
         except OSError as error:
             raise InputError(f"Cannot write the log {path}: {error.strerror}.") from error
 
-    def decisions(
-        self, context: Record, allowed: Sequence[Name] | None, chosen: Sequence[tuple[str, Name, float]]
-    ) -> None:
-        """Each of a ranking's (id, action, probability) was drawn from what those before it left."""
-        records = []
-        for place, (id, action, probability) in enumerate(chosen):
-            record = {"id": id, "time": _now(), **context, "allowed": allowed}
-            if place:
-                record["excluded"] = [name for _, name, _ in chosen[:place]]
-            records.append(record | {"action": action, "probability": probability})
-        self._write(*records)
-
-    def feedback(self, id: str, reward: float) -> None:
-        self._write({"id": id, "time": _now(), "reward": float(reward)})
-
-    def added(self, name: Name, features: Record) -> None:
-        self._actions[name] = features
-        self._tell({"event": "add", "time": _now(), "action": name, **features})
-
-    def removed(self, name: Name) -> None:
-        del self._actions[name]
-        self._tell({"event": "remove", "time": _now(), "action": name})
-
-    def _tell(self, change: Record) -> None:
-        """A change that cannot be written is not lost: the next line that can be restates all the actions."""
-        if not self._restart:
-            with suppress(OSError):
-                self._append(change)
-
-    def _write(self, *records: Record) -> None:
+    def write(self, records: Sequence[Record]) -> None:
+        """A change of actions that cannot be written is not lost: the next line that can be restates them."""
+        is_change = len(records) == 1 and records[0].get("event") in ("add", "remove")
         try:
-            self._append(*records)
+            self._append(records)
         except OSError as error:
-            message = f"Cannot write the log {self._path}: {error.strerror}. Nothing was decided or learned."
-            raise LogWriteError(message) from error
+            if not is_change:
+                message = (
+                    f"Cannot write the log {self.path}: {error.strerror}. Nothing was decided or learned."
+                )
+                raise LogWriteError(message) from error
+        for record in records:
+            if record.get("event") == "add":
+                self._actions[record["action"]] = {
+                    key: record[key] for key in ("features", "sparse") if key in record
+                }
+            elif record.get("event") == "remove":
+                del self._actions[record["action"]]
 
-    def _append(self, *records: Record) -> None:
+    def _append(self, records: Sequence[Record]) -> None:
         content, restart, self._restart = b"".join(map(line, records)), self._restart, True
-        file = os.open(self._path, _APPEND, 0o666)
+        file = os.open(self.path, _APPEND, _OWNER_ONLY)
         try:
             status = os.fstat(file)
             if restart or (status.st_size == 0 and stat.S_ISREG(status.st_mode)):
-                start = line(start_record(self._job, self._actions, _now()))
+                start = line(start_record(self._about, self._actions, _now()))
                 content = self._line_break(status.st_size) + start + content
             while content:
                 content = content[os.write(file, content) :]
@@ -117,19 +153,19 @@ class Writer:
         """What it takes to leave a torn line behind."""
         if size == 0:
             return b""
-        with self._path.open("rb") as file:
+        with self.path.open("rb") as file:
             file.seek(size - 1)
             return b"" if file.read(1) == b"\n" else b"\n"
 
     def _check_existing(self) -> None:
-        if self._path.is_file():
-            with self._path.open("rb") as file:
+        if self.path.is_file():
+            with self.path.open("rb") as file:
                 head = file.read(4096)
             if not (START.startswith(head.partition(b"\n")[0]) and not head.startswith(b"\n")) and not is_own(
                 head
             ):
                 raise InputError(
-                    f"{self._path} holds something other than a onebit log. Give log another path."
+                    f"{self.path} holds something other than a onebit log. Give log another path."
                 )
 
 

@@ -95,7 +95,7 @@ def _learning(policy: Policy | str, log: Log) -> Target:
 
 def _agent(agent: Agent, title: str, log: Log) -> Target:
     if not isinstance(agent, Classifier | Recommender):
-        raise InputError(f"The target is {with_article(agent._kind)}. Give a Classifier or a Recommender.")
+        raise InputError(f"The target is {with_article(agent.kind)}. Give a Classifier or a Recommender.")
     matrices = probabilities_along(agent, log, learn=False)
     return Target(title, "an agent as it stands", plays.from_matrices(log, matrices))
 

@@ -8,30 +8,32 @@ from typing import Any
 
 import numpy as np
 
-from onebit.agents import Classifier, Recommender, Tagger
-from onebit.agents.log_replay import agent_for
+from onebit.agents import Classifier, Tagger
+from onebit.agents.agent import Agent
+from onebit.agents.log_replay import agent_for, agent_like
 from onebit.datasets import Dataset, read
 from onebit.encoding.batches import Contexts, batches
 from onebit.engine.arrays import Flags
 from onebit.engine.random import check_seed
 from onebit.errors import InputError
-from onebit.logs.reading import as_log, looks_like_log
+from onebit.logs.history import History
+from onebit.logs.reading import log_options, looks_like_log, read_log
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Trained:
-    agent: Classifier | Recommender | Tagger
+    agent: Agent
     source: str
     """"data" or "log"."""
     rows: int
 
 
-def train(path: str, policy: str, *, seed: int, label: Sequence[str] | None, **log_options: Any) -> Trained:
+def train(path: str, policy: str, *, seed: int, label: Sequence[str] | None, **options: Any) -> Trained:
     """`label` makes it labelled data, and any of `as_log`'s options a log. With neither, the file decides."""
     check_seed(seed)
-    is_log = any(option is not None for option in log_options.values())
+    is_log = any(option is not None for option in options.values())
     if label and is_log:
         raise InputError(
             "--label is for labelled data; --action, --reward, --probability and --default-reward are for "
@@ -44,7 +46,12 @@ def train(path: str, policy: str, *, seed: int, label: Sequence[str] | None, **l
             _log.info("Took %s for labelled data.", path)
             return Trained(taught(dataset, policy, seed), "data", len(dataset))
     _log.info("Took %s for a log of decisions.", path)
-    log = as_log(path, **log_options)
+    columns = [options.get(name) for name in ("action", "reward", "probability")]
+    default_reward = options.get("default_reward")
+    log = read_log(path, log_options(columns[0], columns[1], columns[2], default_reward))
+    if isinstance(log, History):
+        agent = agent_like(log, policy, seed=seed)
+        return Trained(agent, "log", agent.learn_from(log, default_reward=default_reward))
     agent = agent_for(log, policy, seed=seed)
     return Trained(agent, "log", agent.learn_from(log))
 

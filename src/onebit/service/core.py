@@ -176,7 +176,7 @@ class Service:
             self.database.lock_catalogue(connection)
             if self._exists(connection, name, settings):
                 return False
-            store.create(connection, name, Origin(settings, agent._kind, list(agent.actions), now), first)
+            store.create(connection, name, Origin(settings, agent.kind, list(agent.actions), now), first)
         return True
 
     def _exists(self, connection: Connection, name: str, settings: Body) -> bool:

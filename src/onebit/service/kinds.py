@@ -14,7 +14,7 @@ from onebit.errors import InputError, quote, suggest
 AnyAgent = Any
 """The four share their verbs, but not those verbs' types."""
 
-KINDS: dict[str, AnyAgent] = {each._kind: each for each in (Classifier, Tagger, Recommender, Experiment)}
+KINDS: dict[str, AnyAgent] = {each.kind: each for each in (Classifier, Tagger, Recommender, Experiment)}
 SERVICE_SETTINGS = ("kind", "wait_seconds", "default_reward")
 """All other settings are the arguments of the agent's class."""
 

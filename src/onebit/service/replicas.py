@@ -110,7 +110,7 @@ class Replicas:
             return
         try:
             held = Held(row.id, snapshots.resume(name, saved, origin.settings), saved.seq)
-            if (code := (held.replica.agent._kind, str(held.replica.agent.policy))) not in self._rehearsed:
+            if (code := (held.replica.agent.kind, str(held.replica.agent.policy))) not in self._rehearsed:
                 kinds.rehearse(held.replica.agent, None)
                 self._rehearsed.add(code)
             with self._database.transaction(write=False) as connection:

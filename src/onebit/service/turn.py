@@ -101,7 +101,7 @@ class Turn:
         if action in self.agent._actions.slots:
             raise Conflict(f"action: there is already an action {quote(action)}.")
         if features is not None:
-            if self.agent._kind != "recommender":
+            if self.agent.kind != "recommender":
                 raise InputError("features: only a recommender's actions have features.")
             body["features"] = features
             with field("features"):
@@ -129,7 +129,7 @@ class Turn:
 
     def status(self) -> Body:
         agent, settings = self.agent, self.replica.settings
-        about = {"kind": agent._kind, "policy": str(agent.policy), "actions": list(agent.actions)}
+        about = {"kind": agent.kind, "policy": str(agent.policy), "actions": list(agent.actions)}
         waiting = {name: settings.get(name) for name in ("wait_seconds", "default_reward")}
         done = {"done": agent.done} if isinstance(agent, Experiment) else {}
         return about | waiting | done | {"pending": len(self.replica.waiting)} | self.replica.tallies.report()
@@ -189,7 +189,7 @@ class Turn:
     def _need(self, verb: str) -> None:
         if not hasattr(self.agent, verb):
             able = " or ".join(kind for kind, each in kinds.KINDS.items() if hasattr(each, verb))
-            raise Conflict(f"kind: this agent's is {self.agent._kind}, and {verb} needs {able}.")
+            raise Conflict(f"kind: this agent's is {self.agent.kind}, and {verb} needs {able}.")
 
     def _check_context(self, context: Any) -> None:
         """The first array fixes the model's width, and a kernel model grows with the rows that it stores."""

@@ -80,7 +80,7 @@ def draw_learner(model: Any, trial: Trial, arm: int) -> int:
         total += model.chances[w, arm]
     for w in range(len(model.given_arm)):
         model.given_arm[w] = model.chances[w, arm] / total if w < learners(model) else 0.0
-    drawn = sample(model.given_arm, trial.generator)
+    drawn = sample(model.given_arm, trial.draws)
     model.unanswered[drawn, arm] += 1
     return drawn
 

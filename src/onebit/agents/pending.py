@@ -1,0 +1,105 @@
+"""The decisions that wait for feedback: how long each has waited, and the memory that they take."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from numbers import Integral, Real
+from time import monotonic
+from typing import Any, Generic, Protocol, TypeVar
+
+from onebit.errors import InputError, UnknownDecision, quote
+from onebit.limits import MAX_PENDING_BYTES
+
+Clock = Callable[[], float]
+"""Seconds, from any origin. It never goes back."""
+
+_BYTES_A_DECISION = 600
+_LONGEST_WAIT = 1e9
+
+
+class Sized(Protocol):
+    def nbytes(self) -> int: ...
+
+
+Choice = TypeVar("Choice", bound=Sized)
+
+
+class Pending(Generic[Choice]):
+    """Choices by id, oldest first. Times are whole milliseconds, which a file keeps exactly."""
+
+    def __init__(self, limit: int, wait_seconds: float | None) -> None:
+        if isinstance(limit, bool) or not isinstance(limit, Integral) or limit < 1:
+            raise InputError(f"max_pending must be a whole number, 1 or more, not {quote(limit)}.")
+        self.limit: int = int(limit)
+        self.most_bytes: int = MAX_PENDING_BYTES
+        self.choices: OrderedDict[str, Choice] = OrderedDict()
+        self.timed_out: OrderedDict[str, None] = OrderedDict()
+        """The latest ids that may yet get late feedback."""
+        self.wait_seconds: float | None = check_wait(wait_seconds)
+        self._clock: Clock = monotonic
+        self._since: dict[str, int] = {}
+        self._bytes: int = 0
+
+    def add(self, id: str, choice: Choice) -> bool:
+        """Whether there are now too many."""
+        self.choices[id] = choice
+        self._bytes += _BYTES_A_DECISION + choice.nbytes()
+        if self.wait_seconds:
+            self._since[id] = self._now()
+        return len(self.choices) > self.limit or self._bytes > self.most_bytes
+
+    def remove(self, id: str) -> None:
+        self._bytes -= _BYTES_A_DECISION + self.choices.pop(id).nbytes()
+        if self._since:
+            del self._since[id]
+
+    def find(self, id: str) -> Choice:
+        if id not in self.choices:
+            raise UnknownDecision(
+                f"No decision {quote(id)} is waiting for feedback: it was never issued, is already learned, "
+                f"or was dropped to stay within max_pending={self.limit:,}."
+            )
+        return self.choices[id]
+
+    def check_free(self, id: str) -> None:
+        if id in self.choices:
+            raise InputError(f"A decision with the id {quote(id)} is already waiting.")
+
+    def mark_timed_out(self, id: str) -> None:
+        self.timed_out[id] = None
+        if len(self.timed_out) > self.limit:
+            self.timed_out.popitem(last=False)
+
+    def overdue(self) -> Iterator[str]:
+        """The oldest id, for as long as it has waited too long. The caller must remove each."""
+        if self.wait_seconds:
+            latest = self._now() - 1000 * self.wait_seconds
+            while self.choices and self._since[id := next(iter(self.choices))] <= latest:
+                yield id
+
+    def excess(self) -> Iterator[str]:
+        """The oldest id, for as long as there are too many. The caller must remove each."""
+        while len(self.choices) > self.limit or (self._bytes > self.most_bytes and len(self.choices) > 1):
+            yield next(iter(self.choices))
+
+    def ages(self) -> list[int]:
+        """With no `wait_seconds` they are not timed, and are all 0."""
+        now = self._now()
+        return [now - self._since.get(id, now) for id in self.choices]
+
+    def restart(self, ages: list[int], wait_seconds: float | None, clock: Clock | None) -> None:
+        """Go on from these ages. Time that passed with the agent in a file does not count."""
+        self.wait_seconds, self._clock = check_wait(wait_seconds), clock or self._clock
+        now = self._now()
+        since = {id: now - int(age) for id, age in zip(self.choices, ages, strict=True)}
+        self._since = since if self.wait_seconds else {}
+
+    def _now(self) -> int:
+        return round(1000 * self._clock())
+
+
+def check_wait(seconds: Any) -> float | None:
+    if seconds is None:
+        return None
+    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 < float(seconds) <= _LONGEST_WAIT:
+        raise InputError(f"wait_seconds must be above 0 and at most {_LONGEST_WAIT:g}, not {quote(seconds)}.")
+    return float(seconds)

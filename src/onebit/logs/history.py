@@ -1,0 +1,73 @@
+"""All that an agent of any job decided and learned, in the order in which it did."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from onebit.encoding.literals import Spelling
+
+Name = str | int
+
+
+@dataclass(slots=True, eq=False)
+class Decided:
+    place: str
+    """Where it stands in its source, for a message."""
+    context: Any
+    action: Any
+    probability: Any
+    allowed: tuple[Name, ...] | None = None
+    """Of its request. A ranking's later places were offered only what `excluded` leaves."""
+    excluded: tuple[Name, ...] = ()
+    reward: Any = None
+    """None if none has come. Feedback that came after a timeout stands in the place of the default."""
+    timed_out: bool = False
+    """Whether the reward is only the default."""
+    cancelled: bool = False
+    imported: bool = False
+    """Whether it is a row of another log, which the agent was given to learn from."""
+    agent: str | None = None
+    number: int | None = None
+    """Among that agent's decisions, from 1."""
+
+
+class Answered(NamedTuple):
+    decision: Decided
+
+
+class Taught(NamedTuple):
+    place: str
+    context: Any
+    answer: Any
+
+
+class Added(NamedTuple):
+    action: Name
+    features: Any
+
+
+class Removed(NamedTuple):
+    action: Name
+
+
+class Spelled(NamedTuple):
+    """How an imported file wrote its columns."""
+
+    spellings: dict[str, Spelling]
+
+
+Event = Decided | Answered | Taught | Added | Removed | Spelled
+
+
+@dataclass
+class History:
+    source: str
+    events: list[Event] = field(default_factory=list)
+    job: str | None = None
+    actions: dict[Name, Any] = field(default_factory=dict)
+    """Those at the start, with their features or None."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """The arguments that the agent was made with, less its actions, policy and seed."""
+    notes: list[str] = field(default_factory=list)
+
+    def decisions(self) -> list[Decided]:
+        return [each for each in self.events if isinstance(each, Decided) and not each.cancelled]
