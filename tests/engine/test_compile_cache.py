@@ -155,6 +155,37 @@ def test_only_entries_that_have_long_gone_unused_are_pruned(factory, tmp_path):
     assert all(path.stat().st_mtime > 0 for path in squaring)
 
 
+DAMAGE = {
+    "emptied": lambda path: path.write_bytes(b""),
+    "cut short": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "overwritten": lambda path: path.write_bytes(b"not a pickle"),
+}
+
+
+def square_of(factory, number):
+    """By a new entry, as in a new process. Also whether its machine code came from the disk."""
+    run = factory.closed_over(factory.square)
+    return run(number), bool(run.dispatcher.stats.cache_hits)
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_file_is_compiled_again_once(factory, tmp_path, damage, suffix):
+    square_of(factory, 5)
+    (path,) = tmp_path.rglob(f"*.{suffix}")
+    DAMAGE[damage](path)
+    assert [square_of(factory, 5) for _ in range(2)] == [(25, False), (25, True)]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_it_runs_when_a_file_can_be_neither_read_nor_replaced(factory, tmp_path, suffix):
+    square_of(factory, 5)
+    (path,) = tmp_path.rglob(f"*.{suffix}")
+    path.unlink()
+    path.mkdir()  # This stops even root.
+    assert [square_of(factory, number) for number in (5, 0.5, 5)] == [(25, False), (0.25, False), (25, False)]
+
+
 @pytest.mark.skipif(os.name != "posix", reason="the user's cache folder is moved by POSIX variables")
 def test_it_runs_with_no_writable_folder(factory, tmp_path, monkeypatch):
     # A file in the folder's place stops even root, whom permissions do not.

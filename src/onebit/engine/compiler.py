@@ -6,7 +6,6 @@ import inspect
 import logging
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -20,6 +19,7 @@ from numba.core import event
 from numba.extending import register_jitable
 
 from onebit.engine import deferred
+from onebit.engine.cache import Cache
 from onebit.engine.deferred import ENTRY_OPTIONS, KERNEL_OPTIONS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -33,7 +33,6 @@ _OPTIONS = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
 }
-_UNUSED_CACHE_SECONDS = 30 * 24 * 3600
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _NOTICE = "Compiling for this machine. It takes some seconds, and later runs skip it."
 
@@ -107,12 +106,10 @@ def _dispatcher(function: FunctionType) -> Callable[..., Any]:
     name = function.__name__
     digest = hashlib.sha256("\n".join(_ingredients(function, set())).encode()).hexdigest()
     function.__qualname__ = f"{name}_{digest[:20]}"
-    try:
-        dispatcher = numba.njit(cache=True, nogil=True, **ENTRY_OPTIONS, **_OPTIONS)(function)
-    except RuntimeError:  # No folder is writable.
-        return cast(Callable[..., Any], numba.njit(nogil=True, **ENTRY_OPTIONS, **_OPTIONS)(function))
+    dispatcher = numba.njit(nogil=True, **ENTRY_OPTIONS, **_OPTIONS)(function)
     if not numba.config.DISABLE_JIT:
-        _prune(Path(dispatcher.stats.cache_path), function)
+        with suppress(RuntimeError):  # No folder is writable.
+            dispatcher._cache = Cache(function)
     return cast(Callable[..., Any], dispatcher)
 
 
@@ -146,17 +143,6 @@ def _source_digest(filename: str) -> str:
 
 # Numba's own cache key ignores the level of optimisation.
 _SETTINGS = f"{_source_digest(__file__)} {_source_digest(deferred.__file__)} {numba.config.OPT!r}"
-
-
-def _prune(folder: Path, function: FunctionType) -> None:
-    """Mark this entry's cache files as used, and delete its siblings that long have not been."""
-    module = Path(function.__code__.co_filename).stem
-    for path in folder.glob(f"{module}.{function.__name__}_*.nb[ic]"):
-        with suppress(OSError):  # Another process may be pruning too.
-            if function.__qualname__ in path.name:
-                path.touch()
-            elif time.time() - path.stat().st_mtime > _UNUSED_CACHE_SECONDS:
-                path.unlink()
 
 
 def _announce() -> None:
