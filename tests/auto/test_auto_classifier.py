@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 import onebit
-from onebit.policies.auto_classifier import embedding, exploration, mixture, neighbours
+from onebit.policies.auto_classifier import embedding, exploration, neighbours
 from onebit.policies.auto_classifier import model as fields
 
 
@@ -67,7 +67,7 @@ def test_its_signals_equal_a_brute_force_computation(weighed):
 def test_its_probabilities_follow_the_documented_rule(weighed):
     model, _, assessment = weighed
     evidence, rule = model.evidence, exploration
-    scores = (mixture.START_WEIGHTS + model.mixture) @ evidence[: fields.SIGNALS]
+    scores = model.mixture @ evidence[: fields.SIGNALS]
     assert assessment.scores == pytest.approx(scores - scores.mean(), abs=1e-4)
     tries = model.tallies[fields.YESES] + rule.WORTH_OF_NO * model.tallies[fields.NOES]
     doubts = [evidence[fields.LOCAL_DOUBT], (700 / 4 + 1) ** 0.25 / np.sqrt(1 + tries)]

@@ -9,10 +9,23 @@ from onebit.encoding.names import INSIDE, WORD, is_number, split
 from onebit.encoding.vocabulary import digest
 from onebit.engine.state import State
 
+# The constants of `auto` that format 1 left out: the mixture's first weights and variances, and the priors.
+_MIXTURES_1 = {
+    "classifier": (
+        (0.2, 2.9, 0.25, 2.9, 0.3, 0.4, 1.4, 1.4, 1.0),
+        (0.12, 4.4, 0.12, 1.4, 0.12, 0.12, 0.26, 1.8, 1.4),
+        (13.0, 10.0, 7.0),
+    ),
+    "tagger": ((0.4, 0.4, 1.5, 2.0, 0.75, 0.0), (0.1, 0.1, 2.5, 3.0, 0.1, 0.1), (3.0, 6.5)),
+}
+_TASTE_VARIANCES_1 = (1.0, 0.5, 2.0, 1.0)
+
 
 def from_format_1(description: dict[str, Any], arrays: State) -> None:
     """It kept its columns' names as text, and nothing of what its fields held."""
     _decisions(description, arrays)
+    if description["policy"].partition(":")[0] == "auto":
+        _absolute_values(description["kind"], arrays)
     if "columns" in description:
         description["encoder"] = _encoder(description.pop("columns"), arrays, "encoder.", "text")
         description["encoder"]["guess_codes"] = description["scale"]
@@ -34,6 +47,18 @@ def _decisions(description: dict[str, Any], arrays: State) -> None:
     description |= dict.fromkeys(("lineage", "wait_seconds", "default_reward"))
     arrays |= {"ages": np.zeros(len(ids), np.int64), "marks": np.empty(0, np.int64)}
     arrays[generator] = np.repeat(arrays[generator], 2)
+
+
+def _absolute_values(kind: str, arrays: State) -> None:
+    """`auto` kept how far its weights had moved from their start, and how far their covariance had fallen."""
+    if kind == "recommender":
+        arrays["policy.dials"] = arrays["policy.dials"] + np.log([_TASTE_VARIANCES_1, (1.0,) * 4])
+        arrays["policy.dial_covariances"] = np.eye(4) - arrays.pop("policy.certainty")
+    elif kind in _MIXTURES_1:
+        weights, variances, priors = _MIXTURES_1[kind]
+        arrays["policy.mixture"] = arrays["policy.mixture"] + weights
+        arrays["policy.mixture_covariance"] = np.diag(variances) - arrays.pop("policy.certainty")
+        arrays["policy.priors"] = np.array(priors)
 
 
 def _encoder(columns: dict[str, Any], arrays: State, prefix: str, bare: str) -> dict[str, Any]:

@@ -52,7 +52,8 @@ class Array:
 
     axes: tuple[Axis | AtMost | int, ...]
     dtype: DTypeLike = np.float32
-    start: float = 0.0
+    start: float | tuple[Any, ...] = 0.0
+    """A tuple runs along the last axes, which must be of fixed length."""
     diagonal: bool = False
     """Whether `start` fills only the diagonal of the last two axes."""
     scratch: bool = False

@@ -40,11 +40,10 @@ def nudge(weights: Singles, variances: Singles, unit: Row, step: float, shrink: 
 class Mixed(Protocol):
     @property
     def mixture(self) -> Doubles:
-        """The signals' weights, less their starting values."""
+        """The signals' weights."""
 
     @property
-    def certainty(self) -> Doubles:
-        """How far the covariance of those weights has fallen below its starting value."""
+    def mixture_covariance(self) -> Doubles: ...
 
     @property
     def newton(self) -> Doubles:
@@ -52,10 +51,10 @@ class Mixed(Protocol):
 
 
 @routine
-def mix(model: Mixed, start_weights: tuple[float, ...], signals: Singles, scores: Singles) -> None:
+def mix(model: Mixed, signals: Singles, scores: Singles) -> None:
     fill(scores, 0.0)
-    for signal in range(len(start_weights)):
-        weight, line = np.float32(start_weights[signal] + model.mixture[signal]), signals[signal]
+    for signal in range(len(model.mixture)):
+        weight, line = np.float32(model.mixture[signal]), signals[signal]
         for k in range(len(scores)):
             scores[k] += weight * line[k]
 
@@ -64,15 +63,16 @@ def mix(model: Mixed, start_weights: tuple[float, ...], signals: Singles, scores
 def tune_mixture(model: Mixed, start_variances: tuple[float, ...], chance: float, right: float) -> None:
     """One step of logistic regression by Kalman filter, for an event that was given this chance."""
     gradient, direction, chance = model.newton[0], model.newton[1], min(max(chance, 1.0 - SUREST), SUREST)
-    curvature, variance = chance * (1.0 - chance), 0.0
+    covariance, curvature, variance = model.mixture_covariance, chance * (1.0 - chance), 0.0
     for i in range(len(gradient)):
-        direction[i] = start_variances[i] * gradient[i]
+        direction[i] = 0.0
         for j in range(len(gradient)):
-            direction[i] -= model.certainty[i, j] * gradient[j]
+            direction[i] += covariance[i, j] * gradient[j]
         variance += direction[i] * gradient[i]
     gain = 1.0 / (1.0 + curvature * variance)
     for i in range(len(gradient)):
         model.mixture[i] += gain * (right - chance) * direction[i]
         for j in range(len(gradient)):
-            model.certainty[i, j] += gain * curvature * direction[i] * direction[j]
-            model.certainty[i, j] *= 1.0 - DRIFT
+            covariance[i, j] -= gain * curvature * direction[i] * direction[j]
+            covariance[i, j] *= 1.0 - DRIFT
+        covariance[i, i] += DRIFT * start_variances[i]

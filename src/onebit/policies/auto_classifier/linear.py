@@ -18,13 +18,11 @@ from onebit.policies.auto_classifier.model import (
 )
 from onebit.policies.auto_classifier.pairs import products
 
-SOFTMAX_PRIOR, PAIRS_PRIOR = 13.0, 7.0
 SOFTMAX_SHRINK = 1.5
 BORROWED = 0.56
 """After a no, this share of a softmax learner's target is the whole mixture's belief."""
 NEGLIGIBLE = 0.01
 
-HINGE_PRIOR = 10.0
 HINGE_SHRINK = 2.0
 NOISE_OF_YES, NOISE_OF_NO = 0.14, 1.2
 MARGIN_OF_NO, MARGIN_OF_RIVAL = 0.8, 0.7
@@ -45,8 +43,8 @@ def weigh_linear(model: AutoModel, unit: Row, squares: Row) -> None:
 def learn_softmaxes(model: AutoModel, unit: Row, lesson: Lesson, belief: Doubles) -> None:
     """A diagonal Newton step on the log-likelihood of the feedback, for the features and for their pairs."""
     for signal, prior, row, weights, variances in (
-        (SOFTMAX, SOFTMAX_PRIOR, unit, model.weights[SOFTMAX], model.variances[SOFTMAX]),
-        (PAIRS, PAIRS_PRIOR, products(model)[0], model.pair_weights, model.pair_variances),
+        (SOFTMAX, model.priors[SOFTMAX], unit, model.weights[SOFTMAX], model.variances[SOFTMAX]),
+        (PAIRS, model.priors[PAIRS], products(model)[0], model.pair_weights, model.pair_variances),
     ):
         before, after = before_and_after(model, signal, lesson)
         for k in range(len(before)):
@@ -72,8 +70,8 @@ def learn_hinge(model: AutoModel, unit: Row, lesson: Lesson) -> None:
         else:
             gap = 0.0
         if gap != 0.0:
-            noise = NOISE_OF_YES if yes else NOISE_OF_NO
-            gain = HINGE_PRIOR / (HINGE_PRIOR * model.evidence[HINGE_VARIANCE, k] + noise)
+            prior, noise = model.priors[HINGE], NOISE_OF_YES if yes else NOISE_OF_NO
+            gain = prior / (prior * model.evidence[HINGE_VARIANCE, k] + noise)
             nudge(
                 model.weights[HINGE, :, k],
                 model.variances[HINGE, :, k],

@@ -5,18 +5,14 @@ from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import routine
 from onebit.policies.adaptive import mix, tune_mixture
 from onebit.policies.auto_classifier.beliefs import Lesson, among_others, make_certain, quick_softmax
-from onebit.policies.auto_classifier.model import SIGNALS, AutoModel
-
-# In the order SOFTMAX, HINGE, PAIRS, CENTROID, KERNEL, CONFIRMED, REFUSED, NEAREST, NEWNESS.
-START_WEIGHTS = (0.2, 2.9, 0.25, 2.9, 0.3, 0.4, 1.4, 1.4, 1.0)
-START_VARIANCES = (0.12, 4.4, 0.12, 1.4, 0.12, 0.12, 0.26, 1.8, 1.4)
+from onebit.policies.auto_classifier.model import SIGNALS, START_VARIANCES, AutoModel
 
 
 @routine
 def learn_mixture(model: AutoModel, lesson: Lesson, belief: Doubles) -> float:
     """Fills in the mixture's belief, given the feedback, and returns the chance that the action had."""
     scores = model.scores[0]
-    mix(model, START_WEIGHTS, model.evidence, scores)
+    mix(model, model.evidence, scores)
     for k in range(len(scores)):
         scores[k] = FORBIDDEN if lesson.offered[k] == FORBIDDEN else scores[k]
     quick_softmax(scores, belief)

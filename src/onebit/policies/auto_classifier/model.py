@@ -30,6 +30,11 @@ START, LENGTH, ACTION, RIGHT = range(4)
 # The fields of `counts`.
 LESSONS, NEXT_REVIEW, STORED, WRITTEN = range(4)
 
+# Where a new model starts, by signal. A saved model keeps its own weights and priors.
+START_WEIGHTS = (0.2, 2.9, 0.25, 2.9, 0.3, 0.4, 1.4, 1.4, 1.0)
+START_VARIANCES = (0.12, 4.4, 0.12, 1.4, 0.12, 0.12, 0.26, 1.8, 1.4)
+START_PRIORS = (13.0, 10.0, 7.0)
+
 
 class AutoModel(NamedTuple):
     weights: Singles
@@ -38,6 +43,8 @@ class AutoModel(NamedTuple):
     """Of those weights, as shares of their prior variance."""
     pair_weights: Singles
     pair_variances: Singles
+    priors: Doubles
+    """The prior variance of a weight of SOFTMAX, HINGE and PAIRS."""
     sums: Singles
     """Of the rows credited to each action."""
     tallies: Doubles
@@ -52,7 +59,7 @@ class AutoModel(NamedTuple):
     typical_distance: Doubles
     """The mean squared distance between two stored rows."""
     mixture: Doubles
-    certainty: Doubles
+    mixture_covariance: Doubles
     counts: Longs
     evidence: Singles
     assessed: Longs
@@ -75,6 +82,7 @@ LAYOUT: Layout = {
     "variances": Array((2, FEATURES, ACTIONS), start=1.0),
     "pair_weights": Array((PAIR_PLACES, ACTIONS)),
     "pair_variances": Array((PAIR_PLACES, ACTIONS), start=1.0),
+    "priors": Array((3,), np.float64, start=START_PRIORS),
     "sums": Array((FEATURES, ACTIONS)),
     "tallies": Array((4, ACTIONS), np.float64),
     "features": Array((FEATURES, 5), np.float64),
@@ -84,8 +92,8 @@ LAYOUT: Layout = {
     "pool_indices": Array((ENTRIES,), np.int32),
     "pool_values": Array((ENTRIES,)),
     "typical_distance": Array((1,), np.float64),
-    "mixture": Array((SIGNALS,), np.float64),
-    "certainty": Array((SIGNALS, SIGNALS), np.float64),
+    "mixture": Array((SIGNALS,), np.float64, start=START_WEIGHTS),
+    "mixture_covariance": Array((SIGNALS, SIGNALS), np.float64, start=START_VARIANCES, diagonal=True),
     "counts": Array((4,), np.int64),
     "evidence": Array((LOCAL_DOUBT + 1, ACTIONS), scratch=True),
     "assessed": Array((2,), np.int64, scratch=True),

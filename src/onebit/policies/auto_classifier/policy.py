@@ -17,7 +17,7 @@ from onebit.policies.auto_classifier.centroids import fade_centroids, learn_cent
 from onebit.policies.auto_classifier.exploration import explore
 from onebit.policies.auto_classifier.linear import learn_hinge, learn_softmaxes, weigh_linear
 from onebit.policies.auto_classifier.memory import check_memory, embed_anew, used
-from onebit.policies.auto_classifier.mixture import START_WEIGHTS, learn_mixture
+from onebit.policies.auto_classifier.mixture import learn_mixture
 from onebit.policies.auto_classifier.model import ACTION, LAYOUT, LESSONS, NEXT_REVIEW, AutoModel
 from onebit.policies.auto_classifier.neighbours import learn_neighbours, weigh_neighbours
 from onebit.policies.auto_classifier.pairs import multiply
@@ -66,7 +66,7 @@ REVIEW_GROWTH, LONGEST_GAP = 0.3, 1024
 @routine
 def score(model: AutoModel, row: Row, allowed: Flags, scores: Singles) -> None:
     _weigh(model, row)
-    mix(model, START_WEIGHTS, model.evidence, scores)
+    mix(model, model.evidence, scores)
     total, count = 0.0, 0
     for k in range(len(scores)):
         total += scores[k] * allowed[k]

@@ -1,5 +1,6 @@
 """The arrays of the Recommender's `auto`."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,12 @@ LENGTH, DEPARTURE_VARIANCE, WEIGHT_VARIANCE = range(6, 9)
 # The lines of `dials`, and the tables of tastes as its columns.
 PRIORS, GAINS = range(2)
 GENERAL, CROSSED, OWN, WIDE = range(4)
+
+START_VARIANCES = (1.0, 0.5, 2.0, 1.0)
+"""Of a weight in each table."""
+START_DIALS = (tuple(map(math.log, START_VARIANCES)), (0.0, 0.0, 0.0, 0.0))
+DOUBTS = (1.0, 1.0, 1.0, 1.0)
+"""The variance that each dial starts with."""
 
 
 class AutoRecommenderModel(NamedTuple):
@@ -44,8 +51,8 @@ class AutoRecommenderModel(NamedTuple):
     wide: Singles
     """The weights of the traits after the first BLOCK."""
     dials: Doubles
-    """For each table, ln(prior variance / its start) and ln(gain)."""
-    certainty: Doubles
+    """For each table, ln(prior variance) and ln(gain)."""
+    dial_covariances: Doubles
     zero: Indices
     one: Singles
     newton: Doubles
@@ -71,8 +78,8 @@ def layout(has_features: bool) -> Layout:
         "crossed": Array((FEATURES, 2, ITEM_FEATURES)),
         "own": Array((FEATURES, 2, ACTIONS)),
         "wide": Array((1, 2, ITEM_FEATURES)),
-        "dials": Array((2, 4), np.float64),
-        "certainty": Array((2, 4, 4), np.float64),
+        "dials": Array((2, 4), np.float64, start=START_DIALS),
+        "dial_covariances": Array((2, 4, 4), np.float64, start=DOUBTS, diagonal=True),
         "zero": Array((1,), np.int32, scratch=True),
         "one": Array((1,), start=1.0, scratch=True),
         "newton": Array((2, 2, 4), np.float64, scratch=True),

@@ -10,28 +10,26 @@ from onebit.policies.adaptive import at_unit_length, tune_mixture
 from onebit.policies.auto_recommender.model import (
     BLOCK,
     CROSSED,
+    DOUBTS,
     GAINS,
     GENERAL,
     GROWTH,
     OWN,
     PRIORS,
+    START_DIALS,
     WIDE,
     AutoRecommenderModel,
 )
 from onebit.policies.auto_recommender.tastes import Term
 
-START_VARIANCES = (1.0, 0.5, 2.0, 1.0)
-"""Of a weight in each table."""
-DOUBTS = (1.0, 1.0, 1.0, 1.0)
-"""The variance that each dial starts with."""
 LOWEST, HIGHEST = (-4.0, -1.0), (0.0, 3.0)
-"""Of the dials for priors and for gains. A term that proves strong gets a higher gain, not a wider prior,
-which would let it explain every surprise and leave the others nothing to learn."""
+"""How far the dials for priors and for gains turn from their start. A term that proves strong gets a higher
+gain, not a wider prior, which would let it explain every surprise and leave the others nothing to learn."""
 
 
 class Dials(NamedTuple):
     mixture: Doubles
-    certainty: Doubles
+    mixture_covariance: Doubles
     newton: Doubles
 
 
@@ -66,11 +64,12 @@ def gain_of(model: AutoRecommenderModel, table: int) -> float:
 def turn_dials(model: AutoRecommenderModel, line: int, chance: float, reward: float) -> None:
     """`newton[line, 0]` holds the derivatives of the log-odds that gave this chance."""
     dials = model.dials[line]
-    tune_mixture(Dials(dials, model.certainty[line], model.newton[line]), DOUBTS, chance, reward)
+    tune_mixture(Dials(dials, model.dial_covariances[line], model.newton[line]), DOUBTS, chance, reward)
     for table in range(len(dials)):
-        dials[table] = min(max(dials[table], LOWEST[line]), HIGHEST[line])
+        start = START_DIALS[line][table]
+        dials[table] = min(max(dials[table], start + LOWEST[line]), start + HIGHEST[line])
 
 
 @kernel
 def _variance(model: AutoRecommenderModel, table: int) -> float:
-    return START_VARIANCES[table] * math.exp(model.dials[PRIORS, table])
+    return math.exp(model.dials[PRIORS, table])

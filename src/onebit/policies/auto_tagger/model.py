@@ -17,11 +17,19 @@ LOGISTIC_VARIANCE, HINGE_VARIANCE, OVERLAP = range(SIGNALS, SIGNALS + 3)
 # The rows of `tallies`.
 YESES, NOES, OFFERS, SQUARED_LENGTH = range(4)
 
+# Where a new model starts, by signal. A saved model keeps its own weights and priors.
+START_WEIGHTS = (0.4, 0.4, 1.5, 2.0, 0.75, 0.0)
+START_VARIANCES = (0.1, 0.1, 2.5, 3.0, 0.1, 0.1)
+START_PRIORS = (3.0, 6.5)
+
 
 class AutoTaggerModel(NamedTuple):
     weights: Singles
     """For the two linear learners, LOGISTIC and HINGE."""
     variances: Singles
+    """Of those weights, as shares of their prior variance."""
+    priors: Doubles
+    """That prior variance, for each of the two."""
     sums: Singles
     """Of the rows for which each tag was right."""
     tallies: Doubles
@@ -30,7 +38,7 @@ class AutoTaggerModel(NamedTuple):
     """For each kept row and tag, its feedback less the tag's rate of yeses; 0 if it was not proposed."""
     stored: Longs
     mixture: Doubles
-    certainty: Doubles
+    mixture_covariance: Doubles
     newton: Doubles
     evidence: Singles
     unit: Singles
@@ -45,13 +53,14 @@ class AutoTaggerModel(NamedTuple):
 LAYOUT: Layout = {
     "weights": Array((2, FEATURES, ACTIONS)),
     "variances": Array((2, FEATURES, ACTIONS), start=1.0),
+    "priors": Array((2,), np.float64, start=START_PRIORS),
     "sums": Array((FEATURES, ACTIONS)),
     "tallies": Array((4, ACTIONS), np.float64),
     "sketches": Array((DIMENSIONS, POINTS)),
     "surprises": Array((POINTS, ACTIONS)),
     "stored": Array((1,), np.int64),
-    "mixture": Array((SIGNALS,), np.float64),
-    "certainty": Array((SIGNALS, SIGNALS), np.float64),
+    "mixture": Array((SIGNALS,), np.float64, start=START_WEIGHTS),
+    "mixture_covariance": Array((SIGNALS, SIGNALS), np.float64, start=START_VARIANCES, diagonal=True),
     "newton": Array((2, SIGNALS), np.float64, scratch=True),
     "evidence": Array((OVERLAP + 1, ACTIONS), scratch=True),
     "unit": Array((2, FEATURES), scratch=True),

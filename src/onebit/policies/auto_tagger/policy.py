@@ -26,6 +26,7 @@ from onebit.policies.auto_tagger.model import (
     OVERLAP,
     SIGNALS,
     SQUARED_LENGTH,
+    START_VARIANCES,
     YESES,
     AutoTaggerModel,
 )
@@ -34,9 +35,7 @@ from onebit.policies.base import TaggerPolicy
 from onebit.policies.parameters import Number, parameter
 from onebit.policies.tagging.playing import draw_within_cap, max_tags_constants, max_tags_parameter
 
-START_WEIGHTS = (0.4, 0.4, 1.5, 2.0, 0.75, 0.0)
-START_VARIANCES = (0.1, 0.1, 2.5, 3.0, 0.1, 0.1)
-LOGISTIC_PRIOR, HINGE_PRIOR, HINGE_SHRINK = 3.0, 6.5, 0.75
+HINGE_SHRINK = 0.75
 NOISE_OF_YES, NOISE_OF_NO = 1.1, 1.8
 SILENCE = 0.02
 """In the base rate, a round in which a tag was on offer counts as this much of a no."""
@@ -155,7 +154,7 @@ def _weigh(model: AutoTaggerModel, row: Row, scores: Singles) -> None:
         evidence[CENTROID, k] = evidence[OVERLAP, k] / math.sqrt(max(tallies[SQUARED_LENGTH, k], 0.0) + 0.5)
         evidence[BASE_RATE, k] = math.log((tallies[YESES, k] + 0.5) / (against + 0.5))
         evidence[CONSTANT, k] = 1.0
-    mix(model, START_WEIGHTS, evidence, scores)
+    mix(model, evidence, scores)
 
 
 @routine
@@ -163,20 +162,19 @@ def _learn_tag(model: AutoTaggerModel, unit: Row, point: int, tag: int, right: b
     evidence, log_odds = model.evidence[:, tag], 0.0
     for signal in range(SIGNALS):
         model.newton[0, signal] = evidence[signal]
-        log_odds += (START_WEIGHTS[signal] + model.mixture[signal]) * evidence[signal]
+        log_odds += model.mixture[signal] * evidence[signal]
     tune_mixture(model, START_VARIANCES, _chance(log_odds), right)
 
     chance = _chance(evidence[LOGISTIC])
-    curvature = chance * (1.0 - chance)
-    gain = LOGISTIC_PRIOR / (1.0 + curvature * LOGISTIC_PRIOR * evidence[LOGISTIC_VARIANCE])
+    curvature, prior = chance * (1.0 - chance), model.priors[LOGISTIC]
+    gain = prior / (1.0 + curvature * prior * evidence[LOGISTIC_VARIANCE])
     weights, variances = model.weights[:, :, tag], model.variances[:, :, tag]
     nudge(weights[LOGISTIC], variances[LOGISTIC], unit, gain * (right - chance), gain * curvature)
 
     gap = max(0.0, 1.0 - evidence[HINGE]) if right else min(0.0, -1.0 - evidence[HINGE])
     if gap != 0.0:
-        gain = HINGE_PRIOR / (
-            HINGE_PRIOR * evidence[HINGE_VARIANCE] + (NOISE_OF_YES if right else NOISE_OF_NO)
-        )
+        prior = model.priors[HINGE]
+        gain = prior / (prior * evidence[HINGE_VARIANCE] + (NOISE_OF_YES if right else NOISE_OF_NO))
         nudge(weights[HINGE], variances[HINGE], unit, gain * gap, HINGE_SHRINK * gain)
 
     model.tallies[YESES if right else NOES, tag] += 1.0
