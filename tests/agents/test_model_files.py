@@ -16,6 +16,9 @@ from problems import blobs, play
 
 import onebit
 from onebit.agents import model_file
+from onebit.policies.auto_classifier import model as auto_classifier
+from onebit.policies.auto_recommender import model as auto_recommender
+from onebit.policies.auto_tagger import model as auto_tagger
 
 ENCODER = {
     "bare": "",
@@ -182,14 +185,60 @@ def test_saving_where_no_file_can_be_is_a_clear_error(agent, tmp_path):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs links and file modes")
 def test_saving_again_keeps_a_link_and_the_files_mode(agent, path):
-    path.chmod(0o600)
+    path.chmod(0o640)
     link = path.with_name("latest")
     link.symlink_to(path)
     agent.choose(np.ones(5))
     agent.save(link)
     assert link.is_symlink()
-    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert stat.S_IMODE(path.stat().st_mode) == 0o640
     assert onebit.load(path).pending == 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+def test_a_new_file_is_its_owners_alone(agent, tmp_path):
+    before = os.umask(0)
+    try:
+        agent.save(tmp_path / "new")
+    finally:
+        os.umask(before)
+    assert stat.S_IMODE((tmp_path / "new").stat().st_mode) == 0o600
+
+
+def test_a_write_that_is_refused_midway_keeps_the_old_file(agent, path):
+    resource, old = pytest.importorskip("resource"), path.read_bytes()
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(old) // 2, before[1]))
+    try:
+        with pytest.raises(onebit.ModelFileError, match=r"Cannot write .*too large"):
+            agent.save(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert (path.read_bytes(), list(path.parent.iterdir())) == (old, [path])
+
+
+def test_saving_copies_the_model_only_once(tmp_path):
+    agent = onebit.Classifier(range(500), policy="bpa", seed=0)
+    agent.learn(agent.choose(np.arange(1000.0)), True)
+    tracemalloc.start()
+    try:
+        agent.save(tmp_path / "large")
+        assert tracemalloc.get_traced_memory()[1] < 1.5 * (tmp_path / "large").stat().st_size
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("job", [onebit.Classifier, onebit.Tagger, onebit.Recommender])
+def test_a_file_holds_the_values_that_auto_starts_from_so_retuning_them_cannot_change_it(job):
+    arrays = model_file.decode(job(range(3))._encode(), "the model").arrays
+    if job is onebit.Recommender:
+        assert np.exp(arrays["policy.dials"][0]) == pytest.approx(auto_recommender.START_VARIANCES)
+        assert np.diag(arrays["policy.dial_covariances"][0]) == pytest.approx(auto_recommender.DOUBTS)
+        return
+    start = auto_classifier if job is onebit.Classifier else auto_tagger
+    assert arrays["policy.mixture"] == pytest.approx(start.START_WEIGHTS)
+    assert arrays["policy.mixture_covariance"] == pytest.approx(np.diag(start.START_VARIANCES))
+    assert arrays["policy.priors"] == pytest.approx(start.START_PRIORS)
 
 
 def test_a_small_file_that_claims_a_huge_model_is_refused_before_room_is_made(path):

@@ -169,7 +169,7 @@ class Agent(ABC):
         """Write the whole agent to one file, from which `onebit.load` resumes the very same run."""
         # A second lock keeps an older snapshot from landing last, yet lets others choose during the write.
         with self._saving:
-            model_file.write(path, self._encode())
+            model_file.write(path, self._copied())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return restore, (self._encode(), "The pickled agent")
@@ -362,10 +362,13 @@ class Agent(ABC):
 
         return finish
 
-    def _encode(self) -> bytes:
+    def _copied(self) -> Snapshot:
         with self._lock:
             finish = self._draft()
-        return model_file.encode(finish())
+        return finish()
+
+    def _encode(self) -> bytes:
+        return model_file.encode(self._copied())
 
     def _resume(self, snapshot: Snapshot, clock: Clock | None) -> None:
         saved, arrays = snapshot

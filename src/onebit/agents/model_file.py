@@ -20,6 +20,7 @@ import safetensors.numpy
 from onebit.agents.migrations import from_format_1
 from onebit.engine.state import State
 from onebit.errors import InputError, ModelFileError, quote
+from onebit.files import OWNER_ONLY, create_private
 
 FORMAT = 2
 
@@ -38,10 +39,14 @@ class MissingModelFile(ModelFileError, FileNotFoundError):
 
 
 def encode(snapshot: Snapshot) -> bytes:
-    description = np.frombuffer(json.dumps(snapshot.description, allow_nan=False).encode(), np.uint8)
-    stamp = {"onebit": f"format={FORMAT} sha256={_BLANK}"}
-    content = safetensors.numpy.save(snapshot.arrays | {"description": description}, stamp)
+    content = safetensors.numpy.save(*_unstamped(snapshot))
     return content.replace(_BLANK.encode(), hashlib.sha256(content).hexdigest().encode(), 1)
+
+
+def _unstamped(snapshot: Snapshot) -> tuple[State, dict[str, str]]:
+    """The tensors and the metadata, with zeros for the digest."""
+    description = np.frombuffer(json.dumps(snapshot.description, allow_nan=False).encode(), np.uint8)
+    return snapshot.arrays | {"description": description}, {"onebit": f"format={FORMAT} sha256={_BLANK}"}
 
 
 def decode(content: bytes, source: str) -> Snapshot:
@@ -85,20 +90,20 @@ def read(path: str | os.PathLike[str]) -> bytes:
         raise ModelFileError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def write(path: str | os.PathLike[str], content: bytes) -> None:
+def write(path: str | os.PathLike[str], snapshot: Snapshot) -> None:
     """Replace the file in one step, so that a crash leaves either the old model or the new."""
     target = _checked(path).resolve()
     draft = target.parent / f".onebit-{secrets.token_hex(8)}.tmp"
     try:
-        with draft.open("xb") as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(target, draft)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+        create_private(draft)
+        _fill(draft, snapshot)
+        with suppress(FileNotFoundError):
+            shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
         raise ModelFileError(f"Cannot write {path}: {error.strerror}.") from error
+    except safetensors.SafetensorError as error:
+        raise ModelFileError(f"Cannot write {path}: {error}.") from error
     finally:
         with suppress(OSError):
             draft.unlink()
@@ -108,6 +113,20 @@ def write(path: str | os.PathLike[str], content: bytes) -> None:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def _fill(path: Path, snapshot: Snapshot) -> None:
+    """With what `encode` gives, but straight from the arrays: in memory it takes several copies of them."""
+    tensors, metadata = _unstamped(snapshot)
+    safetensors.numpy.save_file(tensors, path, metadata)
+    path.chmod(OWNER_ONLY)  # safetensors may have put a file of its own there.
+    with path.open("r+b") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+        file.seek(0)
+        file.seek(file.read(_STAMP_WITHIN).index(_BLANK.encode()))
+        file.write(digest.encode())
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _checked(path: object) -> Path:

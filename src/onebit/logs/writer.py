@@ -11,13 +11,13 @@ from typing import Any
 
 from onebit.encoding.contexts import Numbers, Parsed, plain
 from onebit.errors import Error, InputError, quote
+from onebit.files import OWNER_ONLY
 from onebit.logs.stamp import FORMAT, START, is_own
 
 Name = str | int
 Record = dict[str, Any]
 
 _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
-_OWNER_ONLY = 0o600
 _encode = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=plain).encode
 
 
@@ -137,7 +137,7 @@ class FileWriter(Writer):
 
     def _append(self, records: Sequence[Record]) -> None:
         content, restart, self._restart = b"".join(map(line, records)), self._restart, True
-        file = os.open(self.path, _APPEND, _OWNER_ONLY)
+        file = os.open(self.path, _APPEND, OWNER_ONLY)
         try:
             status = os.fstat(file)
             if restart or (status.st_size == 0 and stat.S_ISREG(status.st_mode)):
