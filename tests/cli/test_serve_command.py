@@ -79,10 +79,15 @@ def test_a_password_is_never_printed(command, url):
 
 @pytest.mark.parametrize(
     "store",
-    ["postgresql:/me:hunter2@db/db", "me:hunter2@db", "password=hunter2", "postgresql://me:a@hunter2@db"],
+    [
+        "postgresql:/me:hunter2@db/db",
+        "me:hunter2@db",
+        "host=db;password=hunter2",
+        "postgresql://me:a@hunter2@db",
+    ],
 )
 def test_nor_from_a_mistyped_address(command, monkeypatch, store):
-    monkeypatch.setattr("onebit.service.database.create_engine", lambda *_, **__: pytest.fail("It went on."))
+    monkeypatch.setattr("onebit.service.postgres.create_engine", lambda *_, **__: pytest.fail("It went on."))
     assert "hunter2" not in mistake(command("serve", "--store", store))
 
 

@@ -9,13 +9,28 @@ from sqlalchemy import create_engine, make_url, text
 from onebit.service.core import Service
 
 
-@pytest.fixture
-def postgres():
-    """The URL of an empty schema, in the database that ONEBIT_TEST_POSTGRES names."""
-    if not (given := os.environ.get("ONEBIT_TEST_POSTGRES")):
+def url_in(variable):
+    if not (given := os.environ.get(variable)):
         give_up = pytest.fail if os.environ.get("ONEBIT_REQUIRE_POSTGRES") else pytest.skip
-        give_up("needs a PostgreSQL: set ONEBIT_TEST_POSTGRES to its URL")
-    url, schema = make_url(given), f"test_{uuid.uuid4().hex}"
+        give_up(f"needs a server: set {variable} to its URL")
+    return make_url(given)
+
+
+@pytest.fixture
+def postgres_url():
+    return url_in("ONEBIT_TEST_POSTGRES")
+
+
+@pytest.fixture
+def pgbouncer_url():
+    """Of one in transaction mode, before every database of that PostgreSQL."""
+    return url_in("ONEBIT_TEST_PGBOUNCER")
+
+
+@pytest.fixture
+def postgres(postgres_url):
+    """The URL of an empty schema, in the database that ONEBIT_TEST_POSTGRES names."""
+    url, schema = postgres_url, f"test_{uuid.uuid4().hex}"
     engine = create_engine(url.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT")
     with engine.connect() as connection:
         connection.execute(text(f"CREATE SCHEMA {schema}"))
