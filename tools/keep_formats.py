@@ -13,14 +13,14 @@ from tempfile import TemporaryDirectory
 
 import onebit
 from onebit.agents import model_file
+from onebit.agents.agent import KINDS
 from onebit.logs import stamp
 from onebit.policies.registry import catalogue
-from onebit.service import kinds
+from onebit.service import schema
 from onebit.service.core import Service
 from onebit.simulation.sweeping import results_file
 
 FOLDER = Path(__file__).resolve().parents[1] / "tests" / "promises" / "formats"
-STORE_FORMAT = 1
 CONTEXTS = [
     {"text": text, "seats": seats}
     for text, seats in [("charged twice", 2), ("it crashes", 9), ("a quote", 40)]
@@ -43,7 +43,7 @@ def write_models(folder: Path) -> dict:
     expected = {}
     for policy in catalogue():
         kind = policy.job
-        agent = kinds.build({"kind": kind, "policy": policy.name, "seed": 0, **SETTINGS[kind]})
+        agent = KINDS[kind](policy=policy.name, seed=0, **SETTINGS[kind])
         for context, right in list(zip(CONTEXTS, agent.actions, strict=True)) * 5:
             if policy.full_label:
                 agent.teach(context, [right] if kind == "tagger" else right)
@@ -93,7 +93,9 @@ def write_store(folder: Path) -> dict:
 
     async def play(service: Service, turn: int) -> None:
         for kind, settings in SETTINGS.items():
-            await service.create(kind, {"kind": kind, "seed": 0, **settings})
+            await service.create(
+                kind, {"kind": kind, "seed": 0, "max_pending": 1 + (kind == "recommender"), **settings}
+            )
             for place, context in enumerate(CONTEXTS):
                 decision = await service.choose(
                     kind, None if kind == "experiment" else context, None, f"{turn}/{place}"
@@ -101,11 +103,13 @@ def write_store(folder: Path) -> dict:
                 if place:
                     await service.feedback(kind, decision["id"], feedback(kind, decision["action"], "bugs"))
             await service.add_action(kind, f"new {turn}")
-            statuses[kind] = await service.status(kind)
+        await service.record("classifier", CONTEXTS[1], 7, 0.5, None, f"withdrawn {turn}")
+        await service.cancel("classifier", f"withdrawn {turn}")
         await service.teach("classifier", CONTEXTS[0], "billing")
         await service.remove_action("recommender", f"new {turn}")
         await service.rank("recommender", CONTEXTS[1], 2, None, f"page {turn}")
-        statuses["recommender"] = await service.status("recommender")
+        for kind in SETTINGS:
+            statuses[kind] = await service.status(kind)
 
     with TemporaryDirectory() as scratch:
         path = Path(scratch) / "live.db"
@@ -128,7 +132,7 @@ if __name__ == "__main__":
         f"models-{model_file.FORMAT}": write_models,
         f"log-{stamp.FORMAT}": write_log,
         f"sweep-{results_file._VERSION}": write_sweep,
-        f"store-{STORE_FORMAT}": write_store,
+        f"store-{schema.FORMAT}": write_store,
     }
     for name, write in writers.items():
         if (archive := FOLDER / f"{name}.zip").exists():

@@ -6,6 +6,7 @@ import uuid
 import pytest
 from sqlalchemy import create_engine, make_url, text
 
+from onebit.agents import model_file
 from onebit.service.core import Service
 
 
@@ -45,6 +46,18 @@ def postgres(postgres_url):
 def location(request, tmp_path):
     """An empty store, on each database."""
     return request.getfixturevalue("postgres") if request.param == "postgres" else str(tmp_path / "store.db")
+
+
+@pytest.fixture
+def learned():
+    """A model file's content less the ids of its decisions, which no two agents share, and their ages."""
+
+    def without_ids(content):
+        description, arrays = model_file.decode(content, "The model")
+        arrays = {name: array.tobytes() for name, array in arrays.items() if name != "ages"}
+        return description | {"ids": None, "lineage": None, "max_pending": None}, arrays
+
+    return without_ids
 
 
 class Server:

@@ -56,7 +56,7 @@ def ride_out(server, outage):
     server.choose("x", {"plan": "new"}, None, "retried")
     twin = restore(before, "twin")
     twin.learn(waiting, True)
-    twin.choose({"plan": "new"})
+    twin.choose({"plan": "new"}, id="retried")
     assert server.model("x") == twin._encode()
 
 

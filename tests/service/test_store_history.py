@@ -9,8 +9,7 @@ from sqlalchemy import func, select, update
 
 import onebit
 from onebit.agents.agent import restore
-from onebit.logs.own import read_own
-from onebit.service import kinds, replicas, schema
+from onebit.service import replicas, schema
 from onebit.service.database import Database
 from onebit.service.refusals import Conflict, NotFound, Unavailable
 
@@ -36,7 +35,8 @@ def play(servers, twin, kind, generator, waiting, rounds):
         server, draw = servers[generator.integers(len(servers))], generator.random()
         context = None if kind == "experiment" else {"word": f"w{generator.integers(9)}", "size": draw}
         if draw < 0.5 or not waiting:
-            decision, own = server.choose("x", context), twin.choose(context)
+            decision = server.choose("x", context)
+            own = twin.choose(context, id=decision["id"])
             assert json.loads(json.dumps([own.id, own.action, own.probability])) == list(decision.values())
             waiting.append(own)
         elif draw < 0.9:
@@ -50,8 +50,9 @@ def play(servers, twin, kind, generator, waiting, rounds):
             server.teach("x", context, answer := "b" if kind == "classifier" else ["b"])
             twin.teach(context, answer)
         elif kind == "recommender":
-            waiting += twin.rank(context, 2)
-            assert [each["id"] for each in server.rank("x", context, 2)] == [each.id for each in waiting[-2:]]
+            waiting += twin.rank(context, 2, id=str(draw))
+            ranked = server.rank("x", context, 2, None, str(draw))
+            assert [each["id"] for each in ranked] == [each.id for each in waiting[-2:]]
 
 
 @pytest.mark.parametrize("kind", SETTINGS)
@@ -116,7 +117,7 @@ def test_feedback_goes_to_the_action_given_out_even_if_a_replay_would_choose_ano
         connection.execute(update(schema.events).values(body=body))
     server.crash()
     agent = restore(start().model("x"), "x")
-    memo = agent._pending.memos[decision["id"]]
+    memo = agent._pending.choices[decision["id"]]
     slot = memo.arm if kind == "experiment" else memo.tags[0] if kind == "tagger" else memo.action
     assert agent._actions.names[slot] == other
 
@@ -133,41 +134,6 @@ def scalar(server, column):
         return connection.scalar(select(column))
 
 
-def test_the_default_reward_is_applied_once_across_restarts_and_servers(start, monkeypatch):
-    server = start()
-    server.create("x", SIMPLE | {"wait_seconds": 600, "default_reward": 0})
-    clicked, *silent = (server.choose("x")["id"] for _ in range(20))
-    server.feedback("x", clicked, 1)
-    server.crash()
-    servers, now = (start(), start()), time.time
-    assert servers[0].status("x")["pending"] == 19
-    monkeypatch.setattr(time, "time", lambda: now() + 601)
-    until(lambda: servers[0].status("x")["pending"] == 0)
-    servers[0].crash()
-    for server in start(), servers[1]:
-        assert [server.status("x")[name] for name in ("feedback", "timeouts")] == [20, 19]
-        assert restore(server.model("x"), "x")._learner.lessons == 20
-    server.feedback("x", silent[0], False)
-    with pytest.raises(Conflict, match="timed out"):
-        server.feedback("x", silent[0], True)
-
-
-@pytest.mark.parametrize(
-    "default", [{}, {"wait_seconds": 600, "default_reward": 0}], ids=["dropped", "defaulted"]
-)
-def test_past_max_pending_the_oldest_is_dropped_or_given_the_default(start, default):
-    server = start()
-    server.create("x", SIMPLE | {"max_pending": 3} | default)
-    oldest, *_ = (server.choose("x")["id"] for _ in range(5))
-    server.crash()
-    status = (server := start()).status("x")
-    assert [status[name] for name in ("pending", "timeouts", "dropped")] == (
-        [3, 2, 0] if default else [3, 0, 2]
-    )
-    with pytest.raises(Conflict if default else NotFound):
-        server.feedback("x", oldest, 1)
-
-
 def test_pruning_keeps_the_model_the_waiting_decisions_and_a_usable_log(start, monkeypatch):
     server, behind, now = start(retention_seconds=1), start(), time.time
     server.create("x", SIMPLE)
@@ -177,12 +143,13 @@ def test_pruning_keeps_the_model_the_waiting_decisions_and_a_usable_log(start, m
     late, answered = server.choose("x")["id"], server.choose("x")["id"]
     server.feedback("x", answered, 1)
     monkeypatch.setattr(time, "time", lambda: now() + 2)
-    until(lambda: scalar(server, func.count(schema.events.c.seq)) == 1)
+    until(lambda: scalar(server, func.count(schema.events.c.seq)) == 2)
     monkeypatch.setattr(time, "time", now)
     behind.feedback("x", late, 1)
+    assert scalar(server, func.min(schema.events.c.seq).filter(schema.events.c.kind == "choose")) is None
     server.feedback("x", server.choose("x", allowed=["new", "a"])["id"], 0)
     assert server.model("x") == behind.model("x") == start().model("x")
-    assert len(read_own(b"".join(server.log("x")), "log", None)) == 1
+    assert b"".join(server.log("x")).count(b'"probability"') == 1
 
 
 def test_the_exported_log_is_joined_and_goes_into_evaluate(start, tmp_path):
@@ -202,21 +169,22 @@ def test_the_exported_log_is_joined_and_goes_into_evaluate(start, tmp_path):
     for decision in decisions[:0:-1]:
         server.feedback("x", decision["id"], decision["action"] == "a")
     (path := tmp_path / "log.jsonl").write_bytes(b"".join(server.log("x")))
-    log = read_own(path.read_bytes(), "log", None)
-    assert [log.names[k] for k in log.actions] == [decision["action"] for decision in decisions[1:]]
-    assert log.offers.masks(slice(7, None), 3).sum(axis=1).tolist() == [2, 3, 2, 1]
-    assert set(log.items) == {"a", "b", "c"}
-    assert onebit.evaluate(path, "a").value == pytest.approx(1)
+    lines = [json.loads(line) for line in path.read_bytes().splitlines()]
+    assert lines[0].keys() >= {"job", "agent", "settings", "items"}
+    assert [(each["number"], each["action"]) for each in lines if "id" in each] == [
+        (number, decision["action"]) for number, decision in enumerate(decisions, 1)
+    ]
+    assert onebit.evaluate(path, "a", default_reward=decisions[0]["action"] == "a").value == pytest.approx(1)
 
 
-def test_an_agent_comes_from_a_model_file_with_its_waiting_decisions(start):
-    agent, server = kinds.build(SIMPLE), start()
+def test_an_agent_comes_from_a_model_file_with_its_waiting_decisions(start, learned):
+    agent, server = onebit.Classifier(NAMES, policy="bpa"), start()
     decision = agent.choose({"plan": "pro"})
     assert [server.create("x", {}, agent._encode()) for _ in range(2)] == [True, False]
     for _ in range(2):
         server.feedback("x", decision.id, True)
     agent.learn(decision, True)
-    assert server.model("x") == agent._encode()
+    assert learned(server.model("x")) == learned(agent._encode())
 
 
 def test_a_name_that_is_deleted_and_used_again_is_a_new_agent_on_every_server(start):

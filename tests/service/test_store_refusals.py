@@ -2,13 +2,11 @@
 
 import pytest
 
-from onebit import InputError
+from onebit import InputError, Recommender
 from onebit.agents.agent import restore
 from onebit.service import snapshots
-from onebit.service.kinds import build
 from onebit.service.memory import Limits
 from onebit.service.refusals import Conflict, NotFound, TooLarge
-from onebit.service.replica import Replica
 
 NAMES = ["a", "b", "c"]
 KINDS = {"classifier": {}, "tagger": {}, "recommender": {}, "experiment": {"objectives": {"x": "max"}}}
@@ -34,6 +32,19 @@ def refusals(kind):
     for id in "nul\0", "lone\ud800", "long" * 1000:
         yield InputError, "id", "choose", context, None, id
         yield InputError, "id", "feedback", id, 1
+    yield (
+        InputError,
+        "action",
+        "record",
+        context,
+        ["z"] if kind == "tagger" else "z",
+        [1] if kind == "tagger" else 1,
+    )
+    yield InputError, "probability", "record", context, *((["a"], [2]) if kind == "tagger" else ("a", 2))
+    yield Conflict, "id", "record", context, "a", None, None, "waiting"
+    yield NotFound, "id", "cancel", "never issued"
+    yield Conflict, "id", "cancel", "answered"
+    yield InputError, "expire", "expire", "waiting"
     yield Conflict, "action", "add_action", "a"
     yield TooLarge, "action", "add_action", "fourth"
     yield NotFound, "action", "remove_action", "z"
@@ -50,6 +61,8 @@ def refusals(kind):
         yield InputError, "features", "add_action", "fourth", ["red"]
     if kind in ("classifier", "tagger"):
         yield InputError, "answer", "teach", context, "z" if kind == "classifier" else ["a", "z"]
+        yield InputError, "context", "teach", "waiting", "a" if kind == "classifier" else ["a"]
+        yield InputError, "answer", "teach", None, "z" if kind == "classifier" else ["z"], "waiting"
         yield Conflict, "id", "teach", context, "a" if kind == "classifier" else ["a"], "taught"
     else:
         yield Conflict, "kind", "teach", context, "a"
@@ -78,7 +91,7 @@ def test_refusals_and_repeats_change_nothing(kind, start):
 
     crowd = [getattr(server.service, verb)("x", *arguments) for _, _, verb, *arguments in refusals(kind)]
     last, twin = server.together(*crowd, server.service.choose("x", context))[-1], restore(before, "twin")
-    assert last["id"] == twin.choose(context).id
+    twin.choose(context, id=last["id"])
     assert server.model("x") == twin._encode()
     assert server.healthy
 
@@ -90,6 +103,8 @@ def test_limits_on_agents_and_memory_change_nothing(start):
     before = server.model("x")
     with pytest.raises(TooLarge, match=r"^context"):
         server.choose("x", [0.5] * 200_000)
+    with pytest.raises(TooLarge, match=r"^context"):
+        server.choose("x", {"embedding": [0.5] * 200_000})
     with pytest.raises(TooLarge, match=r"^actions"):
         server.create("y", settings | {"actions": [*NAMES, "d"]})
     with pytest.raises(Conflict, match="policy"):
@@ -103,30 +118,26 @@ def test_limits_on_agents_and_memory_change_nothing(start):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_snapshot_is_of_its_moment_though_the_agent_goes_on(kind, monkeypatch):
-    monkeypatch.setattr(snapshots, "_A_SLICE", 3)
-    settings = {"kind": kind, "actions": NAMES, "seed": 0, **KINDS[kind]}
-    replica = Replica(build(settings), settings, 0.0)
+def test_a_snapshot_is_of_its_moment_though_the_agent_goes_on(kind, start):
+    server, settings = start(), {"kind": kind, "actions": NAMES, "seed": 0, **KINDS[kind]}
+    server.create("x", settings)
 
     def choose(number):
         context = None if kind == "experiment" else " ".join(f"w{each}" for each in range(number))
-        replica.apply("choose", f"id{number}", number, {"context": context, "allowed": None, "count": 1})
+        server.choose("x", context, None, f"id{number}")
 
     for number in range(10):
         choose(number)
-    draft, then = (
-        snapshots.Draft(replica),
-        (replica.agent._encode(), replica.waiting.copy(), replica.tallies.report()),
-    )
-    replica.apply("feedback", "id4", 11, {"reward": REWARDS[kind][0]})
+    replica = server.service._replicas.held["x"].replica
+    draft, then = snapshots.Draft(replica), (server.model("x"), replica.tallies.report(), 10)
+    server.feedback("x", "id4", REWARDS[kind][0])
     choose(12)
-    saved = draft.finish()
-    resumed = snapshots.resume("x", saved, settings)
-    assert (saved.model, resumed.waiting, resumed.tallies.report(), resumed.seq) == (*then, 10)
+    resumed = snapshots.resume("x", draft.finish(), settings)
+    assert (resumed.agent.draft()(), resumed.tallies.report(), resumed.seq) == then
 
 
 def test_a_model_file_whose_weights_give_no_probabilities_is_refused(start):
-    agent = build({"kind": "recommender", "actions": NAMES})
+    agent = Recommender(NAMES)
     agent.learn(agent.choose(), 1)
     agent._learner.state["policy.records"][...] = -1
     with pytest.raises(InputError, match="no probabilities"):

@@ -15,6 +15,7 @@ import numpy as np
 
 from onebit.agents import model_file
 from onebit.agents.actions import Actions, Name, check_name
+from onebit.agents.cost import Cost, Veto
 from onebit.agents.decisions import Counts, Decision, check_id, id_of, new_prefix
 from onebit.agents.model_file import Snapshot
 from onebit.agents.pending import Clock, Pending
@@ -57,6 +58,8 @@ class Agent(ABC):
     _learner: Learner
     _LEARNED: ClassVar[tuple[str, ...]] = ("_actions", "_learner")
     """The attributes that learning may change."""
+    _veto: Veto | None = None
+    """A host's, for the length of one call."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -222,6 +225,49 @@ class Agent(ABC):
     @abstractmethod
     def _choices_from(self, snapshot: Snapshot) -> Iterable[Any]: ...
 
+    # What each job tells a host, through `HostedAgent`. Rewards here have been checked.
+
+    @classmethod
+    def _from_json(cls, arguments: dict[str, Any]) -> Self:
+        return cls(**arguments)
+
+    @classmethod
+    def _least_cost(cls, policy: Policy, arguments: Mapping[str, Any]) -> Cost:
+        """For arguments with which the making itself would take much time or memory."""
+        return Cost(0, 0.0)
+
+    @abstractmethod
+    def _cost(self, *, more_actions: int = 0, picks: int = 1) -> Cost: ...
+
+    def _cost_with(self, name: Name, features: Any) -> Cost:
+        if features is not None:
+            raise InputError("only a recommender's actions have features.")
+        return self._cost(more_actions=1)
+
+    def _stored_cost(self) -> Cost | None:
+        """For a model that grows as it learns, and so cannot be stopped at the moment when it does."""
+        return None
+
+    def _cap_names(self, fits: Callable[[Cost], bool]) -> None:  # noqa: B027
+        """For a job whose contexts bring new words."""
+
+    @abstractmethod
+    def _check_context(self, context: Any) -> None: ...
+
+    @abstractmethod
+    def _warm_up(self, decision: Decision[Any, Any]) -> None:
+        """Use each compiled step that `choose` has not."""
+
+    def _same_reward(self, first: Any, second: Any) -> bool:
+        return bool(first == second)
+
+    def _score(self, choice: Any, reward: Any) -> float | None:
+        return float(reward)
+
+    def _offered_part(self, action: Any, probability: Any, reward: Any) -> tuple[Any, Any, Any] | None:
+        """Of a past decision and its reward, what concerns the actions that there still are."""
+        return (action, probability, reward) if action in self._actions.slots else None
+
     # The steps that all jobs share. Those without a lock of their own are called under it.
 
     def _before_deciding(self, id: str | None) -> None:
@@ -329,10 +375,12 @@ class Agent(ABC):
 
     def _start_log(self, path: object, features: Mapping[Name, Record] | None = None) -> None:
         lineage = self._lineage or secrets.token_hex(8)
+        actions = {name: (features or {}).get(name, {}) for name in self.actions}
+        self._log, self._lineage = FileWriter(path, self._log_start(lineage), actions), lineage
+
+    def _log_start(self, lineage: str) -> Record:
         waiting = {"wait_seconds": self.wait_seconds, "default_reward": self._default_reward}
-        about = {"job": self.kind, "agent": lineage, "settings": self._log_settings() | waiting}
-        self._log = FileWriter(path, about, {name: (features or {}).get(name, {}) for name in self.actions})
-        self._lineage = lineage
+        return {"job": self.kind, "agent": lineage, "settings": self._log_settings() | waiting}
 
     def _draft(self, *, with_pending: bool = True) -> Callable[[], Snapshot]:
         """A quick copy. The function that it returns does the slow part, and needs no lock."""

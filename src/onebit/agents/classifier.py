@@ -124,6 +124,13 @@ class Classifier(ContextualAgent[ClassifierLearner, ActionChoice]):
             raise InputError(f"A Classifier's feedback is True or False (or 1 or 0), not {quote(feedback)}.")
         return bool(feedback)
 
+    def _reward_for(self, action: Name, answer: Name) -> bool:
+        return action == answer
+
+    def _warm_up(self, decision: Decision[Any, Any]) -> None:
+        self.learn(decision, False)
+        self.teach(None, self.predict())
+
     def _update(self, choice: ActionChoice, reward: bool) -> None:
         if choice.number > self._actions.changed_after or self._still_offered(choice)[choice.action]:
             self._learner.learn(choice, reward)

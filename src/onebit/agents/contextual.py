@@ -1,7 +1,7 @@
 """What the agents that decide from a context share: actions, columns, a learner and pending decisions."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from numbers import Integral
 from typing import Any, Generic, NoReturn, Self, TypeVar, cast
@@ -11,11 +11,12 @@ import numpy as np
 from onebit.agents.actions import Actions, Name, check_name, listed
 from onebit.agents.agent import Agent
 from onebit.agents.choices import Choice, ScoredChoice
+from onebit.agents.cost import Cost, contextual_steps
 from onebit.agents.decisions import Decision, looks_issued
 from onebit.agents.explanations import Explanation, explain
 from onebit.agents.learner import Learner
 from onebit.agents.model_file import Snapshot
-from onebit.encoding.contexts import Parsed, parse
+from onebit.encoding.contexts import Numbers, Parsed, parse
 from onebit.encoding.encoder import Encoder
 from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.arrays import Flags, Scores
@@ -118,9 +119,9 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         return cast(Scores, self._learner.scores)
 
     def _context_to_teach(self, context: Any) -> Parsed:
-        if isinstance(context, Decision) or (
-            isinstance(context, str) and (context in self._pending.choices or looks_issued(context))
-        ):
+        is_id = isinstance(context, str) and (context in self._pending.choices or looks_issued(context))
+        # What a host replays was a context when it was taught, whatever ids there are now.
+        if isinstance(context, Decision) or (is_id and not self._is_hosted):
             raise InputError(
                 f"teach takes a context, and {quote(context)} is a decision. Give that its feedback with "
                 "learn, and then teach the context that it had."
@@ -149,7 +150,35 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
 
     def _widen(self, columns: int) -> None:
         """Make room for what is new in a context. This is a call's last chance to refuse."""
+        if self._veto and columns > self._learner.features:
+            self._veto(self._cost(features=columns))
         self._learner.widen(columns, self._encoder.vocabulary.limit)
+
+    def _cost(
+        self, *, more_actions: int = 0, picks: int = 1, features: int = 0, policy: Policy | None = None
+    ) -> Cost:
+        learner, policy = self._learner, policy or self.policy
+        slots = max(len(self._actions.slots) + more_actions, learner.actions)
+        features = max(features, learner.features)
+        needed = max(learner.bytes_needed(policy, slots, features), self._model_bytes())
+        return Cost(needed, contextual_steps(policy, slots, features, picks))
+
+    def _stored_cost(self) -> Cost | None:
+        return Cost(self._model_bytes(), 0.0) if self._learner._storage else None
+
+    def _model_bytes(self) -> int:
+        return sum(array.nbytes for array in self._learner.state.values())
+
+    def _cap_names(self, fits: Callable[[Cost], bool]) -> None:
+        room = self._encoder.vocabulary.limit
+        while room > 1 and not fits(self._cost(features=2 * room)):
+            room //= 2
+        self._encoder.vocabulary.narrow(room)
+
+    def _check_context(self, context: Any) -> None:
+        self._encoder.check_form(parsed := parse(context))
+        if not isinstance(parsed, Numbers):
+            self._encoder.needed(self._encoder.read(parsed, learn=True))
 
     def _learned(self, choice: Choice) -> None:
         self._encoder.learned(choice.indices - self._learner.first_column)

@@ -11,6 +11,7 @@ import numpy as np
 
 from onebit.agents.actions import Actions, Name, check_name, listed
 from onebit.agents.agent import Agent, LogPath
+from onebit.agents.cost import Cost, experiment_steps
 from onebit.agents.decisions import Decision
 from onebit.agents.experiment_learner import ExperimentLearner
 from onebit.agents.experiment_result import ExperimentResult, caveat, result_of
@@ -188,6 +189,34 @@ class Experiment(Agent):
     def _withdraw(self, choice: _Choice) -> None:
         if self._actions.still_holds(choice.arm, choice.number):
             self._learner.withdraw(choice.arm)
+
+    @classmethod
+    def _from_json(cls, arguments: dict[str, Any]) -> Self:
+        objectives = {
+            name: Objective(**each) if isinstance(each, dict) else each
+            for name, each in arguments["objectives"].items()
+        }
+        return super()._from_json(arguments | {"objectives": objectives})
+
+    @classmethod
+    def _least_cost(cls, policy: Policy, arguments: Mapping[str, Any]) -> Cost:
+        return Cost(0, experiment_steps(policy, len(arguments["actions"]), len(arguments["objectives"])))
+
+    def _cost(self, *, more_actions: int = 0, picks: int = 1) -> Cost:
+        slots = max(len(self._actions.slots) + more_actions, len(self._actions.names))
+        shape = self.policy, slots, len(self._objectives.names)
+        return Cost(self._learner.bytes_needed(*shape), experiment_steps(*shape))
+
+    def _check_context(self, context: Any) -> None:
+        _allowed_without(context, None)
+
+    def _warm_up(self, decision: Decision[Any, Any]) -> None:
+        lowest = {name: each.low or 0.0 for name, each in self._objectives.declared.items()}
+        self._take_feedback(decision, lowest)
+        self.result()
+
+    def _score(self, choice: _Choice, reward: dict[str, float]) -> float:
+        return reward[self._objectives.names[0]]
 
     def _table_reader(self) -> Any:
         from onebit.logs.table_histories import of_measurements

@@ -69,10 +69,10 @@ class Pending(Generic[Choice]):
         if len(self.timed_out) > self.limit:
             self.timed_out.popitem(last=False)
 
-    def overdue(self) -> Iterator[str]:
+    def overdue(self, grace_seconds: float = 0.0) -> Iterator[str]:
         """The oldest id, for as long as it has waited too long. The caller must remove each."""
         if self.wait_seconds:
-            latest = self._now() - 1000 * self.wait_seconds
+            latest = self._now() - 1000 * (self.wait_seconds + grace_seconds)
             while self.choices and self._since[id := next(iter(self.choices))] <= latest:
                 yield id
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from onebit.agents.actions import Name, listed
 from onebit.agents.agent import LogPath
 from onebit.agents.choices import Pick
 from onebit.agents.contextual import ContextualAgent
+from onebit.agents.cost import Cost
 from onebit.agents.decisions import Decision, check_id, ranked_id
 from onebit.agents.early_yeses import EarlyYeses
 from onebit.agents.items import Items, parse_features
@@ -21,6 +22,7 @@ from onebit.encoding.encoder import Encoder
 from onebit.errors import InputError, quote
 from onebit.logs.writer import Record, described
 from onebit.policies import Policy
+from onebit.policies.base import RecommenderPolicy, Setting
 
 
 class Recommender(ContextualAgent[RecommenderLearner, Pick]):
@@ -229,6 +231,25 @@ class Recommender(ContextualAgent[RecommenderLearner, Pick]):
 
     def _add_logged(self, name: Name, features: Any) -> None:
         self.add_action(name, features if self._items.width else None)
+
+    @classmethod
+    def _least_cost(cls, policy: Policy, arguments: Mapping[str, Any]) -> Cost:
+        actions = arguments["actions"]
+        features = actions.values() if isinstance(actions, Mapping) else ()
+        width = max((len(each) for each in features if isinstance(each, list)), default=0)
+        placed = cast(RecommenderPolicy, policy)._placed(Setting(item_features=width))
+        return Cost(RecommenderLearner.bytes_needed(placed, len(actions), 0), 0.0)
+
+    def _cost_with(self, name: Name, features: Any) -> Cost:
+        width = self._items.width_with(name, parse_features(name, features), self._learner.actions + 1)
+        policy = self._learner.policy
+        return self._cost(
+            more_actions=1, policy=policy._placed(policy._setting._replace(item_features=width))
+        )
+
+    def _warm_up(self, decision: Decision[Any, Any]) -> None:
+        self.learn(decision, 0.0)
+        self.predict()
 
     def _log_settings(self) -> Record:
         return super()._log_settings() | {"half_life": self.half_life}

@@ -154,13 +154,27 @@ class Tagger(ContextualAgent[TaggerLearner, SetChoice]):
 
     def _check_update(self, choice: SetChoice, reward: list[Name]) -> None:
         super()._check_update(choice, reward)
-        for name in reward:
-            if name not in choice.names:
-                raise InputError(
-                    f"{quote(name)} was not proposed; this decision had {quote(list(choice.names))}. "
-                    "Feedback names the proposed tags that were right. "
-                    "To give all the right tags, use teach(context, answer)."
-                )
+        _check_proposed(reward, choice.names)
+
+    def _same_reward(self, first: list[Name], second: list[Name]) -> bool:
+        return set(first) == set(second)
+
+    def _score(self, choice: SetChoice, reward: list[Name]) -> float | None:
+        """The share of the proposed tags that were right."""
+        return len(set(reward)) / len(choice.names) if choice.names else None
+
+    def _reward_for(self, action: list[Name], answer: list[Name]) -> list[Name]:
+        return [name for name in action if name in answer]
+
+    def _offered_part(self, action: Any, probability: Any, reward: Any) -> tuple[Any, Any, Any]:
+        _check_proposed(reward, action)
+        places = [place for place, name in enumerate(action) if name in self._actions.slots]
+        tags = [action[place] for place in places]
+        return tags, probability and [probability[place] for place in places], self._reward_for(tags, reward)
+
+    def _warm_up(self, decision: Decision[Any, Any]) -> None:
+        self.learn(decision, [])
+        self.teach(None, self.predict())
 
     def _update(self, choice: SetChoice, reward: list[Name]) -> None:
         right = np.fromiter(map(set(reward).__contains__, choice.names), np.bool_, len(choice.names))
@@ -192,6 +206,16 @@ class Tagger(ContextualAgent[TaggerLearner, SetChoice]):
             if not len(set(choice.names)) == len(choice.names) == len(choice.tags):
                 raise ValueError("a pending decision does not have a name for each tag")
             yield choice
+
+
+def _check_proposed(reward: list[Name], proposed: Sequence[Name]) -> None:
+    for name in reward:
+        if name not in proposed:
+            raise InputError(
+                f"{quote(name)} was not proposed; this decision had {quote(list(proposed))}. "
+                "Feedback names the proposed tags that were right. "
+                "To give all the right tags, use teach(context, answer)."
+            )
 
 
 def _capped(policy: Policy, max_tags: int) -> Policy:

@@ -15,9 +15,11 @@ from sqlalchemy import Connection
 from onebit.errors import Error
 from onebit.service import store
 from onebit.service.database import Database
+from onebit.service.journal import Journal
 from onebit.service.memory import Limits
 from onebit.service.refusals import NotFound, Unavailable
 from onebit.service.replicas import Held, Replicas
+from onebit.service.store import AgentRow
 from onebit.service.turn import Turn
 
 _LARGEST_GROUP = 256
@@ -52,6 +54,8 @@ class Committer:
         self._queue: queue.SimpleQueue[list[Request]] = queue.SimpleQueue()
         self._busy_since: float | None = None
         self._closed = False
+        self.draining = False
+        """Whether the server has stopped taking requests, and only finishes those that it has."""
 
     def start(self, reply: Callable[[list[Request]], None], tick: Callable[[], None]) -> None:
         """Both are called from the thread: `reply` with finished requests, and `tick` now and then."""
@@ -80,6 +84,8 @@ class Committer:
         if not self.failing:
             _log.error("The store %s has failed: %s", self._database.name, error.__cause__)
         self.failing = True
+        for held in self._replicas.held.copy().values():
+            held.clock.interrupt()
 
     def note_write(self) -> None:
         if self.failing:
@@ -144,7 +150,7 @@ class Committer:
         self, by_name: dict[str, list[Request]], write: bool, changed: list[str], unloaded: list[str]
     ) -> None:
         wrote = False
-        with self._database.transaction(write=write) as connection:
+        with store.transaction(self._database, write=write) as connection:
             rows = store.find(connection, by_name, lock=write)
             for name, requests in by_name.items():
                 if name not in rows:
@@ -155,34 +161,45 @@ class Committer:
                 held = self._replicas.current(connection, rows[name])
                 if held is None:
                     unloaded.append(name)
-                if held and self._take_turn(connection, held, requests):
+                if held and self._take_turn(connection, rows[name], held, requests):
                     wrote = True
                 else:
                     changed.pop()
         if wrote:
             self.note_write()
 
-    def _take_turn(self, connection: Connection, held: Held, requests: list[Request]) -> bool:
+    def _take_turn(self, connection: Connection, row: AgentRow, held: Held, requests: list[Request]) -> bool:
         """Whether it added events."""
+        replica, agent, now = held.replica, held.replica.agent, time.time()
         keys = {key for request in requests for key in request.keys}
-        keys |= {
-            each.answers for each in requests if each.answers and each.answers not in held.replica.waiting
-        }
-        turn = Turn(held.replica, store.keyed(connection, held.id, keys), self._limits, time.time())
+        keys |= {each.answers for each in requests if each.answers and each.answers not in agent.pending}
+        journal = Journal(connection, row, keys, any_spilled=replica.spilled > 0)
+        agent.clock.seconds = max(agent.clock.seconds, row.clock)
+        runs = (
+            agent.wait_seconds
+            and not (self.failing or self.draining)
+            and any(each.writes for each in requests)
+        )
+        if runs:
+            agent.clock.seconds = held.clock.advance(
+                agent.clock.seconds, row.clock_time, now, replica.pending
+            )
+        turn = Turn(replica, journal, self._limits, now, held.clock)
         for request in requests:
             if request.abandoned:
                 continue
-            started = time.perf_counter()
+            started, seq = time.perf_counter(), replica.seq
             try:
                 request.result = request.serve(turn)
             except Error as error:
                 # Its frames lead back to the request, a cycle that would keep large bodies in memory.
                 request.error, error.__context__ = error.with_traceback(None), None
             else:
-                held.work_seconds += request.writes * (time.perf_counter() - started)
-        if turn.events:
-            store.append(connection, held.id, turn.events)
-        return bool(turn.events)
+                held.work_seconds += (replica.seq > seq) * (time.perf_counter() - started)
+        journal.write()
+        if runs or journal.events:
+            store.advance(connection, row.id, replica.seq, agent.clock.seconds, now)
+        return bool(journal.events)
 
     def _resume(self, requests: list[Request], load: Any) -> None:
         error = (

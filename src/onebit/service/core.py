@@ -10,13 +10,12 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
-from onebit.agents.agent import restore
+from onebit.agents.hosting import HostedAgent
 from onebit.errors import InputError, ModelFileError, quote
-from onebit.service import export, intake, kinds, memory, store
+from onebit.service import export, intake, store
 from onebit.service.committer import Committer, Request
 from onebit.service.database import Database
 from onebit.service.events import CHOOSE, RANK, Body
-from onebit.service.kinds import AnyAgent
 from onebit.service.memory import Limits
 from onebit.service.refusals import Conflict, NotFound, TooLarge, Unavailable
 from onebit.service.replica import Replica
@@ -39,6 +38,11 @@ class Service:
         self, location: str, limits: Limits | None = None, *, retention_seconds: float | None = None
     ) -> None:
         self.limits, self.database = limits or Limits(), Database(location)
+        try:
+            store.claim(self.database)
+        except Unavailable as error:
+            self.database.close()
+            raise InputError(f"Cannot use the store {self.database.name}: {error.__cause__}") from None
         self._replicas = Replicas(self.database)
         self._committer = Committer(self.database, self._replicas, self.limits)
         self._upkeep = Upkeep(self.database, self._replicas, self._committer, retention_seconds)
@@ -46,10 +50,14 @@ class Service:
 
     def start(self) -> None:
         """Load every agent, and begin to serve."""
-        with self.database.transaction(write=False) as connection:
+        with store.transaction(self.database, write=False) as connection:
             rows = store.all_agents(connection)
         wait([self._replicas.load(row.name) for row in rows])
         self._committer.start(intake.reply, self._upkeep.tick)
+
+    def drain(self) -> None:
+        """Say that no new request can reach it, so that it stops the waiting clock."""
+        self._committer.draining = True
 
     def stop(self) -> None:
         self._committer.stop()
@@ -69,14 +77,14 @@ class Service:
     def counts(self) -> dict[str, dict[str, int]]:
         """For each loaded agent, without asking the store. They may lag another server by a moment."""
         replicas = {name: held.replica for name, held in self._replicas.held.copy().items()}
-        tallies = "decisions", "feedback", "timeouts", "dropped"
+        tallies = "decisions", "feedback", "timeouts", "late", "cancelled", "dropped"
         return {
-            name: {tally: getattr(each.tallies, tally) for tally in tallies} | {"pending": len(each.waiting)}
+            name: {tally: getattr(each.tallies, tally) for tally in tallies} | {"pending": each.pending}
             for name, each in replicas.items()
         }
 
     async def create(self, name: str, settings: Body, model: bytes | None = None) -> bool:
-        """False if it exists with the same settings. With a model file, those are only the service's own."""
+        """False if it exists with the same settings. With a model file, those override its own."""
         return await asyncio.to_thread(self._create, name, settings, model)
 
     async def delete(self, name: str) -> None:
@@ -89,8 +97,9 @@ class Service:
 
     async def log(self, name: str) -> Iterator[bytes]:
         """The pieces are read from the store as they are asked for, so iterate in a thread."""
+        about = await self._turn(name, lambda turn: turn.agent.log_start(), False)
         row, origin = await self._ask(lambda connection: _row_and_origin(connection, name), write=False)
-        return export.pages(self.database, row, origin)
+        return export.pages(self.database, row, origin, about)
 
     async def choose(
         self, name: str, context: Any = None, allowed: Names = None, id: str | None = None
@@ -107,6 +116,28 @@ class Service:
         return await self._turn(
             name, lambda turn: turn.rank(context, k, allowed, id), True, keys_of(RANK, id, k)
         )
+
+    async def record(
+        self,
+        name: str,
+        context: Any,
+        action: Any,
+        probability: Any = None,
+        allowed: Names = None,
+        id: str | None = None,
+    ) -> Body:
+        return await self._turn(
+            name,
+            lambda turn: turn.record(context, action, probability, allowed, id),
+            True,
+            keys_of(CHOOSE, id, 1),
+        )
+
+    async def cancel(self, name: str, id: str) -> None:
+        await self._turn(name, lambda turn: turn.cancel(id), True, answers=id)
+
+    async def expire(self, name: str, id: str) -> None:
+        await self._turn(name, lambda turn: turn.expire(id), True, answers=id)
 
     async def feedback(self, name: str, id: str, reward: Any) -> None:
         await self._turn(name, lambda turn: turn.feedback(id, reward), True, answers=id)
@@ -130,7 +161,7 @@ class Service:
         return await self._turn(name, Turn.result, False)
 
     async def model(self, name: str) -> bytes:
-        return bytes(await self._turn(name, lambda turn: turn.agent._encode(), False))
+        return await asyncio.to_thread(await self._turn(name, lambda turn: turn.agent.draft(), False))
 
     def _turn(
         self,
@@ -150,34 +181,44 @@ class Service:
 
     async def _ask(self, statements: Callable[[Connection], Reply], *, write: bool) -> Reply:
         def run() -> Reply:
-            with self.database.transaction(write=write) as connection:
+            with store.transaction(self.database, write=write) as connection:
                 return statements(connection)
 
         return await asyncio.to_thread(run)
 
     def _create(self, name: str, settings: Body, model: bytes | None) -> bool:
         store.check_key(name, "name")
-        if (settings.get("wait_seconds") is None) != (settings.get("default_reward") is None):
-            raise InputError("wait_seconds and default_reward go together. Give both, or neither.")
         if model is not None:
             settings = settings | {"model": hashlib.sha256(model).hexdigest()}
-        with self.database.transaction(write=False) as connection:
+        with store.transaction(self.database, write=False) as connection:
             if self._exists(connection, name, settings):
                 return False
-        try:
-            agent: AnyAgent = kinds.build(settings) if model is None else restore(model, "The body")
-        except ModelFileError as error:
-            raise InputError(str(error)) from None
-        memory.admit(agent, self.limits)
-        now = time.time()
-        first = Draft(Replica(agent, settings, now)).finish()
-        kinds.rehearse(agent, settings.get("default_reward"))
-        with self.database.transaction(write=True) as connection:
+        agent, now = self._new_agent(settings, model), time.time()
+        first = Draft(Replica(agent, now)).finish()
+        agent.warm_up()
+        with store.transaction(self.database, write=True) as connection:
             self.database.lock_catalogue(connection)
             if self._exists(connection, name, settings):
                 return False
             store.create(connection, name, Origin(settings, agent.kind, list(agent.actions), now), first)
         return True
+
+    def _new_agent(self, settings: Body, model: bytes | None) -> HostedAgent:
+        veto = self.limits.veto("actions")
+        if model is None:
+            self.limits.check_actions(len(settings["actions"]), "actions")
+            agent = HostedAgent.build(settings, veto)
+        else:
+            try:
+                agent = HostedAgent.from_file(model, "The body", waiting=settings)
+            except ModelFileError as error:
+                raise InputError(str(error)) from None
+            self.limits.check_actions(len(agent.actions), "actions")
+            for id in agent.pending:  # Its timeout will be stored under it.
+                store.check_key(id, "body")
+        veto(agent.cost())
+        agent.cap_names(self.limits.fits)
+        return agent
 
     def _exists(self, connection: Connection, name: str, settings: Body) -> bool:
         """Refuses a name that has other settings, and a new one past the limit."""

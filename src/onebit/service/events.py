@@ -3,10 +3,19 @@
 import json
 from typing import Any, NamedTuple
 
-CHOOSE, RANK = DECISIONS = "choose", "rank"
-"""The body has `context`, `allowed` and `decisions`, each of those an [id, action, probability]."""
-FEEDBACK, TIMEOUT = REWARDS = "feedback", "timeout"
-"""The body has `reward`."""
+import onebit
+
+VERSION = str(onebit.__version__)
+
+CHOOSE, RANK, RECORD = DECISIONS = "choose", "rank", "record"
+"""The body has `context`, `allowed`, `decisions`, each of those an [id, action, probability], and the first
+one's `number`. It may have `spilled`, the ids of older decisions that left memory to make room."""
+FEEDBACK, TIMEOUT, LATE = REWARDS = "feedback", "timeout", "late"
+"""The body has `reward`. If the decision had left memory, it has that too, as `spilled`."""
+CANCEL = "cancel"
+"""The body has the decision's `action`, if the store had it."""
+ENDINGS = FEEDBACK, TIMEOUT, CANCEL
+"""A decision waits until one of these."""
 ADD, REMOVE = CHANGES = "add", "remove"
 """The body has `action`, and may have `features`."""
 TEACH = "teach"
@@ -24,3 +33,5 @@ class Event(NamedTuple):
     key: str | None
     """The id that the client knows it by."""
     body: str
+    clock: float | None
+    """The agent's waiting clock. Store format 1 had none, and waited by `time`."""

@@ -1,8 +1,19 @@
 """Why the service turns a request down. Bad values raise the library's own InputError."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
-from onebit.errors import Error, quote
+from onebit.errors import Error, InputError, quote
+
+
+@contextmanager
+def field(name: str) -> Iterator[None]:
+    """Have the library's refusals name the field of the request that they concern."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
 
 
 class NotFound(Error):

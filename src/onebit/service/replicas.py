@@ -3,15 +3,16 @@
 import logging
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from onebit.service import kinds, snapshots, store
+from onebit.service import snapshots, store
 from onebit.service.database import Database
 from onebit.service.refusals import Unavailable
 from onebit.service.replica import Replica
 from onebit.service.store import AgentRow
+from onebit.service.waiting import WaitingClock
 
 REPLAY_SECONDS = 2.0
 """A snapshot is due once the events since the last took this long to apply, which bounds a restart."""
@@ -30,6 +31,7 @@ class Held:
     work_seconds: float = 0.0
     snapshot_seconds: float = 0.0
     saving: Future[None] | None = None
+    clock: WaitingClock = field(default_factory=WaitingClock)
 
     @property
     def is_saving(self) -> bool:
@@ -51,7 +53,7 @@ class Replicas:
         self._loaders = ThreadPoolExecutor(2, "onebit-load")
         self._saver = ThreadPoolExecutor(1, "onebit-save")
         self._loads: dict[str, Future[None]] = {}
-        self._rehearsed: set[tuple[str, str]] = set()
+        self._warm: set[tuple[str, str]] = set()
 
     def close(self) -> None:
         self._loaders.shutdown(cancel_futures=True)
@@ -93,7 +95,7 @@ class Replicas:
 
     def _store(self, held: Held, draft: snapshots.Draft) -> None:
         started, saved = time.thread_time(), draft.finish()
-        with self._database.transaction(write=True) as connection:
+        with store.transaction(self._database, write=True) as connection:
             store.save(connection, held.id, saved)
         held.saved = max(held.saved, saved.seq)
         held.snapshot_seconds += time.thread_time() - started
@@ -101,7 +103,7 @@ class Replicas:
     def _load(self, name: str) -> None:
         if name in self.held:
             return
-        with self._database.transaction(write=False) as connection:
+        with store.transaction(self._database, write=False) as connection:
             row = store.find(connection, [name], lock=False).get(name)
             if row is None:
                 return
@@ -110,13 +112,15 @@ class Replicas:
             return
         try:
             held = Held(row.id, snapshots.resume(name, saved, origin.settings), saved.seq)
-            if (code := (held.replica.agent.kind, str(held.replica.agent.policy))) not in self._rehearsed:
-                kinds.rehearse(held.replica.agent, None)
-                self._rehearsed.add(code)
-            with self._database.transaction(write=False) as connection:
+            if (code := (held.replica.agent.kind, held.replica.agent.policy)) not in self._warm:
+                held.replica.agent.warm_up()
+                self._warm.add(code)
+            with store.transaction(self._database, write=False) as connection:
                 if self._follow(connection, row, held):
                     self.held[name] = held
-                elif store.find(connection, [name], lock=False).get(name) == row:
+                elif (now := store.find(connection, [name], lock=False).get(name)) and _same_history(
+                    now, row
+                ):
                     raise LookupError(f"event {held.replica.seq + 1} is missing")
         except Unavailable:
             raise
@@ -138,6 +142,10 @@ class Replicas:
                 replica.replay(event)
             held.work_seconds += time.perf_counter() - started
         return True
+
+
+def _same_history(first: AgentRow, second: AgentRow) -> bool:
+    return first._replace(clock=second.clock, clock_time=second.clock_time) == second
 
 
 def _report(saving: Future[None]) -> None:

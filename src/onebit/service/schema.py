@@ -2,10 +2,17 @@
 
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, String, Table, Text
 
+from onebit.service.events import VERSION
+
+FORMAT = 2
+
 metadata = MetaData()
 
+# One row: the only version of onebit that may use the store.
+writer = Table("onebit_writer", metadata, Column("version", String, nullable=False))
+
 agents = Table(
-    "onebit_agents",
+    "onebit_catalogue",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("name", String, nullable=False, unique=True),
@@ -14,6 +21,9 @@ agents = Table(
     Column("head", BigInteger, nullable=False),
     Column("saved", BigInteger, nullable=False),
     Column("pruned", BigInteger, nullable=False),
+    # The waiting clock, and the time of day at which a server last moved it.
+    Column("clock", Double, nullable=False, server_default="0"),
+    Column("clock_time", Double, nullable=False, server_default="0"),
     sqlite_autoincrement=True,  # An id must never come back, or a server would take a new agent for the old.
 )
 
@@ -24,6 +34,7 @@ snapshots = Table(
     Column("seq", BigInteger, nullable=False),
     Column("model", LargeBinary, nullable=False),
     Column("ledger", LargeBinary, nullable=False),
+    Column("version", String, default=VERSION, onupdate=VERSION),
 )
 
 events = Table(
@@ -35,5 +46,18 @@ events = Table(
     Column("time", Double, nullable=False),
     Column("key", String),
     Column("body", Text, nullable=False),
+    Column("clock", Double),
+    Column("version", String),
     Index("onebit_events_by_key", "agent", "key"),
+)
+
+# Each decision that waits, in memory or not, with the number of the event that made it.
+pending = Table(
+    "onebit_pending",
+    metadata,
+    Column("agent", Integer, primary_key=True),
+    Column("key", String, primary_key=True),
+    Column("seq", BigInteger, nullable=False),
+    Index("onebit_pending_by_seq", "agent", "seq"),
+    sqlite_with_rowid=False,
 )

@@ -3,17 +3,21 @@
 import json
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, cast
 
 from sqlalchemy import Connection, CursorResult, bindparam, delete, func, insert, select, update
 
 from onebit.errors import InputError
-from onebit.service.events import CHANGES, Event
-from onebit.service.schema import agents, events, snapshots
+from onebit.service.database import Database
+from onebit.service.events import CHANGES, VERSION, Event
+from onebit.service.refusals import Unavailable
+from onebit.service.schema import FORMAT, agents, events, pending, snapshots, writer
 
 PAGE = 2000
 MOST_PRUNED = 20_000
+WRITER = f"{VERSION} (store format {FORMAT})"
 _KEY = re.compile("[^\\0\\ud800-\\udfff]{0,512}")
 
 
@@ -23,6 +27,8 @@ class AgentRow(NamedTuple):
     head: int
     saved: int
     pruned: int
+    clock: float
+    clock_time: float
 
 
 class Origin(NamedTuple):
@@ -47,8 +53,20 @@ _AFTER = _EVENTS.where(events.c.seq > bindparam("seq")).order_by(events.c.seq).l
 # Every server locks agents in the order of their ids, so none can wait for another in a ring.
 _NAMED = f"SELECT {', '.join(AgentRow._fields)} FROM {agents.name} WHERE name IN ({{}}) ORDER BY id"
 _KEYED = f"SELECT {', '.join(Event._fields)} FROM {events.name} WHERE agent = ? AND key IN ({{}})"
-_APPEND = f"INSERT INTO {events.name} (agent, {', '.join(Event._fields)}) VALUES "
-_ADVANCE = f"UPDATE {agents.name} SET head = ? WHERE id = ?"
+_APPEND = f"INSERT INTO {events.name} (agent, version, {', '.join(Event._fields)}) VALUES "
+_ADVANCE = f"UPDATE {agents.name} SET head = ?, clock = ?, clock_time = ? WHERE id = ?"
+_WRITER = f"SELECT version FROM {writer.name}"
+_OPEN = f"INSERT INTO {pending.name} (agent, key, seq) VALUES "
+_PENDING = f"FROM {pending.name} WHERE agent = ? AND key IN ({{}})"
+_WITH_EVENTS = f"""
+    SELECT p.key, {", ".join(f"e.{name}" for name in Event._fields)}
+    FROM (SELECT agent, key, seq {{}}) AS p JOIN {events.name} AS e ON e.agent = p.agent AND e.seq = p.seq
+"""
+_OLDEST = (
+    _WITH_EVENTS.format(f"FROM {pending.name} WHERE agent = ? ORDER BY seq LIMIT ?")
+    + "WHERE coalesce(e.clock, e.time) <= ? ORDER BY p.seq, p.key"
+)
+_UNAWAITED = ~select(pending).where(pending.c.agent == events.c.agent, pending.c.seq == events.c.seq).exists()
 _ROWS_AN_INSERT = 128
 # It hops along the index from one agent to the next, where DISTINCT would read every event.
 _DELETED = f"""
@@ -71,9 +89,50 @@ def _marks(count: int) -> str:
     return ",".join("?" * count)
 
 
+def _for_keys(connection: Connection, statement: str, agent: int, keys: Collection[str]) -> list[Any]:
+    listed, found = list(keys), list[Any]()
+    for start in range(0, len(listed), PAGE):
+        some = listed[start : start + PAGE]
+        result = _run(connection, statement.format(_marks(len(some))), agent, *some)
+        found += result.all() if result.returns_rows else ()
+    return found
+
+
+def _insert(connection: Connection, statement: str, rows: Sequence[Sequence[object]]) -> None:
+    # Many rows a statement, since the driver gives up the interpreter's lock at each one.
+    for start in range(0, len(rows), _ROWS_AN_INSERT):
+        some = rows[start : start + _ROWS_AN_INSERT]
+        marks = ",".join([f"({_marks(len(some[0]))})"] * len(some))
+        _run(connection, statement + marks, *(value for row in some for value in row))
+
+
+def claim(database: Database) -> None:
+    """Take the store over from any other version, once the transactions that it has open have ended."""
+    with database.transaction(write=True) as connection:
+        database.lock_catalogue(connection)
+        if _run(connection, _WRITER).scalar() != WRITER:
+            if not database.is_sqlite:
+                _run(connection, f"LOCK TABLE {writer.name}")
+            connection.execute(update(writer).values(version=WRITER))
+
+
+@contextmanager
+def transaction(database: Database, *, write: bool) -> Iterator[Connection]:
+    """Refuses if another version has claimed the store. None can claim it until this has ended."""
+    with database.transaction(write=write) as connection:
+        if (other := _run(connection, _WRITER).scalar()) != WRITER:
+            message = f"onebit {other} has taken the store over, and this server is {WRITER}. Stop it."
+            raise Unavailable(message) from Exception(message)
+        yield connection
+
+
+def is_key(text: str) -> bool:
+    return _KEY.fullmatch(text) is not None
+
+
 def check_key(text: str, field: str) -> None:
     """One that a database cannot hold or index would fail all the requests that share its commit."""
-    if not _KEY.fullmatch(text):
+    if not is_key(text):
         raise InputError(f"{field}: it must be valid Unicode of up to 512 characters, with no NUL.")
 
 
@@ -111,7 +170,8 @@ def sweep(connection: Connection, agent: int) -> None:
     """Delete the last MOST_PRUNED events of an agent that is gone."""
     own = events.c.agent == agent
     last = connection.scalar(select(func.max(events.c.seq)).where(own)) or 0
-    connection.execute(delete(events).where(own, events.c.seq > last - MOST_PRUNED))
+    for table in events, pending:
+        connection.execute(delete(table).where(table.c.agent == agent, table.c.seq > last - MOST_PRUNED))
 
 
 def deleted_with_events(connection: Connection) -> int | None:
@@ -138,21 +198,38 @@ def after(connection: Connection, agent: int, seq: int) -> list[Event]:
 
 def keyed(connection: Connection, agent: int, keys: Collection[str]) -> list[Event]:
     """The events on these decisions, oldest first."""
-    listed, found = list(keys), list[Event]()
-    for start in range(0, len(listed), PAGE):
-        some = listed[start : start + PAGE]
-        found += map(Event._make, _run(connection, _KEYED.format(_marks(len(some))), agent, *some).all())
-    return sorted(found)
+    return sorted(map(Event._make, _for_keys(connection, _KEYED, agent, keys)))
+
+
+def awaited(connection: Connection, agent: int, ids: Collection[str]) -> dict[str, Event]:
+    """For those of these decisions that wait, the event that made each."""
+    rows = _for_keys(connection, _WITH_EVENTS.format(_PENDING), agent, ids)
+    return {row[0]: Event._make(row[1:]) for row in rows}
+
+
+def awaited_since(connection: Connection, agent: int, clock: float, most: int) -> dict[str, Event]:
+    """The same for the oldest that wait, as far as those made at `clock`."""
+    return {row[0]: Event._make(row[1:]) for row in _run(connection, _OLDEST, agent, most, clock).all()}
 
 
 def append(connection: Connection, agent: int, new: Sequence[Event]) -> None:
-    # Many rows a statement, since the driver gives up the interpreter's lock at each one.
-    row = f"({_marks(1 + len(Event._fields))})"
-    for start in range(0, len(new), _ROWS_AN_INSERT):
-        some = new[start : start + _ROWS_AN_INSERT]
-        values = [value for event in some for value in (agent, *event)]
-        _run(connection, _APPEND + ",".join([row] * len(some)), *values)
-    _run(connection, _ADVANCE, new[-1].seq, agent)
+    _insert(connection, _APPEND, [(agent, VERSION, *event) for event in new])
+
+
+def advance(connection: Connection, agent: int, head: int, clock: float, clock_time: float) -> None:
+    _run(connection, _ADVANCE, head, clock, clock_time, agent)
+
+
+def open_decisions(connection: Connection, agent: int, made: Mapping[str, Event]) -> None:
+    _insert(connection, _OPEN, [(agent, id, event.seq) for id, event in made.items()])
+
+
+def close_decisions(connection: Connection, row: AgentRow, ids: Collection[str]) -> None:
+    """Events that pruning spared for these go now."""
+    made = _for_keys(connection, f"SELECT seq {_PENDING}", row.id, ids) if row.pruned else []
+    _for_keys(connection, f"DELETE {_PENDING}", row.id, ids)
+    if old := [seq for (seq,) in made if seq <= row.pruned]:
+        connection.execute(delete(events).where(events.c.agent == row.id, events.c.seq.in_(old), _UNAWAITED))
 
 
 def last_before(connection: Connection, row: AgentRow, time: float) -> int:
@@ -163,12 +240,14 @@ def last_before(connection: Connection, row: AgentRow, time: float) -> int:
 
 
 def prune(connection: Connection, row: AgentRow, through: int) -> None:
-    """Changes of actions stay: an exported log needs them to say what was on offer."""
+    """Decisions that wait stay. So do changes of actions, which tell a log's reader what was on offer."""
     connection.execute(
         update(agents).where(agents.c.id == row.id, agents.c.pruned < through).values(pruned=through)
     )
     old = events.c.seq.between(row.pruned + 1, through)
-    connection.execute(delete(events).where(events.c.agent == row.id, old, events.c.kind.not_in(CHANGES)))
+    connection.execute(
+        delete(events).where(events.c.agent == row.id, old, events.c.kind.not_in(CHANGES), _UNAWAITED)
+    )
 
 
 def probe(connection: Connection) -> None:

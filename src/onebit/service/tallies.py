@@ -1,6 +1,7 @@
 """An agent's counts and recent history, in bounded memory."""
 
 from collections import Counter, deque
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -14,7 +15,12 @@ class Tallies:
     feedback: int = 0
     timeouts: int = 0
     """How much of the feedback was the default reward."""
+    late: int = 0
+    """How many of the timeouts got feedback after all."""
+    cancelled: int = 0
+    """They are among `decisions` here, so that no count ever falls."""
     dropped: int = 0
+    """Under store format 1, which gave up decisions past the limit on memory."""
     actions: deque[Any] = field(default_factory=lambda: deque(maxlen=RECENT))
     rewards: deque[float] = field(default_factory=lambda: deque(maxlen=RECENT))
     period_seconds: int = 1
@@ -24,6 +30,13 @@ class Tallies:
     def decided(self, action: Any) -> None:
         self.decisions += 1
         self.actions.append(action)
+
+    def withdrawn(self, action: Any) -> None:
+        self.cancelled += 1
+        self.actions.reverse()
+        with suppress(ValueError):
+            self.actions.remove(action)
+        self.actions.reverse()
 
     def rewarded(self, time: float, score: float | None, *, timeout: bool) -> None:
         self.feedback += 1
@@ -50,9 +63,10 @@ class Tallies:
             name for each in self.actions for name in (each if isinstance(each, list) else [each])
         )
         return {
-            "decisions": self.decisions,
+            "decisions": self.decisions - self.cancelled,
             "feedback": self.feedback,
             "timeouts": self.timeouts,
+            "late": self.late,
             "dropped": self.dropped,
             "recent_reward": sum(self.rewards) / len(self.rewards) if self.rewards else None,
             "recent_shares": [

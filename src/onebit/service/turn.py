@@ -1,117 +1,158 @@
 """The requests that change an agent, as they are served within one transaction."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable
 from typing import Any
 
-from onebit.agents import Experiment
-from onebit.agents.items import parse_features
-from onebit.encoding.contexts import Numbers, parse
-from onebit.errors import InputError, quote
-from onebit.service import effort, kinds, memory
+from onebit.agents.decisions import looks_issued, ranked_id
+from onebit.agents.hosting import Made, Names
+from onebit.errors import Error, InputError, quote
 from onebit.service.events import (
     ADD,
+    CANCEL,
     CHOOSE,
     DECISIONS,
+    ENDINGS,
     FEEDBACK,
+    LATE,
     RANK,
+    RECORD,
     REMOVE,
-    REWARDS,
     TEACH,
     TIMEOUT,
     Body,
     Event,
     encode,
 )
-from onebit.service.kinds import field
+from onebit.service.journal import Journal, decision_in
 from onebit.service.memory import Limits
-from onebit.service.refusals import Conflict, NotFound
-from onebit.service.replica import Replica, ranked_key
+from onebit.service.refusals import Conflict, NotFound, field
+from onebit.service.replica import Replica
+from onebit.service.store import is_key
+from onebit.service.waiting import WaitingClock
 
 _MOST_TIMEOUTS = 2000
 """In one turn, so that a backlog does not hold up requests."""
 
 
 class Turn:
-    """`past` must hold the stored events on every id that is asked about, but for awaited feedback."""
+    """The journal must hold the events on every id that is asked about, unless it waits in memory."""
 
-    def __init__(self, replica: Replica, past: Iterable[Event], limits: Limits, now: float) -> None:
+    def __init__(
+        self, replica: Replica, journal: Journal, limits: Limits, now: float, clock: WaitingClock
+    ) -> None:
         self.replica, self.agent = replica, replica.agent
-        self.events: list[Event] = []
-        """What is to be committed before any reply goes out."""
-        self._limits, self._now = limits, max(now, replica.time)
-        self._weighed: object = None
-        """The arrays that were last found to fit. A model that grows gets new ones."""
-        self._by_key: defaultdict[str | None, list[Event]] = defaultdict(list)
-        for event in past:
-            self._by_key[event.key].append(event)
+        self._journal, self._limits, self._clock = journal, limits, clock
+        self._now, self._veto = max(now, replica.time), limits.veto("context")
 
-    def choose(self, context: Any, allowed: list[Any] | None, id: str | None) -> Body:
-        return self._decide(CHOOSE, context, allowed, id, 1)[0]
+    def choose(self, context: Any, allowed: Names, id: str | None) -> Body:
+        def make() -> list[Made]:
+            return self.agent.choose(context, allowed, id, self._veto)
 
-    def rank(self, context: Any, k: int, allowed: list[Any] | None, id: str | None) -> list[Body]:
+        return self._decide(CHOOSE, context, allowed, keys_of(CHOOSE, id, 1), make, "allowed")[0]
+
+    def rank(self, context: Any, k: int, allowed: Names, id: str | None) -> list[Body]:
+        def make() -> list[Made]:
+            return self.agent.rank(context, k, allowed, id, self._veto)
+
         self._need("rank")
-        learner, policy = self.agent._learner, self.agent.policy
-        effort.check(effort.steps(self.agent, policy, learner.actions, learner.features, k), policy, "k")
-        return self._decide(RANK, context, allowed, id, k)
+        self._limits.check(self.agent.cost(picks=k)._replace(bytes=0), "k")
+        return self._decide(RANK, context, allowed, keys_of(RANK, id, k), make, "k or allowed")
+
+    def record(self, context: Any, action: Any, probability: Any, allowed: Names, id: str | None) -> Body:
+        def make() -> list[Made]:
+            return self.agent.record(context, allowed, [[id, action, probability]], self._veto)
+
+        (made,) = self._decide(RECORD, context, allowed, keys_of(RECORD, id, 1), make, "action or allowed")
+        if made["action"] != action:
+            raise Conflict(f"id: {quote(id)} already recorded the action {quote(made['action'])}.")
+        return made
 
     def feedback(self, id: str, reward: Any) -> None:
-        if id in self.replica.waiting:
-            try:
-                self._record(FEEDBACK, id, {"reward": reward})
-            except InputError as error:
-                raise InputError(f"reward: {error}") from None
+        try:
+            if self._waits(id):
+                self._reward(FEEDBACK, id, reward)
+            elif self._may_be_late(id):
+                self._apply(LATE, id, {"reward": reward})
+            else:
+                earlier = self._journal.latest(id, (FEEDBACK, LATE))
+                if not (earlier and self.agent.same_reward(json.loads(earlier.body)["reward"], reward)):
+                    raise self._not_waiting(id, "reward")
+        except InputError as error:
+            raise InputError(f"reward: {error}") from None
+
+    def cancel(self, id: str) -> None:
+        if self._waits(id):
+            decision = self._journal.awaited(id)
+            self._apply(CANCEL, id, {"action": decision.action} if decision else {})
+        elif not self._journal.latest(id, (CANCEL,)):
+            raise self._not_waiting(id, "id")
+
+    def expire(self, id: str) -> None:
+        if self.agent.default_reward is None:
+            raise InputError("expire needs the agent's default_reward. To withdraw a decision, use cancel.")
+        if self._waits(id):
+            self._reward(TIMEOUT, id, self.agent.default_reward)
+        elif not self._journal.latest(id, (TIMEOUT,)):
+            raise self._not_waiting(id, "id")
+
+    def expire_overdue(self) -> None:
+        agent, reading = self.agent, self.agent.clock.seconds
+        if agent.wait_seconds is None:
             return
-        earlier = self._latest(id, REWARDS)
-        if earlier is None:
-            raise NotFound(
-                f"id: no decision {quote(id)} is waiting. It was never issued, has been pruned, "
-                "or was dropped because too many were waiting."
-            )
-        known = json.loads(earlier.body)["reward"]
-        if not kinds.same_reward(self.agent, known, reward):
-            how = (
-                "timed out, and got the default reward"
-                if earlier.kind == TIMEOUT
-                else "already has the reward"
-            )
-            raise Conflict(f"reward: decision {quote(id)} {how} {quote(known)}.")
+        grace = self._clock.grace(reading, agent.wait_seconds)
+        if self.replica.spilled:
+            for id in self._journal.awaited_since(reading - agent.wait_seconds - grace, _MOST_TIMEOUTS):
+                self.expire(id)
+        for id in agent.overdue(grace):
+            if len(self._journal.events) >= _MOST_TIMEOUTS:
+                break
+            self.expire(id)
 
     def teach(self, context: Any, answer: Any, id: str | None) -> None:
-        """With an id, a repeat is not learned again."""
+        """With an id, a repeat is not learned again. With a decision's, and no context, it corrects that."""
         self._need("teach")
+        corrected = None
+        if id and context is None:
+            if made := self._journal.latest(id, DECISIONS):
+                context = (corrected := decision_in(made, id)).context
+            elif self._waits(id) or self._journal.latest(id, ENDINGS):
+                raise InputError(
+                    f"context: the store does not have that of decision {quote(id)}. "
+                    "Give the decision its feedback, and teach with the context that it had."
+                )
         body = {"context": context, "answer": answer}
-        if id is not None and (earlier := self._latest(id, (TEACH,))):
+        if id and (earlier := self._journal.latest(id, (TEACH,))):
             if json.loads(earlier.body) != body:
                 raise Conflict(f"id: {quote(id)} already taught something else.")
             return
-        self._check_context(context)
-        self._record_naming(TEACH, id, body, "answer")
+        if not corrected and isinstance(context, str) and (looks_issued(context) or self._waits(context)):
+            raise InputError(
+                f"context: {quote(context)} is a decision. To correct it, give that as id alone."
+            )
+        try:
+            self.agent.teach(context, answer, self._veto)
+        except InputError as error:
+            raise self._blame(error, context, "answer") from None
+        self._add(TEACH, id, body)
+        if id and corrected and (self._waits(id) or self._may_be_late(id)):
+            self.feedback(id, self.agent.reward_for(corrected.action, answer))
 
-    def predict(self, context: Any, allowed: list[Any] | None) -> Any:
+    def predict(self, context: Any, allowed: Names) -> Any:
         self._need("predict")
         try:
-            return self.agent.predict(context, allowed=allowed)
+            return self.agent.predict(context, allowed)
         except InputError as error:
             raise self._blame(error, context, "allowed") from None
 
     def add_action(self, action: Any, features: Any) -> None:
-        body = {"action": action}
-        if action in self.agent._actions.slots:
+        if action in self.agent.actions:
             raise Conflict(f"action: there is already an action {quote(action)}.")
-        if features is not None:
-            if self.agent.kind != "recommender":
-                raise InputError("features: only a recommender's actions have features.")
-            body["features"] = features
-            with field("features"):
-                parsed, slots = parse_features(action, features), self.agent._learner.actions + 1
-                width = self.agent._items.width_with(action, parsed, slots)
-            if width > self.agent._items.width:
-                memory.check(self.agent, self._limits, "features", more_actions=1, item_features=width)
-        memory.check(self.agent, self._limits, "action", more_actions=1)
-        with field("action" if features is None else "features"):
-            self._record(ADD, None, body)
+        with field(blamed := "action" if features is None else "features"):
+            cost = self.agent.cost_with(action, features)
+            self._limits.check_actions(len(self.agent.actions) + 1, "action")
+            self._limits.check(cost, blamed)
+            self._apply(ADD, None, {"action": action} | ({} if features is None else {"features": features}))
 
     def remove_action(self, spelling: str) -> None:
         """A name in a URL is text, whether the action's is a string or an integer."""
@@ -121,95 +162,95 @@ class Turn:
         if not names:
             raise NotFound(f"action: there is no action {quote(spelling)}.")
         with field("action"):
-            self._record(REMOVE, None, {"action": names[0]})
+            self._apply(REMOVE, None, {"action": names[0]})
 
     def result(self) -> Body:
         self._need("result")
-        return dict(self.agent.result()._to_json())
+        return self.agent.result()
 
     def status(self) -> Body:
-        agent, settings = self.agent, self.replica.settings
-        about = {"kind": agent.kind, "policy": str(agent.policy), "actions": list(agent.actions)}
-        waiting = {name: settings.get(name) for name in ("wait_seconds", "default_reward")}
-        done = {"done": agent.done} if isinstance(agent, Experiment) else {}
-        return about | waiting | done | {"pending": len(self.replica.waiting)} | self.replica.tallies.report()
-
-    def expire(self) -> None:
-        while len(self.events) < _MOST_TIMEOUTS and (key := self.replica.overdue(self._now)) is not None:
-            self._time_out(key)
+        return self.agent.describe() | {"pending": self.replica.pending} | self.replica.tallies.report()
 
     def _decide(
-        self, kind: str, context: Any, allowed: list[Any] | None, id: str | None, count: int
+        self,
+        kind: str,
+        context: Any,
+        allowed: Names,
+        keys: list[str],
+        make: Callable[[], list[Made]],
+        otherwise: str,
     ) -> list[Body]:
-        earlier = None if id is None else self._latest(id, DECISIONS)
-        if earlier and earlier.kind == kind:
-            return _replies(json.loads(earlier.body))
-        for key in keys_of(kind, id, count):
-            if key in self.replica.waiting or self._latest(key, DECISIONS + REWARDS):
-                raise Conflict(f"id: {quote(key)} belongs to another decision.")
-        self._check_context(context)
-        body = {"context": context, "allowed": allowed, "count": count}
-        self._record_naming(kind, id, body, "allowed" if kind == CHOOSE else "k or allowed")
-        for oldest in self.replica.overflow():
-            self._time_out(oldest)
-        return _replies(body)
-
-    def _time_out(self, key: str) -> None:
-        self._record(TIMEOUT, key, {"reward": self.replica.settings["default_reward"]})
-
-    def _record(self, kind: str, key: str | None, body: Body) -> None:
-        self.replica.apply(kind, key, self._now, body)
-        if kind == CHOOSE:
-            key = body["decisions"][0][0]
-        self.events.append(event := Event(self.replica.seq, kind, self._now, key, encode(body)))
-        self._by_key[key].append(event)
-
-    def _record_naming(self, kind: str, key: str | None, body: Body, otherwise: str) -> None:
+        key = keys[0] if keys else None
+        if key and (earlier := self._journal.latest(key, DECISIONS)) and earlier.kind == kind:
+            return _replies(json.loads(earlier.body)["decisions"])
+        for id in keys:
+            if self._waits(id) or self._journal.latest(id, (*DECISIONS, *ENDINGS, LATE)):
+                raise Conflict(f"id: {quote(id)} belongs to another decision.")
         try:
-            self._record(kind, key, body)
+            made = make()
         except InputError as error:
-            raise self._blame(error, body["context"], otherwise) from None
+            raise self._blame(error, context, otherwise) from None
+        self.replica.decided(made)
+        number = self.agent.rounds + 1 - len(made)
+        body = {"context": context, "allowed": allowed, "decisions": made, "number": number}
+        if spilled := self.replica.spill(self.agent.excess()):
+            body["spilled"] = spilled
+        self._add(kind, key if kind == RANK else made[0][0], body)
+        return _replies(made)
+
+    def _waits(self, id: str) -> bool:
+        if id in self.agent.pending:
+            return True
+        return self.replica.spilled > 0 and is_key(id) and self._journal.awaited(id) is not None
+
+    def _may_be_late(self, id: str) -> bool:
+        last = self._journal.latest(id, (*ENDINGS, LATE))
+        return last.kind == TIMEOUT if last else self.agent.timed_out_elsewhere(id)
+
+    def _not_waiting(self, id: str, blamed: str) -> Error:
+        last = self._journal.latest(id, (*ENDINGS, LATE))
+        if last is None or last.kind == CANCEL:
+            why = "It was cancelled." if last else "It was never issued, or has been pruned."
+            return NotFound(f"id: no decision {quote(id)} is waiting. {why}")
+        how = "timed out, and got the default" if last.kind == TIMEOUT else "already has the"
+        return Conflict(
+            f"{blamed}: decision {quote(id)} {how} reward {quote(json.loads(last.body)['reward'])}."
+        )
+
+    def _reward(self, kind: str, id: str, reward: Any) -> None:
+        """The event carries a spilled decision, so that a replay has nothing to look up."""
+        spilled = None if id in self.agent.pending else self._journal.awaited(id)
+        self._apply(kind, id, {"reward": reward} | ({"spilled": spilled._asdict()} if spilled else {}))
+
+    def _apply(self, kind: str, key: str | None, body: Body) -> None:
+        self.replica.apply(kind, key or "", self._now, body)
+        self._add(kind, key, body)
+
+    def _add(self, kind: str, key: str | None, body: Body) -> None:
+        replica = self.replica
+        replica.seq, replica.time = replica.seq + 1, self._now
+        self._journal.add(
+            Event(replica.seq, kind, self._now, key, encode(body), self.agent.clock.seconds), body
+        )
 
     def _blame(self, error: InputError, context: Any, otherwise: str) -> InputError:
         """Name the field at fault. Finding it costs a second parse, so it is done only on a refusal."""
-        try:
-            fine = context is None
-            if not isinstance(self.agent, Experiment):
-                encoder, parsed, fine = self.agent._encoder, parse(context), True
-                encoder.check_form(parsed)
-                if not isinstance(parsed, Numbers):
-                    encoder.needed(encoder.read(parsed, learn=True))
-        except InputError:
-            fine = False
-        return InputError(f"{otherwise if fine else 'context'}: {error}")
-
-    def _latest(self, key: str, among: tuple[str, ...]) -> Event | None:
-        return next((event for event in reversed(self._by_key.get(key, ())) if event.kind in among), None)
+        if "probability" in str(error) and otherwise.startswith("action"):
+            otherwise = "probability"
+        return InputError(f"{otherwise if self.agent.takes_context(context) else 'context'}: {error}")
 
     def _need(self, verb: str) -> None:
-        if not hasattr(self.agent, verb):
-            able = " or ".join(kind for kind, each in kinds.KINDS.items() if hasattr(each, verb))
+        if not self.agent.has(verb):
+            able = " or ".join(self.agent.kinds_with(verb))
             raise Conflict(f"kind: this agent's is {self.agent.kind}, and {verb} needs {able}.")
-
-    def _check_context(self, context: Any) -> None:
-        """The first array fixes the model's width, and a kernel model grows with the rows that it stores."""
-        if isinstance(self.agent, Experiment):
-            return
-        if type(context) is list and self.agent._encoder.width is None:
-            width = len(context[0]) if context and type(context[0]) is list else len(context)
-            memory.check(self.agent, self._limits, "context", features=width)
-        elif (learner := self.agent._learner)._storage and learner.state is not self._weighed:
-            if memory.model_bytes(self.agent) > self._limits.model_bytes:
-                memory.check(self.agent, self._limits, "context")
-            self._weighed = learner.state
 
 
 def keys_of(kind: str, id: str | None, count: int) -> list[str]:
     """The ids that a request would take."""
     if id is None:
         return []
-    return [id] if kind == CHOOSE else [id, *(ranked_key(id, place) for place in range(count))]
+    return [id, *(ranked_id(id, place) for place in range(count))] if kind == RANK else [id]
 
 
-def _replies(body: Body) -> list[Body]:
-    return [{"id": id, "action": action, "probability": chance} for id, action, chance in body["decisions"]]
+def _replies(made: list[Made]) -> list[Body]:
+    return [{"id": id, "action": action, "probability": chance} for id, action, chance in made]

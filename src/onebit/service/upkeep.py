@@ -26,13 +26,13 @@ class Upkeep:
 
     def tick(self) -> None:
         if self._committer.failing:
-            with self._database.transaction(write=True) as connection:
+            with store.transaction(self._database, write=True) as connection:
                 store.probe(connection)
             self._committer.note_write()
-        with self._database.transaction(write=False) as connection:
+        with store.transaction(self._database, write=False) as connection:
             rows = {row.name: row for row in store.all_agents(connection)}
             deleted = store.deleted_with_events(connection)
-        held, now = self._replicas.held, time.time()
+        held, serving = self._replicas.held, not self._committer.draining
         for name in held.copy().keys() - rows.keys():
             self._next_prune.pop(held.pop(name).id, None)
         if time.monotonic() >= self._next_load and (absent := rows.keys() - held.copy().keys()):
@@ -40,9 +40,9 @@ class Upkeep:
             for name in absent:
                 self._replicas.load(name)
         due = [
-            Request(name, Turn.expire if overdue else _nothing, writes=overdue)
+            Request(name, Turn.expire_overdue if timed else _nothing, writes=timed)
             for name, each in held.copy().items()
-            if (overdue := each.replica.overdue(now) is not None)
+            if (timed := serving and bool(each.replica.agent.wait_seconds and each.replica.pending))
             or (name in rows and rows[name].head != each.replica.seq)
         ]
         if due:
@@ -53,7 +53,7 @@ class Upkeep:
             if self._retention is not None and name in rows and rows[name].id == each.id:
                 self._prune(rows[name], each, self._retention)
         if deleted is not None:
-            with self._database.transaction(write=True) as connection:
+            with store.transaction(self._database, write=True) as connection:
                 store.sweep(connection, deleted)
 
     def save_all(self) -> None:
@@ -65,13 +65,13 @@ class Upkeep:
     def _prune(self, row: AgentRow, held: Held, retention: float) -> None:
         if time.monotonic() < self._next_prune.get(row.id, 0.0):
             return
-        with self._database.transaction(write=False) as connection:
+        with store.transaction(self._database, write=False) as connection:
             through = min(store.last_before(connection, row, time.time() - retention), held.replica.seq)
         # Only what a snapshot holds may go. The rest waits for the next.
         if (unsaved := through > held.saved) and not held.is_saving:
             self._replicas.save_soon(held)
         if (through := min(through, held.saved)) > row.pruned:
-            with self._database.transaction(write=True) as connection:
+            with store.transaction(self._database, write=True) as connection:
                 store.prune(connection, row, through)
         if through - row.pruned < store.MOST_PRUNED:
             pause = min(_RETRY_SECONDS if unsaved else _PRUNE_SECONDS, retention / 4)

@@ -57,7 +57,7 @@ def create_app(service: Service, *, token: str | None = None) -> FastAPI:
         static_url="/docs/assets",
         swagger_ui_parameters={"validatorUrl": None},  # Or the page may send its address to another site.
     )
-    app.state.has_token = token is not None
+    app.state.has_token, app.state.service = token is not None, service
     app.openapi = cache(partial(spec.describe, secured=token is not None))  # type: ignore[method-assign]
     metrics, pages = Metrics(service), app.router.routes.copy()
     app.router.routes.clear()  # Routes are tried in order, and the OpenAPI pages can wait.

@@ -63,8 +63,19 @@ class Rank(Choose):
     k: int = Field(ge=1, le=MAX_RANKED)
 
 
-class Feedback(Body):
+class Record(Choose):
+    action: Annotated[Action | list[Action], _either("an action's name, or a list of names for a tagger")]
+    probability: (
+        Annotated[float | list[float], _either("a number, or a list of them for a tagger")] | None
+    ) = None
+    """The chance with which the action was chosen, if known."""
+
+
+class Issued(Body):
     id: IssuedId = Field(examples=["ticket-1"])
+
+
+class Feedback(Issued):
     reward: Reward
 
 
@@ -72,7 +83,7 @@ class Teach(Body):
     context: Context = None
     answer: Annotated[Action | list[Action], _either("an action's name, or a list of names for a tagger")]
     id: NewId | None = None
-    """With an id, a repeat is not learned again."""
+    """With an id, a repeat is not learned again. A decision's id, with no context, corrects that decision."""
 
 
 class AddAction(Body):

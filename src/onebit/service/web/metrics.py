@@ -16,10 +16,12 @@ ROUTE = "onebit.route"
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0)
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE"})
 _COUNTERS = {
-    "decisions": "Decisions made.",
+    "decisions": "Decisions made, cancelled ones included.",
     "feedback": "Rewards learned, defaults included.",
     "timeouts": "Decisions that got the default reward.",
-    "dropped": "Decisions dropped because too many were waiting.",
+    "late": "Decisions that got feedback after their timeout.",
+    "cancelled": "Decisions withdrawn.",
+    "dropped": "Decisions that an earlier version dropped because too many were waiting.",
 }
 
 

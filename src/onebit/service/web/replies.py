@@ -30,6 +30,12 @@ class Decision(TypedDict):
     probability: float | list[float]
 
 
+class Recorded(TypedDict):
+    id: str
+    action: Name | list[Name]
+    probability: float | list[float] | None
+
+
 class Ranking(TypedDict):
     decisions: list[Decision]
 
@@ -73,6 +79,7 @@ class Status(TypedDict):
     decisions: int
     feedback: int
     timeouts: int
+    late: int
     dropped: int
     recent_reward: float | None
     recent_shares: list[Share]

@@ -10,8 +10,8 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Send
 
+from onebit.agents.hosting import MAX_PENDING_BYTES
 from onebit.service.core import Service
-from onebit.service.memory import PENDING_BYTES
 from onebit.service.refusals import Unavailable
 from onebit.service.web import bodies, replies
 from onebit.service.web.reading import agent_name, read_body, read_bytes, read_waiting
@@ -80,6 +80,28 @@ async def rank(service: Service, name: str, body: bodies.Rank) -> Response:
     return reply({"decisions": await service.rank(name, body.context, body.k, body.allowed, body.id)})
 
 
+@_route("POST", f"{AGENT}/record", {200: replies.Recorded}, bodies.Record)
+async def record(service: Service, name: str, body: bodies.Record) -> Response:
+    """Store a choice that was made elsewhere, as a decision that waits for feedback."""
+    return reply(
+        await service.record(name, body.context, body.action, body.probability, body.allowed, body.id)
+    )
+
+
+@_route("POST", f"{AGENT}/cancel", {204: None}, bodies.Issued)
+async def cancel(service: Service, name: str, body: bodies.Issued) -> Response:
+    """Withdraw a decision that was never acted on. A repeat is accepted."""
+    await service.cancel(name, body.id)
+    return Response(status_code=204)
+
+
+@_route("POST", f"{AGENT}/expire", {204: None}, bodies.Issued)
+async def expire(service: Service, name: str, body: bodies.Issued) -> Response:
+    """Time a decision out now, so that it learns the default reward. A repeat is accepted."""
+    await service.expire(name, body.id)
+    return Response(status_code=204)
+
+
 @_route("POST", f"{AGENT}/predict", {200: replies.Prediction}, bodies.Predict)
 async def predict(service: Service, name: str, body: bodies.Predict) -> Response:
     """The greedy answer. It changes nothing."""
@@ -88,7 +110,7 @@ async def predict(service: Service, name: str, body: bodies.Predict) -> Response
 
 @_route("POST", f"{AGENT}/teach", {204: None}, bodies.Teach)
 async def teach(service: Service, name: str, body: bodies.Teach) -> Response:
-    """Give a classifier or a tagger the full answer for a context."""
+    """Give a classifier or a tagger the full answer for a context, or for the decision with that id."""
     await service.teach(name, body.context, body.answer, body.id)
     return Response(status_code=204)
 
@@ -116,7 +138,7 @@ async def list_agents(service: Service) -> Response:
 @_route("PUT", AGENT, {201: replies.Created, 200: replies.Created}, bodies.NewAgent)
 async def create_agent(service: Service, name: str, body: bodies.Settings) -> Response:
     """Create an agent. The same settings again give 200, and others 409."""
-    with naming(settings := settings_of(body, service.limits), "policy"):
+    with naming(settings := settings_of(body), "policy"):
         return reply({"name": name}, 201 if await service.create(name, settings) else 200)
 
 
@@ -141,9 +163,9 @@ async def get_result(service: Service, name: str) -> Response:
 
 @_route("PUT", f"{AGENT}/model", {201: replies.Created, 200: replies.Created}, raw=True)
 async def upload_model(service: Service, name: str, request: Request) -> Response:
-    """Create an agent from a model file."""
-    settings = read_waiting(request).model_dump()
-    model = await read_bytes(request, service.limits.model_bytes + PENDING_BYTES)
+    """Create an agent from a model file. Settings in the query override the file's."""
+    settings = read_waiting(request).model_dump(exclude_unset=True)
+    model = await read_bytes(request, service.limits.model_bytes + MAX_PENDING_BYTES)
     with naming(settings, "body"):
         return reply({"name": name}, 201 if await service.create(name, settings, model) else 200)
 

@@ -6,6 +6,7 @@ import socket
 import sys
 import threading
 from contextlib import suppress
+from typing import cast
 
 import uvicorn
 from fastapi import FastAPI
@@ -66,6 +67,10 @@ class _Server(uvicorn.Server):
         finally:
             for each, handler in before.items():
                 signal.signal(each, handler)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        cast(FastAPI, self.config.app).state.service.drain()
+        await super().shutdown(sockets)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)

@@ -1,0 +1,303 @@
+"""All that a host, such as the service, needs of an agent of any job."""
+
+import secrets
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from onebit.agents import model_file
+from onebit.agents.actions import Name
+from onebit.agents.agent import KINDS, from_snapshot
+from onebit.agents.cost import Cost, Veto
+from onebit.agents.decisions import Decision, new_prefix
+from onebit.errors import InputError, quote, suggest
+from onebit.logs.writer import Record
+from onebit.policies.registry import resolve
+
+MAX_PENDING_BYTES = 2**28
+
+Names = list[Name] | None
+Made = list[Any]
+"""A decision as JSON: its id, action and probability."""
+
+
+class Spilled(NamedTuple):
+    """A decision that only the host's store holds, as JSON."""
+
+    context: Any
+    allowed: Names
+    excluded: list[Name]
+    """The actions before it in its ranking."""
+    action: Any
+    probability: Any
+
+
+class Clock:
+    """The host sets it."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+    def __call__(self) -> float:
+        return self.seconds
+
+
+class HostedAgent:
+    """An agent that times nothing out and drops nothing by itself, since its host must store each step.
+
+    Values are JSON. A refusal changes nothing. Only one thread may use it.
+    """
+
+    def __init__(self, agent: Any, seconds: float, pinned: Collection[str] | None = None) -> None:
+        """`pinned` are the pending decisions that the host's store lacks: by default, all of them."""
+        self._agent, self._pending, self.clock = agent, agent._pending, Clock(seconds)
+        self.kind: str = agent.kind
+        agent._is_hosted, agent._lineage = True, agent._lineage or secrets.token_hex(8)
+        self._pending.most_bytes = MAX_PENDING_BYTES
+        self._pending.restart(self._pending.ages(), agent.wait_seconds, self.clock)
+        self.pinned = set(self.pending if pinned is None else pinned)
+        self._spillable = OrderedDict.fromkeys(id for id in self.pending if id not in self.pinned)
+
+    @classmethod
+    def build(cls, settings: Mapping[str, Any], veto: Veto) -> Self:
+        """`settings` are `kind` and the arguments of that job's class. `veto` comes before the making."""
+        if (kind := settings["kind"]) not in KINDS:
+            raise InputError(f"kind: there is no {quote(kind)}. {suggest(kind, KINDS)}")
+        arguments = {name: value for name, value in settings.items() if name != "kind"}
+        veto(KINDS[kind]._least_cost(resolve(arguments.get("policy", "auto"), kind), arguments))
+        return cls(KINDS[kind]._from_json(arguments), 0.0)
+
+    @classmethod
+    def from_file(
+        cls,
+        content: bytes,
+        source: str,
+        seconds: float = 0.0,
+        *,
+        pinned: Collection[str] | None = None,
+        lineage: str | None = None,
+        renamed: Mapping[str, Sequence[Any]] | None = None,
+        waiting: Mapping[str, Any] | None = None,
+    ) -> Self:
+        """From a model file's content, with the host's clock at `seconds`.
+
+        Args:
+            lineage: In place of the file's.
+            renamed: From the id of each pending decision to its new id, and when by the clock it was made.
+            waiting: `wait_seconds`, `default_reward` or both, in place of the file's.
+        """
+        agent = from_snapshot(model_file.decode(content, source), source, clock := Clock(seconds))
+        given = {
+            "wait_seconds": agent.wait_seconds,
+            "default_reward": agent.default_reward,
+            **(waiting or {}),
+        }
+        agent._default_reward = agent._checked_default(given["default_reward"], given["wait_seconds"])
+        agent._lineage, pending = lineage or agent._lineage, agent._pending
+        ages = pending.ages()
+        if renamed is not None:
+            ages = [round(1000 * (seconds - renamed[id][1])) for id in pending.choices]
+            pending.choices = OrderedDict((renamed[id][0], each) for id, each in pending.choices.items())
+        pending.restart(ages, given["wait_seconds"], clock)
+        return cls(agent, seconds, pinned)
+
+    # What it is.
+
+    @property
+    def actions(self) -> Collection[Name]:
+        return self._agent._actions.slots.keys()  # type: ignore[no-any-return]
+
+    @property
+    def policy(self) -> str:
+        return str(self._agent.policy)
+
+    @property
+    def wait_seconds(self) -> float | None:
+        return self._pending.wait_seconds  # type: ignore[no-any-return]
+
+    @property
+    def default_reward(self) -> Any:
+        return self._agent.default_reward
+
+    @property
+    def rounds(self) -> int:
+        """The number of the latest decision."""
+        return int(self._agent._learner.rounds)
+
+    @property
+    def pending(self) -> Collection[str]:
+        """The ids of the decisions that wait in memory."""
+        return self._pending.choices  # type: ignore[no-any-return]
+
+    def has(self, verb: str) -> bool:
+        return hasattr(self._agent, verb)
+
+    @staticmethod
+    def kinds_with(verb: str) -> list[str]:
+        return [kind for kind, each in KINDS.items() if hasattr(each, verb)]
+
+    def describe(self) -> Record:
+        about: Record = {"kind": self.kind, "policy": self.policy, "actions": list(self.actions)}
+        about |= {"wait_seconds": self.wait_seconds, "default_reward": self.default_reward}
+        return about | ({"done": self._agent.done} if self.has("done") else {})
+
+    def log_start(self) -> Record:
+        """What the start of its log says of it."""
+        return dict(self._agent._log_start(self._agent._lineage))
+
+    def draft(self) -> Callable[[], bytes]:
+        """A quick copy. The function makes its model file, in any thread, whatever the agent does next."""
+        finish = self._agent._draft()
+        return lambda: model_file.encode(finish())
+
+    # Decisions. `veto` is asked before a context makes the model grow.
+
+    def choose(self, context: Any, allowed: Names, id: str | None, veto: Veto) -> list[Made]:
+        return self._hold([self._vetoed(veto, self._agent.choose, context, allowed=allowed, id=id)], id)
+
+    def rank(self, context: Any, k: int, allowed: Names, id: str | None, veto: Veto) -> list[Made]:
+        return self._hold(self._vetoed(veto, self._agent.rank, context, k, allowed=allowed, id=id), id)
+
+    def record(self, context: Any, allowed: Names, made: Sequence[Made], veto: Veto | None) -> list[Made]:
+        """The decisions of one request, as they were made. It draws nothing."""
+        return self._hold(self._vetoed(veto, self._agent._record_ranking, context, made, allowed), made[0][0])
+
+    def overdue(self, grace_seconds: float) -> Iterator[str]:
+        """The oldest id, for as long as it has waited too long. The host must settle each."""
+        return self._pending.overdue(grace_seconds)  # type: ignore[no-any-return]
+
+    def excess(self) -> Iterator[str]:
+        """The oldest id that is not pinned, for as long as too many wait. The host must cancel each."""
+        for _ in self._pending.excess():
+            if not self._spillable:
+                return
+            yield next(iter(self._spillable))
+
+    def cancel(self, id: str) -> None:
+        self._agent.cancel(id)
+        self._release(id)
+
+    # Rewards.
+
+    def learn(self, id: str, reward: Any, *, timeout: bool) -> float | None:
+        """Gives the reward as one number, if there is one."""
+        agent, choice, checked = self._agent, self._pending.find(id), self._agent._checked_reward(reward)
+        agent._settle(id, checked, None)
+        agent._counts.timeouts += timeout
+        agent._counts.feedback += not timeout
+        self._release(id)
+        return agent._score(choice, checked)  # type: ignore[no-any-return]
+
+    def learn_spilled(self, id: str, decision: Spilled, reward: Any, *, timeout: bool) -> float | None:
+        """As `learn`, for a decision that was cancelled to make room. Removed actions learn nothing."""
+        agent, allowed = self._agent, decision.allowed
+        part = agent._offered_part(decision.action, decision.probability, agent._checked_reward(reward))
+        if allowed is not None or decision.excluded:
+            offered = self.actions if allowed is None else allowed
+            allowed = [name for name in offered if name in self.actions and name not in decision.excluded]
+        if part is None or allowed == []:
+            return None
+        action, probability, reward = part
+        self.record(decision.context, allowed, [[id, action, probability]], None)
+        return self.learn(id, reward, timeout=timeout)
+
+    def timed_out_elsewhere(self, id: str) -> bool:
+        """Whether the model file came with this id as one that may yet get late feedback."""
+        return id in self._pending.timed_out
+
+    def count_late(self, id: str, reward: Any) -> None:
+        """Feedback after a timeout is checked and counted, but not learned."""
+        self._agent._checked_reward(reward)
+        self._pending.timed_out.pop(id, None)
+        self._agent._counts.late += 1
+
+    def same_reward(self, accepted: Any, other: Any) -> bool:
+        agent = self._agent
+        try:
+            return bool(agent._same_reward(agent._checked_reward(accepted), agent._checked_reward(other)))
+        except InputError:
+            return False
+
+    def reward_for(self, action: Any, answer: Any) -> Any:
+        """What an action earns, given the answer that `teach` takes."""
+        return self._agent._reward_for(action, answer)
+
+    # The other verbs.
+
+    def teach(self, context: Any, answer: Any, veto: Veto | None) -> None:
+        self._vetoed(veto, self._agent.teach, context, answer)
+
+    def predict(self, context: Any, allowed: Names) -> Any:
+        return self._agent.predict(context, allowed=allowed)
+
+    def result(self) -> Record:
+        return dict(self._agent.result()._to_json())
+
+    def add_action(self, name: Name, features: Any) -> None:
+        self._agent._add_logged(name, features)
+
+    def remove_action(self, name: Name) -> None:
+        self._agent.remove_action(name)
+
+    def takes_context(self, context: Any) -> bool:
+        """To tell which argument a refusal was about."""
+        try:
+            self._agent._check_context(context)
+        except InputError:
+            return False
+        return True
+
+    # Cost.
+
+    def cost(self, picks: int = 1) -> Cost:
+        """As it stands, with `picks` decisions a call."""
+        return self._agent._cost(picks=picks)  # type: ignore[no-any-return]
+
+    def cost_with(self, name: Name, features: Any) -> Cost:
+        """With one more action. Raises InputError if it cannot have those features."""
+        return self._agent._cost_with(name, features)  # type: ignore[no-any-return]
+
+    def cap_names(self, fits: Callable[[Cost], bool]) -> None:
+        """Cap its words and categories, so that new ones never take it to a cost that does not fit."""
+        self._agent._cap_names(fits)
+
+    def warm_up(self) -> None:
+        """Play a round on a copy, which compiles its code. Refuses an agent that cannot play one."""
+        twin: Any = from_snapshot(self._agent._draft(with_pending=False)(), "The model")
+        if twin.policy.full_label:
+            raise InputError(
+                f"policy: {twin.policy.name} is a full-label baseline, which learns no feedback."
+            )
+        decision = twin.choose()
+        if not np.isfinite(decision.probability).all():
+            raise InputError("body: the model's weights give no probabilities. It was not written by onebit.")
+        twin._warm_up(decision)
+
+    def _vetoed(self, veto: Veto | None, verb: Callable[..., Any], *given: Any, **named: Any) -> Any:
+        agent = self._agent
+        if veto and (cost := agent._stored_cost()):
+            veto(cost)
+        agent._veto = veto
+        try:
+            return verb(*given, **named)
+        finally:
+            agent._veto = None
+
+    def _hold(self, decisions: list[Decision[Any, Any]], given_id: str | None) -> list[Made]:
+        if given_id and given_id.startswith(self._agent._prefix):  # Or the agent might come to issue it too.
+            self._agent._prefix = new_prefix()
+        made = []
+        for each in decisions:
+            self._spillable[each.id] = None
+            made.append([each.id, _listed(each.action), _listed(each.probability)])
+        return made
+
+    def _release(self, id: str) -> None:
+        self._spillable.pop(id, None)
+        self.pinned.discard(id)
+
+
+def _listed(value: Any) -> Any:
+    return list(value) if type(value) is tuple else value
