@@ -1,6 +1,8 @@
-"""20 rounds of kill -9 under load: one server on SQLite, and one of two on PostgreSQL.
+"""100 rounds of kill -9 under load: one server on SQLite, and one of two on PostgreSQL.
 
-32 clients retry what got no answer, send some feedback twice, and leave some decisions to time out.
+32 clients retry what got no answer, send some feedback twice, and leave some decisions to time out. Far
+more decisions wait than max_pending. Every fifth round has all servers down for longer than wait_seconds, and
+every fifth a store that is full for as long.
 PostgreSQL is the one that ONEBIT_TEST_POSTGRES names, where a schema is made and dropped.
 """
 
@@ -14,7 +16,7 @@ from support.kills import survive
 from support.load import TEAMS
 from support.measure import command
 
-ROUNDS = 20
+ROUNDS = 100
 
 
 def check(what: str, store: object, servers: int, folder: Path) -> None:
@@ -22,8 +24,9 @@ def check(what: str, store: object, servers: int, folder: Path) -> None:
     command("evaluate", folder / "log.jsonl", "--policy", TEAMS[0])
     print(
         f"  {what}: {len(seen.decisions):,} decisions and {len(seen.rewards):,} rewards acknowledged, "
-        f"{seen.retries:,} requests cut off, {seen.timeouts:,} timeouts\n"
-        "      None lost, none learned twice; the model is the log's replay; onebit evaluate reads the log.",
+        f"{seen.spilled:,} of those for decisions that had left memory,\n"
+        f"      {seen.retries:,} cut off, {seen.timeouts:,} timeouts, {len(seen.late):,} late rewards\n"
+        "      None lost, none learned twice, no on-time reward replaced; the model is the log's replay.",
         flush=True,
     )
 

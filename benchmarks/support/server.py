@@ -1,6 +1,7 @@
 """The service in a process of its own, on loopback."""
 
 import json
+import multiprocessing
 import os
 import socket
 import subprocess
@@ -12,6 +13,16 @@ from pathlib import Path
 from typing import Any, Self
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+_PRELOADED = [
+    "onebit.cli",
+    "onebit.service.web.app",
+    "onebit.service.web.server",
+    "sqlalchemy.dialects.postgresql",
+    "psycopg",
+    "scipy.linalg",
+    "numba.np.linalg",
+    "numba.np.arraymath",
+]
 
 
 def serve_with(add_routes: Callable[[Any, Any], None]) -> None:
@@ -43,19 +54,25 @@ class Server:
 
     def start(self) -> float:
         """The seconds until it answered."""
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("ONEBIT_")}
         started = time.perf_counter()
-        self.process = subprocess.Popen(
-            self._command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        )
-        while self.process.poll() is None and time.perf_counter() - started < 120:
+        self._launch()
+        while self._is_running() and time.perf_counter() - started < 120:
             try:
                 self.call("GET", "/healthz")
             except OSError:
-                time.sleep(0.05)
+                time.sleep(0.02)
             else:
                 return time.perf_counter() - started
         raise RuntimeError(f"The server did not start:\n{self.kill()}")
+
+    def _launch(self) -> None:
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("ONEBIT_")}
+        self.process: Any = subprocess.Popen(
+            self._command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+
+    def _is_running(self) -> bool:
+        return self.process.poll() is None
 
     def kill(self) -> str:
         """As `kill -9`. Gives what it had printed."""
@@ -72,3 +89,30 @@ class Server:
         """On Linux."""
         pages = Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]
         return int(pages) * os.sysconf("SC_PAGE_SIZE")
+
+
+class ForkedServer(Server):
+    """Forked from a process that has done the imports, which are most of a start. It prints nothing."""
+
+    def _launch(self) -> None:
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(_PRELOADED)
+        self.process = context.Process(target=_run_command, args=(self._command[2:],), daemon=True)
+        self.process.start()
+
+    def _is_running(self) -> bool:
+        return self.process.is_alive()
+
+    def kill(self) -> str:
+        self.process.kill()
+        self.process.join()
+        return ""
+
+
+def _run_command(arguments: list[str]) -> None:
+    from onebit.cli import main
+
+    os.environ.pop("ONEBIT_TOKEN", None)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    sys.argv[1:] = arguments
+    main()

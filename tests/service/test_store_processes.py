@@ -22,7 +22,7 @@ def kills(monkeypatch):
 
 def test_kills_under_load_lose_nothing_and_repeat_nothing(kills, tmp_path):
     seen = kills.survive(tmp_path / "store.db", 1, 2, tmp_path)
-    assert min(seen.retries, seen.timeouts, len(seen.rewards)) > 0
+    assert min(seen.retries, seen.timeouts, seen.spilled, len(seen.late)) > 0
     assert 0 < onebit.evaluate(tmp_path / "log.jsonl", "billing").value < 1
 
 
@@ -41,7 +41,7 @@ def test_a_full_disk_gives_503_and_changes_nothing_until_there_is_room(kills, tm
 
     agent, most = kills.AGENT, resource.getrlimit(resource.RLIMIT_FSIZE)[1]
     with kills.Server(tmp_path / "store.db") as server:
-        server.call("PUT", agent, {"kind": "classifier", "actions": ["a", "b"]})
+        server.call("PUT", agent, {"kind": "classifier", "actions": ["a", "b"], "policy": "bpa"})
         server.call("POST", f"{agent}/choose", {"context": "first", "id": "first"})
         before = server.call("GET", f"{agent}/model")
         limit_files((tmp_path / "store.db-wal").stat().st_size + 100)  # The next commit is torn.

@@ -9,9 +9,9 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 from starlette.requests import Request
 
+from onebit.agents.agent import KINDS
 from onebit.errors import InputError, quote, suggest
 from onebit.limits import MAX_NESTING
-from onebit.service.kinds import KINDS
 from onebit.service.refusals import TooLarge
 from onebit.service.web import bodies
 

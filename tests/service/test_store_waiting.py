@@ -1,0 +1,314 @@
+"""No outage and no limit on memory makes up a reward or loses one."""
+
+import json
+import time
+from types import SimpleNamespace
+
+import pytest
+from sqlalchemy import exc, func, select
+
+import onebit
+from onebit.agents import hosting
+from onebit.agents.agent import restore
+from onebit.agents.log_replay import agent_like
+from onebit.logs.own import read_own
+from onebit.service import committer, schema, store
+from onebit.service.refusals import Conflict, NotFound, Unavailable
+from onebit.service.waiting import WaitingClock
+
+NAMES = ["a", "b", "c"]
+JOBS = {
+    "classifier": {"policy": "bpa", "default_reward": 0},
+    "tagger": {"policy": "bpas", "default_reward": []},
+    "recommender": {"policy": "ucb1", "default_reward": 0},
+    "experiment": {"policy": "uniform", "default_reward": 0, "objectives": {"x": "max"}, "budget": 99},
+}
+on_sqlite = pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+
+
+def settings(kind="classifier", **changes):
+    return {"kind": kind, "actions": NAMES, "seed": 0, **JOBS[kind], **changes}
+
+
+def context(kind, number):
+    return None if kind == "experiment" else {"word": f"w{number % 3}"}
+
+
+def yes(kind, decision):
+    return decision["action"] if kind == "tagger" else 1
+
+
+def counts(server, *names):
+    return [server.status("x")[name] for name in names]
+
+
+def rows(server):
+    lines = map(json.loads, b"".join(server.log("x")).splitlines())
+    return {line["id"]: line for line in lines if "probability" in line}
+
+
+@pytest.fixture
+def day(monkeypatch):
+    """The servers' time of day, which only the test moves. They do their upkeep only when it says."""
+
+    class Day:
+        now = time.time()
+
+        def tick(self, *servers):
+            for server in servers:
+                try:
+                    server.service._upkeep.tick()
+                except Unavailable as error:
+                    server.service._committer.note_fault(error)
+
+        def serve(self, seconds, *servers):
+            self.tick(*servers)
+            for _ in range(seconds):
+                self.now += 1
+                self.tick(*servers)
+
+    day, begin = Day(), committer.Committer.start
+    clocks = SimpleNamespace(time=lambda: day.now, monotonic=time.monotonic, perf_counter=time.perf_counter)
+    monkeypatch.setattr(committer, "time", clocks)
+    monkeypatch.setattr(committer.Committer, "start", lambda self, reply, _: begin(self, reply, lambda: None))
+    return day
+
+
+def test_the_clock_stops_while_no_server_runs_and_a_grace_period_follows(start, day):
+    server = start()
+    server.create("x", settings(wait_seconds=5))
+    held, silent = server.choose("x")["id"], server.choose("x")["id"]
+    day.serve(4, server)
+    server.crash()
+    day.now += 1000
+    day.serve(4, server := start())
+    server.feedback("x", held, 1)
+    assert counts(server, "pending", "timeouts", "late") == [1, 0, 0]
+    day.serve(1, server)
+    assert counts(server, "pending", "timeouts") == [0, 1]
+    assert [rows(server)[id].get("timeout") for id in (held, silent)] == [None, True]
+
+
+@on_sqlite
+def test_the_clock_stops_while_the_store_is_full(start, day, monkeypatch):
+    def refuse(*_):
+        raise exc.OperationalError("INSERT", None, OSError("database or disk is full"))
+
+    server = start()
+    server.create("x", settings(wait_seconds=5))
+    id = server.choose("x")["id"]
+    with monkeypatch.context() as patch:
+        for write in "append", "probe":  # The clock's own row could still be written.
+            patch.setattr(store, write, refuse)
+        with pytest.raises(Unavailable):
+            server.feedback("x", id, 1)
+        server.status("x")
+        day.serve(20, server)
+    day.serve(4, server)
+    server.feedback("x", id, 1)
+    assert counts(server, "feedback", "timeouts") == [1, 0]
+
+
+def test_with_two_servers_the_clock_runs_once_and_while_either_does(start, day):
+    first, second = start(), start()
+    first.create("x", settings(wait_seconds=8))
+    second.status("x")
+    first.choose("x")
+    day.serve(5, first, second)
+    second.crash()
+    day.serve(2, first, second := start())
+    assert counts(first, "timeouts") == [0]
+    day.serve(1, first, second)
+    assert counts(first, "timeouts") == counts(second, "timeouts") == [1]
+    assert first.model("x") == second.model("x")
+
+
+@on_sqlite
+def test_frequent_restarts_put_a_timeout_off_by_one_grace_period_at_most(start, day):
+    server = start()
+    server.create("x", settings(wait_seconds=3))
+    server.choose("x")
+    for _ in range(3):
+        assert counts(server, "timeouts") == [0]
+        server.crash()
+        day.serve(2, server := start())
+    assert counts(server, "timeouts") == [1]
+
+
+def test_a_stall_is_a_break_and_a_clock_set_back_counts_nothing():
+    clock = WaitingClock()
+    assert [clock.advance(0.0, 0.0, now, 0) for now in (100.0, 101.0, 50.0)] == [0, 1, 0]
+    assert clock.grace(1.0, 600) == 0
+    assert clock.advance(1.0, 50.0, 5000.0, 1) < 2
+    assert [clock.grace(reading, 600) for reading in (2.0, 61.0)] == [60, 0]
+
+
+@on_sqlite
+def test_a_server_that_is_stopping_times_nothing_out(start, day):
+    server = start()
+    server.create("x", settings(wait_seconds=2))
+    server.choose("x")
+    server.drain()
+    day.serve(10, server)
+    assert counts(server, "timeouts") == [0]
+
+
+def test_late_feedback_is_counted_and_logged_but_not_learned(start, learned):
+    server = start()
+    server.create("x", settings())
+    id = server.choose("x", "text")["id"]
+    for _ in range(2):
+        server.expire("x", id)
+    arrays = learned(server.model("x"))[1]
+    with pytest.raises(onebit.InputError, match=r"^reward"):
+        server.feedback("x", id, 7)
+    for _ in range(2):
+        server.feedback("x", id, 1)
+    with pytest.raises(Conflict):
+        server.feedback("x", id, 0)
+    server.crash()
+    server = start()
+    assert counts(server, "timeouts", "late") == [1, 1]
+    assert learned(server.model("x"))[1] == arrays
+    assert rows(server)[id].items() >= {"reward": 1, "timeout": True, "late": True}.items()
+
+
+@pytest.mark.parametrize("kind", JOBS)
+def test_decisions_past_max_pending_wait_in_the_store(kind, start, day):
+    server = start()
+    server.create("x", settings(kind, max_pending=2, wait_seconds=5))
+    made = [server.choose("x", context(kind, number)) for number in range(8)]
+    assert counts(server, "pending", "timeouts", "dropped") == [8, 0, 0]
+    assert restore(server.model("x"), "x").pending == 2
+    before = server.model("x")
+    with pytest.raises(onebit.InputError, match=r"^reward"):
+        server.feedback("x", made[0]["id"], ["z"])
+    assert server.model("x") == before
+    for _ in range(2):
+        server.feedback("x", made[0]["id"], yes(kind, made[0]))
+        server.cancel("x", made[1]["id"])
+    server.stop()
+    server = start()
+    server.remove_action("x", "a")
+    server.add_action("x", "d")
+    for decision in made[2:5]:
+        server.feedback("x", decision["id"], yes(kind, decision))
+    day.serve(10, server)
+    assert counts(server, "decisions", "pending", "feedback", "timeouts") == [7, 0, 7, 3]
+    assert start().model("x") == server.model("x")
+    with server.database.transaction(write=False) as connection:
+        assert connection.scalar(select(func.count()).select_from(schema.pending)) == 0
+
+
+@on_sqlite
+def test_the_limit_on_bytes_loses_nothing_with_no_default_reward_or_within_one_commit(start, monkeypatch):
+    monkeypatch.setattr(hosting, "MAX_PENDING_BYTES", 2000)
+    server = start()
+    server.create("x", settings("recommender", default_reward=None))
+    service, ids = server.service, [f"{page}:{place}" for page in range(5) for place in (1, 2)]
+    server.rank("x", None, 2, None, "0")
+    calls = [service.rank("x", None, 2, None, str(page)) for page in range(1, 5)]
+    replies = server.together(
+        *calls, service.choose("x", id="0:2"), *(service.feedback("x", id, 1) for id in ids)
+    )
+    assert (type(replies[4]), replies[5:]) == (Conflict, [None] * 10)
+    assert restore(server.model("x"), "x").counts.feedback == 10
+
+
+def test_pruning_spares_a_decision_that_waits_in_the_store(start, day):
+    server = start(retention_seconds=1e-3)
+    server.create("x", settings(max_pending=1))
+    day.now -= 100
+    oldest, answered, _ = (server.choose("x", "text")["id"] for _ in range(3))
+    server.feedback("x", answered, 1)
+    server.service._upkeep.save_all()
+    with server.database.transaction(write=True) as connection:
+        store.prune(connection, store.all_agents(connection)[0], 4)
+    server.feedback("x", oldest, 1)
+    assert counts(start(), "pending", "feedback") == [1, 2]
+
+
+@on_sqlite
+def test_clients_ids_and_the_settings_of_waiting_go_with_the_model(start, day):
+    server = start()
+    server.create("old", settings(wait_seconds=600, max_pending=3))
+    for id in "pqr":
+        server.choose("old", "text", None, id)
+    server.create("x", {"wait_seconds": 4}, server.model("old"))
+    assert counts(server, "wait_seconds", "default_reward", "pending") == [4, False, 3]
+    new = [
+        server.choose("x")["id"] for _ in range(2)
+    ]  # The store lacks the older three, so these leave memory.
+    server.stop()
+    with pytest.raises(onebit.InputError, match=r"^context.*feedback"):
+        (server := start()).teach("x", None, "a", "p")
+    for id in "p", "q", new[0]:
+        server.feedback("x", id, 1)
+    day.serve(8, server)
+    assert counts(server, "decisions", "feedback", "timeouts") == [5, 5, 2]
+
+
+@on_sqlite
+@pytest.mark.parametrize("kind", ["classifier", "tagger"])
+def test_teach_with_a_decisions_id_corrects_it(kind, start):
+    server = start()
+    server.create("x", settings(kind))
+    twin, answer = restore(server.model("x"), "twin"), "c" if kind == "classifier" else ["c"]
+    server.choose("x", "ticket", None, "ticket")
+    for _ in range(2):
+        server.teach("x", None, answer, "ticket")
+    own = twin.choose("ticket", id="other")
+    twin.teach("ticket", answer)
+    twin.learn(own, own.action == "c" if kind == "classifier" else {"c"} & set(own.action))
+    server.crash()
+    assert start().model("x") == twin._encode()
+
+
+@on_sqlite
+def test_a_client_cannot_take_an_id_that_is_yet_to_be_issued(start):
+    server = start()
+    server.create("x", settings())
+    taken = server.choose("x", id=server.choose("x")["id"].removesuffix("1") + "3")["id"]
+    assert server.choose("x")["id"] != taken
+
+
+@on_sqlite
+@pytest.mark.parametrize("kind", JOBS)
+def test_an_agent_of_any_job_is_rebuilt_from_its_export(kind, start, tmp_path, learned):
+    server = start()
+    server.create("x", settings(kind))
+    twin, action = restore(server.model("x"), "twin"), ["b"] if kind == "tagger" else "b"
+    made = [server.choose("x", context(kind, number)) for number in range(9)]
+    recorded = [server.record("x", context(kind, 1), action, None, None, "own") for _ in range(2)]
+    assert recorded == [{"id": "own", "action": action, "probability": None}] * 2
+    server.cancel("x", made[0]["id"])
+    with pytest.raises(NotFound, match="cancelled"):
+        server.feedback("x", made[0]["id"], yes(kind, made[0]))
+    server.expire("x", made[1]["id"])
+    server.add_action("x", "d")
+    for decision in recorded[0], *made[:1:-1]:
+        server.feedback("x", decision["id"], yes(kind, decision))
+    if kind in ("classifier", "tagger"):
+        server.teach("x", "text", action)
+    (path := tmp_path / "log.jsonl").write_bytes(b"".join(server.log("x")))
+    twin.learn_from(path)
+    rebuilt, live = learned(twin._encode())[1], learned(server.model("x"))[1]
+    assert {name for name in live if live[name] != rebuilt[name]} <= {"marks"}
+    assert json.loads(path.read_bytes().splitlines()[0])["agent"] == twin._lineage is not None
+    trained = agent_like(read_own(path.read_bytes(), "log"), JOBS[kind]["policy"], seed=0)
+    assert trained.learn_from(path) >= 9
+
+
+def test_a_server_stops_once_another_version_has_claimed_the_store(start):
+    server = start()
+    server.create("x", settings())
+    server.choose("x")
+    with server.database.transaction(write=True) as connection:
+        for table in schema.events, schema.snapshots:
+            assert connection.scalar(select(table.c.version)) == onebit.__version__
+        connection.execute(schema.writer.update().values(version="99"))
+    service = server.service
+    for refusal in server.together(service.choose("x"), service.delete("x"), service.create("y", settings())):
+        assert isinstance(refusal, Unavailable)
+        assert "onebit 99 has taken the store over" in str(refusal)
+    assert counts(start(), "decisions") == [1]
