@@ -103,7 +103,7 @@ def test_limits_on_agents_and_memory_change_nothing(start):
     before = server.model("x")
     with pytest.raises(TooLarge, match=r"^context"):
         server.choose("x", [0.5] * 200_000)
-    with pytest.raises(TooLarge, match=r"^context"):
+    with pytest.raises(InputError, match=r"^context.*limit"):
         server.choose("x", {"embedding": [0.5] * 200_000})
     with pytest.raises(TooLarge, match=r"^actions"):
         server.create("y", settings | {"actions": [*NAMES, "d"]})
