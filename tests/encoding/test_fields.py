@@ -95,6 +95,9 @@ def test_a_first_message_that_is_a_number_does_not_make_the_rest_faults(caplog):
         (np.random.default_rng(0).integers(10**8, size=600), False),
         (np.random.default_rng(0).integers(1000, size=600), False),
         (np.arange(600) % 20 / 2, False),
+        (np.random.default_rng(0).poisson(6, 600), False),
+        (np.random.default_rng(0).integers(1960, 2024, 600), False),
+        (np.random.default_rng(0).integers(200, 900, 600), False),
     ],
 )
 def test_whole_numbers_are_also_categories_if_they_repeat(values, is_category):
@@ -102,9 +105,9 @@ def test_whole_numbers_are_also_categories_if_they_repeat(values, is_category):
     assert described({"x": 120}, *earlier).keys() == {("x", None), *[("x", "120")] * is_category}
 
 
-def test_among_many_measurements_only_ids_are_categories():
-    context = dict.fromkeys("abcde", 7) | {"storeId": 7, "area": 90210}
-    assert {field for field, word in described(context) if word} == {"storeId", "area"}
+def test_small_whole_numbers_are_categories_only_if_named_like_ids():
+    context = {"age": 47, "visits": 0, "storeId": 7, "user": 0, "area": 90210}
+    assert {field for field, word in described(context) if word} == {"storeId", "user", "area"}
 
 
 @pytest.mark.parametrize(

@@ -40,8 +40,8 @@ class Tag:
 
 
 Parsed = dict[Any, Any] | str | Numbers
-Leaf = tuple[str, Scalar | Tag | Numbers, Mapping[Any, Any]]
-"""A path, its value, and the mapping that holds it."""
+Leaf = tuple[str, Scalar | Tag | Numbers]
+"""A path and its value."""
 
 
 def parse(context: Any) -> Parsed:
@@ -64,32 +64,32 @@ def check(context: Any) -> None:
     if isinstance(parsed := parse(context), dict):
         for key, value in parsed.items():
             if type(value) is not str:
-                list(leaves(str(key), value, parsed))
+                list(leaves(str(key), value))
 
 
-def leaves(path: str, value: Any, siblings: Mapping[Any, Any], depth: int = 1) -> Iterator[Leaf]:
+def leaves(path: str, value: Any, depth: int = 1) -> Iterator[Leaf]:
     """What a field holds, less what is missing."""
     if not isinstance(value, Mapping | list | tuple | set | frozenset | np.ndarray):
         if (single := scalar(path, value)) is not None:
-            yield path, single, siblings
+            yield path, single
     elif depth >= MAX_NESTING:
         field = shown(outermost(path))
         raise InputError(f"The context's field {field} is nested deeper than the limit of {MAX_NESTING}.")
     elif isinstance(value, Mapping):
         for key, item in value.items():
-            yield from leaves(f"{path}{INSIDE}{key}", item, value, depth + 1)
+            yield from leaves(f"{path}{INSIDE}{key}", item, depth + 1)
     elif isinstance(value, set | frozenset):
-        yield from ((path, Tag(member), siblings) for member in sorted(map(str, value)))
+        yield from ((path, Tag(member)) for member in sorted(map(str, value)))
     elif (numbers := vector(path, value)) is not None:
-        yield path, numbers, siblings
+        yield path, numbers
     elif isinstance(value, np.ndarray):
-        yield from leaves(path, value.tolist(), siblings, depth)
+        yield from leaves(path, value.tolist(), depth)
     else:
         for position, item in enumerate(value):
             if isinstance(item, str) and not (item[:4].isdigit() and isinstance(literal(item), Moment)):
-                yield path, Tag(item), siblings
+                yield path, Tag(item)
             else:
-                yield from leaves(f"{path}{INSIDE}{position}", item, {}, depth + 1)
+                yield from leaves(f"{path}{INSIDE}{position}", item, depth + 1)
 
 
 def vector(path: str, items: Any) -> Numbers | None:

@@ -5,15 +5,13 @@ import logging
 import math
 import sys
 from collections.abc import Callable, Container, Iterable, Mapping
-from itertools import islice
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
 from onebit.encoding.contexts import Numbers, Parsed, Tag, leaves, vector
 from onebit.encoding.fields import Field, Scalar
-from onebit.encoding.literals import LONGEST_LITERAL, Amount, Spelling, literal, printed_numbers
+from onebit.encoding.literals import LONGEST_LITERAL, Spelling, literal, printed_numbers
 from onebit.encoding.names import INSIDE, Named, outermost, shown
 from onebit.encoding.spelling import fold
 from onebit.encoding.vocabulary import LONGEST_NAME, MAX_NAMES, Vocabulary
@@ -26,8 +24,6 @@ _INDEX, _DOUBLE = np.dtype(np.int32), np.dtype(np.float64)
 _LARGEST = sys.float_info.max
 _REMEMBERED_VALUES = 2**12
 _MOST_WARNINGS = 100
-_FEW_NUMBERS = 4
-"""A context with more is a row of measurements, in which a small whole number is no id."""
 _LONGEST_LIST = 16
 """A longer list of numbers is an embedding, whose length should not change."""
 
@@ -130,12 +126,12 @@ class Encoder:
                     continue
             elif kind is not str and kind is not bool:
                 if value is not None:
-                    self.add(reading, self.field_for(str(key), context), value, context, learn=learn)
+                    self.add(reading, self.field_for(str(key), context), value, learn=learn)
                 continue
             if key in values and (known := values[key].get(value)) is not None:
                 named |= known
             else:
-                self.add(reading, self.field_for(str(key), context), value, context, learn=learn)
+                self.add(reading, self.field_for(str(key), context), value, learn=learn)
         if reading.fields and self.fields and self.bare:
             self._check_any_known(reading, context)
         return reading
@@ -148,28 +144,21 @@ class Encoder:
         return key if known in others else known
 
     def add(
-        self,
-        reading: Reading,
-        path: str,
-        value: object,
-        siblings: Mapping[Any, Any],
-        *,
-        learn: bool,
-        spelling: Spelling | None = None,
+        self, reading: Reading, path: str, value: object, *, learn: bool, spelling: Spelling | None = None
     ) -> None:
         """Read one field's value. `spelling` is what its table shows, which overrules the field's own."""
         if isinstance(value, str | bool) or (type(value) is float and math.isfinite(value)):
-            self._add_scalar(reading, path, value, siblings, learn, spelling)
+            self._add_scalar(reading, path, value, learn, spelling)
         elif type(value) is np.ndarray and (numbers := vector(path, value)) is not None:
             self._add_vector(reading, path, numbers)
         elif value is not None:
-            for inner, leaf, others in leaves(path, value, siblings):
+            for inner, leaf in leaves(path, value):
                 if isinstance(leaf, Numbers):
                     self._add_vector(reading, inner, leaf)
                 elif isinstance(leaf, Tag):
                     reading.named |= self._field(reading, inner, Field("text")).words(inner, leaf.text)
                 else:
-                    self._add_scalar(reading, inner, leaf, others, learn, spelling)
+                    self._add_scalar(reading, inner, leaf, learn, spelling)
 
     def needed(self, reading: Reading) -> int:
         """How many columns the model may need with this context."""
@@ -264,13 +253,7 @@ class Encoder:
         return self.fields.get(path) or reading.fields.setdefault(path, otherwise)
 
     def _add_scalar(
-        self,
-        reading: Reading,
-        path: str,
-        value: Scalar,
-        siblings: Mapping[Any, Any],
-        learn: bool,
-        spelling: Spelling | None,
+        self, reading: Reading, path: str, value: Scalar, learn: bool, spelling: Spelling | None
     ) -> None:
         before = field = self.fields.get(path)
         if isinstance(value, str):
@@ -281,7 +264,7 @@ class Encoder:
             elif numbers := vector(path, printed_numbers(value) or ()) if value[:1] == "[" else None:
                 return self._add_vector(reading, path, numbers)
         if field is None:
-            field = Field.first(path, value, among_measures=_are_measures(siblings), guess=self.guess_codes)
+            field = Field.first(path, value, guess=self.guess_codes)
             if field is None:
                 return None
             field = field._replace(spelling=spelling.filled(field.spelling)) if spelling else field
@@ -342,15 +325,3 @@ def _unknown_fields(given: Iterable[str], known: list[str]) -> str:
         "The model knows none of this context's fields. "
         f"The nearest to {quote(first)} is {quote(by_spelling[nearest])}."
     )
-
-
-def _are_measures(values: Mapping[Any, Any]) -> bool:
-    meanings: Iterable[Any] = (
-        literal(value) if isinstance(value, str) else value for value in values.values()
-    )
-    numbers = (
-        each
-        for each in meanings
-        if isinstance(each, Amount | Real) and not isinstance(each, bool) and each == each
-    )
-    return len(list(islice(numbers, _FEW_NUMBERS + 1))) > _FEW_NUMBERS

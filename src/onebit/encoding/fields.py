@@ -18,11 +18,14 @@ _DOUBTED = 16
 """A field that began with a string such as "404" or "no" is text after all if text comes this soon."""
 _TRIAL, _TRIAL_OF_ID = 256, 1024
 """How many whole numbers it takes to tell whether they repeat. Till then they count as categories."""
-_FEWEST_REPEATS, _FEWEST_SMALL_REPEATS = 4, 80
+_FEWEST_REPEATS, _FEWEST_REPEATS_OF_ID = 16, 4
 _SMALL = 100
-"""Counts, ages and percentages reach this low, and most codes do not."""
+"""Counts, ages and percentages reach this low. As categories they drown the other numbers of a row."""
+_MODEST, _MOST_MODEST_CODES = 2100, 32
+"""Prices and years stay this low, and take more values than codes of their size do."""
 _ID = re.compile(
-    r"(?i:(?:^|[\W_])(?:id|code|sku|zip|plz)|(?:user|item|zip|post|postal)(?:id|code)|postal)$|[a-z](?:Id|ID|Code)$"
+    r"(?i:(?:^|[\W_])(?:id|code|sku|zip|plz)|(?:user|item|zip|post|postal)(?:id|code)|postal"
+    r"|^(?:user|customer|account|item|product|store|shop))$|[a-z](?:Id|ID|Code)$"
 )
 _LONG = re.compile("[0-9]{16,64}")
 _SHORT_FLAGS: dict[object, bool] = {1.0: True, 0.0: False, "t": True, "f": False, "y": True, "n": False}
@@ -42,8 +45,7 @@ class Field(NamedTuple):
     """Of the numbers so far in that trial."""
     like_id: bool = False
     """Whether its name, or digits given as a string, suggest a code."""
-    has_small: bool = False
-    among_measures: bool = False
+    has_large: bool = False
     width: int = 0
     """Of a vector."""
     decade: int = 2020
@@ -52,7 +54,7 @@ class Field(NamedTuple):
     """Whether it is from a model file that kept no spellings, and so takes whatever that model took."""
 
     @classmethod
-    def first(cls, path: str, value: Scalar, *, among_measures: bool, guess: bool) -> Self | None:
+    def first(cls, path: str, value: Scalar, *, guess: bool) -> Self | None:
         """The field that a first value suggests, before `after` has seen it. None if it is missing.
 
         Without `guess`, a number is a category only if it looks like a code.
@@ -66,7 +68,7 @@ class Field(NamedTuple):
             if _ID.search(path) or (isinstance(value, str) and value.isdigit()):
                 return cls("category", spelling, doubt, _TRIAL_OF_ID, like_id=True)
             if guess:
-                return cls("category", spelling, doubt, _TRIAL, among_measures=among_measures)
+                return cls("category", spelling, doubt, _TRIAL)
             return cls("number", spelling, doubt)
         if isinstance(meaning, str):
             return cls("text")
@@ -138,18 +140,16 @@ class Field(NamedTuple):
         return field._replace(spelling=spelling, hashes=frozenset(field.hashes))
 
     def _tried(self, number: float) -> Self:
-        is_small = abs(number) <= _SMALL
-        if not number.is_integer() or (is_small and self.among_measures):
-            return self._end_trial("number")
         # Few bits, so that a model file does not give the numbers away.
         hashes = self.hashes | {zlib.crc32(repr(number).encode()) >> 12}
+        has_large = self.has_large or number > _MODEST
+        is_measure = number <= _SMALL or (not has_large and len(hashes) > _MOST_MODEST_CODES)
+        if not number.is_integer() or (is_measure and not self.like_id):
+            return self._end_trial("number")
         if self.trial > 1:
-            return self._replace(trial=self.trial - 1, hashes=hashes, has_small=self.has_small or is_small)
-        if self.like_id:
-            repeats = _TRIAL_OF_ID - len(hashes) >= _FEWEST_REPEATS
-        else:
-            repeats = _TRIAL - len(hashes) >= (_FEWEST_SMALL_REPEATS if self.has_small else _FEWEST_REPEATS)
-        return self._end_trial("category" if repeats else "number")
+            return self._replace(trial=self.trial - 1, hashes=hashes, has_large=has_large)
+        most = _TRIAL_OF_ID - _FEWEST_REPEATS_OF_ID if self.like_id else _TRIAL - _FEWEST_REPEATS
+        return self._end_trial("category" if len(hashes) <= most else "number")
 
     def _end_trial(self, kind: Kind) -> Self:
         ended = type(self)(kind, self.spelling, self.doubt)
@@ -180,8 +180,7 @@ class Field(NamedTuple):
         if not self._takes_unit(meaning.unit):
             return {}, f"is not in the earlier values' unit ({self.spelling.unit or 'none'})"
         named = {path: number}
-        # Measurements of any kind often start with a 0.
-        if self.kind == "category" and number.is_integer() and (number or self.like_id or not self.trial):
+        if self.kind == "category" and number.is_integer():
             named[f"{path}{WORD}{number:.0f}"] = 1.0
         return named, None if numeric else stray
 

@@ -1,7 +1,6 @@
 """A frame's rows, read column by column so that each distinct cell goes through the encoder once."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,7 +86,6 @@ class _Table:
         self._codes: dict[str | tuple[str, int], int] = {}
         """By name, or for a number in a vector by its path and place."""
         self._vectors: dict[str, Indices] = {}
-        self._row_at = lru_cache(maxsize=1)(partial(frame.row, named=True))
         self.row = 0
         """The one that was last read."""
         self.shares = False
@@ -186,9 +184,7 @@ class _Table:
 
     def _of_cell(self, path: str, cell: object, row: Any) -> Entries:
         self.row, reading, encoder = int(row), Reading({}), self._encoder
-        is_new = path not in encoder.fields and not isinstance(cell, dict | list)
-        siblings: Any = self._row_at(self.row) if is_new and self._learn else {}
-        encoder.add(reading, path, cell, siblings, learn=self._learn, spelling=self._spellings.get(path))
+        encoder.add(reading, path, cell, learn=self._learn, spelling=self._spellings.get(path))
         encoder.take(reading, learn=self._learn)
         codes: Any = list(map(self._code, reading.named))
         values: Any = list(reading.named.values())
