@@ -3,8 +3,10 @@
 import datetime
 from decimal import Decimal
 from fractions import Fraction
+from uuid import UUID
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import onebit
@@ -53,6 +55,8 @@ def test_a_number_of_any_type_is_its_value(number):
         (1.5, "(3.5)", -3.5),
         (1.5, "0:01:30", datetime.timedelta(seconds=90)),
         (1.5, "01:30:00", datetime.time(1, 30)),
+        (1.5, "-1 day, 23:59:53", -7),
+        (1.5, "-1 days +23:59:53", "-0:00:07"),
         (1.5, "n/a", None),
         (1.5, True, 1),
         ("1,5", "1.250", 1250),
@@ -72,6 +76,8 @@ def test_a_number_of_any_type_is_its_value(number):
         (True, "FALSE", False),
         ("yes", 0, "No"),
         ("XL", 8, "8"),
+        ("XL", UUID(int=7), str(UUID(int=7))),
+        ("XL", pd.Interval(0, 4), "(0, 4]"),
         ("card", 4111111111111111111, "4111111111111111111"),
         ([1.0, 2.0], "[0.5, 2]", np.array([0.5, 2])),
     ],

@@ -17,11 +17,13 @@ from onebit.encoding.literals import (
     literal,
     spelling_shown,
 )
+from onebit.encoding.plain_cells import plain_amounts, plain_moments
 from onebit.encoding.spelling import CODE, GROUPED, MISSING_AMONG_NUMBERS, missing_markers
 from onebit.errors import InputError, quote
 
 _log = logging.getLogger(__name__)
 
+_SAMPLE = 500
 _COMMA_IN_NUMBER = r"^\W*[0-9][0-9.'\s]*,[0-9]"
 _INFINITY = ("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity")
 
@@ -84,14 +86,36 @@ class _Cells:
         # Beside fractions, 05 is only a padded number.
         self.coded = len(self.codes) > 0 and not texts.str.contains(r"^-?[0-9]+[.,][0-9]+$").any()
         candidates = not self.coded and _half(self.values, texts.str.contains(MAY_BE_LITERAL))
-        self.meanings = list(map(literal, texts)) if candidates else []
+        self.meanings = (
+            list(map(literal, texts.gather_every(len(texts) // _SAMPLE + 1))) if candidates else []
+        )
         self.shown = spelling_shown(self.meanings)
+        is_sample = 0 < len(self.meanings) < len(texts)
+        self.plain = self._plain() if is_sample else None
+        if is_sample and self.plain is None:
+            self.meanings = list(map(literal, texts))
+            self.shown = spelling_shown(self.meanings)
         self.spelling: Spelling | None = None
         """How it was written, once it has been read as amounts or dates."""
+
+    def _plain(self) -> pl.Series | None:
+        """All the values at once, if they are plainly written as a sample of them shows."""
+        texts, first = self.values["text"], self.meanings[0]
+        if isinstance(first, Moment):
+            plain = plain_moments(texts, self.shown.day_first)
+        elif isinstance(first, Amount) and self.shown.decimal:
+            plain = plain_amounts(texts, self.shown.decimal, first.unit)
+        else:
+            return None
+        return None if plain.has_nulls() else plain
 
     def typed(self, mark: Mark | None) -> pl.Series:
         if self.values.is_empty() and len(self.spellings) <= 1:
             return self.column.clear(len(self.column)).cast(pl.Float64)
+        if self.plain is not None:
+            first = self.meanings[0]
+            self._spelled(self.shown._replace(unit=first.unit if isinstance(first, Amount) else None))
+            return self._mapped(self.values, self.plain)
         lower = self.values["text"].str.to_lowercase()
         if len(lower) and lower.is_in(["true", "false"]).all():
             return self._mapped(self.values, lower == "true")
@@ -142,10 +166,13 @@ class _Cells:
                 quote(strays["text"][0]),
                 self._place(strays["raw"][0]),
             )
-        if unit:
-            _log.info("%s is read as numbers, without the unit %s.", self.title, quote(unit))
-        self.spelling = Spelling(self.shown.decimal or usual, unit)
+        self._spelled(Spelling(self.shown.decimal or usual, unit))
         return self._mapped(self.values, numbers)
+
+    def _spelled(self, spelling: Spelling) -> None:
+        self.spelling = spelling
+        if spelling.unit:
+            _log.info("%s is read as numbers, without the unit %s.", self.title, quote(spelling.unit))
 
     def _settle_marks(self, amounts: list[Amount | None], usual: Mark | None) -> None:
         """Speak up where 1,234 or 1.234 could be read either way and the column has nothing to decide it."""

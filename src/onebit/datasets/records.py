@@ -13,6 +13,7 @@ import polars as pl
 from onebit.datasets.columns import too_deep
 from onebit.datasets.origin import Origin
 from onebit.datasets.table import Table, column_names
+from onebit.encoding.contexts import is_name
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_NESTING
 
@@ -77,6 +78,8 @@ def _absent(value: object) -> bool:
 def _series(values: Sequence[Any], name: str, origin: Origin, depth: int) -> pl.Series:
     kind_of = {
         cls: next((kind for kind, classes in _KINDS.items() if issubclass(cls, classes)), None)
+        if not is_name(cls)
+        else "text"
         for cls in set(map(type, values)) - {type(None)}
     }
     if None in kind_of.values():

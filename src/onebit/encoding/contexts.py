@@ -9,6 +9,7 @@ from decimal import Decimal
 from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 
@@ -137,10 +138,18 @@ def scalar(path: str, value: Any) -> Scalar | None:
         value = dt.datetime.combine(dt.date.min, value, None) - dt.datetime.min
     if isinstance(value, dt.timedelta):
         return value.total_seconds()
+    if is_name(type(value)):
+        return str(value)
     raise InputError(
         f"The context's field {shown(path)} holds a {type(value).__name__}. "
         "Give a number, boolean, string, date, duration, list, dict or None."
     )
+
+
+def is_name(kind: type) -> bool:
+    """Whether its values stand for the text that a CSV file would have of them."""
+    pandas = sys.modules.get("pandas")
+    return issubclass(kind, (UUID, pandas.Interval, pandas.Period) if pandas else UUID)
 
 
 def plain(value: Any) -> Any:

@@ -13,6 +13,7 @@ Kind = Literal["number", "date", "flag", "category", "text", "vector"]
 Scalar = float | bool | dt.datetime | str
 
 EPOCH, DAY = dt.datetime(1970, 1, 1), dt.timedelta(days=1)
+CALENDAR = ("month", "weekday", "hour")
 
 _DOUBTED = 16
 """A field that began with a string such as "404" or "no" is text after all if text comes this soon."""
@@ -195,8 +196,8 @@ class Field(NamedTuple):
         """Its trend, in days since 1970, and the parts that come round again."""
         utc = in_utc(moment)
         clock = moment if self.unspelled else utc
-        parts = {"month": clock.month, "weekday": clock.isoweekday(), "hour": clock.hour}
-        named = {f"{path}{INSIDE}{part}{WORD}{number}": 1.0 for part, number in parts.items()}
+        parts = zip(CALENDAR, (clock.month, clock.isoweekday(), clock.hour), strict=True)
+        named = {calendar_name(path, part, number): 1.0 for part, number in parts}
         return {path: (utc - EPOCH) / DAY} | named
 
 
@@ -209,6 +210,10 @@ def _meaning(value: Scalar) -> Meaning:
     if isinstance(value, dt.datetime):
         return Moment(value, value)
     return value if isinstance(value, bool) else Amount(float(value), float(value))
+
+
+def calendar_name(path: str, part: str, number: int) -> str:
+    return f"{path}{INSIDE}{part}{WORD}{number}"
 
 
 def iso_text(moment: dt.datetime) -> str:

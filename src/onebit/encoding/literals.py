@@ -37,7 +37,7 @@ _DIGITS = {
 }
 _WITHOUT_GROUPS = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 _DURATION = re.compile(
-    r"-?(?:([0-9]{1,5}) days?,? )?([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?"
+    r"-?(?:([0-9]{1,5}) days?,? \+?)?([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?"
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 # dateutil finds a date in almost anything, so it sees only what has a day, a month and a year.
@@ -176,8 +176,9 @@ def _duration(text: str) -> Amount | None:
     if parts is None:
         return None
     days, hours, minutes, seconds = map(float, parts.groups("0"))
-    total = ((24 * days + hours) * 60 + minutes) * 60 + seconds
-    total = -total if text.startswith("-") else total
+    sign, clock = -1 if text.startswith("-") else 1, (hours * 60 + minutes) * 60 + seconds
+    # Python and pandas write -7 seconds as -1 day and 23:59:53.
+    total = sign * days * 86_400 + clock if days else sign * clock
     return Amount(total, total)
 
 

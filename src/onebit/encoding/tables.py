@@ -1,17 +1,20 @@
 """A frame's rows, read column by column so that each distinct cell goes through the encoder once."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from onebit.encoding.encoder import Encoder, Reading
+from onebit.encoding.fields import CALENDAR, calendar_name
 from onebit.encoding.literals import MAY_BE_LITERAL, Spelling, literal, spelling_shown
+from onebit.encoding.plain_cells import plain_amounts, plain_moments
 from onebit.engine.arrays import Doubles, Indices, Longs
 from onebit.errors import InputError
 
-_SAMPLE = 20_000
+_SAMPLE = 2000
+_MICROSECONDS_A_DAY = 86_400e6
 
 
 class Entries(NamedTuple):
@@ -51,9 +54,11 @@ def spellings_of(frame: pl.DataFrame, encoder: Encoder, given: Mapping[str, Spel
 def _shown(column: pl.Series) -> Spelling:
     """Ordinary numbers all show the same, so a few of them will do."""
     is_plain = column.cast(pl.Float64, strict=False).is_not_null()
-    others = column.filter(~is_plain).drop_nulls().unique(maintain_order=True).head(_SAMPLE)
-    cells = [*column.filter(is_plain).head(100), *others.filter(others.str.contains(MAY_BE_LITERAL))]
-    return spelling_shown(map(literal, cells))
+    others = column.filter(~is_plain).drop_nulls().unique(maintain_order=True)
+    others = others.filter(others.str.contains(MAY_BE_LITERAL))
+    # From all over, since a sorted file's first days may fit either order.
+    others = others.sample(min(len(others), _SAMPLE), seed=0)
+    return spelling_shown(map(literal, [*column.filter(is_plain).head(100), *others]))
 
 
 def entries(
@@ -96,7 +101,7 @@ class _Table:
             values = frame.to_numpy(order="c").astype(np.float64, copy=False).reshape(-1)
             each = np.array([self._code(name) for name in frame.columns], np.int32)
             return Entries(np.full(frame.height, frame.width), np.tile(each, frame.height), values)
-        parts = [self._of_column(column) for column in frame]
+        parts = [part for column in frame for part in self._of_column(column)]
         lengths = np.sum([part.lengths for part in parts], axis=0)
         filled = np.cumsum(lengths) - lengths
         codes, values = np.empty(lengths.sum(), np.int32), np.empty(lengths.sum())
@@ -138,45 +143,72 @@ class _Table:
         simple = column.dtype.is_float() or column.dtype.is_integer()
         return simple and self._encoder.is_numeric(column.name) and column.is_finite().all()
 
-    def _of_column(self, column: pl.Series) -> Entries:
-        """Cells go one at a time for as long as each may change the field, and then by distinct value."""
-        present = column.is_not_null().to_numpy()
-        rows, cells = np.flatnonzero(present), column.drop_nulls()
-        each, done = list[Entries](), 0
-        while done < len(cells) and (column.dtype.is_nested() or self._is_unsettled(column.name)):
-            for cell in cells.slice(done, 16).to_list():
-                each.append(self._of_cell(column.name, cell, rows[done]))
-                done += 1
-        rest = self._parsed(cells.slice(done))
-        if self._is_numeric(rest):
-            numbers = rest.cast(pl.Float64).to_numpy()
-            each.append(
-                Entries(np.ones(len(rest), np.int64), np.full(len(rest), self._code(column.name)), numbers)
-            )
-        elif len(rest):
-            firsts = rest.arg_unique().to_numpy()
-            distinct = _joined(
-                self._of_cell(column.name, cell, rows[done + first])
-                for first, cell in zip(firsts, rest.gather(firsts).to_list(), strict=True)
-            )
-            ranks = rest.alias("").to_physical().rank("dense").to_numpy()
-            which = np.argsort(ranks[firsts])[ranks - 1]
-            sizes = distinct.lengths
-            places = _joined_ranges((np.cumsum(sizes) - sizes)[which], sizes[which])
-            each.append(Entries(sizes[which], distinct.codes[places], distinct.values[places]))
-        sizes, codes, values = _joined(iter(each))
-        lengths = np.zeros(len(column), np.int64)
-        lengths[present] = sizes
-        return Entries(lengths, codes, values)
+    def _of_column(self, column: pl.Series) -> Iterator[Entries]:
+        """Parts that each have a length for every row.
 
-    def _parsed(self, cells: pl.Series) -> pl.Series:
-        """Text as numbers, if it is all ordinary ones and the encoder would make no more of it."""
-        if cells.dtype != pl.String or self._learn or not self._encoder.is_numeric(cells.name):
-            return cells
-        numbers = cells.cast(pl.Float64, strict=False)
-        spelling = self._spellings.get(cells.name, self._encoder.fields[cells.name].spelling)
-        is_plain = spelling.decimal != "," and not numbers.has_nulls() and numbers.is_finite().all()
-        return numbers if is_plain else cells
+        Cells go one at a time for as long as each may change the field. Then plain numbers and dates go
+        all at once, and the others by distinct value.
+        """
+        path, rows, cells = column.name, np.flatnonzero(column.is_not_null().to_numpy()), column.drop_nulls()
+        each, done = list[Entries](), 0
+        while done < len(cells) and (column.dtype.is_nested() or self._is_unsettled(path)):
+            for cell in cells.slice(done, 16).to_list():
+                each.append(self._of_cell(path, cell, rows[done]))
+                done += 1
+        if done:
+            yield self._spread(_joined(each), rows[:done])
+        rows, cells = rows[done:], cells.slice(done).alias("")
+        if len(cells) and (typed := self._typed(path, cells)) is not None:
+            is_typed = typed.is_not_null().to_numpy()
+            if is_typed.any():
+                yield self._spread(self._of_typed(path, typed.drop_nulls()), rows[is_typed])
+                rows, cells = rows[~is_typed], cells.filter(~is_typed)
+        yield self._spread(self._of_distinct(path, cells, rows) if len(cells) else _joined([]), rows)
+
+    def _spread(self, part: Entries, rows: Longs) -> Entries:
+        lengths = np.zeros(self._frame.height, np.int64)
+        lengths[rows] = part.lengths
+        return part._replace(lengths=lengths)
+
+    def _typed(self, path: str, cells: pl.Series) -> pl.Series | None:
+        """The cells as numbers or as moments in UTC, and null where the encoder might make more of one."""
+        field, is_number = self._encoder.fields.get(path), self._encoder.is_numeric(path)
+        if field is None or not (is_number or (field.kind == "date" and not field.unspelled)):
+            return None
+        if is_number and (cells.dtype.is_float() or cells.dtype.is_integer()):
+            return cells.cast(pl.Float64) if cells.is_finite().all() else None
+        if not is_number and cells.dtype in (pl.Date, pl.Datetime):
+            return cells.dt.epoch("us").cast(pl.Datetime("us"))
+        if cells.dtype != pl.String or self._learn:  # Text may yet show the field's spelling.
+            return None
+        spelling = self._spellings.get(path, Spelling()).filled(field.spelling)
+        if is_number:
+            return plain_amounts(cells, spelling.decimal, field.spelling.unit or "")
+        return plain_moments(cells, spelling.day_first)
+
+    def _of_typed(self, path: str, typed: pl.Series) -> Entries:
+        own = np.full(len(typed), self._code(path), np.int32)
+        if typed.dtype == pl.Float64:
+            return Entries(np.ones(len(typed), np.int64), own, typed.to_numpy())
+        codes, values = [own], np.ones((len(typed), 1 + len(CALENDAR)))
+        values[:, 0] = typed.dt.epoch("us").to_numpy() / _MICROSECONDS_A_DAY
+        for part in CALENDAR:
+            numbers, which = np.unique(getattr(typed.dt, part)().to_numpy(), return_inverse=True)
+            names = (calendar_name(path, part, number) for number in numbers.tolist())
+            codes.append(np.fromiter(map(self._code, names), np.int32)[which])
+        return Entries(np.full(len(typed), len(codes)), np.stack(codes, axis=1).ravel(), values.ravel())
+
+    def _of_distinct(self, path: str, cells: pl.Series, rows: Longs) -> Entries:
+        firsts = cells.arg_unique().to_numpy()
+        distinct = _joined(
+            self._of_cell(path, cell, row)
+            for row, cell in zip(rows[firsts], cells.gather(firsts).to_list(), strict=True)
+        )
+        ranks = cells.to_physical().rank("dense").to_numpy()
+        which = np.argsort(ranks[firsts])[ranks - 1]
+        sizes = distinct.lengths
+        places = _joined_ranges((np.cumsum(sizes) - sizes)[which], sizes[which])
+        return Entries(sizes[which], distinct.codes[places], distinct.values[places])
 
     def _is_unsettled(self, path: str) -> bool:
         field = self._encoder.fields.get(path)
@@ -197,7 +229,7 @@ class _Table:
         return Entries([len(codes)], codes, values)  # type: ignore[arg-type]
 
 
-def _joined(parts: Iterator[Entries]) -> Entries:
+def _joined(parts: Iterable[Entries]) -> Entries:
     lengths, codes, values = zip(Entries(*np.empty((3, 0))), *parts, strict=True)
     return Entries(
         np.concatenate(lengths).astype(np.int64),
