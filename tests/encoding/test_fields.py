@@ -88,6 +88,15 @@ def test_a_value_is_read_as_its_field_was(earlier, value, same):
     assert bool(fields_of({"x": value}, {"x": earlier})) == (same is not None)
 
 
+def test_a_first_word_does_not_make_later_measurements_text():
+    assert described({"x": "3.50"}, {"x": "unknown"}, {"x": 1.25}) == {("x", None): 3.5}
+
+
+def test_a_moment_before_the_calendar_starts_in_utc_is_refused():
+    with pytest.raises(onebit.InputError, match="'at'"):
+        fields_of({"at": datetime.datetime.fromisoformat("0001-01-01T00:00+05:00")})
+
+
 def test_a_first_message_that_is_a_number_does_not_make_the_rest_faults(caplog):
     assert described("no thanks", "404", "it crashes") == described("no thanks")
     assert not caplog.records

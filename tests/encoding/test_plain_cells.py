@@ -42,6 +42,7 @@ def listed(rows):
     [
         *((first, AMOUNTS) for first in (0.5, "$0.5", "0.5 kg", "0,5 €", "0.5%")),
         *((first, DATES) for first in ("2024-01-31", "31/01/2024", "01/31/2024")),
+        (0.5, [2**100]),
         ("2024-01-31", [datetime.date(1969, 7, 20), datetime.date(2024, 2, 29)]),
         ("2024-01-31", [datetime.datetime.fromisoformat("2024-01-01T00:30:00.000001+02:00")]),
     ],

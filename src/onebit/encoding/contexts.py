@@ -14,7 +14,7 @@ from uuid import UUID
 import numpy as np
 
 from onebit.encoding.fields import Scalar, iso_text
-from onebit.encoding.literals import Moment, literal
+from onebit.encoding.literals import Moment, in_utc, literal
 from onebit.encoding.names import INSIDE, outermost, shown
 from onebit.engine.arrays import Doubles, Indices
 from onebit.errors import InputError, quote
@@ -70,7 +70,9 @@ def check(context: Any) -> None:
 
 def leaves(path: str, value: Any, depth: int = 1) -> Iterator[Leaf]:
     """What a field holds, less what is missing."""
-    if not isinstance(value, Mapping | list | tuple | set | frozenset | np.ndarray):
+    if type(value) in (float, int) and abs(value) < sys.float_info.max:  # The checks below are slow.
+        yield path, value
+    elif not isinstance(value, Mapping | list | tuple | set | frozenset | np.ndarray):
         if (single := scalar(path, value)) is not None:
             yield path, single
     elif depth >= MAX_NESTING:
@@ -131,7 +133,12 @@ def scalar(path: str, value: Any) -> Scalar | None:
     if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
         return None
     if isinstance(value, dt.datetime):
-        return dt.datetime.combine(value.date(), value.timetz())  # A plain one, even of a Timestamp.
+        moment = dt.datetime.combine(value.date(), value.timetz())  # A plain one, even of a Timestamp.
+        try:
+            in_utc(moment)
+        except OverflowError:
+            raise _too_large(path) from None
+        return moment
     if isinstance(value, dt.date):
         return dt.datetime.combine(value, dt.time())
     if isinstance(value, dt.time):

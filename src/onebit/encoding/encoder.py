@@ -144,10 +144,10 @@ class Encoder:
         return key if known in others else known
 
     def add(
-        self, reading: Reading, path: str, value: object, *, learn: bool, spelling: Spelling | None = None
+        self, reading: Reading, path: str, value: Any, *, learn: bool, spelling: Spelling | None = None
     ) -> None:
         """Read one field's value. `spelling` is what its table shows, which overrules the field's own."""
-        if isinstance(value, str | bool) or (type(value) is float and math.isfinite(value)):
+        if isinstance(value, str | bool) or (type(value) in (float, int) and -_LARGEST < value < _LARGEST):
             self._add_scalar(reading, path, value, learn, spelling)
         elif type(value) is np.ndarray and (numbers := vector(path, value)) is not None:
             self._add_vector(reading, path, numbers)
@@ -255,6 +255,9 @@ class Encoder:
     def _add_scalar(
         self, reading: Reading, path: str, value: Scalar, learn: bool, spelling: Spelling | None
     ) -> None:
+        if path in self._numeric and type(value) in (float, int) and not spelling:
+            reading.named[path] = value  # type: ignore[assignment]
+            return None
         before = field = self.fields.get(path)
         if isinstance(value, str):
             if field and field.kind == "text":

@@ -68,7 +68,7 @@ class Field(NamedTuple):
             spelling = Spelling(unit=meaning.unit)
             if _ID.search(path) or (isinstance(value, str) and value.isdigit()):
                 return cls("category", spelling, doubt, _TRIAL_OF_ID, like_id=True)
-            if guess:
+            if guess and (meaning.point is None or meaning.point > _SMALL):
                 return cls("category", spelling, doubt, _TRIAL)
             return cls("number", spelling, doubt)
         if isinstance(meaning, str):
@@ -86,6 +86,8 @@ class Field(NamedTuple):
         meaning, field = _meaning(value), self
         if meaning is None:
             return self
+        if self.kind == "text" and type(value) is float and not (value.is_integer() or self.unspelled):
+            return type(self)("number", Spelling(unit=""))  # Its first value was a word such as "unknown".
         if self.doubt:
             is_text = isinstance(meaning, str) and not (self.kind == "flag" and meaning in _SHORT_FLAGS)
             field = type(self)("text") if is_text else self._replace(doubt=self.doubt - 1)

@@ -98,7 +98,7 @@ class _Table:
     def entries(self) -> Entries:
         frame = self._frame
         if all(self._is_numeric(column) and not column.has_nulls() for column in frame):
-            values = frame.to_numpy(order="c").astype(np.float64, copy=False).reshape(-1)
+            values = frame.cast(pl.Float64).to_numpy(order="c").reshape(-1)
             each = np.array([self._code(name) for name in frame.columns], np.int32)
             return Entries(np.full(frame.height, frame.width), np.tile(each, frame.height), values)
         parts = [part for column in frame for part in self._of_column(column)]
