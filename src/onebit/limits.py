@@ -6,6 +6,8 @@ MAX_ITEM_NAMES = 256
 MAX_ITEM_VALUES = 2**26
 MAX_NESTING = 32
 MAX_MODEL_BYTES = 4 * 2**30
+MAX_SERVED_MODEL_BYTES = 640 * 2**20
+"""With its waiting decisions, a snapshot must fit in the 1 GB of a database's row."""
 MAX_PENDING_BYTES = 2**30
 MAX_VARIANTS = 10_000
 MAX_SWEEP_RUNS = 100_000

@@ -49,6 +49,11 @@ def test_the_options_reach_the_service(command, monkeypatch):
     assert (limited.limits, limited._upkeep._retention) == (Limits(2, 3, 4 * 2**20), 43_200)
 
 
+def test_a_model_too_large_for_a_snapshot_cannot_be_allowed(command):
+    outcome = command("serve", "--max-model-mb", 1024)
+    assert (outcome.status, "640" in outcome.err) == (2, True)
+
+
 def test_a_busy_port(command):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "already in use" in mistake(command("serve", "--port", taken.getsockname()[1]))

@@ -3,6 +3,7 @@ import inspect
 import os
 import uuid
 
+import psycopg
 import pytest
 from sqlalchemy import create_engine, make_url, text
 
@@ -26,6 +27,21 @@ def postgres_url():
 def pgbouncer_url():
     """Of one in transaction mode, before every database of that PostgreSQL."""
     return url_in("ONEBIT_TEST_PGBOUNCER")
+
+
+@pytest.fixture
+def new_database(postgres_url):
+    """Makes a database whose commits are not durable unless a client asks, and gives its name."""
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(postgres_url.render_as_string(hide_password=False), autocommit=True) as admin:
+
+        def make(encoding="UTF8"):
+            admin.execute(f"CREATE DATABASE {name} ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0")
+            admin.execute(f"ALTER DATABASE {name} SET synchronous_commit = off")
+            return name
+
+        yield make
+        admin.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import socket
 import sqlite3
 import stat
 import sys
-import uuid
 from contextlib import ExitStack, closing
 from pathlib import Path
 from urllib.parse import quote
@@ -119,21 +118,6 @@ def test_a_file_that_is_moved_back_works_again(tmp_path, opened):
 
 def spelled(url):
     return url.render_as_string(hide_password=False)
-
-
-@pytest.fixture
-def new_database(postgres_url):
-    """Makes a database whose commits are not durable unless a client asks, and gives its name."""
-    name = f"test_{uuid.uuid4().hex}"
-    with psycopg.connect(spelled(postgres_url), autocommit=True) as admin:
-
-        def make(encoding="UTF8"):
-            admin.execute(f"CREATE DATABASE {name} ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0")
-            admin.execute(f"ALTER DATABASE {name} SET synchronous_commit = off")
-            return name
-
-        yield make
-        admin.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
 
 
 def test_text_of_any_script_comes_back_from_sql_ascii(postgres_url, new_database, opened):

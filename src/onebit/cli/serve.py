@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from onebit.errors import InputError
-from onebit.limits import MAX_ACTIONS, MAX_MODEL_BYTES
+from onebit.limits import MAX_ACTIONS, MAX_SERVED_MODEL_BYTES
 
 _SECONDS_A_DAY = 86_400
 
@@ -14,7 +14,7 @@ _SECONDS_A_DAY = 86_400
 def serve(
     store: Annotated[
         str,
-        typer.Option(metavar="URL", envvar="ONEBIT_STORE", help="An SQLite file, or a postgresql:// URL."),
+        typer.Option(metavar="URL", envvar="ONEBIT_STORE", help="An SQLite file, or a PostgreSQL's address."),
     ] = "onebit.db",
     host: Annotated[
         str, typer.Option(metavar="H", help="The address to listen on. Beyond loopback, set ONEBIT_TOKEN.")
@@ -26,7 +26,9 @@ def serve(
     ] = 10_000,
     max_model_mb: Annotated[
         int,
-        typer.Option(metavar="N", min=1, max=MAX_MODEL_BYTES // 2**20, help="The most MiB for one model."),
+        typer.Option(
+            metavar="N", min=1, max=MAX_SERVED_MODEL_BYTES // 2**20, help="The most MiB for one model."
+        ),
     ] = 256,
     retention_days: Annotated[
         float | None, typer.Option(metavar="D", help="Prune older events. Unless given, all are kept.")
