@@ -2,6 +2,8 @@
 
 import logging
 import sys
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -39,6 +41,13 @@ def shy_logger(rows, seed, random):
     return np.where(rare, guesses[rows], others), np.where(rare, RARE, (1 - RARE) / (CLASSES - 1))
 
 
+def normal_estimates(weights, rewards):
+    """The inverse propensity estimate, its standard error, and the self-normalised estimate's."""
+    terms, total = weights * rewards, weights.sum() or np.nan
+    residuals = weights * (rewards - terms.sum() / total)
+    return terms.mean(), terms.std(ddof=1) / np.sqrt(len(terms)), np.sqrt(residuals @ residuals) / total
+
+
 def study(title, logger, size=ROWS, *, good_overlap=False):
     """Each log is asked about the nearest centroid, and about the uniform policy."""
     truths = {"centroid": np.mean(guesses == y), "uniform": 1 / CLASSES}
@@ -50,7 +59,8 @@ def study(title, logger, size=ROWS, *, good_overlap=False):
         log = pl.DataFrame({"action": actions, "reward": actions == y[rows], "probability": probabilities})
         for name, target in ("centroid", actions == guesses[rows]), ("uniform", "uniform"):
             result, truth = onebit.evaluate(log, target), truths[name]
-            (_, plain, error), (_, _, normalised_error), _ = result.to_frame().rows()
+            chances = 1 / CLASSES if name == "uniform" else target
+            plain, error, normalised_error = normal_estimates(chances / probabilities, actions == y[rows])
             covers = result.low <= truth <= result.high, abs(plain - truth) <= 1.96 * error
             found[name].append((*covers, result.high - result.low, 3.92 * error, 3.92 * normalised_error))
     for name, runs in found.items():
@@ -60,6 +70,67 @@ def study(title, logger, size=ROWS, *, good_overlap=False):
         if good_overlap:
             detail = f"over the self-normalised estimate's normal interval: {width / normalised_width:.2f}"
             at_most("  width over the normal interval's", width / normal_width, 2, "x", detail)
+
+
+def clicks(random, rate, rows=20_000):
+    """Four actions of equal worth, logged uniformly, for 500 users."""
+    columns = {"user": random.integers(500, size=rows), "action": random.integers(4, size=rows)}
+    frame = pl.DataFrame(columns | {"reward": 1.0 * (random.random(rows) < rate), "probability": 0.25})
+    return frame.with_columns(pl.format("u{}", "user").alias("user"))
+
+
+def unreported(random, rate, hidden):
+    log = clicks(random, rate).drop("user").with_columns(reward=pl.when(~hidden).then("reward"))
+    return onebit.evaluate(log, "uniform"), rate
+
+
+def trained(random, judged_on):
+    log, later = clicks(random, 0.3, 3000), clicks(random, 0.3, 3000)
+    agent = onebit.Recommender(range(4), seed=0)
+    agent.learn_from(log)
+    return onebit.evaluate(judged_on(log, later), agent), 0.3
+
+
+def classifiers_own(random):
+    with tempfile.TemporaryDirectory() as folder:
+        agent = onebit.Classifier(range(4), seed=int(random.integers(2**31)), log=Path(folder, "log"))
+        for label in random.integers(4, size=500).tolist():
+            agent.learn(decision := agent.choose({"x": f"v{label}"}), decision.action == label)
+        return onebit.evaluate(Path(folder, "log"), "uniform"), 0.25
+
+
+def three_rows(random):
+    rare = random.random(3) < 0.1
+    columns = {"action": 1 * rare, "reward": random.random(3) < 0.5, "probability": np.where(rare, 0.1, 0.9)}
+    return onebit.evaluate(pl.DataFrame(columns).with_columns(allowed=pl.lit("0|1")), "uniform"), 0.5
+
+
+NO, ROW = pl.col("reward") == 0, pl.int_range(pl.len())
+TRAPS = {
+    "only clicks are reported": lambda random: unreported(random, 0.06, NO),
+    "the later half's noes still wait": lambda random: unreported(random, 0.05, NO & (ROW >= 10_000)),
+    "1% of the noes are lost": lambda random: unreported(random, 0.05, NO & (ROW % 100 == 0)),
+    "a model on its training log": lambda random: trained(random, lambda log, later: log),
+    "  shuffled": lambda random: trained(random, lambda log, _: log.sample(3000, shuffle=True, seed=0)),
+    "  grown to twice the rows": lambda random: trained(random, lambda *logs: pl.concat(logs)),
+    "a model on a held-out log": lambda random: trained(random, lambda log, later: later),
+    "uniform on a Classifier's log": classifiers_own,
+    "three rows": three_rows,
+}
+
+
+def trap(title, run):
+    found = []
+    for seed in range(max(RUNS // 5, 1)):
+        result, truth = run(np.random.default_rng(seed))
+        left_out = "the model has learned" in " ".join(result.notes + result.warnings).lower()
+        covers, has_value = result.low <= truth <= result.high, not np.isnan(result.value)
+        found.append((covers, result.high - result.low, has_value, result.verdict == "better", left_out))
+    covers, width, valued, better, left_out = np.mean(found, axis=0)
+    detail = (
+        f"width {width:.3f}; a value in {valued:.0%}, better in {better:.0%}, rows left out in {left_out:.0%}"
+    )
+    at_least(title, 100 * covers, 95, "%", detail)
 
 
 def open_bandit(campaign):
@@ -77,6 +148,9 @@ def open_bandit(campaign):
 
 if __name__ == "__main__":
     logging.getLogger("onebit").setLevel(logging.ERROR)
+    print(f"Coverage of 95% intervals in {max(RUNS // 5, 1)} logs that invite a wrong answer")
+    for title, run in TRAPS.items():
+        trap(title, run)
     print(f"Coverage of 95% intervals in {RUNS} logs of {ROWS:,} rows of Pendigits")
     study("uniform logger", uniform_logger, good_overlap=True)
     study("uniform logger, 20,000 rows", uniform_logger, 20_000, good_overlap=True)

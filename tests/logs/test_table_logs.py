@@ -127,14 +127,14 @@ def test_what_is_no_log_is_refused(source):
 
 def test_missing_rewards():
     silent = frame(reward=[True, None, False], allowed=[["b"], ["a", "c"], ["a", "b"]])
-    log = as_log(silent)
+    log = as_log(silent).to_learn()
     assert (log.rewards.tolist(), log.contexts["x"].to_list()) == ([1, 0], [1.5, 3])
     assert offered(log) == [{"b"}, {"a", "b"}]
     assert "Left out 1 decision" in log.notes[0]
     assert as_log(silent, default_reward=0.25).rewards.tolist() == [1, 0.25, 0]
     with pytest.raises(InputError, match="default_reward"):
         as_log(silent, default_reward=2)
-    with pytest.raises(InputError, match="default reward"):
+    with pytest.raises(InputError, match="default_reward=0"):
         as_log(frame(reward=[None] * 3))
 
 

@@ -70,7 +70,8 @@ def test_single_lines(load):
     assert rows(log) == [(2, 0, 0.5), (3, 1, 0.25), (2, 1, 1)]
     assert offered(log) == [{1, 2, 3}, {1, 3}, {1, 2, 3}]
     assert log.contexts == [{"a": 1}, {"b": 1}, {"n": {"c": 1}}]
-    assert "Left out 2 events" in log.notes[0]
+    assert "Left out 2 events" in log.to_learn().notes[-1]
+    assert log.unlabelled.tolist() == [1, 2]
 
 
 def test_named_actions(load):
@@ -328,7 +329,7 @@ def test_dsjson_says_what_it_left_out(load):
         without("_label_cost") | {"pdrop": 0.5},
     ]
     text = "".join(json.dumps(event) + "\n" for event in events) + json.dumps(EVENT)[:50]
-    log = load(text)
+    log = load(text).to_learn()
     assert len(log) == 1
     for words in ("not to be learned", "no chosen action", "no reward", "line 5 is cut short"):
         assert words in " ".join(log.notes)

@@ -123,7 +123,7 @@ def test_with_good_overlap_the_interval_is_within_twice_the_normal_one():
 
 def test_a_rare_action_gets_a_wide_interval_and_a_warning(caplog):
     result = evaluate(logged([0.995, 0.005], [0.3, 0.0], 1000), "b")
-    assert (result.value, result.low, result.verdict) == (0, 0, "cannot tell")
+    assert (math.isnan(result.value), result.low, result.verdict) == (True, 0, "cannot tell")
     assert result.high > 0.5
     assert [(each.levelname, each.message[:14]) for each in caplog.records] == [("WARNING", "Little overlap")]
 
@@ -156,10 +156,31 @@ def test_wrong_probabilities_are_noticed(factor):
 def test_extreme_rows_give_finite_numbers(rows, probability, reward):
     first = pl.DataFrame({"action": ["a"], "reward": reward, "probability": probability})
     result = evaluate(pl.concat([first, logged([0.5, 0.5], [0.4, 0.4], 499)]).head(rows), "a")
-    assert 0 <= result.low <= result.value <= result.high <= 1
-    assert result.low < 0.4 < result.high
-    assert np.isfinite([*result.estimators.values(), result.effective_samples]).all()
+    assert 0 <= result.low < 0.4 < result.high <= 1
+    assert result.low <= result.value <= result.high or result.warnings
+    assert not np.isinf([*result.estimators.values(), result.effective_samples]).any()
     assert max(map(len, repr(result).splitlines())) <= 80
+
+
+def test_a_classifiers_own_log_gives_no_value_for_the_uniform_policy(tmp_path):
+    agent = onebit.Classifier(range(4), seed=0, log=tmp_path / "log")
+    for label in np.random.default_rng(0).integers(4, size=400).tolist():
+        agent.learn(decision := agent.choose({"x": f"v{label}"}), decision.action == label)
+    result = evaluate(tmp_path / "log", "uniform")
+    assert result.low < 0.25 < result.high
+    assert np.isnan([result.value, result.gain.value, *result.to_frame()["value"]]).all()
+    assert "no point value" in " ".join(str(result).split())
+
+
+def test_impossible_estimates_are_flagged():
+    few = pl.DataFrame({"action": ["a", "a", "b"], "reward": [1, 1, 0], "probability": [0.1, 0.1, 0.9]})
+    result = evaluate(few, "uniform")
+    assert "impossible" in result.warnings[-1]
+    assert "3.333" not in str(result)
+    many = pl.DataFrame({"action": ["a"] * 26 + ["b"] * 24, "probability": 0.5}).with_columns(reward=1)
+    over = evaluate(pl.concat([many] * 10), "a")
+    assert over.value == pytest.approx(1)
+    assert "outside 0 to 1" in over.notes[0]
 
 
 def test_targets_keep_to_what_was_allowed():
@@ -244,7 +265,7 @@ def test_the_thompson_log_foretells_the_uniform_logs_click_rate(shared_data, cam
     result = evaluate(shared_data / f"obd/bts/{campaign}/{campaign}.csv.gz", "uniform")
     rate = pl.read_csv(shared_data / f"obd/random/{campaign}/{campaign}.csv.gz")["click"].mean()
     assert result.low < rate < result.high
-    assert abs(result.value - rate) < 0.004
+    assert math.isnan(result.value) if campaign == "women" else abs(result.value - rate) < 0.004
     assert "no floor" in " ".join(result.notes) or result.warnings
 
 

@@ -25,7 +25,7 @@ class LogPass:
     def __init__(self, agent: ContextualAgent[Any, Any], log: Log, *, learn: bool) -> None:
         self._log, self._learn, self._rows_a_call = log, learn, 16
         self.slots = _slots_of(log, agent._actions)
-        self.taught = self.slots[log.actions] if learn else np.full(len(log), -1, np.int32)
+        self.taught = np.where(log.rewarded & learn, self.slots[log.actions], np.int32(-1))
         """For each row, the slot of the action to learn about, or -1."""
         if learn and agent.policy.uses_propensity:
             log.require_probabilities(f"The policy {agent.policy.name}")
@@ -96,7 +96,7 @@ def lacks_actions(log: Log, actions: Actions) -> InputError:
 
 
 def _check_right_or_wrong(log: Log) -> None:
-    between = np.flatnonzero((log.rewards != 0) & (log.rewards != 1))
+    between = np.flatnonzero((log.rewards > 0) & (log.rewards < 1))
     if len(between):
         raise InputError(
             f"{log.source}, row {between[0] + 1:,}: the reward is {log.rewards[between[0]]:g}, but a "

@@ -14,9 +14,12 @@ from onebit.agents.contextual import ContextualAgent
 from onebit.agents.log_pass import LogPass, lacks_actions
 from onebit.agents.replay import Replay
 from onebit.encoding.contexts import parse
+from onebit.engine.arrays import Longs
 from onebit.errors import InputError, quote
+from onebit.logs.fingerprints import of_history, of_log
 from onebit.logs.history import History
 from onebit.logs.log import Log
+from onebit.logs.marks import Marks
 from onebit.logs.reading import log_options, read_log
 from onebit.logs.writer import FileWriter, Record, described
 from onebit.text import with_article
@@ -42,11 +45,13 @@ def learn_log(
         if isinstance(found, History):
             replay = Replay(agent, found, default, logged=writer is not None)
             learned, notes, skipped = replay.run(), replay.notes, replay.skipped
+            marks = _marks_after(agent, found)
             if writer:
                 writer.write(replay.records)
             vars(agent).update({name: getattr(replay.twin, name) for name in agent._LEARNED})
         else:
             assert isinstance(agent, ContextualAgent)
+            marks, found = _marks_after(agent, found), found.to_learn()
             along = _passed_over(agent, found)
             if writer:
                 writer.write(list(_records(agent, found, along)))
@@ -54,8 +59,19 @@ def learn_log(
             rows = np.flatnonzero(along.taught < 0)
             learned, notes = len(found) - len(rows), list(found.notes)
             skipped = [(found.names[found.actions[row]], f"row {row + 1:,}") for row in rows.tolist()]
+        agent._marks = marks
     _report(found.source, notes, skipped, learned)
     return learned
+
+
+def _marks_after(agent: Agent, found: Log | History) -> Longs:
+    """Rows with no reward are marked too, so that what `evaluate` leaves out does not depend on rewards."""
+    if agent.kind not in ("classifier", "recommender"):
+        return agent._marks
+    marks = Marks.unpacked(agent._marks)
+    for rows in [of_log(found)] if isinstance(found, Log) else of_history(found):
+        marks = marks.including(rows)
+    return marks.packed()
 
 
 def _is_own_file(agent: Agent, source: object) -> bool:

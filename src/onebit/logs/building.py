@@ -1,6 +1,7 @@
 """A `Log` put together one decision at a time."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -11,14 +12,14 @@ from onebit.errors import InputError, quote
 from onebit.limits import MAX_ACTIONS
 from onebit.logs import checks
 from onebit.logs.history import Added, History
-from onebit.logs.log import Log, Offers
+from onebit.logs.log import Log, Makers, Offers
 from onebit.text import counted, with_article
 
 _EVERY_ACTION = -1
 
 
 def log_of(history: History, default_reward: float | None, *, with_imported: bool = False) -> Log:
-    """A row for each decision that has a reward."""
+    """A row for each decision."""
     if history.job not in (None, "classifier", "recommender"):
         raise InputError(
             f"{history.source} is the log of {with_article(history.job)}, "
@@ -28,20 +29,31 @@ def log_of(history: History, default_reward: float | None, *, with_imported: boo
     decisions = [each for each in everything if with_imported or not each.imported]
     builder, notes = LogBuilder(history.source), list(history.notes)
     for each in decisions:
-        if (reward := default_reward if each.reward is None else each.reward) is not None:
-            allowed = each.allowed
-            if allowed and each.excluded:
-                allowed = tuple(name for name in allowed if name not in each.excluded)
-            builder.add(
-                each.place, each.action, each.probability, reward, allowed=allowed, context=each.context
-            )
+        reward, allowed = default_reward if each.reward is None else each.reward, each.allowed
+        if allowed and each.excluded:
+            allowed = tuple(name for name in allowed if name not in each.excluded)
+        builder.add(each.place, each.action, each.probability, reward, allowed=allowed, context=each.context)
     if imported := len(everything) - len(decisions):
         notes.append(f"Left out {counted(imported, 'rows')} that learn_from took from another log.")
-    if unanswered := sum(each.reward is None for each in decisions):
-        notes.append(checks.unrewarded_note(unanswered, default_reward))
+    unanswered = sum(each.reward is None for each in decisions)
+    notes += checks.default_notes(history.source, unanswered, len(decisions), default_reward)
+    if unanswered and default_reward is None and history.settings.get("default_reward") is not None:
+        notes.append(
+            f"The agent's default reward was not given to {counted(unanswered, 'decisions')} "
+            "that had not timed out, since feedback could still come."
+        )
     added = {each.action: each.features for each in history.events if isinstance(each, Added)}
     items = {name: features for name, features in (history.actions | added).items() if features is not None}
-    return builder.build(items=items, job=history.job, notes=notes)
+    makers = Makers(
+        np.array([each.agent if isinstance(each.agent, str) else None for each in decisions], object),
+        np.array([_number(each.number) for each in decisions], np.int64),
+    )
+    return replace(builder.build(items=items, job=history.job, notes=notes), makers=makers)
+
+
+def _number(logged: object) -> int:
+    """One that is missing counts as the earliest."""
+    return logged if type(logged) is int and 0 < logged < 2**63 else 0
 
 
 class LogBuilder:
@@ -81,9 +93,10 @@ class LogBuilder:
         allowed: object = None,
         context: Any = None,
     ) -> None:
-        """`place` follows the source in any message: "line 7"."""
+        """`place` follows the source in any message: "line 7". A reward of None has not come."""
         place = f"{self.source}, {place}"
-        chance, value = checks.check_probability(probability, place), checks.check_reward(reward, place)
+        chance = checks.check_probability(probability, place)
+        value = np.nan if reward is None else checks.check_reward(reward, place)
         if context is not None:
             try:
                 check(context)
@@ -95,7 +108,7 @@ class LogBuilder:
         code = self._code(action, place)
         if offer is not None and code not in offer:
             raise checks.not_allowed(action, place)
-        if probability is None:
+        if probability is None and reward is not None:
             self._missing_probability = self._missing_probability or checks.no_probability(place)
         self._actions.append(code)
         self._probabilities.append(chance)

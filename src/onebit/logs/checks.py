@@ -10,6 +10,7 @@ from onebit.text import counted
 
 # The reciprocal of anything smaller could not be squared.
 LEAST_PROBABILITY = 1e-150
+IF_SILENCE_MEANS_NO = "If silence means no, give default_reward=0 or --default-reward 0."
 
 
 def check_probability(value: object, place: str) -> float:
@@ -62,8 +63,21 @@ def no_decisions(source: str) -> InputError:
     return InputError(f"{source} has no decision with a reward.")
 
 
+def default_notes(source: str, missing: int, rows: int, default_reward: float | None) -> list[str]:
+    """What a reader says of the rewards that were missing. A log with none at all is refused."""
+    if missing and default_reward is not None:
+        return [unrewarded_note(missing, default_reward)]
+    if missing and missing == rows:
+        raise InputError(f"{no_decisions(source)} {IF_SILENCE_MEANS_NO}")
+    return []
+
+
 def unrewarded_note(missing: int, default_reward: float | None) -> str:
     decisions = counted(missing, "decisions")
     if default_reward is not None:
         return f"Gave the default reward of {default_reward:g} to {decisions} with none."
-    return f"Left out {decisions} with no reward. If silence means no, give a default reward of 0."
+    return f"Left out {decisions} with no reward. {IF_SILENCE_MEANS_NO}"
+
+
+def unlabelled_note(count: int) -> str:
+    return f"Left out {counted(count, 'events')} with no action:cost:probability label."

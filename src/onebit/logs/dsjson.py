@@ -106,7 +106,10 @@ class _Reader:
         ranking, described = _list(wrapper, "a", int), _list(body, "_multi", dict)
         label = _label(wrapper) | _label(body) | _inner_label(described)
         if (action := _action(label, ranking)) is None:
-            return "with no chosen action"
+            if "c" not in record and not record.keys().isdisjoint(("RewardValue", "EventId")):
+                return "with no chosen action"  # A reward that was joined to no decision.
+            self.history.no_label()
+            return None
         probability = label.get("probability")
         if probability is None and action in ranking[: len(chances := _list(wrapper, "p", object))]:
             probability = chances[ranking.index(action)]

@@ -1,16 +1,19 @@
 """Past decisions with their rewards, whatever they were read from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from onebit.encoding.batches import Contexts
 from onebit.encoding.literals import Spelling
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs
 from onebit.errors import InputError
+from onebit.logs import checks
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +35,16 @@ class Offers:
         return masks
 
 
+class Makers(NamedTuple):
+    """For each row of an agent's own log, which agent decided, and the decision's number."""
+
+    agents: NDArray[np.object_]
+    numbers: Longs
+
+
 @dataclass(frozen=True, eq=False)
 class Log:
-    """A checked row for each decision that has a reward, in the order of the decisions."""
+    """A checked row for each decision, in the order of the decisions."""
 
     source: str
     """What to call it in a message."""
@@ -43,7 +53,7 @@ class Log:
     actions: Indices
     """Each row's place in `names`."""
     rewards: Doubles
-    """In [0, 1]."""
+    """In [0, 1], or NaN where none has come."""
     probabilities: Doubles
     """In (0, 1], or NaN where the log gives none."""
     offers: Offers | None = None
@@ -57,11 +67,48 @@ class Log:
     notes: Sequence[str] = ()
     """What the reader left out or converted, in sentences for the user."""
     missing_probability: str | None = None
-    """If any probability is missing, a sentence that says where."""
+    """If a row with a reward has no probability, a sentence that says where."""
     shares: Doubles | None = None
     """How much traffic each row stands for, where the most is 1. None if all stand for the same."""
     spellings: Mapping[str, Spelling] = field(default_factory=dict)
     """How a table's file wrote its amounts and dates."""
+    makers: Makers | None = None
+    unlabelled: Longs = field(default_factory=lambda: np.empty(0, np.int64))
+    """For each decision of which not even the action is known, how many rows came before it."""
+
+    @property
+    def rewarded(self) -> Flags:
+        return ~np.isnan(self.rewards)
+
+    def where(self, kept: Flags) -> Self:
+        """Some of the rows, with all the actions."""
+        if kept.all():
+            return self
+        contexts: Any = self.contexts
+        if isinstance(contexts, pl.DataFrame):
+            contexts = contexts.filter(kept)
+        elif contexts is not None:
+            contexts = contexts[kept] if hasattr(contexts, "shape") else list(compress(contexts, kept))
+        unlabelled = self.unlabelled[kept[np.minimum(self.unlabelled, len(self) - 1)]]
+        return replace(
+            self,
+            actions=self.actions[kept],
+            rewards=self.rewards[kept],
+            probabilities=self.probabilities[kept],
+            offers=self.offers and replace(self.offers, of_rows=self.offers.of_rows[kept]),
+            contexts=contexts,
+            shares=None if self.shares is None else self.shares[kept],
+            makers=self.makers and Makers(self.makers.agents[kept], self.makers.numbers[kept]),
+            unlabelled=np.searchsorted(np.flatnonzero(kept), unlabelled),
+        )
+
+    def to_learn(self) -> Self:
+        """The rows that have a reward, with a note on the others."""
+        log = self.where(self.rewarded)
+        notes = [checks.unrewarded_note(len(self) - len(log), None)] if len(log) < len(self) else []
+        if len(self.unlabelled):
+            notes.append(checks.unlabelled_note(len(self.unlabelled)))
+        return replace(log, notes=(*self.notes, *notes))
 
     def to_encode(self) -> Contexts:
         return Contexts(self.contexts, len(self), self.source, self.spellings)

@@ -1,7 +1,7 @@
 """A table with a row for each decision. Every step works on whole columns."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -47,18 +47,10 @@ def table_log(table: Table, options: Options, items: Mapping[str | int, Any] | N
     probabilities, rewards = _probabilities(table, probability), _rewards(table, reward)
     names, actions, offers = read_actions(table, action, allowed, list(items or ()))
     missing_probability = _missing_probability(table, probability, probabilities, rewards, options)
-    table, notes = table.without(*found, *([allowed] if allowed else [])), []
-
-    if (missing := np.isnan(rewards)).any():
-        notes.append(checks.unrewarded_note(int(missing.sum()), options.default_reward))
-        if options.default_reward is not None:
-            rewards = np.where(missing, options.default_reward, rewards)
-        elif missing.all():
-            raise InputError(f"{checks.no_decisions(table.origin.name)} {notes[0]}")
-        else:
-            kept = ~missing
-            actions, rewards, probabilities = actions[kept], rewards[kept], probabilities[kept]
-            table, offers = table.filter(kept), offers and replace(offers, of_rows=offers.of_rows[kept])
+    table, missing = table.without(*found, *([allowed] if allowed else [])), np.isnan(rewards)
+    notes = checks.default_notes(table.origin.name, int(missing.sum()), len(missing), options.default_reward)
+    if options.default_reward is not None:
+        rewards[missing] = options.default_reward
     contexts, spellings, left_out = read_contexts(table)
     return Log(
         table.origin.name,

@@ -26,6 +26,11 @@ class History:
     notes: list[str] = field(default_factory=list)
     names: set[Name] = field(default_factory=set)
     """Actions that exist, whether or not an event chooses or allows them."""
+    unlabelled: list[int] = field(default_factory=list)
+    """For each event that names no action, how many came before it that do."""
+
+    def no_label(self) -> None:
+        self.unlabelled.append(len(self.events))
 
     def torn(self, line: int) -> None:
         self.notes.append(f"Left out the last event, as line {line:,} is cut short.")
@@ -34,10 +39,10 @@ class History:
         notes = [f"Left out {counted(number, 'events')} {why}." for why, number in self.left_out.items()]
         notes += self.notes
         events = as_played(self.events, notes)
-        if missing := sum(event.cost is None for event in events):
-            notes.append(checks.unrewarded_note(missing, default_reward))
-        events = [event for event in events if event.cost is not None or default_reward is not None]
+        missing = sum(event.cost is None for event in events)
+        notes += checks.default_notes(self.source, missing, len(events), default_reward)
         if not events:
+            notes += [checks.unlabelled_note(len(self.unlabelled))] if self.unlabelled else []
             raise InputError(" ".join([str(checks.no_decisions(self.source)), *notes]))
         if len({event.candidates is None for event in events}) > 1:
             line = next(event.line for event in events if event.candidates is None)
@@ -54,7 +59,7 @@ class History:
             )
         shares = _shares([event.drop for event in events], notes)
         log = builder.build(items=items, job="recommender" if items else None, notes=notes)
-        return replace(log, shares=shares)
+        return replace(log, shares=shares, unlabelled=np.array(self.unlabelled, np.int64))
 
 
 def _shares(drops: Sequence[float], notes: list[str]) -> Doubles | None:

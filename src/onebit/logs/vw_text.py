@@ -10,8 +10,6 @@ from onebit.logs.vw_features import text_features
 from onebit.logs.vw_history import History
 from onebit.logs.vw_labels import Head, read_head
 
-_UNLABELLED = "with no action:cost:probability label"
-
 
 class _Line(NamedTuple):
     number: int
@@ -75,7 +73,7 @@ class _Reader:
         for number, head, features in lines:
             self.line = number
             if head.label is None:
-                self.history.left_out[_UNLABELLED] += 1
+                self.history.no_label()
                 continue
             allowed = None if is_eval else head.allowed
             self.history.names.update(head.listed)
@@ -85,7 +83,7 @@ class _Reader:
         actions = lines[1:] if lines[0].head.shared else lines
         labels = [(place, line.head.label) for place, line in enumerate(actions) if line.head.label]
         if not labels:
-            self.history.left_out[_UNLABELLED] += 1
+            self.history.no_label()
             return
         self.line = lines[0].number
         context = text_features(lines[0].features) if lines[0].head.shared else {}

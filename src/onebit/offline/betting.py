@@ -81,7 +81,7 @@ def _bet(
 
     The baseline b leaves the mean of x alone, since the weights have mean 1, and cuts its variance. It and
     the centre come from earlier rows, and are held low enough that no possible row could ruin the stake.
-    Of the weights from `low` to `high`, w is the one that makes x least.
+    Of the weights from `low` to `high`, w is the one that makes x least. So is r, from 0 to 1, if it is NaN.
     """
     centres, baselines, products = working[0], working[1], working[2]
     start, seen, total, moment, weighted = 0, 0.0, 0.0, 0.0, 0.0
@@ -95,9 +95,13 @@ def _bet(
             baselines[k] = min(baseline, (depth - centres[k]) / max(heaviest - 1.0, 1e-9))
         for t in range(start, stop):
             reward, share, lightest, spread = rewards[t], shares[t], low[t], high[t] - low[t]
+            ceiling = math.inf
+            if math.isnan(reward):  # The least x is at the lightest weight, or at the heaviest with r = 0.
+                reward, ceiling = 1.0 if lightest < own else 0.0, 0.0
             excess, plain = lightest - 1.0, (lightest - own) * reward
             for k in range(len(stakes)):
                 x = plain - excess * baselines[k] - spread * max(baselines[k] - reward, 0.0)
+                x = min(x, ceiling - (excess + spread) * baselines[k])
                 products[k] *= 1.0 + min(stakes[k] * share * (x - centres[k]), _MOST_WON)
             seen += share
             # So that one huge weight does not hold the centre up for long.

@@ -4,6 +4,8 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from onebit.offline.estimation import Bounded
 from onebit.offline.summary import LOGGER, Summary
 from onebit.offline.verdict import BETTER, CANNOT_TELL, UNDECIDED, WORSE
@@ -55,15 +57,13 @@ def page(summary: Summary) -> str:
 
 
 class _Axis:
-    """Round ticks that take in some intervals and a mark."""
+    """Round ticks that take in some intervals and a mark, which may be NaN."""
 
     def __init__(self, intervals: Sequence[Bounded], mark: float) -> None:
         from matplotlib.ticker import MaxNLocator
 
-        low, high = (
-            min(mark, *(each.low for each in intervals)),
-            max(mark, *(each.high for each in intervals)),
-        )
+        ends = [mark, *(end for each in intervals for end in (each.low, each.high))]
+        low, high = np.nanmin(ends), np.nanmax(ends)
         ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
         self.ticks, self.mark = [round(float(tick), 12) + 0.0 for tick in ticks], mark
 

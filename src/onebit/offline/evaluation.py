@@ -1,20 +1,22 @@
 """`evaluate`: what another policy would have earned on a log."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from numbers import Real
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from onebit.errors import InputError, quote
+from onebit.logs.checks import IF_SILENCE_MEANS_NO
 from onebit.logs.log import Log
 from onebit.logs.reading import as_log
-from onebit.offline.estimation import Bounded, Finding, estimate, logged_samples, logged_worth
+from onebit.offline.estimation import Bounded, Finding, estimate, logged_samples, logged_worth, unjudged
 from onebit.offline.reward_model import contexts_of
 from onebit.offline.summary import Summary
 from onebit.offline.targets import as_target
-from onebit.text import as_text
+from onebit.text import as_text, counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,7 +29,7 @@ class Evaluation:
     """What `evaluate` gives. It prints as a table.
 
     Attributes:
-        value: The target's mean reward a decision. NaN if no row bears on it.
+        value: The target's mean reward a decision. NaN if the log cannot support a point value.
         low, high: Its interval.
         effective_samples: How many of the target's own decisions would tell as much.
         logged: The logging policy's `value`, `low` and `high`.
@@ -100,7 +102,7 @@ def evaluate(
             action; or a policy or its spec, which learns along the log.
         confidence: The chance that the interval holds, however often a growing log is looked at.
         action, reward, probability: A table's columns, if they are named otherwise.
-        default_reward: For decisions that got no feedback. Without it, they are left out.
+        default_reward: For decisions that got no feedback. Without it, each may be worth 0 to 1.
     """
     level = check_confidence(confidence)
     read = as_log(log, action=action, reward=reward, probability=probability, default_reward=default_reward)
@@ -128,9 +130,22 @@ def summarise(
         progress((len(findings) + share) / len(checked))
 
     log.require_probabilities("Evaluation")
-    checked, contexts = [as_target(target, log) for target in targets], contexts_of(log)
+    checked, contexts = [as_target(target, log) for target in targets], cache(contexts_of)
     findings: list[Finding] = []
     for target in checked:
-        findings.append(estimate(log, contexts, target, confidence, advance))
+        if target.log.rewarded.any():
+            findings.append(estimate(target, contexts(target.log), confidence, advance))
+        else:
+            findings.append(unjudged(target))
     logged, samples = logged_worth(log, confidence), logged_samples(log)
-    return Summary(log.source, len(log), len(log.names), confidence, logged, samples, findings, log.notes)
+    notes = [*log.notes, *_on_missing_rewards(log)]
+    return Summary(log.source, len(log), len(log.names), confidence, logged, samples, findings, notes)
+
+
+def _on_missing_rewards(log: Log) -> Iterator[str]:
+    allowance = "The intervals let each be worth 0 to 1."
+    if missing := int((~log.rewarded).sum()):
+        yield f"There is no reward for {counted(missing, 'decisions')}. {allowance} {IF_SILENCE_MEANS_NO}"
+    if unlabelled := len(log.unlabelled):
+        events = counted(unlabelled, "events")
+        yield f"There is no label on {events}. {allowance} Label them, or remove any that were no decision."

@@ -6,10 +6,10 @@ from itertools import starmap
 
 import numpy as np
 
-from onebit.engine.arrays import Doubles
+from onebit.engine.arrays import Doubles, Flags
 from onebit.offline.betting import least_mean
 from onebit.offline.rounding import readings
-from onebit.offline.weights import Weights, effective_samples, weighted_mean
+from onebit.offline.weights import Weights, weighted_mean
 
 FLOOR_ROWS = 30
 """A log shows a floor under its probabilities if this many rows are within twice the smallest."""
@@ -29,7 +29,6 @@ class Overlap:
     weights: Weights
     rounded: bool
     """Whether the weights allow for rounding in the probabilities."""
-    effective_samples: float
     mean_weight: float
     """1, but for chance, if the probabilities are right and the logger could do all that the target does."""
     too_light: bool
@@ -43,27 +42,35 @@ def overlap(
 ) -> Overlap:
     """`chances` are the target's for the logged actions, and `peak` its greatest for any action.
 
-    `unseen` is whether it leaves the log's actions.
+    `unseen` is whether it leaves the log's actions. A chance or a probability is NaN if it is not known.
     """
+    known = ~np.isnan(probabilities)
     stated = _weights(chances, probabilities)
+    unknown = np.isnan(stated)
+    stated[unknown] = 1.0  # As weights are on average.
 
     def within(lowest: Doubles, highest: Doubles) -> Overlap:
-        rounded = lowest is not highest
-        low, high = (_weights(chances, highest), _weights(chances, lowest)) if rounded else (stated, stated)
+        rounded, least = lowest is not highest, max(float(lowest.min(initial=1.0)), _LEAST_PROBABILITY)
+        shows_floor = np.count_nonzero(lowest <= 2.0 * least) >= FLOOR_ROWS
+        low = high = stated
+        if rounded or unknown.any():
+            lowest, highest = _filled(lowest, known, least), _filled(highest, known, 1.0)
+            low = _weights(np.nan_to_num(chances), highest)
+            high = _weights(np.nan_to_num(chances, nan=peak), lowest)
         weights = Weights(stated, low, high, shares)
-        light, least = _too_light(weights), max(float(lowest.min()), _LEAST_PROBABILITY)
-        floored = np.count_nonzero(lowest <= 2.0 * least) >= FLOOR_ROWS and not (unseen or light)
+        light = _too_light(weights)
+        floored = shows_floor and not (unseen or light)
+        heaviest = max(peak / least, _heaviest_missed(chances[known], highest[known]), 1.0)
         return Overlap(
             weights=weights,
             rounded=rounded,
-            effective_samples=effective_samples(stated * shares),
             mean_weight=float(np.average(stated, weights=shares)),
             too_light=light,
             too_heavy=_too_heavy(weights),
-            heaviest=max(peak / least, _heaviest_missed(chances, highest), 1.0) if floored else math.inf,
+            heaviest=heaviest if floored else math.inf,
         )
 
-    covers = starmap(within, readings(probabilities))
+    covers = starmap(within, readings(probabilities[known]))
     first = next(covers)
     # If the weights refute the narrowest reading, lost digits may still explain them.
     if first.too_heavy or (first.too_light and not unseen):
@@ -72,6 +79,12 @@ def overlap(
                 # Choices that the logger never made would explain light weights too, so assume no floor.
                 return replace(cover, heaviest=math.inf) if first.too_light else cover
     return first
+
+
+def _filled(values: Doubles, known: Flags, otherwise: float) -> Doubles:
+    filled = np.full(len(known), otherwise)
+    filled[known] = values
+    return filled
 
 
 def _weights(chances: Doubles, probabilities: Doubles) -> Doubles:

@@ -48,7 +48,8 @@ def fixed(log: Log, action: int | None) -> Iterator[Plays]:
 
 
 def given(chances: Doubles) -> Iterator[Plays]:
-    yield Plays(chances, float(chances.max()), 0.0, *_same_set(len(chances), []))
+    """A chance that is NaN may be anything up to 1."""
+    yield Plays(chances, float(np.nan_to_num(chances, nan=1.0).max()), 0.0, *_same_set(len(chances), []))
 
 
 def from_matrices(log: Log, matrices: Iterable[Doubles]) -> Iterator[Plays]:

@@ -88,6 +88,8 @@ def _advance(
         action, reward = actions[first + i], rewards[first + i]
         predictions[0, i] = expected + rest * _predict(weights, lines, values, size, average)
         predictions[1, i] = _predict(weights, lines, values, size, action)
+        if math.isnan(reward):
+            continue
 
         counts[action] += 1.0
         error = min(max(reward - predictions[1, i], -1.0), 1.0)

@@ -44,6 +44,11 @@ class Summary:
     def data(self) -> str:
         return f"{counted(self.rows, 'rows')}, {counted(self.actions, 'actions')}"
 
+    @property
+    def estimated(self) -> list[Finding]:
+        """Those for which the log supports a point value."""
+        return [each for each in self.findings if not math.isnan(each.worth.value)]
+
     def number(self, value: float, sign: str = "") -> str:
         """With decimals enough for the logger's value and its interval."""
         if math.isnan(value):
@@ -59,7 +64,8 @@ class Summary:
         _, low, high = finding.gain
         least, most = map(self.number, sorted((abs(low), abs(high))))
         ends = {"low": self.number(low, "+"), "high": self.number(high, "+"), "least": least, "most": most}
-        return _SENTENCES[finding.verdict].format(title=finding.title, **ends)
+        said = _SENTENCES[finding.verdict].format(title=finding.title, **ends)
+        return f"{said} It gets no point value." if math.isnan(finding.worth.value) else said
 
     def to_json(self) -> dict[str, Any]:
         results = [
@@ -100,20 +106,22 @@ class Summary:
                 "",
             ]
         ]
-        points = []
+        points = [
+            [each.title, *(self.number(point.value) for point in each.estimators.values())]
+            for each in self.estimated
+        ]
+        headers = ["Policy", *map(str.capitalize, self.findings[0].estimators)]
         words: list[RenderableType] = []
         for each in self.findings:
             worth, samples = each.worth, f"{each.effective_samples:,.0f}"
             values.append([each.title, self.number(worth.value), self.span(worth), samples, each.verdict])
-            points.append([each.title, *(self.number(point.value) for point in each.estimators.values())])
             words.append(Text(printable(self.sentence(each))))
             words += [Padding.indent(Text(printable(line)), 2) for line in (*each.warnings, *each.notes)]
         return Group(
             Text.assemble((printable(self.source), "bold"), f": {self.data}\n"),
             _grid(["Policy", "Value", f"{self.level} interval", "Eff. samples", "Verdict"], values),
             Text(),
-            _grid(["Policy", *map(str.capitalize, self.findings[0].estimators)], points),
-            Text(),
+            *([_grid(headers, points), Text()] if points else []),
             *words,
             *(Text(printable(note), "dim") for note in self.notes),
         )

@@ -16,6 +16,7 @@ from onebit.errors import InputError, quote, suggest
 from onebit.logs.log import Log
 from onebit.offline import plays
 from onebit.offline.function_target import matrices_of, places_of
+from onebit.offline.learned_rows import unlearned
 from onebit.policies import Policy
 from onebit.policies.registry import catalogue
 from onebit.text import with_article
@@ -28,6 +29,8 @@ class Target:
     title: str
     kind: str
     """What it was taken for, in a few words."""
+    log: Log
+    """The rows that it is judged on."""
     plays: Iterator[plays.Plays]
     """Nothing is worked out until these are asked for."""
     knows_actions: bool = True
@@ -47,14 +50,15 @@ def as_target(target: object, log: Log) -> Target:
     if isinstance(target, type) and issubclass(target, Policy):
         raise InputError(f"target is the class {target.__name__}. Give an object: {target.__name__}().")
     if callable(target):
-        notes: list[str] = []
+        owner = getattr(target, "__self__", None)  # As of agent.predict.
+        log, notes = unlearned(owner, log) if isinstance(owner, Agent) else (log, [])
         played = plays.from_matrices(log, matrices_of(target, log, notes))
-        return Target(str(getattr(target, "__name__", "function")), "a function", played, notes=notes)
+        return Target(str(getattr(target, "__name__", "function")), "a function", log, played, notes=notes)
     note = (
         "An array says nothing of the actions that were not logged, "
         "so the doubly robust estimator's reward model ignores the action."
     )
-    return Target("array", "given probabilities", plays.given(_chances(target, log)), False, [note])
+    return Target("array", "given probabilities", log, plays.given(_chances(target, log)), False, [note])
 
 
 def _named(name: str | int, log: Log) -> Target:
@@ -64,7 +68,7 @@ def _named(name: str | int, log: Log) -> Target:
         return _fixed(text, places.get(text.removeprefix(_ACTION)), log)
     if text == "uniform" or text.partition(":")[0].strip() in specs[1:]:
         target = (
-            Target(text, "any action alike", plays.uniform(log))
+            Target(text, "any action alike", log, plays.uniform(log))
             if text == "uniform"
             else _learning(text, log)
         )
@@ -85,19 +89,20 @@ def _named(name: str | int, log: Log) -> Target:
 def _fixed(title: str, place: int | None, log: Log) -> Target:
     name = title.removeprefix(_ACTION)
     notes = [f"The log has no action {quote(name)}. {suggest(name, log.names)}"] if place is None else []
-    return Target(title, "always this action", plays.fixed(log, place), notes=notes)
+    return Target(title, "always this action", log, plays.fixed(log, place), notes=notes)
 
 
 def _learning(policy: Policy | str, log: Log) -> Target:
     matrices = probabilities_along(agent_for(log, policy), log, learn=True)
-    return Target(str(policy), "learning along the log", plays.from_matrices(log, matrices))
+    return Target(str(policy), "learning along the log", log, plays.from_matrices(log, matrices))
 
 
 def _agent(agent: Agent, title: str, log: Log) -> Target:
     if not isinstance(agent, Classifier | Recommender):
         raise InputError(f"The target is {with_article(agent.kind)}. Give a Classifier or a Recommender.")
+    log, notes = unlearned(agent, log)
     matrices = probabilities_along(agent, log, learn=False)
-    return Target(title, "an agent as it stands", plays.from_matrices(log, matrices))
+    return Target(title, "an agent as it stands", log, plays.from_matrices(log, matrices), notes=notes)
 
 
 def _chances(target: Any, log: Log) -> Doubles:
@@ -110,9 +115,11 @@ def _chances(target: Any, log: Log) -> Doubles:
             'target must be "uniform", an action, a policy, an agent, a model file, a function, '
             f"or a 1-D array of its probability for each logged action, not {quote(target)}."
         )
-    if len(array) != len(log):
+    rewarded = log.rewarded
+    if len(array) not in (len(log), rewarded.sum()):
+        some = "" if rewarded.all() else f", {rewarded.sum():,} of them with a reward"
         raise InputError(
-            f"target has {len(array):,} probabilities, but {log.source} has {len(log):,} rows with a reward."
+            f"target has {len(array):,} probabilities, but {log.source} has {len(log):,} rows{some}."
         )
     chances = array.astype(np.float64)
     if np.ma.isMaskedArray(target):
@@ -122,4 +129,6 @@ def _chances(target: Any, log: Log) -> Doubles:
         raise InputError(
             f"The target's probability for row {row + 1:,} is {chances[row]:g}, not from 0 to 1."
         )
-    return np.minimum(chances, 1.0)
+    every = np.full(len(log), np.nan)
+    every[rewarded | (len(chances) == len(log))] = np.minimum(chances, 1.0)
+    return every

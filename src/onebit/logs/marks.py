@@ -1,0 +1,150 @@
+"""What a model keeps of the logs that it learned from, in at most 85 KB, to recognise their rows."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from onebit.engine.arrays import Doubles, Flags, Longs
+from onebit.errors import ModelFileError
+from onebit.logs.fingerprints import Fingerprints, Hashes, mixed
+
+MOST_RUNS, MOST_PAIRS = 512, 4096
+
+_RUN_BITS = 48
+"""Fresh draws repeat the actions of a marked run with a chance of 2 to the minus this."""
+_BASE = 0x9E3779B97F4A7C15
+_ACTION_BITS = 16
+_EVERY_CONTEXT = 2**46
+_HASH, _WIDTH, _START, _FIRST, _END = range(5)
+
+
+@dataclass(frozen=True)
+class Marks:
+    runs: Longs
+    """Runs of consecutive rows, in order: each one's hash, width and start, and its log's first row and end.
+
+    Rows are numbered across all the logs. A run as wide as its log is looked for only at a log's start.
+    """
+    pairs: Longs
+    """Sorted keys of a context and an action, each with its count."""
+    limit: int
+    """`pairs` has every context whose key is below this, and no other."""
+
+    @classmethod
+    def unpacked(cls, packed: Longs) -> Self:
+        if not len(packed):
+            return cls(np.empty((0, 5), np.int64), np.empty((0, 2), np.int64), _EVERY_CONTEXT)
+        try:
+            runs, pairs = np.split(packed[2:], [5 * int(packed[1])])
+            return cls(runs.reshape(-1, 5), pairs.reshape(-1, 2), int(packed[0]))
+        except (IndexError, ValueError):
+            raise ModelFileError("The model's record of what it learned from is damaged.") from None
+
+    def packed(self) -> Longs:
+        return np.concatenate([[self.limit, len(self.runs)], self.runs.ravel(), self.pairs.ravel()])
+
+    def including(self, rows: Fingerprints) -> Self:
+        if not len(rows.actions):
+            return self
+        runs = np.concatenate([self.runs, _runs(rows, int(self.runs[:, _END].max(initial=0)))])
+        if len(runs) > MOST_RUNS:
+            runs = runs[_spread(runs[:, _START], int(runs[-1, _END]))]
+        fresh = np.unique(_keys(rows), return_counts=True)
+        both = np.concatenate([self.pairs, np.column_stack(fresh)[: MOST_PAIRS + 1]])
+        keys, places = np.unique(both[:, 0], return_inverse=True)
+        limit = (
+            self.limit if len(keys) <= MOST_PAIRS else min(self.limit, int(keys[MOST_PAIRS]) >> _ACTION_BITS)
+        )
+        pairs = np.column_stack([keys, np.bincount(places, both[:, 1]).astype(np.int64)])
+        return type(self)(runs, pairs[keys >> _ACTION_BITS < limit], limit)
+
+    def in_order(self, rows: Fingerprints) -> Flags:
+        """The rows that stand as they did in a learned log. A run speaks for those up to its neighbours."""
+        count, windows = len(rows.actions), _Windows(rows)
+        hashes, widths, starts, firsts, ends = self.runs.T
+        before = np.maximum(np.r_[0, starts[:-1]], firsts) - starts
+        after = np.minimum(np.r_[(starts + widths)[1:], ends[-1:]], ends) - starts
+        whole, edges = widths == ends - firsts, np.zeros(count + 1, np.int64)
+        for run in np.flatnonzero(whole & (widths <= count)):
+            if windows.first(widths[run]) == hashes[run]:
+                edges[[0, widths[run]]] += 1, -1
+        for width in np.unique(widths[~whole & (widths <= count)]):
+            seen, runs = windows.every(width), np.flatnonzero(~whole & (widths == width))
+            places = np.flatnonzero(np.isin(seen, hashes[runs]))
+            for run in runs:
+                found = places[seen[places] == hashes[run]]
+                np.add.at(edges, np.maximum(found + before[run], 0), 1)
+                np.add.at(edges, np.minimum(found + after[run], count), -1)
+        return edges.cumsum()[:-1] > 0
+
+    def recall(self, rows: Fingerprints) -> tuple[Doubles, Doubles, Flags]:
+        """For each row, its action's share of the marked rows with its context, or NaN if there are none;
+        the action's share of all marked rows; and whether the context was surely never learned.
+        """
+        (keys, counts), asked = self.pairs.T, _keys(rows)
+        contexts, action = asked >> _ACTION_BITS, 2**_ACTION_BITS - 1
+        totals = np.r_[0, counts.cumsum()]
+
+        def counted(among: Longs, wanted: Longs) -> Longs:
+            return np.subtract(
+                totals[among.searchsorted(wanted, "right")], totals[among.searchsorted(wanted)]
+            )
+
+        with_context = counted(keys >> _ACTION_BITS, contexts)
+        shares = counted(keys, asked) / np.where(with_context, with_context, np.nan)
+        overall = np.bincount(keys & action, counts, action + 1)[asked & action] / max(totals[-1], 1)
+        return shares, overall, (with_context == 0) & (contexts < self.limit)
+
+
+class _Windows:
+    """Polynomial hashes of consecutive rows."""
+
+    def __init__(self, rows: Fingerprints) -> None:
+        count = len(rows.actions)
+        terms = mixed(rows.contexts + rows.actions) * _powers(_BASE, count)
+        self._sums = np.concatenate([np.zeros(1, np.uint64), terms.cumsum()])
+        self._inverses = _powers(pow(_BASE, -1, 2**64), count)
+
+    def first(self, width: int) -> int:
+        return int(self._sums.view(np.int64)[width])
+
+    def every(self, width: int) -> Longs:
+        sums = self._sums[width:] - self._sums[:-width]
+        return (sums * self._inverses[: len(sums)]).view(np.int64)
+
+
+def _powers(base: int, count: int) -> Hashes:
+    powers = np.full(count, base, np.uint64)
+    powers[:1] = 1
+    return powers.cumprod()
+
+
+def _keys(rows: Fingerprints) -> Longs:
+    contexts = mixed(rows.contexts) % np.uint64(_EVERY_CONTEXT)
+    return ((contexts << _ACTION_BITS) | (rows.actions >> (64 - _ACTION_BITS))).astype(np.int64)
+
+
+def _runs(rows: Fingerprints, first: int) -> Longs:
+    """Only runs that chance would not repeat. A log that has none is marked as a whole."""
+    count, windows = len(rows.actions), _Windows(rows)
+    chances = rows.probabilities
+    if np.isnan(chances).any():
+        _, places, counts = np.unique(rows.actions, return_inverse=True, return_counts=True)
+        chances = np.where(np.isnan(chances), counts[places] / count, chances)
+    bits = np.r_[0.0, -np.log2(chances).cumsum()]
+    width = 2 ** max(int(np.ceil(np.log2(_RUN_BITS * count / max(bits[-1], 1.0)))), 0)
+    if width < count:
+        hashes = windows.every(width)
+        ordered, starts = np.sort(hashes), np.flatnonzero(bits[width:] - bits[:-width] >= _RUN_BITS)
+        starts = starts[_spread(starts, count)]
+        once = ordered.searchsorted(hashes[starts], "right") - ordered.searchsorted(hashes[starts]) == 1
+        if len(starts := starts[once]):
+            columns = np.broadcast_arrays(hashes[starts], width, first + starts, first, first + count)
+            return np.column_stack(columns)
+    return np.array([[windows.first(count), count, first, first, first + count]], np.int64)
+
+
+def _spread(starts: Longs, end: int) -> Longs:
+    """The places of at most MOST_RUNS of these sorted rows, evenly spaced."""
+    return np.flatnonzero(np.diff(starts * MOST_RUNS // end, prepend=-1))
