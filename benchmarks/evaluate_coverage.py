@@ -139,8 +139,9 @@ def open_bandit(campaign):
         for logger in ("bts", "random")
     )
     rate = uniform.logged.value
+    value = "no value" if np.isnan(thompson.value) else f"{thompson.value:.4f}"
     print(
-        f"  {campaign:<6}{thompson.value:.4f} in {thompson.low:.4f} to {thompson.high:.4f}, from "
+        f"  {campaign:<6}{value} in {thompson.low:.4f} to {thompson.high:.4f}, from "
         f"{thompson.effective_samples:.0f} effective samples; the uniform log's rate is {rate:.4f}   "
         + ("met" if thompson.low <= rate <= thompson.high else "MISSED")
     )

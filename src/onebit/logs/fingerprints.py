@@ -47,9 +47,9 @@ def of_history(history: History) -> Iterator[Fingerprints]:
 
 def mixed(values: Hashes) -> Hashes:
     """SplitMix64's finaliser."""
-    values = (values ^ (values >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    values = (values ^ (values >> 27)) * np.uint64(0x94D049BB133111EB)
-    return values ^ (values >> 31)
+    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return values ^ (values >> np.uint64(31))
 
 
 def _chance(logged: Any) -> float:
@@ -135,7 +135,7 @@ def _of_numbers(numbers: NDArray[Any]) -> Hashes:
 
 
 def _fields(paths: Hashes | np.uint64, values: Hashes) -> Hashes:
-    return mixed(mixed(values) + paths) * (values != 0)
+    return np.where(values != 0, mixed(mixed(values) + paths), np.uint64(0))
 
 
 @lru_cache(maxsize=2**12)

@@ -1,4 +1,4 @@
-"""What a model keeps of the logs that it learned from, in at most 85 KB, to recognise their rows."""
+"""What a model keeps of the logs that it learned from, in at most 85 KiB, to recognise their rows."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -16,7 +16,7 @@ _RUN_BITS = 48
 _BASE = 0x9E3779B97F4A7C15
 _ACTION_BITS = 16
 _EVERY_CONTEXT = 2**46
-_HASH, _WIDTH, _START, _FIRST, _END = range(5)
+_START, _END = 2, 4
 
 
 @dataclass(frozen=True)
@@ -87,9 +87,8 @@ class Marks:
         totals = np.r_[0, counts.cumsum()]
 
         def counted(among: Longs, wanted: Longs) -> Longs:
-            return np.subtract(
-                totals[among.searchsorted(wanted, "right")], totals[among.searchsorted(wanted)]
-            )
+            starts, ends = among.searchsorted(wanted), among.searchsorted(wanted, "right")
+            return np.asarray(totals[ends] - totals[starts])
 
         with_context = counted(keys >> _ACTION_BITS, contexts)
         shares = counted(keys, asked) / np.where(with_context, with_context, np.nan)
@@ -111,7 +110,7 @@ class _Windows:
 
     def every(self, width: int) -> Longs:
         sums = self._sums[width:] - self._sums[:-width]
-        return (sums * self._inverses[: len(sums)]).view(np.int64)
+        return np.asarray(sums * self._inverses[: len(sums)]).view(np.int64)
 
 
 def _powers(base: int, count: int) -> Hashes:

@@ -24,7 +24,7 @@ from onebit.offline.verdict import (
     verdict,
     why_wide,
 )
-from onebit.offline.weights import Point, Weights, effective_samples, weighted_mean
+from onebit.offline.weights import Point, Weights, effective_samples, present, weighted_mean
 
 _ANY_VALUE, _ANY_GAIN = Interval(0.0, 1.0), Interval(-1.0, 1.0)
 _NO_ESTIMATES = dict.fromkeys(
@@ -61,7 +61,7 @@ def logged_worth(log: Log, confidence: float) -> Bounded:
 
 def logged_samples(log: Log) -> float:
     """The number of rows with a reward, or less if they stand for unequal shares of the traffic."""
-    return effective_samples(_shares(log) * ~np.isnan(_rewards(log)))
+    return effective_samples(_shares(log)[present(_rewards(log))])
 
 
 def estimate(target: Target, contexts: Rows, confidence: float, progress: Callable[[float], None]) -> Finding:
@@ -77,7 +77,7 @@ def estimate(target: Target, contexts: Rows, confidence: float, progress: Callab
     else:
         worth = value_interval(cover.weights, rewards, cover.heaviest, confidence)
         gain = gain_interval(cover.weights, rewards, cover.heaviest, confidence)
-    weights, has = cover.weights.stated, ~np.isnan(rewards)
+    weights, has = cover.weights.stated, present(rewards)
     estimators = _estimators(*(each[has] for each in (weights, shares, rewards, expected, predicted)))
     samples, unanswered = effective_samples((weights * shares)[has]), _unanswered(rewards, weights * shares)
     advice = "Events with no label count among them." if log.rewarded.all() else IF_SILENCE_MEANS_NO
@@ -158,14 +158,15 @@ def _shares(log: Log) -> Doubles:
 
 
 def _unanswered(rewards: Doubles, weights: Doubles) -> float:
-    return float(np.average(np.isnan(rewards), weights=weights)) if weights.any() else 0.0
+    return float(weights[np.isnan(rewards)].sum() / (weights.sum() or 1.0))
 
 
 def _logged_value(log: Log) -> float:
     rewards, shares = _rewards(log), _shares(log)
     if _unanswered(rewards, shares) > MOST_UNSUPPORTED:
         return math.nan
-    return float(np.average(np.nan_to_num(rewards), weights=shares * ~np.isnan(rewards)))
+    has = present(rewards)
+    return float(np.average(rewards[has], weights=shares[has]))
 
 
 def _held(value: float, interval: Interval) -> Bounded:

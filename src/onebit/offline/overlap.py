@@ -9,7 +9,7 @@ import numpy as np
 from onebit.engine.arrays import Doubles, Flags
 from onebit.offline.betting import least_mean
 from onebit.offline.rounding import readings
-from onebit.offline.weights import Weights, weighted_mean
+from onebit.offline.weights import Weights, present, weighted_mean
 
 FLOOR_ROWS = 30
 """A log shows a floor under its probabilities if this many rows are within twice the smallest."""
@@ -44,7 +44,7 @@ def overlap(
 
     `unseen` is whether it leaves the log's actions. A chance or a probability is NaN if it is not known.
     """
-    known = ~np.isnan(probabilities)
+    known = present(probabilities)
     stated = _weights(chances, probabilities)
     unknown = np.isnan(stated)
     stated[unknown] = 1.0  # As weights are on average.
@@ -81,7 +81,9 @@ def overlap(
     return first
 
 
-def _filled(values: Doubles, known: Flags, otherwise: float) -> Doubles:
+def _filled(values: Doubles, known: Flags | slice, otherwise: float) -> Doubles:
+    if isinstance(known, slice):
+        return values
     filled = np.full(len(known), otherwise)
     filled[known] = values
     return filled

@@ -111,6 +111,7 @@ class Summary:
             for each in self.estimated
         ]
         headers = ["Policy", *map(str.capitalize, self.findings[0].estimators)]
+        estimates: list[RenderableType] = [_grid(headers, points), Text()] if points else []
         words: list[RenderableType] = []
         for each in self.findings:
             worth, samples = each.worth, f"{each.effective_samples:,.0f}"
@@ -121,7 +122,7 @@ class Summary:
             Text.assemble((printable(self.source), "bold"), f": {self.data}\n"),
             _grid(["Policy", "Value", f"{self.level} interval", "Eff. samples", "Verdict"], values),
             Text(),
-            *([_grid(headers, points), Text()] if points else []),
+            *estimates,
             *words,
             *(Text(printable(note), "dim") for note in self.notes),
         )

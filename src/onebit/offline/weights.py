@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from onebit.engine.arrays import Doubles
+from onebit.engine.arrays import Doubles, Flags
 
 
 class Weights(NamedTuple):
@@ -26,6 +26,12 @@ class Weights(NamedTuple):
 class Point(NamedTuple):
     value: float
     standard_error: float
+
+
+def present(values: Doubles) -> Flags | slice:
+    """An index of those that are not NaN. Usually all are, and a slice then saves the copies."""
+    missing = np.isnan(values)
+    return ~missing if missing.any() else slice(None)
 
 
 def weighted_mean(terms: Doubles, weights: Doubles) -> Point:
