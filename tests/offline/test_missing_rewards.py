@@ -62,7 +62,7 @@ def test_missing_noes_give_an_interval_that_holds_and_no_value(written, reported
     assert result.logged.low < 0.06 < result.logged.high
     assert np.isnan([result.value, result.logged.value, result.gain.value, *result.estimators.values()]).all()
     assert result.verdict == "cannot tell"
-    assert "default_reward=0" in result.warnings[0]
+    assert ("no label" if written is as_vw_text else "default_reward=0") in result.warnings[0]
     assert "nan" not in str(result)
 
 

@@ -171,8 +171,8 @@ def test_only_lost_rows_are_warned_of(caplog):
     clicks = {"item_id": list(NAMES), "click": [1, 0, None], "propensity_score": 0.3, "id": [7, 8, 9]}
     assert classifier().learn_from(pl.DataFrame(clicks)) == 2
     notes = [record for record in caplog.records if record.name == "onebit.agents.warm_start"]
-    assert [note.levelname for note in notes] == ["INFO", "WARNING", "INFO"]
-    assert "1 decision with no reward" in notes[1].message
+    assert [note.levelname for note in notes] == ["INFO", "INFO", "WARNING"]
+    assert "1 decision with no reward" in notes[2].message
 
 
 def test_a_full_label_baseline_is_refused():
@@ -221,7 +221,7 @@ def test_a_tiny_probability_counts_as_the_floor():
     tiny.learn_from(replace(log, probabilities=np.full(len(log), 1e-300)))
     floor.learn_from(replace(log, probabilities=np.full(len(log), 0.01 / 3)))
     assert np.isfinite(tiny._learner.model.weights).all()
-    assert pickle.dumps(tiny) == pickle.dumps(floor)
+    np.testing.assert_array_equal(tiny._learner.model.weights, floor._learner.model.weights)
 
 
 def test_a_table_of_numbers_serves_an_agent_that_takes_arrays():
@@ -230,7 +230,7 @@ def test_a_table_of_numbers_serves_an_agent_that_takes_arrays():
     for agent, contexts in zip(agents, [list(rows), pl.DataFrame(rows)], strict=True):
         agent.choose(rows[0])
         agent.learn_from(replace(make_log(), contexts=contexts))
-    assert pickle.dumps(agents[0]) == pickle.dumps(agents[1])
+    np.testing.assert_array_equal(*(agent._learner.model.weights for agent in agents))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from onebit.text import counted
 
 # The reciprocal of anything smaller could not be squared.
 LEAST_PROBABILITY = 1e-150
-IF_SILENCE_MEANS_NO = "If silence means no, give default_reward=0 or --default-reward 0."
+IF_SILENCE_MEANS_NO = "If silence means no, give a default reward: default_reward=0, or --default-reward 0."
 
 
 def check_probability(value: object, place: str) -> float:
