@@ -51,8 +51,8 @@ def learn_log(
             vars(agent).update({name: getattr(replay.twin, name) for name in agent._LEARNED})
         else:
             assert isinstance(agent, ContextualAgent)
-            marks, found = _marks_after(agent, found), found.to_learn()
-            along = _passed_over(agent, found)
+            whole, found = found, found.to_learn()
+            along, marks = _passed_over(agent, found), _marks_after(agent, whole)
             if writer:
                 writer.write(list(_records(agent, found, along)))
             agent._adopt(along.learner, along.encoder)

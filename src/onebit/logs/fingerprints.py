@@ -111,7 +111,7 @@ def _leaves(context: Any) -> Iterator[tuple[str, Any]]:
         if type(value) is str or type(value) is float:
             yield str(key), value
         else:
-            yield from ((path, leaf) for path, leaf, _ in leaves(str(key), value, context))
+            yield from leaves(str(key), value)
 
 
 @lru_cache(maxsize=2**12)
