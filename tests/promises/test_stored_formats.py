@@ -82,7 +82,7 @@ def test_a_model_that_kept_no_spellings_answers_through_the_door_that_trained_it
 @pytest.mark.parametrize("fixture", versions("log"))
 def test_a_log_gives_its_rows(fixture, tmp_path):
     expected = unpack(fixture, tmp_path)
-    log = as_log(tmp_path / "log.jsonl")
+    log = as_log(tmp_path / "log.jsonl").to_learn()
     rows = zip(log.actions, log.probabilities, log.rewards, strict=True)
     assert [[log.names[action], *rest] for action, *rest in rows] == expected["rows"]
     assert log.offers.masks(slice(None), len(log.names)).sum(axis=1).tolist() == [3, 2, 3, 2]
