@@ -1,6 +1,7 @@
 """Small seeded problems for a Recommender, and the policies that its contract tests run on."""
 
 import numpy as np
+from problems import without_id
 
 import onebit
 from onebit.engine.recommending import Sampler
@@ -34,7 +35,7 @@ def play(agent, contexts, chances=CHANCES, seed=0):
     for context in [None] * contexts if isinstance(contexts, int) else contexts:
         decisions.append(agent.choose(context))
         agent.learn(decisions[-1], random.random() < chances[decisions[-1].action])
-    return decisions
+    return list(map(without_id, decisions))
 
 
 def share(decisions, action):
@@ -51,6 +52,7 @@ def redrawn(agent, call, times):
     before = {name: array.copy() for name, array in state.items() if name != "desk.generator"}
     results = []
     for _ in range(times):
+        state["desk.generator"] += np.uint64(1)
         results.append(call())
         assert agent._learner.state is state, "The model grew."
         for name, array in before.items():

@@ -14,6 +14,7 @@ from variants import OF_EVERY_JOB
 RESUME = """
 import pickle, sys
 import onebit
+from inspection import saved_bytes
 from problems import give_feedback, play
 
 runs = []
@@ -21,7 +22,7 @@ for path, waiting, rest in pickle.load(sys.stdin.buffer):
     agent = onebit.load(path)
     for each in waiting:
         give_feedback(agent, *each)
-    runs.append((play(agent, *rest), pickle.dumps(agent)))
+    runs.append((play(agent, *rest), saved_bytes(agent)))
 pickle.dump(runs, sys.stdout.buffer)
 """
 CASES = [(policy, updates) for policy in OF_EVERY_JOB.values() for updates in (0, 1, 300)]
@@ -59,6 +60,17 @@ def test_a_run_resumed_in_a_new_process_is_identical(runs, any_policy):
     for updates in (0, 1, 300):
         uninterrupted, resumed = runs[any_policy, updates]
         assert resumed == uninterrupted, f"after {updates} updates"
+
+
+def test_recording_a_run_leaves_the_agent_that_played_it(any_policy):
+    played, recorded = (agent_for(any_policy, range(4), seed=5) for _ in range(2))
+    for context, label in zip(*mixed_contexts(40), strict=True):
+        decision = played.choose(context)
+        give_feedback(played, decision, context, label)
+        give_feedback(
+            recorded, recorded.record(context, decision.action, decision.probability), context, label
+        )
+    assert saved_bytes(recorded) == saved_bytes(played)
 
 
 def test_an_agent_that_has_seen_nothing_resumes(any_policy):

@@ -11,13 +11,14 @@ from offers import FORGETFUL, NAMES, play, recommender, visitors
 
 GO_ON = """
 import pickle
+from inspection import saved_bytes
 from offers import play, visitors
 
 def go_on(agent, waiting, items):
     for decision in waiting:
         agent.learn(decision.id, 0.75)
     agent.add_action(4, [0.3, 0.3, 0.3] if items else None)
-    return play(agent, visitors(40, first=500), [0.3, 0.5, 0.7, 0.4, 0.6]), pickle.dumps(agent)
+    return play(agent, visitors(40, first=500), [0.3, 0.5, 0.7, 0.4, 0.6]), saved_bytes(agent)
 """
 RESUME = """
 import sys, onebit
@@ -50,6 +51,15 @@ def test_a_run_resumed_in_a_new_process_is_identical(runs, name, items):
     for updates in UPDATES:
         uninterrupted, resumed = runs[name, items, updates]
         assert resumed == uninterrupted, f"after {updates} updates"
+
+
+def test_recording_a_run_leaves_the_agent_that_played_it(name, items):
+    played, recorded = recommender(name, items), recommender(name, items)
+    for turn, context in enumerate(visitors(60)):
+        decision = played.choose(context)
+        played.learn(decision, turn % 3 == 0)
+        recorded.learn(recorded.record(context, decision.action, decision.probability), turn % 3 == 0)
+    assert saved_bytes(recorded) == saved_bytes(played)
 
 
 def test_an_agent_that_has_seen_nothing_resumes(name, items):

@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from inspection import saved_bytes
 
 import onebit
 
@@ -46,7 +47,7 @@ def test_yeses_that_wait_are_saved_and_cannot_be_given_twice():
             each.learn(outcomes[99][0], True)
         for decision, yes in outcomes[100:]:
             each.learn(decision, yes)
-    assert pickle.dumps(resumed) == pickle.dumps(agent)
+    assert saved_bytes(resumed) == saved_bytes(agent)
 
 
 def test_good_news_is_learned_at_once_though_some_feedback_never_comes():
