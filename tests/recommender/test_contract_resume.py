@@ -7,6 +7,7 @@ from pathlib import Path
 
 import offers
 import pytest
+from inspection import saved_bytes
 from offers import FORGETFUL, NAMES, play, recommender, visitors
 
 GO_ON = """
