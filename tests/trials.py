@@ -1,6 +1,7 @@
 """Small experiments that any policy can run."""
 
 import numpy as np
+from problems import without_id
 
 import onebit
 from onebit.policies.registry import catalogue
@@ -23,7 +24,7 @@ class Lab:
     def answer(self, decision):
         chances = zip(self.objectives, MEANS[decision.action], strict=False)
         self.agent.learn(decision.id, {name: self.random.random() < chance for name, chance in chances})
-        return decision
+        return without_id(decision)
 
     def play(self, rounds, **options):
         return [self.answer(self.agent.choose(**options)) for _ in range(rounds)]

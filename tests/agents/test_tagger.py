@@ -130,4 +130,4 @@ def test_threads_share_a_tagger():
         ids = {id for ids in pool.map(list, map(work, "abc")) for id in ids}
     assert (len(ids), tagger.pending) == (600, 0)
     # What was learned depends on how the threads took turns, but each decision took a number of its own.
-    assert sorted(int(id.partition("-")[0]) for id in ids) == list(range(1, 601))
+    assert sorted(int(id.partition("-")[2]) for id in ids) == list(range(1, 601))

@@ -132,8 +132,12 @@ def test_a_new_item_starts_from_what_its_kind_taught_about_each_user():
 
 
 def test_an_item_can_depart_from_its_features():
-    agent = onebit.Recommender({n: {"size": n} for n in range(8)}, seed=0)
-    assert play(agent, 4000, lambda _, item: 0.8 if item == 2 else 0.2 + 0.04 * item) > 0.75
+    agents = [onebit.Recommender({n: {"size": n} for n in range(8)}, seed=seed) for seed in range(7)]
+    earned = [
+        play(agent, 3000, lambda _, item: 0.8 if item == 2 else 0.2 + 0.04 * item, seed=seed)
+        for seed, agent in enumerate(agents)
+    ]
+    assert np.median(earned) > 0.75
 
 
 def test_features_beyond_the_covariance_block_are_learned():

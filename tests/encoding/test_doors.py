@@ -265,3 +265,15 @@ def test_an_uploaded_model_answers_json_strings_as_the_command_answers_its_file(
     train(str(file), "auto", seed=0, label=None).agent.save(model := tmp_path / "model")
     rows = table.drop("label").fill_null("").to_dicts()
     assert served(client, model, rows[::8]) == predictions(str(model), str(file))[::8]
+
+
+@pytest.mark.parametrize(("decides", "most"), [("numbers", 0.12), ("weekday", 0.03)])
+def test_a_dates_parts_are_learned_and_do_not_drown_other_fields(decides, most):
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(2, 4000))
+    seen = [START + datetime.timedelta(days) for days in (700 * random.random(4000)).tolist()]
+    labels = x * y > 0 if decides == "numbers" else [moment.weekday() == 2 for moment in seen]
+    assert (
+        onebit.simulate(pl.DataFrame({"x": x, "y": y, "seen": seen, "label": labels}), seed=0).error_rate
+        < most
+    )

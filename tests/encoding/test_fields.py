@@ -185,7 +185,8 @@ def test_nested_fields_are_named_by_their_path():
 
 def test_a_moment_gives_its_trend_and_the_parts_that_come_round_again():
     parts = described({"at": datetime.datetime(1970, 2, 2, 12)})
-    assert parts == {("at", None): 32.5, ("at.month", "2"): 1, ("at.weekday", "1"): 1, ("at.hour", "12"): 1}
+    assert parts.pop(("at", None)) == 32.5
+    assert parts.keys() == {("at.month", "2"), ("at.weekday", "1"), ("at.hour", "12")}
 
 
 def test_a_duration_is_its_seconds():

@@ -38,4 +38,6 @@ def test_neighbouring_seeds_give_unrelated_streams():
 
 
 def test_a_seed_may_be_a_numpy_integer_or_huge():
-    assert new_generator(np.int32(7)) == new_generator(7) != new_generator(7 + 2**64)
+    assert (
+        new_generator(np.int32(7)).tolist() == new_generator(7).tolist() != new_generator(7 + 2**64).tolist()
+    )

@@ -86,7 +86,7 @@ def test_units_and_direction_change_nothing_but_the_units():
     random, means = np.random.default_rng(0), {"a": (0.9, 0), "b": (0.3, 2), "c": (0.1, -2)}
     while not plain.done:
         decision = plain.choose()
-        assert scaled.choose() == decision
+        assert scaled.choose(id=decision.id) == decision
         x, y = float(random.random() < means[decision.action][0]), random.normal(means[decision.action][1])
         plain.learn(decision, {"x": x, "y": y})
         scaled.learn(decision, {"y": -4 * y, "x": 48 - 32 * x})
@@ -176,8 +176,8 @@ def test_threads_lose_no_measurement():
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda saved, arrays: arrays["pending"].__setitem__((0, 2), 4),
-        lambda saved, arrays: arrays.update(pending=np.zeros((1, 3), np.int64)),
+        lambda saved, arrays: arrays["pending"].__setitem__((0, 1), 4),
+        lambda saved, arrays: arrays.update(pending=np.zeros((1, 2), np.int64)),
         lambda saved, arrays: arrays.update(pending=np.zeros((), np.int64)),
         lambda saved, arrays: arrays["trial.means"].fill(np.nan),
         lambda saved, arrays: arrays["trial.counts"].fill(-1),

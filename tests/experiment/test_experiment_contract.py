@@ -31,6 +31,7 @@ def test_probabilities_are_the_frequencies(lab, rounds):
     before = {name: array.copy() for name, array in learner.state.items() if name != "trial.generator"}
     inverses = {name: [] for name in "abcd"}
     for _ in range(draws):
+        learner.generator[:] += np.uint64(1)
         decision = lab.agent.choose()
         assert 0 < decision.probability <= 1
         inverses[decision.action].append(1 / decision.probability)

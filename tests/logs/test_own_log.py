@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from problems import without_id
 from scipy import sparse
 
 import onebit
@@ -18,7 +19,7 @@ from onebit.encoding.batches import any_width
 from onebit.encoding.contexts import parse
 from onebit.encoding.encoder import Encoder
 from onebit.encoding.vocabulary import Vocabulary
-from onebit.logs.own import read_own
+from onebit.logs.reading import as_log
 from onebit.logs.writer import described
 
 TEAMS = ["billing", "bugs", 7]
@@ -30,7 +31,7 @@ def path(tmp_path):
 
 
 def read(path, default_reward=None):
-    return read_own(path.read_bytes(), path.name, default_reward)
+    return as_log(path, default_reward=default_reward)
 
 
 def offered(log, row):
@@ -47,7 +48,7 @@ def play(agent, rounds):
 @pytest.mark.parametrize("kind", [onebit.Classifier, onebit.Recommender])
 def test_the_log_holds_each_decision_in_order_and_does_not_change_the_run(kind, path):
     decisions = play(kind(TEAMS, seed=0, log=path), 30)
-    assert decisions == play(kind(TEAMS, seed=0), 30)
+    assert list(map(without_id, decisions)) == list(map(without_id, play(kind(TEAMS, seed=0), 30)))
     log = read(path)
     assert [log.names[k] for k in log.actions] == [decision.action for decision in decisions]
     assert log.probabilities.tolist() == [decision.probability for decision in decisions]
@@ -146,7 +147,7 @@ def test_damage_in_the_middle_and_a_newer_format_are_refused(path):
     lines = path.read_bytes().splitlines(keepends=True)
     for second, message in [
         (lines[1][:20] + b"\n", "line 2 is damaged"),
-        (lines[1].replace(b'"onebit":1', b'"onebit":2'), "newer format 2"),
+        (lines[1].replace(b'"onebit":2', b'"onebit":3'), "newer format 3"),
         (lines[1].replace(b'"probability"', b'"p"'), "line 2: the record lacks 'probability'"),
         (b"[1]\n", "line 2 is no record"),
     ]:
@@ -161,7 +162,7 @@ def test_decisions_without_feedback_are_left_out_or_given_the_default(path):
     with pytest.raises(onebit.InputError, match="default reward"):
         read(path)
     agent.learn(decisions[1], True)
-    assert "Left out 4 decisions" in read(path).notes[0]
+    assert "Left out 4 decisions" in read(path).to_learn().notes[-1]
     assert read(path, 0.0).rewards.tolist() == [0, 1, 0, 0, 0]
 
 

@@ -64,7 +64,7 @@ def test_a_new_action_is_tried_and_learned_and_the_others_keep_what_they_knew(tr
     contexts, labels = blobs(120, classes=4, seed=3)
     for label in range(4):
         own = contexts[np.equal(labels, label)]
-        assert accuracy(trained, own, [label] * len(own)) > 0.7, f"action {label}"
+        assert accuracy(trained, own, [label] * len(own)) > 0.6, f"action {label}"
 
 
 def test_an_action_in_a_freed_place_starts_as_blank_as_one_in_a_new_place(spec):

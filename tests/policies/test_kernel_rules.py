@@ -87,7 +87,7 @@ def test_the_linear_kernel_gives_the_linear_policy(kernelised, linear, settings,
     for spec in (f"{kernelised}:kernel=linear,{settings}", f"{linear}:{settings}"):
         agent, decisions = onebit.Classifier(range(4), policy=spec, seed=0, scale=scale), []
         for t, x in enumerate(contexts):
-            decisions.append(agent.choose(x))
+            decisions.append(agent.choose(x, id=str(t)))
             if t >= delay:
                 agent.learn(decisions[t - delay], decisions[t - delay].action == labels[t - delay])
         runs.append((decisions, scores(agent, contexts[:10])))

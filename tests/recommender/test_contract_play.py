@@ -52,7 +52,7 @@ def test_a_ranking_is_a_run_of_choices_from_what_is_left(name, items):
     play(agent, 30)
     twin, left = pickle.loads(pickle.dumps(agent)), [0, 2, 3]
     for decision in agent.rank(None, 3, allowed=left):
-        assert decision == twin.choose(allowed=left)
+        assert decision == twin.choose(allowed=left, id=decision.id)
         left.remove(decision.action)
 
 
@@ -87,7 +87,7 @@ def test_looking_changes_nothing(name, items):
         stranger = {"age": 99, "text": "w0 unseen"}
         assert agent.predict(stranger) == next(iter(scores(agent, stranger)))
         assert saved_bytes(agent) == before
-        assert twin.choose(context) == decision
+        assert twin.choose(context, id=decision.id) == decision
         for each in agent, twin:
             each.learn(decision.id, decision.action % 2)
     assert scores(agent, context) == scores(twin, context)
@@ -103,7 +103,7 @@ def test_inputs_are_neither_changed_nor_kept(name):
         decision = agent.choose(passed)
         assert np.array_equal(passed, context)
         passed[:] = 7
-        assert twin.choose(context) == decision
+        assert twin.choose(context, id=decision.id) == decision
         for each in agent, twin:
             each.learn(decision.id, decision.action % 2)
     assert saved_bytes(agent) == saved_bytes(twin)

@@ -67,11 +67,11 @@ def test_one_arm_needs_no_samples():
 
 
 def test_compare_tables_the_outcomes_and_draws_the_regret(tmp_path):
-    runs = [onebit.simulate(Bernoulli(MEANS), "uniform", rounds=40, seed=seed) for seed in range(8)]
-    comparison = onebit.compare("bernoulli:.9/.3,.3/.9,.1/.1,.25/.2", ["uniform"], rounds=40, seeds=8)
+    runs = [onebit.simulate(Bernoulli(MEANS), "uniform", rounds=20, seed=seed) for seed in range(8)]
+    comparison = onebit.compare("bernoulli:.9/.3,.3/.9,.1/.1,.25/.2", ["uniform"], rounds=20, seeds=8)
     [row] = comparison.to_frame().to_dicts()
     assert 0 < row["right"] == np.mean([run.right for run in runs]) < 1
-    assert (row["samples"], row["fronts"]) == (40, [list(run.front) for run in runs])
+    assert (row["samples"], row["fronts"]) == (20, [list(run.front) for run in runs])
     comparison.report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert re.findall("<h2>(.*)<", page) == ["Pareto regret"]

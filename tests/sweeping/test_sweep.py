@@ -35,7 +35,7 @@ def test_the_rows_are_those_of_compare_in_order_of_error(digits):
     ("untuned", "verdict"), [("bpa:epsilon=1", "held"), ("bpa:epsilon=0.05", "reversed")]
 )
 def test_the_winner_meets_its_rivals_on_fresh_seeds_in_a_paired_test(command, digits, untuned, verdict):
-    options = "--policy", untuned, "--grid", "epsilon=0.5,0.501", "--seeds", 2
+    options = "--policy", untuned, "--grid", "epsilon=0.5,0.5001", "--seeds", 2
     report = json.loads(command("sweep", "digits", *options, "--json").out)
     winner, runner_up, plain = report["confirmation"]
     assert (winner["policy"], plain["policy"], report["fresh_seeds"]) == (

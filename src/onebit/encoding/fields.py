@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple, Self, get_args
 
 from onebit.encoding.literals import LONGEST_LITERAL, Amount, Meaning, Moment, Spelling, in_utc, literal
-from onebit.encoding.names import INSIDE, WORD, Named, text_names
+from onebit.encoding.names import INSIDE, LIGHT, WORD, Named, text_names
 
 Kind = Literal["number", "date", "flag", "category", "text", "vector"]
 Scalar = float | bool | dt.datetime | str
@@ -80,6 +80,10 @@ class Field(NamedTuple):
     @property
     def settled(self) -> bool:
         return not (self.doubt or self.trial)
+
+    @property
+    def calendar_value(self) -> float:
+        return 1.0 if self.unspelled and self.kind == "date" else LIGHT
 
     def after(self, value: Scalar) -> Self:
         """The field once it has learned from this value."""
@@ -199,7 +203,7 @@ class Field(NamedTuple):
         utc = in_utc(moment)
         clock = moment if self.unspelled else utc
         parts = zip(CALENDAR, (clock.month, clock.isoweekday(), clock.hour), strict=True)
-        named = {calendar_name(path, part, number): 1.0 for part, number in parts}
+        named = {calendar_name(path, part, number): self.calendar_value for part, number in parts}
         return {path: (utc - EPOCH) / DAY} | named
 
 

@@ -13,6 +13,10 @@ from onebit.errors import quote
 
 Named = dict[str, float]
 
+LIGHT = 0.7 + 2.0**-40
+"""The value of a category that the encoder derives unasked, such as a date's weekday. Scaling leaves this
+one value as it is: weighted by their rarity, such categories would drown the fields that a user gave."""
+
 _WORDS_OF_A_CATEGORY = 4
 INSIDE, WORD, _WHOLE = "\x1f", "\x1e", "\x1d"
 # Chinese, Japanese and Thai have no spaces, so each of their characters is a word.

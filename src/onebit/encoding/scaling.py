@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from onebit.encoding.names import LIGHT
 from onebit.engine.arrays import Doubles, Indices, Longs, Singles
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.fastmath import rough_log
@@ -161,6 +162,8 @@ def _scale(scaler: Scaler, raw: RawRow, observe: bool) -> int:
         factor = scaler.factors[index, 0]
         if factor < 0.0:
             scaler.centred_values[np.uint32(np.int32(-1.0 - factor))] = value
+        elif value == LIGHT:
+            length = _emit(scaler, length, index + 1, value)
         elif abs(value) > 0.0:
             scaled = _clip(value * factor, scaler.factors[index, 1])
             if sampled or factor == 0.0:

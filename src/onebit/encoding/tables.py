@@ -190,7 +190,10 @@ class _Table:
         own = np.full(len(typed), self._code(path), np.int32)
         if typed.dtype == pl.Float64:
             return Entries(np.ones(len(typed), np.int64), own, typed.to_numpy())
-        codes, values = [own], np.ones((len(typed), 1 + len(CALENDAR)))
+        codes, values = (
+            [own],
+            np.full((len(typed), 1 + len(CALENDAR)), self._encoder.fields[path].calendar_value),
+        )
         values[:, 0] = typed.dt.epoch("us").to_numpy() / _MICROSECONDS_A_DAY
         for part in CALENDAR:
             numbers, which = np.unique(getattr(typed.dt, part)().to_numpy(), return_inverse=True)
