@@ -48,6 +48,19 @@ def test_repeats_are_recognised(client):
     assert client.get(path).json()["feedback"] == 1
 
 
+def test_a_decision_is_recorded_cancelled_or_expired(client):
+    path = create(client, "elsewhere", default_reward=False)
+    for id in "pqp":
+        made = {"id": id, "action": "b", "probability": 0.5}
+        assert client.post(f"{path}/record", json=made | {"context": "text"}).json() == made
+    assert refused(client.post(f"{path}/record", json={"id": "p", "action": "c"})) == (409, "id")
+    for verb, id in [("cancel", "p"), ("expire", "q")] * 2:
+        assert client.post(f"{path}/{verb}", json={"id": id}).status_code == 204
+    assert client.post(f"{path}/feedback", json={"id": "q", "reward": True}).status_code == 204
+    assert client.get(path).json().items() >= {"decisions": 1, "pending": 0, "timeouts": 1, "late": 1}.items()
+    assert 'onebit_late_total{agent="elsewhere"} 1' in client.get("/metrics").text
+
+
 def test_equal_settings_are_equal_however_they_are_spelt(client):
     path = create(client, "spelt", "trial")
     objectives = {

@@ -112,6 +112,11 @@ class Turn:
     def teach(self, context: Any, answer: Any, id: str | None) -> None:
         """With an id, a repeat is not learned again. With a decision's, and no context, it corrects that."""
         self._need("teach")
+        if id and (earlier := self._journal.latest(id, (TEACH,))):
+            taught = json.loads(earlier.body)
+            if answer != taught["answer"] or context not in (None, taught["context"]):
+                raise Conflict(f"id: {quote(id)} already taught something else.")
+            return
         corrected = None
         if id and context is None:
             if made := self._journal.latest(id, DECISIONS):
@@ -121,11 +126,6 @@ class Turn:
                     f"context: the store does not have that of decision {quote(id)}. "
                     "Give the decision its feedback, and teach with the context that it had."
                 )
-        body = {"context": context, "answer": answer}
-        if id and (earlier := self._journal.latest(id, (TEACH,))):
-            if json.loads(earlier.body) != body:
-                raise Conflict(f"id: {quote(id)} already taught something else.")
-            return
         if not corrected and isinstance(context, str) and (looks_issued(context) or self._waits(context)):
             raise InputError(
                 f"context: {quote(context)} is a decision. To correct it, give that as id alone."
@@ -134,7 +134,7 @@ class Turn:
             self.agent.teach(context, answer, self._veto)
         except InputError as error:
             raise self._blame(error, context, "answer") from None
-        self._add(TEACH, id, body)
+        self._add(TEACH, id, {"context": context, "answer": answer})
         if id and corrected and (self._waits(id) or self._may_be_late(id)):
             self.feedback(id, self.agent.reward_for(corrected.action, answer))
 
