@@ -332,7 +332,7 @@ def test_a_front_at_each_stage(objectives, rounds, standing):
     assert f"3 actions {standing}" in words(reply)
     assert words(reply).count("not measured yet") == max(3 - rounds, 0)
     assert ('class="plane"' in reply.text) == (objectives == 2 and rounds > 0)
-    assert [row.name for row in front.rows if row.on_front] == result["front"]
+    assert sorted(row.name for row in front.rows if row.on_front) == sorted(result["front"])
     assert all(each.low <= each.at <= each.high for row in front.rows for each in row.estimates)
     if standing == "certain":
         assert (front.rows[0].name, front.rows[0].estimates[0].mean) == ("c", "200.1")

@@ -174,7 +174,8 @@ def test_the_exported_log_is_joined_and_goes_into_evaluate(start, tmp_path):
     assert [(each["number"], each["action"]) for each in lines if "id" in each] == [
         (number, decision["action"]) for number, decision in enumerate(decisions, 1)
     ]
-    assert onebit.evaluate(path, "a", default_reward=decisions[0]["action"] == "a").value == pytest.approx(1)
+    clicks = [decision["action"] == "a" for decision in decisions[1:]]
+    assert onebit.evaluate(path, "a", default_reward=0).logged.value == pytest.approx(sum(clicks) / 12)
 
 
 def test_an_agent_comes_from_a_model_file_with_its_waiting_decisions(start, learned):
