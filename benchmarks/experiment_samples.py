@@ -8,9 +8,9 @@ from support.ape import ape
 from support.measure import at_most
 
 from onebit import pareto
-from onebit.agents import experiment_loop as sources
-from onebit.agents.experiment_learner import ExperimentLearner
-from onebit.policies.registry import resolve
+from onebit.engine.registry import resolve
+from onebit.experiment import loop as sources
+from onebit.experiment.learner import ExperimentLearner
 
 DELTA, RUNS = 0.1, 500
 CROWD = [[0.5, 0.5]] * 10 + [[0.399, 0.399]] * 10

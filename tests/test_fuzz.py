@@ -12,9 +12,9 @@ import onebit
 from onebit.agents import model_file
 from onebit.agents.agent import restore
 from onebit.cli.sweep import _parsed
-from onebit.policies.registry import resolve
-from onebit.simulation.environment_specs import from_spec
+from onebit.engine.registry import resolve
 from onebit.simulation.sweeping.results_file import ResultsFile
+from onebit.simulation.tasks.environment_specs import from_spec
 
 FILES = {
     "a.csv": b'a,b,c,label\n1.5,x,2024-01-31,cat\n2,"y, z",2024-02-01,dog\n3,x,2024-03-01,cat\n',

@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 import onebit
 from onebit.agents import model_file
 from onebit.agents.agent import KINDS
+from onebit.engine.registry import catalogue
 from onebit.logs import stamp
-from onebit.policies.registry import catalogue
 from onebit.service import schema
 from onebit.service.core import Service
 from onebit.simulation.sweeping import results_file

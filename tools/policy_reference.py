@@ -5,8 +5,8 @@ from itertools import groupby
 from pathlib import Path
 
 import onebit
-from onebit.policies.parameters import to_text
-from onebit.policies.registry import catalogue
+from onebit.engine.parameters import to_text
+from onebit.engine.registry import catalogue
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "policy-reference.md"
 JOBS = ("classifier", "tagger", "recommender", "experiment")

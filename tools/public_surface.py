@@ -9,9 +9,9 @@ from pathlib import Path
 import typer.main
 
 from onebit.cli import app
+from onebit.engine.parameters import OneOf
+from onebit.engine.registry import catalogue
 from onebit.policies import Policy
-from onebit.policies.parameters import OneOf
-from onebit.policies.registry import catalogue
 from onebit.service.web import spec
 
 PINNED = Path(__file__).resolve().parents[1] / "tests" / "promises" / "surface.txt"

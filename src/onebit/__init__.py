@@ -7,20 +7,18 @@ from onebit.errors import Error, InputError, ModelFileError, UnknownDecision
 
 if TYPE_CHECKING:
     from onebit import datasets, envs, pareto, policies
-    from onebit.agents import (
-        Classifier,
-        Decision,
-        Experiment,
-        ExperimentResult,
-        Explanation,
-        Objective,
-        Recommender,
-        Tagger,
-        load,
-    )
+    from onebit.agents.agent import load
+    from onebit.agents.decisions import Decision
+    from onebit.agents.explanations import Explanation
+    from onebit.classifier.agent import Classifier
     from onebit.datasets import Dataset, read
-    from onebit.offline.evaluation import Evaluation, evaluate
+    from onebit.evaluation.evaluation import Evaluation, evaluate
+    from onebit.experiment.agent import Experiment
+    from onebit.experiment.objectives import Objective
+    from onebit.experiment.result import ExperimentResult
+    from onebit.recommender.agent import Recommender
     from onebit.simulation import Comparison, Result, Sweep, compare, simulate, sweep
+    from onebit.tagger.agent import Tagger
 
 __all__ = [
     "Classifier",
@@ -54,19 +52,17 @@ __all__ = [
 
 # Loaded on first use, so that `onebit --help` does not wait for Numba and Polars.
 _EXPORTS = {
-    "agents": (
-        "Classifier",
-        "Decision",
-        "Experiment",
-        "ExperimentResult",
-        "Explanation",
-        "Objective",
-        "Recommender",
-        "Tagger",
-        "load",
-    ),
+    "classifier.agent": ("Classifier",),
+    "tagger.agent": ("Tagger",),
+    "recommender.agent": ("Recommender",),
+    "experiment.agent": ("Experiment",),
+    "experiment.result": ("ExperimentResult",),
+    "experiment.objectives": ("Objective",),
+    "agents.decisions": ("Decision",),
+    "agents.explanations": ("Explanation",),
+    "agents.agent": ("load",),
     "datasets": ("Dataset", "read"),
-    "offline.evaluation": ("Evaluation", "evaluate"),
+    "evaluation.evaluation": ("Evaluation", "evaluate"),
     "simulation": ("Comparison", "Result", "Sweep", "compare", "simulate", "sweep"),
 }
 

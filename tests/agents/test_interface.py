@@ -17,7 +17,7 @@ from problems import without_id
 
 import onebit
 from onebit.agents import pending
-from onebit.offline.training import train
+from onebit.training.train import train
 
 NAMES = ["a", "b", "c"]
 POLICIES = {"classifier": "bpa", "tagger": "bpas", "recommender": "thompson", "experiment": "auto"}

@@ -16,9 +16,9 @@ from problems import blobs, play
 
 import onebit
 from onebit.agents import model_file
-from onebit.policies.auto_classifier import model as auto_classifier
-from onebit.policies.auto_recommender import model as auto_recommender
-from onebit.policies.auto_tagger import model as auto_tagger
+from onebit.classifier.auto import model as auto_classifier
+from onebit.recommender.auto import model as auto_recommender
+from onebit.tagger.auto import model as auto_tagger
 
 ENCODER = {
     "bare": "",

@@ -5,9 +5,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from onebit.agents.experiment_learner import ExperimentLearner
-from onebit.offline.variants import student_margins
-from onebit.policies.registry import resolve
+from onebit.engine.registry import resolve
+from onebit.experiment.learner import ExperimentLearner
+from onebit.experiment.recorded import student_margins
 
 TRUTH = {"[bold]large": (0.95, 1800), "medium": (0.7, 300), "tuned": (0.69, 330), "legacy": (0.3, 900)}
 GOALS = "--by", "Model", "--max", "correct", "--min", "latency"

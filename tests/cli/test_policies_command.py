@@ -4,7 +4,7 @@ import math
 import pytest
 
 from onebit.cli.policies import _json_safe
-from onebit.policies import registry
+from onebit.engine import registry
 
 
 def test_the_list_names_every_policy_and_parameter(command):

@@ -18,8 +18,8 @@ from inspection import scores
 from problems import accuracy, play
 
 import onebit
-from onebit.offline.predicting import predictions
-from onebit.offline.training import train
+from onebit.training.predict import predictions
+from onebit.training.train import train
 
 ROWS, CLASSES = 40, ["a", "b", "c"]
 START = datetime.datetime(2023, 1, 1)

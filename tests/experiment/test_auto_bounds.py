@@ -5,11 +5,11 @@ import pytest
 
 import onebit
 from onebit import pareto
-from onebit.agents import experiment_loop as sources
-from onebit.agents.experiment_learner import ExperimentLearner
-from onebit.engine.experimenting import CERTAIN, FINISHED
-from onebit.policies.auto_experiment import bounds
-from onebit.policies.registry import resolve
+from onebit.engine.registry import resolve
+from onebit.experiment import loop as sources
+from onebit.experiment.auto import bounds
+from onebit.experiment.learner import ExperimentLearner
+from onebit.experiment.rounds import CERTAIN, FINISHED
 
 
 def learner_for(source, *, bounded=True, epsilon=0.0, policy="auto", **settings):

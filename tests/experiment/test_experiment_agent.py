@@ -12,7 +12,7 @@ from trials import Lab
 import onebit
 from onebit import Experiment, InputError, Objective
 from onebit.agents import model_file
-from onebit.engine.experimenting import CHANGES, FIRST_ARMS
+from onebit.experiment.rounds import CHANGES, FIRST_ARMS
 
 OBJECTIVES = {"quality": "max", "cost": Objective("min", low=10, high=50), "lag": Objective("min", sigma=4)}
 GOOD = {"quality": 0.5, "cost": 20, "lag": -3.0}

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from experiment_runs import answer, learner_for, play
 
-from onebit.engine.experimenting import CERTAIN, FINISHED
+from onebit.experiment.policies.weights import spread_weights
+from onebit.experiment.rounds import CERTAIN, FINISHED
 from onebit.pareto.kernels import gaps
-from onebit.policies.experiments.weights import spread_weights
 
 SINGLE = np.array([[0.8], [0.5], [0.4], [0.2]])
 GAPS = np.array([0.3, 0.3, 0.4, 0.6])

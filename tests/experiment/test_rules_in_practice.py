@@ -5,7 +5,7 @@ import pytest
 from experiment_runs import answer, learner_for, play
 
 import onebit
-from onebit.engine.experimenting import CERTAIN, FINISHED
+from onebit.experiment.rounds import CERTAIN, FINISHED
 
 MEANS = np.array([[0.9, 0.5], [0.5, 0.9], [0.1, 0.1], [0.5, 0.2]])
 FIXED_SIZES = ["epsilon-pareto", "spac"]

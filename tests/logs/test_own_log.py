@@ -14,13 +14,13 @@ from problems import without_id
 from scipy import sparse
 
 import onebit
-from onebit.agents.items import parse_features
 from onebit.encoding.batches import any_width
 from onebit.encoding.contexts import parse
 from onebit.encoding.encoder import Encoder
 from onebit.encoding.vocabulary import Vocabulary
 from onebit.logs.reading import as_log
 from onebit.logs.writer import described
+from onebit.recommender.items import parse_features
 
 TEAMS = ["billing", "bugs", 7]
 

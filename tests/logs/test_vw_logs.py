@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import onebit
 from onebit import InputError
-from onebit.logs.dsjson import read_dsjson
 from onebit.logs.reading import as_log, looks_like_log
-from onebit.logs.vw_text import read_vw_text
+from onebit.logs.vw.dsjson import read_dsjson
+from onebit.logs.vw.text import read_vw_text
 
 ADF = """shared |User name=Tom
 0:-1:0.75 |Item topic=news

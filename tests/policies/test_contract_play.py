@@ -9,7 +9,7 @@ from problems import agent_for, blobs, overlapping, patchy, play
 from scipy.sparse import csr_array
 
 import onebit
-from onebit.policies.registry import resolve
+from onebit.engine.registry import resolve
 
 either_scaling = pytest.mark.parametrize("scale", [True, False], ids=["scaled", "unscaled"])
 

@@ -11,9 +11,9 @@ from problems import AGENTS, agent_for, has_sound_probabilities, overlapping, pl
 from variants import POLICIES, TAGGER_POLICIES
 
 import onebit
+from onebit.engine.parameters import Number, OneOf
+from onebit.engine.registry import resolve
 from onebit.policies import BPA, Confidit, PolicyGradient
-from onebit.policies.parameters import Number, OneOf
-from onebit.policies.registry import resolve
 
 each_parameter = pytest.mark.parametrize(
     ("policy", "name"),

@@ -12,9 +12,9 @@ import onebit
 from onebit.agents import model_file
 from onebit.logs import stamp
 from onebit.logs.reading import as_log
-from onebit.offline.predicting import predictions
 from onebit.service.core import Service
 from onebit.simulation.sweeping import results_file
+from onebit.training.predict import predictions
 
 FOLDER = Path(__file__).with_name("formats")
 

@@ -9,7 +9,7 @@ from inspection import saved_bytes
 from offers import ITEMS, POLICIES, SAMPLERS, play, recommender, redrawn, scores, visitors
 
 import onebit
-from onebit.policies.registry import resolve
+from onebit.engine.registry import resolve
 
 
 def test_the_seed_settles_the_run_and_a_policy_object_can_be_shared(name, items):

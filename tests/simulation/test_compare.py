@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse, stats
 
 import onebit
-from onebit.simulation.classification import Classification
+from onebit.simulation.tasks.classification import Classification
 
 POLICIES = ["bpa:epsilon=0.2", "pa"]
 

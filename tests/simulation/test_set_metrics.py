@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn import metrics
 
-from onebit.simulation.set_metrics import METRICS, match
+from onebit.simulation.tasks.set_metrics import METRICS, match
 
 
 def measured(truth, sets):

@@ -6,7 +6,7 @@ from sklearn.metrics import hamming_loss
 
 import onebit
 from onebit.datasets.coerce import as_dataset
-from onebit.simulation import tagging
+from onebit.simulation.tasks import tagging
 
 NAMES = np.array(["ant", "bee", "cat", "dog"])
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from onebit.simulation.tally import Tally, window_means
-from onebit.simulation.task import Floor, Metric, Problem
+from onebit.simulation.tasks.task import Floor, Metric, Problem
 
 
 @pytest.mark.parametrize("rounds", [1, 19, 400, 401, 12_345])

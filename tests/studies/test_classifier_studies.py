@@ -7,7 +7,8 @@ import pytest
 
 import onebit
 from onebit.datasets.synthetic import synthetic
-from onebit.studies import bpa, exploration, kernels, pab, workloads
+from onebit.studies import workloads
+from onebit.studies.published import bpa, exploration, kernels, pab
 from onebit.studies.races import Lane, race
 from onebit.studies.study import Context, Study
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import onebit
-from onebit.studies import growth, identification, multilabel, ol2m, scalarizations, shapes
+from onebit.studies import growth, shapes
+from onebit.studies.published import identification, multilabel, ol2m, scalarizations
 from onebit.studies.study import Context
 from onebit.studies.tag_races import NAMES, Lane, Printed, Race
 

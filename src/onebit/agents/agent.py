@@ -8,6 +8,7 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
+from importlib import import_module
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
@@ -21,17 +22,17 @@ from onebit.agents.model_file import Snapshot
 from onebit.agents.pending import Clock, Pending
 from onebit.encoding.contexts import Parsed
 from onebit.engine.arrays import Longs
+from onebit.engine.policy import Policy
 from onebit.engine.random import Generator, new_generator
-from onebit.errors import InputError, ModelFileError, quote
+from onebit.errors import InputError, ModelFileError, quote, suggest
 from onebit.logs.writer import FileWriter, Record, Writer
-from onebit.policies import Policy
 
 if TYPE_CHECKING:
     from onebit.datasets.table import Table
     from onebit.logs.history import History
-    from onebit.logs.tables import Options
+    from onebit.logs.tables.reading import Options
 
-KINDS: dict[str, type["Agent"]] = {}
+KINDS = "classifier", "tagger", "recommender", "experiment"
 LogPath = str | os.PathLike[str]
 
 _log = logging.getLogger(__name__)
@@ -60,11 +61,6 @@ class Agent(ABC):
     """The attributes that learning may change."""
     _veto: Veto | None = None
     """A host's, for the length of one call."""
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        if "kind" in vars(cls):
-            KINDS.setdefault(cls.kind, cls)
 
     def __init__(
         self, *, seeded: bool, max_pending: int, wait_seconds: float | None, default_reward: object
@@ -437,6 +433,14 @@ class Agent(ABC):
             self._learner.generator[:] = new_generator(None)
 
 
+def agent_class(kind: str) -> type[Agent]:
+    """A job's folder is imported only when it is needed, since it builds on this one."""
+    if kind not in KINDS:
+        raise InputError(f"kind: there is no {quote(kind)}. {suggest(kind, KINDS)}")
+    found: type[Agent] = getattr(import_module(f"onebit.{kind}.agent"), kind.title())
+    return found
+
+
 def load(path: str | os.PathLike[str], *, log: LogPath | None = None) -> Any:
     """The agent that `save` wrote to this file, of whichever kind it is.
 
@@ -455,7 +459,7 @@ def restore(content: bytes, source: str) -> Agent:
 
 def from_snapshot(snapshot: Snapshot, source: str, clock: Clock | None = None) -> Agent:
     try:
-        agent = KINDS[snapshot.description["kind"]]._from_snapshot(snapshot)
+        agent = agent_class(snapshot.description["kind"])._from_snapshot(snapshot)
         agent._resume(snapshot, clock)
     except (LookupError, TypeError, ValueError, OverflowError) as error:
         raise ModelFileError(f"{source} holds no agent that this onebit can use: {error}") from error

@@ -8,8 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.agents.actions import Name
-from onebit.engine.arrays import Doubles, Indices, Singles
+from onebit.engine.arrays import Indices, Singles
 from onebit.engine.state import Size, State
 
 
@@ -66,30 +65,6 @@ class Choice:
 
 
 @dataclass(slots=True)
-class Pick(Choice):
-    """A recommender's choice. It holds nothing of the other actions, of which there may be very many."""
-
-    action: int
-    probability: float
-    offered: int
-
-    _PLAIN: ClassVar[dict[str, type]] = Choice._PLAIN | {
-        "action": np.int64,
-        "probability": np.float64,
-        "offered": np.int64,
-    }
-
-    def fits(self, size: Size) -> bool:
-        return (
-            Choice.fits(self, size)
-            and len(self.indices) > 0
-            and 0 <= self.action < size.actions
-            and 0 < self.offered <= size.actions
-            and 0 < self.probability <= 1
-        )
-
-
-@dataclass(slots=True)
 class ScoredChoice(Choice):
     scores: Singles
 
@@ -100,43 +75,6 @@ class ScoredChoice(Choice):
 
     def fits(self, size: Size) -> bool:
         return Choice.fits(self, size) and len(self.scores) <= size.actions
-
-
-@dataclass(slots=True)
-class ActionChoice(ScoredChoice):
-    action: int
-    probability: float
-
-    _PLAIN: ClassVar[dict[str, type]] = Choice._PLAIN | {"action": np.int64, "probability": np.float64}
-
-    def fits(self, size: Size) -> bool:
-        return (
-            ScoredChoice.fits(self, size)
-            and self.action in range(len(self.scores))
-            and 0 < self.probability <= 1
-        )
-
-
-@dataclass(slots=True)
-class SetChoice(ScoredChoice):
-    tags: Indices
-    probabilities: Doubles
-    names: tuple[Name, ...] = ()
-    """The tags' names, kept by the agent: their slots may change hands before the feedback comes."""
-
-    _RAGGED: ClassVar[dict[str, type]] = ScoredChoice._RAGGED | {
-        "tags": np.int32,
-        "probabilities": np.float64,
-    }
-
-    def fits(self, size: Size) -> bool:
-        tags = self.tags.tolist()
-        return (
-            ScoredChoice.fits(self, size)
-            and len(set(tags)) == len(tags) == len(self.probabilities)
-            and all(0 <= tag < len(self.scores) for tag in tags)
-            and all(0 < probability <= 1 for probability in self.probabilities.tolist())
-        )
 
 
 def _split(flat: NDArray[Any], ends: NDArray[Any]) -> list[NDArray[Any]]:

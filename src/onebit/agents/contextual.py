@@ -21,11 +21,11 @@ from onebit.encoding.encoder import Encoder
 from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.arrays import Flags, Scores
 from onebit.engine.logged import LEAST_SHARE
+from onebit.engine.policy import Policy
+from onebit.engine.registry import resolve
 from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, quote
 from onebit.logs.writer import Record
-from onebit.policies import Policy
-from onebit.policies.registry import resolve
 
 JobLearner = TypeVar("JobLearner", bound=Learner)
 JobChoice = TypeVar("JobChoice", bound=Choice)

@@ -6,7 +6,7 @@ Work is a rough estimate, in steps of about a nanosecond. It reads no clock, so 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from onebit.policies.base import Policy, Setting
+from onebit.engine.policy import Policy
 
 _STEPS_A_COMPARISON = 20
 _STEPS_A_STATE = 500
@@ -34,7 +34,7 @@ def contextual_steps(policy: Policy, actions: int, features: int, picks: int) ->
     total = float(_STEPS_A_DRAW * picks * actions * getattr(policy, "samples", 0))
     if discount := getattr(policy, "discount", 0):  # Every action's index may be due at once.
         total += actions * _STEPS_A_STATE / (1 - discount) ** 1.5
-    setting: Setting | None = getattr(policy, "_setting", None)
+    setting = getattr(policy, "_setting", None)
     if setting is not None and "inverses" in policy._layout():
         side = (features + 1) * max(setting.item_features, 1)
         items = actions * setting.item_features**2  # Once at the start, and again for each pick.

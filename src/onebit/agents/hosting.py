@@ -9,12 +9,12 @@ import numpy as np
 
 from onebit.agents import model_file
 from onebit.agents.actions import Name
-from onebit.agents.agent import KINDS, from_snapshot
+from onebit.agents.agent import KINDS, agent_class, from_snapshot
 from onebit.agents.cost import Cost, Veto
 from onebit.agents.decisions import Decision, new_prefix
-from onebit.errors import InputError, quote, suggest
+from onebit.engine.registry import resolve
+from onebit.errors import InputError
 from onebit.logs.writer import Record
-from onebit.policies.registry import resolve
 
 MAX_PENDING_BYTES = 2**28
 
@@ -63,11 +63,10 @@ class HostedAgent:
     @classmethod
     def build(cls, settings: Mapping[str, Any], veto: Veto) -> Self:
         """`settings` are `kind` and the arguments of that job's class. `veto` comes before the making."""
-        if (kind := settings["kind"]) not in KINDS:
-            raise InputError(f"kind: there is no {quote(kind)}. {suggest(kind, KINDS)}")
+        job = agent_class(kind := settings["kind"])
         arguments = {name: value for name, value in settings.items() if name != "kind"}
-        veto(KINDS[kind]._least_cost(resolve(arguments.get("policy", "auto"), kind), arguments))
-        return cls(KINDS[kind]._from_json(arguments), 0.0)
+        veto(job._least_cost(resolve(arguments.get("policy", "auto"), kind), arguments))
+        return cls(job._from_json(arguments), 0.0)
 
     @classmethod
     def from_file(
@@ -136,7 +135,7 @@ class HostedAgent:
 
     @staticmethod
     def kinds_with(verb: str) -> list[str]:
-        return [kind for kind, each in KINDS.items() if hasattr(each, verb)]
+        return [kind for kind in KINDS if hasattr(agent_class(kind), verb)]
 
     def describe(self) -> Record:
         about: Record = {"kind": self.kind, "policy": self.policy, "actions": list(self.actions)}

@@ -9,11 +9,11 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.agents.choices import ActionChoice
 from onebit.encoding import scaling
 from onebit.encoding.vocabulary import MAX_NAMES
-from onebit.engine import classification, logged
-from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
+from onebit.engine import logged
+from onebit.engine.arrays import Flags, Longs, Singles
+from onebit.engine.policy import Policy, RowPolicy
 from onebit.engine.random import new_generator
 from onebit.engine.rounds import Packed, Scaling, Storage
 from onebit.engine.rows import PackedRawRow, Rows
@@ -32,7 +32,6 @@ from onebit.engine.state import (
 )
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_FEATURES, MAX_MODEL_BYTES
-from onebit.policies.base import Policy, RowPolicy
 
 
 class Learner(ABC):
@@ -259,52 +258,3 @@ class Learner(ABC):
             if first == end:
                 return
             self.make_room()
-
-
-class ClassifierLearner(Learner):
-    _Desk = classification.Desk
-    _steps_for = staticmethod(classification.steps_for)
-
-    def follow(self, stretch: logged.Stretch, first: int, end: int) -> None:
-        """Go through some rows of a log."""
-        self._follow(logged.classifier_pass(self.policy._recipe(), scaling.SCALING), stretch, first, end)
-
-    def choose(self, raw: PackedRawRow, allowed: Flags) -> ActionChoice:
-        length, action, probability, number = self._steps.choose(
-            self._model, self._scaler, self._desk, raw, allowed
-        )
-        indices, values = self._row
-        return ActionChoice(
-            indices[:length].copy(),
-            values[:length].copy(),
-            number,
-            self.lessons,
-            self.scores.copy(),
-            action,
-            probability,
-        )
-
-    def learn(self, choice: ActionChoice, right: bool) -> None:
-        scores, late = choice.scores, choice.lessons != self.lessons
-        self.lessons += 1
-        if len(scores) < self.actions:
-            scores = self._padded(scores)
-        self._steps.learn(
-            self._model,
-            self.generator,
-            (choice.indices, choice.values),
-            (choice.action, choice.probability, scores, late),
-            right,
-        )
-
-    def replay(
-        self,
-        rows: Rows,
-        labels: Indices,
-        order: Longs,
-        played: Indices,
-        greedy: Indices,
-        probability: Doubles,
-    ) -> None:
-        """Play the rows in `order`, each followed by its feedback, and fill in the last three arrays."""
-        self._replay(rows, (labels,), order, (played, greedy, probability))

@@ -10,7 +10,7 @@ from onebit.errors import InputError
 
 if TYPE_CHECKING:
     from onebit.datasets import Dataset
-    from onebit.simulation.task import Problem
+    from onebit.simulation.tasks.task import Problem
 
 Data = Annotated[
     str,
@@ -64,7 +64,7 @@ Delta = Annotated[
 def load(data: str, label: list[str] | None, tag_separator: str | None) -> "Dataset | str":
     """The data set, or an environment's spec as it is."""
     from onebit.datasets import read
-    from onebit.simulation.environment_specs import is_spec
+    from onebit.simulation.tasks.environment_specs import is_spec
 
     if not is_spec(data):
         return read(data, label or None, tag_separator=tag_separator)
@@ -75,8 +75,8 @@ def load(data: str, label: list[str] | None, tag_separator: str | None) -> "Data
 
 def check_report(report: Path | None, data: str) -> None:
     """Refuse, before any work, a report that cannot be written or that would replace the data."""
-    from onebit.simulation.destination import check_writable
-    from onebit.simulation.environment_specs import file_in, is_spec
+    from onebit.reporting.destination import check_writable
+    from onebit.simulation.tasks.environment_specs import file_in, is_spec
 
     if report is not None:
         check_writable(report)

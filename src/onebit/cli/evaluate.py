@@ -40,10 +40,10 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Estimate from a log what other policies would have earned."""
+    from onebit.evaluation.drawing import page
+    from onebit.evaluation.evaluation import check_confidence, summarise
     from onebit.logs.reading import as_log
-    from onebit.offline.drawing import page
-    from onebit.offline.evaluation import check_confidence, summarise
-    from onebit.simulation.destination import write_text
+    from onebit.reporting.destination import write_text
     from onebit.simulation.threads import interruptibly
 
     check_confidence(confidence)

@@ -92,8 +92,8 @@ def front(
     goals = {name: "max" if flag else "min" for name, flag in zip(names, maximize, strict=True)}
     if by is not None:
         from onebit.cli import front_by
-        from onebit.offline.observations import observations
-        from onebit.offline.variants import judge
+        from onebit.experiment.observations import observations
+        from onebit.experiment.recorded import judge
 
         ranged, noisy = _by_column("--range", ranges or [], names), _by_column("--sigma", sigmas or [], names)
         seen = observations(source, by, goals, points, front_by.declare(goals, ranged, noisy))

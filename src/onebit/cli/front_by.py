@@ -5,12 +5,12 @@ from typing import Any
 from rich.console import Group
 from rich.text import Text
 
-from onebit.agents.experiment_table import estimates_table
-from onebit.agents.objectives import Objective
 from onebit.cli.output import show, show_json
 from onebit.errors import InputError, quote
-from onebit.offline.observations import Observations
-from onebit.offline.variants import Findings
+from onebit.experiment.display import estimates_table
+from onebit.experiment.objectives import Objective
+from onebit.experiment.observations import Observations
+from onebit.experiment.recorded import Findings
 from onebit.text import counted, printable
 
 _MOST_NAMED = 10

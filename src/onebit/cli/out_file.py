@@ -9,7 +9,7 @@ from onebit.errors import InputError, quote
 
 def checked_out(given: Path, *inputs: str, option: str = "--out", suffixes: Sequence[str] = ()) -> Path:
     """Refuse, before any work, a file that has the wrong ending, cannot be written, or is an input."""
-    from onebit.simulation.destination import check_writable
+    from onebit.reporting.destination import check_writable
 
     path, *sources = (Path(os.path.expanduser(each)) for each in (str(given), *inputs))  # noqa: PTH111  Path's raises on "~a".
     for source in filter(os.path.exists, sources):  # Path.exists raises on odd names.

@@ -8,12 +8,12 @@ from onebit.cli.output import JsonFlag, show, show_json
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from onebit.policies.base import Policy
+    from onebit.engine.policy import Policy
 
 
 def policies(as_json: JsonFlag = False) -> None:
     """List each policy, its job and its parameters."""
-    from onebit.policies.registry import catalogue
+    from onebit.engine.registry import catalogue
 
     if as_json:
         show_json([_record(policy) for policy in catalogue()])
@@ -48,7 +48,7 @@ def _entry(policy: "type[Policy]") -> "RenderableType":
     from rich.table import Table
     from rich.text import Text
 
-    from onebit.policies.parameters import to_text
+    from onebit.engine.parameters import to_text
 
     job = f"{policy.job}, full-label baseline" if policy.full_label else policy.job
     parameters = Table.grid(padding=(0, 2))

@@ -25,8 +25,8 @@ def predict(
     as_json: Annotated[bool, typer.Option("--json", help="Give JSON in place of CSV.")] = False,
 ) -> None:
     """Print a model's best answer for each row of a table, in order, as CSV."""
-    from onebit.offline.predicting import predictions, write_csv
     from onebit.text import counted
+    from onebit.training.predict import predictions, write_csv
 
     if out:
         out = checked_out(out, model, table, suffixes=(".json",) if as_json else (".csv", ".json"))

@@ -35,11 +35,11 @@ def train(
     as_json: JsonFlag = False,
 ) -> None:
     """Make a model from labelled data, or from a log of decisions."""
-    from onebit.offline import training
     from onebit.text import counted, printable
+    from onebit.training import train
 
     out = checked_out(out, source)
-    trained = training.train(
+    trained = train.train(
         source,
         policy,
         seed=seed,

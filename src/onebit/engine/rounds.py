@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from onebit.engine.arrays import Flags, Scores
+from onebit.engine.arrays import Flags, Scores, Singles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel
 from onebit.engine.rows import RawRow, Row
@@ -43,3 +43,27 @@ def nothing_used(model: Any) -> tuple[int, int]:
 def forbid_others(allowed: Flags, scores: Scores) -> None:
     for k in range(len(scores)):
         scores[k] = scores[k] if allowed[k] else FORBIDDEN
+
+
+class Offer(NamedTuple):
+    """What there is to choose from, and for whom."""
+
+    context: Row
+    """It starts with a constant at index 0. With no context that is all, and the constant is 1."""
+    items: Singles
+    """Actions x item features. It has no columns when the actions have no features."""
+    allowed: Flags
+    offered: int
+    """How many actions are allowed: 1 or more."""
+    round: int
+    """From 1."""
+    edition: int
+    """From 1. It goes up whenever `items` changes, so that a policy can keep what it derived from them."""
+
+
+@kernel
+def count_offered(allowed: Flags) -> int:
+    count = 0
+    for k in range(len(allowed)):
+        count += allowed[k]
+    return count

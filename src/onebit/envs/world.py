@@ -1,14 +1,15 @@
 """The kernels of every environment. They switch on the kind of noise, so one compiled loop serves all."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from onebit.engine.arrays import Doubles, Flags, Singles
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator, normal, uniform
-from onebit.engine.recommending import Offer, World
+from onebit.engine.rounds import Offer
 
 # How an action's value becomes its reward.
 COIN, NORMAL, LOGIT, PROBIT, SIGN = range(5)
@@ -91,6 +92,19 @@ def _present(truth: Truth, round: int, items: Singles, allowed: Flags, generator
         for j in range(items.shape[1]):
             items[k, j] = arms[k, j]
     return True
+
+
+class World(NamedTuple):
+    """An environment's kernels. On the unit ball there is one action, whose features the policy sets."""
+
+    model: Callable[..., Any]
+    reward: Callable[[Any, Offer, int, Generator], float]
+    """(world, offer, action, the world's generator) -> reward"""
+    gap: Callable[[Any, Offer, int], float]
+    """(world, offer, action) -> what playing it adds to the regret"""
+    present: Callable[[Any, int, Singles, Flags, Generator], bool] | None = None
+    """(world, round, items, allowed, the world's generator) -> whether it changed `items`.
+    It may rewrite both before a round. None when they never change."""
 
 
 FIXED = World(Truth, _reward, _gap)

@@ -18,14 +18,14 @@ from onebit.encoding.spelling import fold
 from onebit.errors import InputError, quote
 from onebit.logs.building import log_of
 from onebit.logs.checks import check_reward
-from onebit.logs.dsjson import is_dsjson, read_dsjson
 from onebit.logs.history import History
 from onebit.logs.log import Log
-from onebit.logs.open_bandit import is_open_bandit, open_bandit_log
 from onebit.logs.own import read_own
 from onebit.logs.stamp import is_own
-from onebit.logs.tables import ROLES, Options, has_columns, table_log
-from onebit.logs.vw_text import read_vw_text
+from onebit.logs.tables.open_bandit import is_open_bandit, open_bandit_log
+from onebit.logs.tables.reading import ROLES, Options, has_columns, table_log
+from onebit.logs.vw.dsjson import is_dsjson, read_dsjson
+from onebit.logs.vw.text import read_vw_text
 
 _HEADER_WITHIN = 30
 _READERS = {

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from onebit.agents.items import as_context
 from onebit.logs.writer import Record, line, start_record
+from onebit.recommender.items import as_context
 from onebit.service import store
 from onebit.service.database import Database
 from onebit.service.events import CANCEL, DECISIONS, FEEDBACK, LATE, REWARDS, TIMEOUT, Event

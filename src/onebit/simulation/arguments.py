@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from onebit.datasets.coerce import as_dataset
+from onebit.engine import registry
+from onebit.engine.policy import Policy
+from onebit.engine.registry import registered
 from onebit.envs.arms import FixedArms
 from onebit.envs.base import Environment
 from onebit.errors import InputError, quote
-from onebit.policies import registry
-from onebit.policies.base import REGISTERED, Policy
-from onebit.simulation.classification import Classification
-from onebit.simulation.environment_specs import from_spec, is_spec
-from onebit.simulation.task import Task
+from onebit.simulation.tasks.classification import Classification
+from onebit.simulation.tasks.environment_specs import from_spec, is_spec
+from onebit.simulation.tasks.task import Task
 from onebit.text import with_article
 
 _MAX_ROUNDS = 10**12
@@ -48,7 +49,7 @@ def as_task(
     if isinstance(environment, FixedArms) and (
         asked or environment.means.ndim == 2 or any(_jobs(each) == ["experiment"] for each in policies)
     ):
-        from onebit.simulation.experimenting import Experimenting
+        from onebit.simulation.tasks.experimenting import Experimenting
 
         epsilon, delta = 0.0 if epsilon is None else epsilon, 0.05 if delta is None else delta
         return Experimenting(environment, str(data), rounds=rounds, epsilon=epsilon, delta=delta)
@@ -58,12 +59,12 @@ def as_task(
             "A policy's own parameter goes in its spec, as in bpa:epsilon=0.1."
         )
     if isinstance(environment, Environment):
-        from onebit.simulation.recommending import Recommending
+        from onebit.simulation.tasks.recommending import Recommending
 
         return Recommending(environment, str(data), rounds=rounds, scale=scale)
     dataset = as_dataset(data)
     if dataset.multilabel:
-        from onebit.simulation.tagging import Tagging
+        from onebit.simulation.tasks.tagging import Tagging
 
         return Tagging(dataset, rounds=rounds, shuffle=shuffle, scale=scale)
     return Classification(dataset, rounds=rounds, shuffle=shuffle, scale=scale)
@@ -102,7 +103,7 @@ def _name(policy: Policy | str) -> str:
 def _jobs(policy: Policy | str) -> list[str]:
     if isinstance(policy, Policy):
         return [policy.job]
-    return [job for job, name in REGISTERED if name == _name(policy)]
+    return [job for job, name in registered() if name == _name(policy)]
 
 
 def as_seeds(count: int) -> range:

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 import polars as pl
 from numpy.typing import ArrayLike
 
+from onebit.engine.policy import Policy
 from onebit.limits import MAX_MODEL_BYTES
-from onebit.policies.base import Policy
 from onebit.simulation.arguments import Entrant, as_entrants, as_list, as_seeds, as_task
 from onebit.simulation.run import play
 from onebit.simulation.standing import Standing
 from onebit.simulation.table import Table
 from onebit.simulation.tally import Tally
-from onebit.simulation.task import Problem, Task
+from onebit.simulation.tasks.task import Problem, Task
 from onebit.simulation.threads import in_threads, interruptibly
 
 if TYPE_CHECKING:

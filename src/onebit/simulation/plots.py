@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from onebit.simulation.standing import Standing, mean_and_margin
 from onebit.simulation.tally import window_means
-from onebit.simulation.task import Floor, Metric, Problem
+from onebit.simulation.tasks.task import Floor, Metric, Problem
 from onebit.text import abbreviated, counted
 
 PANEL_INCHES = (5.2, 3.3)

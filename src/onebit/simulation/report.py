@@ -9,12 +9,12 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from onebit.pages import render
+from onebit.reporting.destination import write_text
+from onebit.reporting.pages import render
 from onebit.simulation import plots
-from onebit.simulation.destination import write_text
 from onebit.simulation.standing import Standing
 from onebit.simulation.table import Table
-from onebit.simulation.task import Problem
+from onebit.simulation.tasks.task import Problem
 
 
 def write_report(path: str | os.PathLike[str], problem: Problem, standings: Sequence[Standing]) -> None:

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 from numpy.typing import ArrayLike
 
+from onebit.engine.policy import Policy
 from onebit.engine.random import check_seed
 from onebit.errors import InputError, quote
-from onebit.policies.base import Policy
 from onebit.simulation.arguments import as_entrants, as_task
 from onebit.simulation.run import play
 from onebit.simulation.standing import Standing
 from onebit.simulation.tally import Tally
-from onebit.simulation.task import Problem, Stretch
+from onebit.simulation.tasks.task import Problem, Stretch
 from onebit.simulation.threads import in_threads
 
 if TYPE_CHECKING:

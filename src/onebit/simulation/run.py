@@ -4,9 +4,9 @@ import threading
 import time
 from collections.abc import Iterator
 
-from onebit.policies.base import Policy
+from onebit.engine.policy import Policy
 from onebit.simulation.tally import Tally
-from onebit.simulation.task import Player, Problem, Stretch, Task
+from onebit.simulation.tasks.task import Player, Problem, Stretch, Task
 from onebit.simulation.threads import Stopped
 
 # A round costs from a fraction of a microsecond to many milliseconds, so stretches are sized by the clock.

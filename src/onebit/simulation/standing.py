@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from onebit.policies.base import Policy
+from onebit.engine.policy import Policy
 from onebit.simulation.tally import Tally
-from onebit.simulation.task import Metric
+from onebit.simulation.tasks.task import Metric
 
 CONFIDENCE = 0.95
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from onebit.simulation.standing import CONFIDENCE, Standing
-from onebit.simulation.task import Metric, Problem
+from onebit.simulation.tasks.task import Metric, Problem
 from onebit.text import abbreviated, arm_list, counted, printable
 
 if TYPE_CHECKING:

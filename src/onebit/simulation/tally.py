@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.simulation.task import Problem
+from onebit.simulation.tasks.task import Problem
 
 _MOST_BLOCKS = 400
 _WINDOW_BLOCKS = 20

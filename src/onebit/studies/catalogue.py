@@ -1,6 +1,15 @@
 """Every study, in the order of the sources."""
 
-from onebit.studies import bpa, exploration, identification, kernels, multilabel, ol2m, pab, scalarizations
+from onebit.studies.published import (
+    bpa,
+    exploration,
+    identification,
+    kernels,
+    multilabel,
+    ol2m,
+    pab,
+    scalarizations,
+)
 from onebit.studies.study import Study
 
 STUDIES: tuple[Study, ...] = (

@@ -13,8 +13,8 @@ from rich.table import Table
 from rich.text import Text
 
 from onebit.errors import InputError, quote
-from onebit.pages import render
-from onebit.simulation.destination import check_writable, write_text
+from onebit.reporting.destination import check_writable, write_text
+from onebit.reporting.pages import render
 from onebit.studies.judging import RULES
 from onebit.studies.running import Outcome
 from onebit.studies.study import Claim, Study, Verdict

@@ -10,7 +10,7 @@ from onebit.datasets import Dataset
 from onebit.engine.arrays import Doubles, Longs
 from onebit.simulation.arguments import as_entrants
 from onebit.simulation.comparison import compare_on
-from onebit.simulation.tagging import Tagging
+from onebit.simulation.tasks.tagging import Tagging
 from onebit.studies import drawing
 from onebit.studies.judging import shown
 from onebit.studies.study import Chart, Table

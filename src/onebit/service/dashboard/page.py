@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from fastapi.responses import HTMLResponse
 
-from onebit.pages import render
+from onebit.reporting.pages import render
 from onebit.service.dashboard import wording
 from onebit.service.dashboard.front import front_of
 from onebit.service.dashboard.rewards import THIN, reward_chart

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from onebit.agents import Objective
 from onebit.agents.actions import Actions
+from onebit.engine.registry import resolve
 from onebit.errors import InputError
-from onebit.policies.registry import resolve
+from onebit.experiment.objectives import Objective
 from onebit.service.refusals import field
 from onebit.service.web import bodies
 from onebit.service.web.replies import field_of

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from onebit.engine.parameters import Parameter, to_text
+from onebit.engine.policy import Policy
 from onebit.errors import InputError, quote, suggest
 from onebit.limits import MAX_SWEEP_RUNS
-from onebit.policies.base import Policy
-from onebit.policies.parameters import Parameter, to_text
-from onebit.simulation.task import Task
+from onebit.simulation.tasks.task import Task
 
 
 @dataclass(frozen=True)

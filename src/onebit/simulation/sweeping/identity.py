@@ -15,9 +15,9 @@ from onebit.datasets import Dataset
 from onebit.datasets.columns import with_days
 from onebit.envs.arms import FixedArms
 from onebit.envs.base import Environment
-from onebit.simulation.experimenting import Experimenting
 from onebit.simulation.sweeping.runs import Work
-from onebit.simulation.task import Task
+from onebit.simulation.tasks.experimenting import Experimenting
+from onebit.simulation.tasks.task import Task
 
 _CHUNK = 2**16
 

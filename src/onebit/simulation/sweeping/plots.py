@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from onebit.policies.parameters import to_text
+from onebit.engine.parameters import to_text
 from onebit.simulation.plots import PANEL_INCHES, colour, lighten
 from onebit.simulation.sweeping.ranking import Findings, Score
 from onebit.simulation.sweeping.summary import title_of

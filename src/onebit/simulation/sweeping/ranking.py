@@ -11,7 +11,7 @@ from onebit.errors import InputError, quote, suggest
 from onebit.simulation.standing import estimate_of, interval_columns
 from onebit.simulation.sweeping.grid import Setting
 from onebit.simulation.sweeping.runs import Figures
-from onebit.simulation.task import Metric, Problem
+from onebit.simulation.tasks.task import Metric, Problem
 from onebit.text import printable
 
 _DEFAULT_METRICS = ("error_rate", "hamming_loss", "regret")

@@ -3,8 +3,8 @@
 import os
 from functools import partial
 
-from onebit.pages import render
-from onebit.simulation.destination import write_text
+from onebit.reporting.destination import write_text
+from onebit.reporting.pages import render
 from onebit.simulation.plots import colour
 from onebit.simulation.report import svg_address
 from onebit.simulation.sweeping import plots

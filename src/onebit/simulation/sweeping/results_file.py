@@ -10,7 +10,7 @@ from importlib.metadata import version
 from typing import Any, BinaryIO
 
 from onebit.errors import InputError, quote
-from onebit.simulation.destination import writing
+from onebit.reporting.destination import writing
 from onebit.simulation.sweeping.runs import Figures
 
 _FORMAT = "onebit-sweep"

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from onebit.datasets import Dataset
+from onebit.engine.policy import Policy
 from onebit.envs.base import Environment
 from onebit.errors import Error
-from onebit.policies.base import Policy
 from onebit.simulation.arguments import as_task
 from onebit.simulation.comparison import models_at_once
 from onebit.simulation.run import play
 from onebit.simulation.tally import Tally
-from onebit.simulation.task import Problem, Task
+from onebit.simulation.tasks.task import Problem, Task
 from onebit.simulation.threads import Stopped, in_threads
 
 _BLOCK = 256

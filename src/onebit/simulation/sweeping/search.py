@@ -12,14 +12,14 @@ from onebit.datasets.coerce import as_dataset
 from onebit.envs.base import Environment
 from onebit.errors import InputError, quote
 from onebit.simulation.arguments import as_seeds, resolve_for
-from onebit.simulation.environment_specs import from_spec, is_spec
 from onebit.simulation.sweeping.grid import Setting, as_grid, setting_of, settings_of
 from onebit.simulation.sweeping.identity import identity
 from onebit.simulation.sweeping.ledger import Ledger
 from onebit.simulation.sweeping.ranking import Findings, Role, Score, as_metric, failures_in_words, ranked
 from onebit.simulation.sweeping.results_file import ResultsFile
 from onebit.simulation.sweeping.runs import Runner, Work, on_threads
-from onebit.simulation.task import Task
+from onebit.simulation.tasks.environment_specs import from_spec, is_spec
+from onebit.simulation.tasks.task import Task
 from onebit.simulation.threads import interruptibly
 
 # Past any seed that ranks, and fixed, so that a rerun with more seeds keeps its earlier runs.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 from onebit.simulation.standing import CONFIDENCE
 from onebit.simulation.sweeping.ranking import Findings, Role, Score, failures_in_words
 from onebit.simulation.table import Cell, Grid, Row
-from onebit.simulation.task import Metric
+from onebit.simulation.tasks.task import Metric
 from onebit.text import counted, printable
 
 if TYPE_CHECKING:

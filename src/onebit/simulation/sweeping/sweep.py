@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import polars as pl
 from numpy.typing import ArrayLike
 
-from onebit.policies.base import Policy
-from onebit.simulation.environment_specs import is_spec
+from onebit.engine.policy import Policy
 from onebit.simulation.sweeping.ranking import Findings
 from onebit.simulation.sweeping.runs import Work
 from onebit.simulation.sweeping.search import loaded, search
 from onebit.simulation.sweeping.summary import Summary
 from onebit.simulation.table import plain_text
+from onebit.simulation.tasks.environment_specs import is_spec
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,0 +1,1 @@
+"""The Classifier: exactly one action is right."""

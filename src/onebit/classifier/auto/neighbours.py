@@ -1,0 +1,121 @@
+"""What was learned on the stored rows nearest to this one."""
+
+import math
+
+import numpy as np
+
+from onebit.classifier.auto.beliefs import Lesson, before_and_after
+from onebit.classifier.auto.embedding import add_to
+from onebit.classifier.auto.memory import FAR, store, used
+from onebit.classifier.auto.model import (
+    ACTION,
+    CONFIRMED,
+    DIMENSIONS,
+    KERNEL,
+    LOCAL_DOUBT,
+    NEAREST,
+    REFUSED,
+    RIGHT,
+    AutoModel,
+)
+from onebit.engine.arrays import Singles
+from onebit.engine.compiler import routine
+from onebit.engine.fastmath import exp_negative
+from onebit.engine.rows import Row, add_vector, fill
+
+GROUPS = 32
+GLOBAL_SHARPNESS, LOCAL_SHARPNESS = 3.0, 3.0
+RATE = 3.8
+SURE, SURE_OF_ALL = 0.9, 0.95
+"""A yes is not stored if the kernel learner, or the whole mixture, already gave it this probability."""
+UNCONFIRMED = 0.03
+
+
+@routine
+def weigh_neighbours(model: AutoModel, row: Row) -> None:
+    distances = model.distances[: used(model)[0]]
+    _measure(model, row, distances)
+    typical = model.typical_distance[0] + 1e-30
+    radius = _radius(distances, model.query[1, :GROUPS])
+    sharpness = GLOBAL_SHARPNESS / typical + LOCAL_SHARPNESS / (max(radius, 0.0) + 0.01 * typical)
+    count = 0
+    for place in range(len(distances)):  # With no branch, which would often be mispredicted.
+        model.nearby[np.uint32(count)] = place
+        count += distances[place] <= radius
+
+    evidence, confirmed = model.evidence, 0.0
+    for signal in (KERNEL, CONFIRMED, REFUSED):
+        fill(evidence[signal], 0.0)
+    fill(evidence[NEAREST], 1.0)
+    for place in model.nearby[:count]:
+        distance = max(distances[place], 0.0)  # Rounding can take it below.
+        closeness = exp_negative(np.float32(min(sharpness * distance, 40.0)))
+        add_vector(evidence[KERNEL], closeness, model.coefficients[place])
+        action, right = model.points[place, ACTION], model.points[place, RIGHT]
+        confirmed += closeness * right
+        if action >= 0:
+            evidence[CONFIRMED if right else REFUSED, action] += closeness
+            if right:
+                evidence[NEAREST, action] = min(evidence[NEAREST, action], distance / typical)
+    for k in range(evidence.shape[1]):
+        evidence[LOCAL_DOUBT, k] = 1.0 / math.sqrt(1.0 + confirmed + evidence[REFUSED, k])
+        if evidence[CONFIRMED, k] > 0.0:
+            evidence[CONFIRMED, k] = math.log(1.0 + evidence[CONFIRMED, k] / UNCONFIRMED)
+        if evidence[REFUSED, k] > 0.0:
+            evidence[REFUSED, k] = -math.log(1.0 + evidence[REFUSED, k])
+        evidence[NEAREST, k] = -math.sqrt(evidence[NEAREST, k])
+
+
+@routine
+def learn_neighbours(model: AutoModel, row: Row, lesson: Lesson, expected: float) -> None:
+    """A gradient step in the kernel's space, which stores the row."""
+    before, after = before_and_after(model, KERNEL, lesson)
+    if not (lesson.right and (before[lesson.action] > SURE or expected > SURE_OF_ALL)):
+        coefficients = model.coefficients[store(model, row, lesson)]
+        for k in range(len(coefficients)):
+            step = RATE * (after[k] - before[k])
+            coefficients[k] = step if abs(step) > 1e-9 else 0.0  # Subnormal numbers are slow.
+
+
+@routine
+def _measure(model: AutoModel, row: Row, distances: Singles) -> None:
+    query = model.query[0]
+    fill(query, 0.0)
+    for i in range(len(row.indices)):
+        add_to(model, row.indices[i], row.values[i], query)
+    # |q - p|^2 = |q|^2 + |p|^2 - 2 q.p, so a dimension in which the query is 0 costs nothing.
+    active, count, own = model.nearby, 0, np.float32(0.0)
+    for j in range(DIMENSIONS):
+        active[count] = j
+        count += query[j] != 0.0
+        own += query[j] * query[j]
+    lengths, factors = model.embedded[DIMENSIONS], model.query[1]
+    for i in range(len(distances)):
+        distances[i] = lengths[i] + own
+    for n in range(count + 3):  # Four dimensions go in a pass, and the last pass is padded.
+        active[n] = active[n] if n < count else 0
+        factors[n] = -2.0 * query[active[n]] if n < count else 0.0
+    for n in range(0, count, 4):
+        a, b = model.embedded[active[n]], model.embedded[active[n + 1]]
+        c, d = model.embedded[active[n + 2]], model.embedded[active[n + 3]]
+        by_a, by_b, by_c, by_d = factors[n], factors[n + 1], factors[n + 2], factors[n + 3]
+        for i in range(len(distances)):
+            distances[i] += by_a * a[i] + by_b * b[i] + by_c * c[i] + by_d * d[i]
+
+
+@routine
+def _radius(distances: Singles, minima: Singles) -> np.float32:
+    """The mean of the least distance in each of GROUPS interleaved groups: about the 25th least, unsorted."""
+    if len(distances) < 2 * GROUPS:
+        return np.float32(FAR / 2.0)
+    fill(minima, math.inf)
+    for start in range(0, len(distances) - GROUPS + 1, GROUPS):
+        block = distances[start : start + GROUPS]
+        for i in range(len(minima)):
+            minima[i] = block[i] if block[i] < minima[i] else minima[i]
+    total = 0.0
+    for i in range(len(minima)):
+        total += minima[i]
+    return np.float32(
+        (total + 1e-6 * abs(total)) / GROUPS
+    )  # Rounding must not exclude rows that are all equally far.

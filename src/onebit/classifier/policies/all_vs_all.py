@@ -1,0 +1,41 @@
+from typing import ClassVar
+
+from onebit.classifier.rounds import ClassifierPolicy, Recipe
+from onebit.engine.arrays import Singles
+from onebit.engine.choice import FORBIDDEN
+from onebit.engine.compiler import kernel
+from onebit.engine.random import Generator
+from onebit.engine.rows import Row
+from onebit.engine.state import Layout
+from onebit.engine.updates.exploration import play_greedy
+from onebit.engine.updates.reductions import PAIRS, PairsModel, Reduction, count_votes, train_binary
+
+
+class AllVsAll(Reduction, ClassifierPolicy):
+    """One binary learner for each pair of actions; most votes wins, and summed margins break ties.
+
+    A pair is trained only on rows of its own two classes. A round costs O(actions^2 x non-zeros).
+
+    >>> import onebit
+    >>> onebit.simulate("digits", AllVsAll(), seed=0).error_rate < 0.15
+    True
+    """
+
+    name: ClassVar[str] = "all-vs-all"
+    full_label: ClassVar[bool] = True
+
+    def _when_too_large(self) -> str:
+        return "The policy one-vs-all needs one learner an action, not one a pair."
+
+    def _layout(self) -> Layout:
+        return PAIRS
+
+    def _recipe(self) -> Recipe:
+        return Recipe(PairsModel, count_votes, play_greedy, None, teach)
+
+
+@kernel
+def teach(model: PairsModel, row: Row, answer: int, scores: Singles, generator: Generator) -> None:
+    for k in range(len(scores)):
+        if k != answer and scores[k] != FORBIDDEN:
+            train_binary(model, model.weights[max(k, answer), :, min(k, answer)], row, answer > k)

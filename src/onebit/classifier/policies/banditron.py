@@ -1,0 +1,52 @@
+from typing import ClassVar, NamedTuple
+
+from onebit.classifier.policies.perceptron import perceptron_step
+from onebit.classifier.rounds import ClassifierPolicy, Play, Recipe
+from onebit.engine.arrays import Singles
+from onebit.engine.choice import best
+from onebit.engine.compiler import kernel
+from onebit.engine.random import Generator
+from onebit.engine.rows import Row
+from onebit.engine.state import Layout
+from onebit.engine.updates.exploration import decay_parameter, epsilon_parameter, play_epsilon_greedy
+from onebit.engine.updates.linear import WEIGHTS, linear_scores, move
+
+
+class Banditron(ClassifierPolicy):
+    """The Perceptron's update, estimated without bias from one bit.
+
+    It plays a by epsilon-greedy, with probability P, while h is the greedy answer. Then W[h] -= x,
+    and if a was right, W[a] += x / P. A round costs O(actions x non-zeros).
+
+    Kakade, Shalev-Shwartz and Tewari (2008). The estimate's variance grows as actions / epsilon, so it
+    learns slowly among many actions; and a constant epsilon keeps making mistakes at that rate.
+
+    >>> import onebit
+    >>> onebit.simulate("digits", Banditron(), seed=0).greedy_error_rate < 0.7
+    True
+    """
+
+    name: ClassVar[str] = "banditron"
+    uses_propensity: ClassVar[bool] = True
+
+    epsilon: float = epsilon_parameter(0.1, allow_zero=False)
+    decay: float = decay_parameter()
+
+    def _layout(self) -> Layout:
+        return WEIGHTS
+
+    def _recipe(self) -> Recipe:
+        return Recipe(BanditronModel, linear_scores, play_epsilon_greedy, update, perceptron_step)
+
+
+class BanditronModel(NamedTuple):
+    weights: Singles
+    epsilon: float
+    decay: float
+
+
+@kernel
+def update(model: BanditronModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
+    if right:
+        move(model, play.action, 1.0 / play.probability, row)
+    move(model, best(play.scores, generator), -1.0, row)

@@ -1,0 +1,234 @@
+import math
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from onebit.classifier.rounds import ClassifierPolicy, Play, Recipe
+from onebit.engine.arrays import Doubles, Flags, Singles
+from onebit.engine.choice import FORBIDDEN, best, epsilon_greedy
+from onebit.engine.compiler import kernel
+from onebit.engine.parameters import FLAG, NOT_NEGATIVE, POSITIVE, Number, parameter
+from onebit.engine.random import Generator, uniform
+from onebit.engine.rows import Row, add_vector, dot, dot_all, fill
+from onebit.engine.state import ACTIONS, FEATURES, Array, Layout
+from onebit.engine.updates.inverse import absorb, quadratic_form, solve
+from onebit.errors import InputError
+
+
+class Confidit(ClassifierPolicy):
+    """A ridge regression for each action, played by its upper confidence bound.
+
+    With q[k] = x' A[k]^-1 x it plays argmax s[k] + sqrt(eta q[k]), and fits that action to +1 if it was
+    right, or else to -1 (to +1 with chance (1 - alpha)/2). A round costs O(actions x non-zeros^2 +
+    features^2), or O(actions x features x non-zeros) with the projection, and the model holds
+    actions x features^2 numbers. The diagonal form costs O(actions x non-zeros) and suits text;
+    it is weak on dense, correlated columns.
+
+    Crammer and Gentile (2013). The regret bound needs the full form, the projection, the theoretical
+    width, and labels that follow P(y = k) = (alpha + U[k].x) / (1 + alpha).
+
+    >>> import onebit
+    >>> onebit.simulate("digits", Confidit(), seed=0).error_rate < 0.25
+    True
+    """
+
+    name: ClassVar[str] = "confidit"
+
+    eta: float | None = parameter(
+        None, NOT_NEGATIVE, "The bonus's squared width; none is 1, or 100 if diagonal."
+    )
+    alpha: float = parameter(1.0, Number(-1, 1, "(]"), "The label model's offset.")
+    diagonal: bool = parameter(False, FLAG, "Keep only the diagonal of each matrix.")
+    projection: bool = parameter(False, FLAG, "Project the scores onto those that the label model allows.")
+    norm: float | None = parameter(
+        None, POSITIVE, "A bound on |U|. If given, the theoretical width replaces eta."
+    )
+    delta: float = parameter(0.05, Number(0, 1), "The theoretical width's chance of failing.")
+
+    def _check(self) -> None:
+        if self.diagonal and self.projection:
+            raise InputError(f"{self.name}: the diagonal form has no projection.")
+
+    def _when_too_large(self) -> str:
+        if self.diagonal:
+            return super()._when_too_large()
+        return "Its diagonal form, confidit:diagonal=true, needs no matrices."
+
+    def _constants(self) -> dict[str, Any]:
+        # The diagonal form underrates its variances, and stalls with a narrow bonus.
+        usual_eta = 100.0 if self.diagonal else 1.0
+        return {"eta": usual_eta if self.eta is None else self.eta, "norm": self.norm or 0.0}
+
+    def _layout(self) -> Layout:
+        ridge = (1 + self.alpha) ** 2
+        shared = {
+            "weights": Array((FEATURES, ACTIONS), np.float64),
+            "spent": Array((1,), np.float64),
+            "means": Array((ACTIONS,), np.float64, scratch=True),
+            "variances": Array((ACTIONS,), np.float64, scratch=True),
+            "bounds": Array((ACTIONS,), scratch=True),
+        }
+        if self.diagonal:
+            return shared | {"inverse": Array((FEATURES, ACTIONS), np.float64, start=1 / ridge)}
+        return shared | {
+            "inverse": Array((ACTIONS, FEATURES, FEATURES), np.float64, start=1 / ridge, diagonal=True),
+            "direction": Array((FEATURES,), np.float64, scratch=True),
+        }
+
+    def _recipe(self) -> Recipe:
+        if self.diagonal:
+            return Recipe(DiagonalModel, diagonal_score, explore, diagonal_update, diagonal_teach)
+        return Recipe(FullModel, full_score, explore, full_update, full_teach)
+
+
+class DiagonalModel(NamedTuple):
+    weights: Doubles
+    inverse: Doubles
+    spent: Doubles
+    """The sum of the played actions' variances, each taken after its update."""
+    means: Doubles
+    variances: Doubles
+    bounds: Singles
+    eta: float
+    alpha: float
+    norm: float
+    delta: float
+
+
+class FullModel(NamedTuple):
+    weights: Doubles
+    inverse: Doubles
+    spent: Doubles
+    means: Doubles
+    variances: Doubles
+    bounds: Singles
+    direction: Doubles
+    eta: float
+    alpha: float
+    norm: float
+    delta: float
+    projection: bool
+
+
+@kernel
+def explore(model: FullModel | DiagonalModel, round: int, scores: Singles, probabilities: Doubles) -> None:
+    eta = model.eta
+    if model.norm > 0.0:
+        confidence = 9.0 * math.log((round + 4.0) / model.delta)
+        eta = 2.0 * (1.0 + model.alpha) ** 2 * (model.norm**2 / 2.0 + model.spent[0] / 2.0 + confidence)
+    for k in range(len(scores)):
+        model.bounds[k] = scores[k] + math.sqrt(eta * model.variances[k])
+    epsilon_greedy(model.bounds, 0.0, probabilities)
+
+
+@kernel
+def _target(model: FullModel | DiagonalModel, right: bool, generator: Generator) -> float:
+    return 1.0 if right or uniform(generator) < (1.0 - model.alpha) / 2.0 else -1.0
+
+
+@kernel
+def diagonal_score(model: DiagonalModel, row: Row, allowed: Flags, scores: Singles) -> None:
+    dot_all(model.weights, row, scores)
+    fill(model.variances, 0.0)
+    for i in range(len(row.indices)):
+        add_vector(model.variances, float(row.values[i]) ** 2, model.inverse[row.indices[i]])
+
+
+@kernel
+def _diagonal_fit(model: DiagonalModel, row: Row, action: int, target: float) -> None:
+    for i in range(len(row.indices)):
+        j, value = row.indices[i], float(row.values[i])
+        old = 1.0 / model.inverse[j, action]
+        model.inverse[j, action] = 1.0 / (old + value * value)
+        model.weights[j, action] = (old * model.weights[j, action] + target * value) * model.inverse[
+            j, action
+        ]
+        model.spent[0] += value * value * model.inverse[j, action]
+
+
+@kernel
+def diagonal_update(model: DiagonalModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
+    _diagonal_fit(model, row, play.action, _target(model, right, generator))
+
+
+@kernel
+def diagonal_teach(
+    model: DiagonalModel, row: Row, answer: int, scores: Singles, generator: Generator
+) -> None:
+    greedy = best(scores, generator)
+    _diagonal_fit(model, row, answer, 1.0)
+    if greedy != answer:
+        _diagonal_fit(model, row, greedy, _target(model, False, generator))
+
+
+@kernel
+def _measure(model: FullModel, row: Row, action: int, allowed: bool) -> None:
+    model.means[action] = dot(model.weights[:, action], row) if allowed else FORBIDDEN
+    model.variances[action] = quadratic_form(model.inverse[action], row) if allowed else 0.0
+
+
+@kernel
+def _project_means(model: FullModel) -> None:
+    """Move the means to max(-alpha, s + theta q), with theta such that the label model sums to 1."""
+    theta, count = math.inf, -1
+    while True:
+        # Each pass drops the actions that theta puts on the floor, so theta only falls.
+        mass, slope, above = 0.0, 0.0, 0
+        for k in range(len(model.means)):
+            if model.variances[k] > 0.0 and model.means[k] + theta * model.variances[k] > -model.alpha:
+                mass += model.means[k] + model.alpha
+                slope += model.variances[k]
+                above += 1
+        if above == count or above == 0:
+            break
+        theta, count = min(theta, (1.0 + model.alpha - mass) / slope), above
+    for k in range(len(model.means)):
+        if model.variances[k] > 0.0:
+            model.means[k] = max(-model.alpha, model.means[k] + theta * model.variances[k])
+
+
+@kernel
+def full_score(model: FullModel, row: Row, allowed: Flags, scores: Singles) -> None:
+    for k in range(len(scores)):
+        _measure(model, row, k, allowed[k])
+    if model.projection:
+        _project_means(model)
+    for k in range(len(scores)):
+        scores[k] = model.means[k]
+
+
+@kernel
+def _project_weights(model: FullModel, row: Row, scores: Singles) -> None:
+    """Choosing only reads the model, so the projection that it scored with is made real here."""
+    for k in range(len(scores)):
+        _measure(model, row, k, scores[k] != FORBIDDEN)
+    _project_means(model)
+    for k in range(len(scores)):
+        if model.variances[k] > 0.0:
+            solve(model.inverse[k], row, model.direction)
+            shift = model.means[k] - dot(model.weights[:, k], row)
+            add_vector(model.weights[:, k], shift / model.variances[k], model.direction)
+
+
+@kernel
+def _full_fit(model: FullModel, row: Row, action: int, target: float) -> None:
+    # The score of now, not of the play: only that keeps the ridge fit exact when feedback is late.
+    residual = target - dot(model.weights[:, action], row)
+    model.spent[0] += absorb(model.inverse[action], (1.0 + model.alpha) ** 2, row, model.direction)
+    add_vector(model.weights[:, action], residual, model.direction)
+
+
+@kernel
+def full_update(model: FullModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
+    if model.projection:
+        _project_weights(model, row, play.scores)
+    _full_fit(model, row, play.action, _target(model, right, generator))
+
+
+@kernel
+def full_teach(model: FullModel, row: Row, answer: int, scores: Singles, generator: Generator) -> None:
+    if model.projection:
+        _project_weights(model, row, scores)
+    for k in range(len(scores)):
+        if scores[k] != FORBIDDEN:
+            _full_fit(model, row, k, _target(model, k == answer, generator))

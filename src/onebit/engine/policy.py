@@ -1,0 +1,101 @@
+"""What every policy is: a name, checked parameters, state arrays and kernels."""
+
+import dataclasses
+import inspect
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, dataclass_transform
+
+from onebit.engine.parameters import SIZES, Parameter, is_extreme, to_text
+from onebit.engine.state import Layout
+from onebit.errors import InputError, quote, suggest
+
+REGISTERED: dict[tuple[str, str], type["Policy"]] = {}
+"""Every policy by job and name. A subclass that sets `name` enters itself."""
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class Policy(ABC):
+    """An algorithm and its parameters. It holds no state, so one object can serve many agents.
+
+    `str(policy)` is its spec, which is accepted wherever the object is.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
+    name: ClassVar[str]
+    job: ClassVar[str]
+    full_label: ClassVar[bool] = False
+    """Whether it is a baseline that must be told the right answer."""
+    uses_propensity: ClassVar[bool] = False
+    """Whether its update reads the played action's probability, which a log must then give."""
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True, kw_only=True, init=False)(cls)
+        cls.__init__ = Policy.__init__  # type: ignore[method-assign]
+        if "name" in vars(cls):
+            REGISTERED[cls.job, cls.name] = cls
+
+    def __init__(self, /, **given: object) -> None:
+        declared = self.parameters()
+        for name in given.keys() - declared.keys():
+            raise InputError(f"{self.name} has no parameter {quote(name)}. {suggest(name, declared)}")
+        for name, parameter in declared.items():
+            value = given.get(name, parameter.default)
+            try:
+                object.__setattr__(self, name, parameter.convert(value))
+            except ValueError:
+                message = f"{self.name}: {name} must be {parameter.allowed}, not {quote(value)}."
+                raise InputError(message) from None
+            if is_extreme(getattr(self, name)):
+                raise InputError(f"{self.name}: {name} must be from {SIZES} in size, not {quote(value)}.")
+        self._check()
+
+    def __str__(self) -> str:
+        return self._spec(with_defaults=False)
+
+    @classmethod
+    def parameters(cls) -> dict[str, Parameter]:
+        return {field.name: field.metadata["parameter"] for field in dataclasses.fields(cls)}
+
+    @classmethod
+    def summary(cls) -> str:
+        return (inspect.getdoc(cls) or "").partition("\n")[0]
+
+    def _spec(self, *, with_defaults: bool) -> str:
+        settings = ",".join(
+            f"{name}={to_text(getattr(self, name))}"
+            for name, parameter in self.parameters().items()
+            if with_defaults or getattr(self, name) != parameter.default
+        )
+        return f"{self.name}:{settings}" if settings else self.name
+
+    def _check(self) -> None:  # noqa: B027
+        """Refuse parameters that are each allowed, but not together."""
+
+    def _when_too_large(self) -> str:
+        """What to try when the model would not fit in memory."""
+        return "Use fewer features or actions."
+
+    def _constants(self) -> dict[str, Any]:
+        """The fields of the kernels' model that are neither arrays nor plain parameters."""
+        return {}
+
+    def _check_model(self, model: Any) -> None:  # noqa: B027
+        """Raise ValueError if a loaded model holds an index that would take the kernels out of bounds."""
+
+    def _forget_action(self, model: Any, action: int) -> None:  # noqa: B027
+        """Clear what the model knows of an action, other than along its arrays' action axes."""
+
+    @abstractmethod
+    def _layout(self) -> Layout:
+        """The arrays of the kernels' model."""
+
+
+class RowPolicy(Policy):
+    """A policy that decides from a row of features."""
+
+    _unit_rows: ClassVar[bool] = True
+    """Whether scaling ends by giving each row length 1, as the linear rules assume."""
+
+    @abstractmethod
+    def _recipe(self) -> Any:
+        """The kernels, as the job's round takes them. Every recipe has a `model` and a `storage`."""

@@ -1,0 +1,1 @@
+"""Parts of update and exploration rules that several jobs share."""

@@ -1,0 +1,146 @@
+"""Findings on one log, as words and cells for a terminal, a page or JSON."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from onebit.evaluation.estimation import Bounded, Finding
+from onebit.evaluation.verdict import BETTER, CANNOT_TELL, UNDECIDED, WORSE
+from onebit.text import counted, printable
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+    from rich.table import Table
+
+LOGGER = "logging policy"
+
+_SENTENCES = {
+    BETTER: "{title} is better than the logging policy, by {least} to {most} a decision.",
+    WORSE: "{title} is worse than the logging policy, by {least} to {most} a decision.",
+    UNDECIDED: "{title} is not yet distinguishable from the logging policy: it gains {low} to {high}.",
+    CANNOT_TELL: "The log cannot tell whether {title} is better or worse than the logging policy.",
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    source: str
+    rows: int
+    actions: int
+    confidence: float
+    logged: Bounded
+    logged_samples: float
+    """The logging policy's effective samples."""
+    findings: Sequence[Finding]
+    notes: Sequence[str]
+    """The reader's."""
+
+    @property
+    def level(self) -> str:
+        return f"{100 * self.confidence:.10g}%"
+
+    @property
+    def data(self) -> str:
+        return f"{counted(self.rows, 'rows')}, {counted(self.actions, 'actions')}"
+
+    @property
+    def estimated(self) -> list[Finding]:
+        """Those for which the log supports a point value."""
+        return [each for each in self.findings if not math.isnan(each.worth.value)]
+
+    def number(self, value: float, sign: str = "") -> str:
+        """With decimals enough for the logger's value and its interval."""
+        if math.isnan(value):
+            return "-"
+        finest = min(self.logged.high / 10, self.logged.high - self.logged.low)
+        decimals = min(max(3, 1 - math.floor(math.log10(finest))), 8)
+        return f"{value:{sign}.{decimals}f}" if abs(value) < 1e4 else f"{value:{sign}.2e}"
+
+    def span(self, bounded: Bounded, sign: str = "") -> str:
+        return f"{self.number(bounded.low, sign)} to {self.number(bounded.high, sign)}"
+
+    def sentence(self, finding: Finding) -> str:
+        _, low, high = finding.gain
+        least, most = map(self.number, sorted((abs(low), abs(high))))
+        ends = {"low": self.number(low, "+"), "high": self.number(high, "+"), "least": least, "most": most}
+        said = _SENTENCES[finding.verdict].format(title=finding.title, **ends)
+        return f"{said} It gets no point value." if math.isnan(finding.worth.value) else said
+
+    def to_json(self) -> dict[str, Any]:
+        results = [
+            {
+                "policy": each.title,
+                **_fields(each.worth),
+                "effective_samples": each.effective_samples,
+                "verdict": each.verdict,
+                "gain": _fields(each.gain),
+                "estimators": [
+                    {"estimator": name, **_fields(point)} for name, point in each.estimators.items()
+                ],
+                "warnings": each.warnings,
+                "notes": each.notes,
+            }
+            for each in self.findings
+        ]
+        return {
+            "rows": self.rows,
+            "actions": self.actions,
+            "confidence": self.confidence,
+            "logged": _fields(self.logged),
+            "results": results,
+            "notes": list(self.notes),
+        }
+
+    def __rich__(self) -> "RenderableType":
+        from rich.console import Group
+        from rich.padding import Padding
+        from rich.text import Text
+
+        values = [
+            [
+                LOGGER,
+                self.number(self.logged.value),
+                self.span(self.logged),
+                f"{self.logged_samples:,.0f}",
+                "",
+            ]
+        ]
+        points = [
+            [each.title, *(self.number(point.value) for point in each.estimators.values())]
+            for each in self.estimated
+        ]
+        headers = ["Policy", *map(str.capitalize, self.findings[0].estimators)]
+        estimates: list[RenderableType] = [_grid(headers, points), Text()] if points else []
+        words: list[RenderableType] = []
+        for each in self.findings:
+            worth, samples = each.worth, f"{each.effective_samples:,.0f}"
+            values.append([each.title, self.number(worth.value), self.span(worth), samples, each.verdict])
+            words.append(Text(printable(self.sentence(each))))
+            words += [Padding.indent(Text(printable(line)), 2) for line in (*each.warnings, *each.notes)]
+        return Group(
+            Text.assemble((printable(self.source), "bold"), f": {self.data}\n"),
+            _grid(["Policy", "Value", f"{self.level} interval", "Eff. samples", "Verdict"], values),
+            Text(),
+            *estimates,
+            *words,
+            *(Text(printable(note), "dim") for note in self.notes),
+        )
+
+
+def _fields(numbers: Any) -> dict[str, float | None]:
+    return {name: None if math.isnan(value) else value for name, value in numbers._asdict().items()}
+
+
+def _grid(headers: list[str], rows: list[list[str]]) -> "Table":
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=None, pad_edge=False)
+    grid.add_column(headers[0], overflow="fold")
+    for header in headers[1:]:
+        words = header == "Verdict"
+        grid.add_column(header, justify="left" if words else "right", no_wrap=not words, overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(printable(cell)) for cell in row))
+    return grid

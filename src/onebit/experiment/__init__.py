@@ -1,0 +1,1 @@
+"""The Experiment: the best trade-offs among noisy options."""

@@ -1,0 +1,225 @@
+"""An experiment's state and its compiled steps, in numbers only: arms from 0, values in standard units."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+
+from onebit.engine.arrays import Doubles, Flags, Indices
+from onebit.engine.policy import Policy
+from onebit.engine.random import Generator, new_generator
+from onebit.engine.state import ACTIONS, Array, Layout, Size, State, allocate, bytes_needed
+from onebit.errors import InputError
+from onebit.experiment import rounds
+from onebit.experiment.answer import SETTLED, Answer
+from onebit.experiment.loop import Source, loop_for
+from onebit.experiment.rounds import (
+    CERTAIN,
+    CHANGES,
+    CHOSEN,
+    FINISHED,
+    FIRST_ARMS,
+    MEASURED,
+    RUNNING,
+    ExperimentPolicy,
+    Trial,
+)
+from onebit.limits import MAX_MODEL_BYTES
+
+_STRETCH = 2**14
+
+
+def _layout(policy: Policy) -> Layout:
+    parts = {
+        "policy": policy._layout(),
+        "trial": rounds.LAYOUT,
+        "answer": {"front": Array((ACTIONS,), np.bool_)},
+    }
+    return {f"{part}.{name}": array for part, layout in parts.items() for name, array in layout.items()}
+
+
+class ExperimentLearner:
+    """Compiled code checks no bounds: arms must be live, and values have one entry an objective."""
+
+    def __init__(
+        self,
+        policy: Policy,
+        arms: int | Flags,
+        bounded: Flags,
+        epsilon: Doubles,
+        *,
+        delta: float = 0.05,
+        budget: int | None = None,
+        seed: int | None = None,
+    ) -> None:
+        """`arms` is their number, or which slots hold one."""
+        live = arms if isinstance(arms, np.ndarray) else np.ones(arms, np.bool_)
+        self.policy = cast(ExperimentPolicy, policy)
+        self.layout = _layout(policy)
+        self._settings = {"delta": float(delta), "budget": int(budget or 0)}
+        self._recipe = cast(Any, self.policy._recipe())
+        self._learn: Callable[..., int] = rounds.steps_for(self._recipe).learn
+        self.standing: int
+        known: State = {
+            "trial.generator": new_generator(seed),
+            "trial.live": live,
+            "trial.bounded": np.asarray(bounded),
+            "trial.epsilon": np.asarray(epsilon),
+        }
+        self._begin(self._allocate(len(live), len(bounded), known))
+
+    @staticmethod
+    def bytes_needed(policy: Policy, arms: int, objectives: int) -> int:
+        return bytes_needed(_layout(policy), Size(objectives, arms))
+
+    @property
+    def done(self) -> bool:
+        return self.standing != RUNNING
+
+    @property
+    def rounds(self) -> int:
+        return int(self.trial.totals[CHOSEN])
+
+    @property
+    def generator(self) -> Generator:
+        return self.trial.generator
+
+    @property
+    def samples(self) -> int:
+        return int(self.trial.totals[MEASURED])
+
+    def choose(self, allowed: Flags, given: int = -1) -> tuple[int, float, int]:
+        """The arm, its probability, and the note that `learn` will need. `given` was chosen elsewhere."""
+        return self._choose(self._playing, self._trial, allowed, given)
+
+    def withdraw(self, arm: int) -> None:
+        """Take back a choice that will never be measured."""
+        for tally in self.trial.issued, self.trial.unanswered:
+            tally[arm] = max(tally[arm] - 1, 0)
+
+    def learn(self, arm: int, note: int, values: Doubles) -> None:
+        """The policy hears it even when done, since a change of arms would set it to work again."""
+        self.hear(self._learn(self._model, self._trial, arm, note, values))
+
+    def front(self) -> Flags:
+        """The best answer so far. Once done, it is the answer of that moment."""
+        return np.array(self._answer.front if self.done else self.policy._front(self.model, self.trial))
+
+    def replay(self, source: Source, played: Indices, probabilities: Doubles, values: Doubles) -> int:
+        """Choose and learn, filling in the arrays, until they are full or the policy is done.
+
+        Returns the number of rounds. `values` is rounds x objectives, in the source's own units.
+        """
+        if source.means.shape != self.trial.means.shape or values.shape != (
+            len(played),
+            source.means.shape[1],
+        ):
+            raise ValueError("The source and the records must fit the experiment's arms and objectives.")
+        loop = loop_for(SETTLED if self.done else self._recipe)
+        rounds, standing = loop(
+            self._playing, self._trial, tuple(source), played, probabilities, values, not self.done
+        )
+        if rounds < 0:
+            raise InputError(f"The recorded samples of arm {-rounds - 1} ran out.")
+        self.hear(standing)
+        return rounds
+
+    def compile(self, source: Source) -> None:
+        """Compile all that `replay` may come to need, and change nothing."""
+        records = np.empty(0, np.int32), np.empty(0), np.empty((0, len(self.trial.bounded)))
+        for recipe, model in (self._recipe, self.model), (SETTLED, self._answer):
+            loop_for(recipe)(tuple(model), self._trial, tuple(source), *records, True)
+        self.front()
+
+    def run(self, source: Source, most: int) -> None:
+        """Play until done, or until there have been `most` measurements."""
+        played, probabilities = np.empty(_STRETCH, np.int32), np.empty(_STRETCH)
+        values = np.empty((_STRETCH, len(self.trial.bounded)))
+        while not self.done and (left := most - self.samples) > 0:
+            self.replay(source, played[:left], probabilities[:left], values[:left])
+
+    def set_live(self, arm: int, live: bool) -> None:
+        """Add an arm, in a free slot or one past the end, or remove one. A refusal changes nothing."""
+        arms, objectives = self.trial.means.shape
+        state = self._allocate(max(arms, arm + 1), objectives, self.state)
+        serials = state["trial.serials"]
+        # A free slot keeps its serial, so that the largest always counts the arms that there have been.
+        serial = serials.max() + 1 if live else serials[arm]
+        for name, array in self.layout.items():
+            array.reset_action(state[name], arm)
+        self.policy._forget_action(self._unpack(state)[0], arm)
+        state["trial.live"][arm], serials[arm] = live, serial
+        if self.rounds:
+            state["trial.totals"][CHANGES] += 1
+            self._plan(state)
+        else:
+            kept = {name: array for name, array in state.items() if name.startswith("trial.")}
+            self._begin(self._allocate(len(serials), objectives, kept))
+
+    def lasting_state(self) -> State:
+        return {name: array for name, array in self.state.items() if not self.layout[name].scratch}
+
+    def restore(self, standing: int, saved: State) -> None:
+        """Take over a `lasting_state`. Raises ValueError if compiled code could not safely run on it."""
+        for name, array in self.lasting_state().items():
+            if (saved[name].shape, saved[name].dtype) != (array.shape, array.dtype):
+                raise ValueError(f"the array {name} has the wrong shape or type")
+            # A policy's bounds may be infinite.
+            if (np.isnan(saved[name]) if name.startswith("policy.") else ~np.isfinite(saved[name])).any():
+                raise ValueError(f"the array {name} is not finite")
+            array[...] = saved[name]
+        trial = self.trial
+        tallies = trial.totals, trial.serials, trial.issued, trial.unanswered, trial.counts, trial.squares
+        if min(each.min() for each in tallies) < 0 or (trial.serials[trial.live] < 1).any():
+            raise ValueError("a count is negative")
+        if standing not in (RUNNING, FINISHED, CERTAIN) or (self._answer.front & ~trial.live).any():
+            raise ValueError("its answer does not hold together")
+        self.policy._check_model(self.model)
+        self._stand(int(standing))
+
+    def _allocate(self, arms: int, objectives: int, known: State) -> State:
+        needed = self.bytes_needed(self.policy, arms, objectives)
+        if needed > MAX_MODEL_BYTES:
+            raise InputError(
+                f"{self.policy} would need {needed / 2**30:,.1f} GiB for {arms:,} actions and {objectives:,} "
+                f"objectives, and the limit is {MAX_MODEL_BYTES // 2**30} GiB. Use fewer of either."
+            )
+        return allocate(self.layout, Size(objectives, arms), known)
+
+    def _unpack(self, state: State) -> tuple[Any, Trial]:
+        def fill(part: str, fields: Any, constants: dict[str, Any]) -> Any:
+            return fields(*(state.get(f"{part}.{name}", constants.get(name)) for name in fields._fields))
+
+        constants = vars(self.policy) | self.policy._constants()
+        return fill("policy", self._recipe.model, constants), fill("trial", Trial, self._settings)
+
+    def _begin(self, state: State) -> None:
+        """Take the live arms as those that the experiment starts with."""
+        live = state["trial.live"]
+        state["trial.serials"][:] = np.cumsum(live) * live
+        state["trial.totals"][FIRST_ARMS] = live.sum()
+        self._plan(state)
+
+    def _plan(self, state: State) -> None:
+        model, trial = self._unpack(state)
+        self.policy._check_trial(trial)
+        standing = self.policy._restart(model, trial)
+        self.state: State = state
+        self.model: Any = model
+        self.trial: Trial = trial
+        self._model, self._trial, self._answer = tuple(model), tuple(trial), Answer(state["answer.front"])
+        self._answer.front[:] = False
+        self._stand(RUNNING)
+        self.hear(FINISHED if standing == RUNNING and 0 < trial.budget <= self.samples else standing)
+
+    def hear(self, standing: int) -> None:
+        """Freeze the answer the first time that the policy says it is done."""
+        if standing != RUNNING and not self.done:
+            self._answer.front[:] = self.front()
+            self._stand(standing)
+
+    def _stand(self, standing: int) -> None:
+        self.standing = standing
+        recipe = SETTLED if self.done else self._recipe
+        self._choose: Callable[..., tuple[int, float, int]] = rounds.steps_for(recipe).choose
+        self._playing: tuple[Any, ...] = tuple(self._answer if self.done else self.model)

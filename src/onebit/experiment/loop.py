@@ -1,0 +1,99 @@
+"""Many rounds of an experiment in one compiled call, on measurements that are made up or recorded."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from onebit.engine.arrays import Doubles, Indices, Longs
+from onebit.engine.compiler import entry
+from onebit.engine.random import Generator
+from onebit.envs.world import COIN, NORMAL, observe, world_generator
+from onebit.experiment.rounds import RUNNING, Trial, round_for
+
+_RECORDED = -1
+
+
+class Source(NamedTuple):
+    """Where measurements come from. It is used up as it is played, so each run needs its own."""
+
+    noise: int
+    means: Doubles
+    sigma: Doubles
+    unit: Doubles
+    """For each objective, how much of it makes one standard unit."""
+    generator: Generator
+    samples: Doubles
+    taken: Longs
+    standard: Doubles
+    """Working space."""
+
+
+def drawn(noise: int, means: ArrayLike, sigma: ArrayLike, unit: ArrayLike, seed: int) -> Source:
+    """Independent objectives around `means`, which is arms x objectives."""
+    table = np.array(means, np.float64, order="C")
+    arms, objectives = table.shape
+    return Source(
+        noise,
+        table,
+        np.full(table.shape, sigma, np.float64),
+        np.full(objectives, unit, np.float64),
+        world_generator(seed),
+        np.empty((arms, 0, objectives)),
+        np.zeros(arms, np.int64),
+        np.empty(objectives),
+    )
+
+
+def bernoulli(means: ArrayLike, seed: int) -> Source:
+    return drawn(COIN, means, 0.0, 1.0, seed)
+
+
+def gaussian(means: ArrayLike, seed: int, sigma: ArrayLike = 1.0) -> Source:
+    """`sigma` is one number, or one an objective. The learner hears each value divided by it."""
+    return drawn(NORMAL, means, sigma, sigma, seed)
+
+
+def recorded(samples: ArrayLike) -> Source:
+    """Each arm's samples in turn, from arms x draws x objectives in standard units."""
+    table = np.require(samples, np.float64, ["C", "W"])
+    return drawn(_RECORDED, table[:, 0], 0.0, 1.0, 0)._replace(samples=table)
+
+
+@cache
+def loop_for(recipe: Any) -> Callable[..., tuple[int, int]]:
+    """Returns the rounds played, or -1 - arm if that arm's samples ran out, and the standing."""
+    Model, (choose, learn) = recipe.model, round_for(recipe)
+
+    def replay(
+        packed_model: Any,
+        packed_trial: Any,
+        packed_source: Any,
+        played: Indices,
+        probabilities: Doubles,
+        values: Doubles,
+        until_done: bool,
+    ) -> tuple[int, int]:
+        model, trial, source = Model(*packed_model), Trial(*packed_trial), Source(*packed_source)
+        for t in range(len(played)):
+            arm, probability, note = choose(model, trial, trial.live, -1)
+            if source.noise == _RECORDED and source.taken[arm] == source.samples.shape[1]:
+                return -1 - arm, RUNNING
+            for j in range(len(source.unit)):
+                if source.noise == _RECORDED:
+                    value = source.samples[arm, source.taken[arm], j]
+                else:
+                    value = observe(
+                        source.noise, source.means[arm, j], source.sigma[arm, j], source.generator
+                    )
+                values[t, j], source.standard[j] = value, value / source.unit[j]
+            source.taken[arm] += 1
+            played[t], probabilities[t] = arm, probability
+            standing = learn(model, trial, arm, note, source.standard)
+            if until_done and standing != RUNNING:
+                return t + 1, standing
+        return len(played), RUNNING
+
+    return entry(replay)

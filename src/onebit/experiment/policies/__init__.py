@@ -1,0 +1,1 @@
+"""The published algorithms for an Experiment, a file each."""

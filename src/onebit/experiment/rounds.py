@@ -1,0 +1,174 @@
+"""An experiment's round: choose an arm, and take in one measurement of all its objectives.
+
+Values arrive in standard units, in which larger is better: a bounded objective lies in [0, 1], and any
+other has noise of scale 1.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import cache
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from onebit.engine.arrays import Doubles, Flags, Longs
+from onebit.engine.choice import sample
+from onebit.engine.compiler import kernel, step
+from onebit.engine.policy import Policy
+from onebit.engine.random import Generator, start_draws
+from onebit.engine.state import ACTIONS, FEATURES, Array, Layout
+
+OBJECTIVES = FEATURES
+"""An experiment has no context, so its objectives lie along that axis."""
+
+RUNNING, FINISHED, CERTAIN = range(3)
+"""A policy's standing. CERTAIN is finished with the policy's guarantee."""
+
+# The places in `totals`.
+CHOSEN, MEASURED, FIRST_ARMS, CHANGES = range(4)
+
+
+class Trial(NamedTuple):
+    """What the experiment knows. Updates draw from `generator`, and choices from `draws`."""
+
+    generator: Generator
+    totals: Longs
+    """Choices, measurements, the arms at the start, and how often arms have been added or removed since."""
+    live: Flags
+    serials: Longs
+    """Each arm's place, from 1, among all that there have been."""
+    issued: Longs
+    """How often each arm was chosen."""
+    unanswered: Longs
+    """How often it was chosen since its last measurement came back."""
+    counts: Longs
+    """How many of its measurements have come back."""
+    means: Doubles
+    squares: Doubles
+    """The sums of squared deviations from the means."""
+    bounded: Flags
+    epsilon: Doubles
+    probabilities: Doubles
+    draws: Generator
+    delta: float
+    budget: int
+    """In measurements that come back. 0 for none."""
+
+
+LAYOUT: Layout = {
+    "generator": Array((2,), np.uint64),
+    "totals": Array((4,), np.int64),
+    "live": Array((ACTIONS,), np.bool_),
+    "serials": Array((ACTIONS,), np.int64),
+    "issued": Array((ACTIONS,), np.int64),
+    "unanswered": Array((ACTIONS,), np.int64),
+    "counts": Array((ACTIONS,), np.int64),
+    "means": Array((ACTIONS, OBJECTIVES), np.float64),
+    "squares": Array((ACTIONS, OBJECTIVES), np.float64),
+    "bounded": Array((OBJECTIVES,), np.bool_),
+    "epsilon": Array((OBJECTIVES,), np.float64),
+    "probabilities": Array((ACTIONS,), np.float64, scratch=True),
+    "draws": Array((1,), np.uint64, scratch=True),
+}
+
+
+class Recipe(NamedTuple):
+    model: Any
+    explore: Callable[[Any, Trial, Flags], None]
+    """(model, trial, allowed): fill in `trial.probabilities`, with 0 for an arm that is not allowed.
+    It must answer in any standing, and however many measurements are outstanding."""
+    update: Callable[[Any, Trial, int, int, Doubles], int]
+    """(model, trial, arm, note, values) -> standing. The trial has already counted the values."""
+    note: Callable[[Any, Trial, int], int] | None = None
+    """(model, trial, arm) -> what `update` will need of this choice, such as the scalarization behind it."""
+
+
+class Round(NamedTuple):
+    choose: Callable[..., tuple[int, float, int]]
+    """(model, trial, allowed, an arm chosen elsewhere or -1) -> (arm, probability, note)"""
+    learn: Callable[..., int]
+    """(model, trial, arm, note, values) -> standing"""
+
+
+@cache
+def round_for(recipe: Recipe) -> Round:
+    """The kernels, over named tuples, for steps and loops to be built from."""
+    explore, update, take_note = recipe.explore, recipe.update, recipe.note or _no_note
+
+    @kernel
+    def choose(model: Any, trial: Trial, allowed: Flags, given: int) -> tuple[int, float, int]:
+        explore(model, trial, allowed)
+        start_draws(trial.generator, trial.totals[CHOSEN] + 1, trial.draws)
+        drawn = sample(trial.probabilities, trial.draws)
+        arm = drawn if given < 0 else given
+        note = take_note(model, trial, arm)
+        trial.totals[CHOSEN] += 1
+        trial.issued[arm] += 1
+        trial.unanswered[arm] += 1
+        return arm, trial.probabilities[arm], note
+
+    @kernel
+    def learn(model: Any, trial: Trial, arm: int, note: int, values: Doubles) -> int:
+        _count(trial, arm, values)
+        standing = update(model, trial, arm, note, values)
+        return FINISHED if standing == RUNNING and 0 < trial.budget <= trial.totals[MEASURED] else standing
+
+    return Round(choose, learn)
+
+
+@cache
+def steps_for(recipe: Recipe) -> Round:
+    """The same for Python to call, with the model and the trial as plain tuples."""
+    Model, (choose_once, learn_once) = recipe.model, round_for(recipe)
+
+    def choose(model: Any, trial: Any, allowed: Flags, given: int) -> tuple[int, float, int]:
+        return choose_once(Model(*model), Trial(*trial), allowed, given)
+
+    def learn(model: Any, trial: Any, arm: int, note: int, values: Doubles) -> int:
+        return learn_once(Model(*model), Trial(*trial), arm, note, values)
+
+    return Round(step(choose), step(learn))
+
+
+@kernel
+def _no_note(model: Any, trial: Trial, arm: int) -> int:
+    return 0
+
+
+@kernel
+def _count(trial: Trial, arm: int, values: Doubles) -> None:
+    trial.totals[MEASURED] += 1
+    trial.counts[arm] += 1
+    trial.unanswered[arm] = 0
+    for j in range(len(values)):
+        deviation = values[j] - trial.means[arm, j]
+        trial.means[arm, j] += deviation / trial.counts[arm]
+        trial.squares[arm, j] += deviation * (values[j] - trial.means[arm, j])
+
+
+class ExperimentPolicy(Policy):
+    """Its arrays lie along ACTIONS and `OBJECTIVES`."""
+
+    job: ClassVar[str] = "experiment"
+
+    def _check_trial(self, trial: Trial) -> None:
+        """Raise InputError if it cannot run this experiment, or this one with the arms that are now live."""
+
+    def _restart(self, model: Any, trial: Trial) -> int:
+        """Plan for the arms that are now live, at the start and after each change. Returns the standing."""
+        return RUNNING
+
+    @abstractmethod
+    def _front(self, model: Any, trial: Trial) -> Flags:
+        """Its best answer so far, among the live arms. It changes nothing."""
+
+    @abstractmethod
+    def _guarantee(self) -> str:
+        """One sentence on what its answer promises, and when."""
+
+    def _caveat(self, model: Any, trial: Trial) -> tuple[str, tuple[int, ...]]:
+        """What the user must now be warned of, or "": a sentence with a {} for each of the arms given."""
+        return "", ()
+
+    @abstractmethod
+    def _recipe(self) -> Recipe: ...

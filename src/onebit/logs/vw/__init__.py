@@ -1,0 +1,1 @@
+"""Vowpal Wabbit's logs: its text format, its JSON and DSJSON."""

@@ -1,0 +1,91 @@
+"""From Vowpal Wabbit's events, in either of its formats, to a `Log`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from onebit.engine.arrays import Doubles
+from onebit.errors import InputError
+from onebit.logs import checks
+from onebit.logs.building import LogBuilder
+from onebit.logs.log import Log
+from onebit.logs.vw.apprentice import as_played
+from onebit.logs.vw.events import Event, Features, Name
+from onebit.logs.vw.naming import named
+from onebit.text import counted
+
+
+@dataclass
+class History:
+    source: str
+    events: list[Event] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+    """How many events were left out, by the words that say why."""
+    notes: list[str] = field(default_factory=list)
+    names: set[Name] = field(default_factory=set)
+    """Actions that exist, whether or not an event chooses or allows them."""
+    unlabelled: list[int] = field(default_factory=list)
+    """For each event that names no action, how many came before it that do."""
+
+    def no_label(self) -> None:
+        self.unlabelled.append(len(self.events))
+
+    def torn(self, line: int) -> None:
+        self.notes.append(f"Left out the last event, as line {line:,} is cut short.")
+
+    def to_log(self, default_reward: float | None) -> Log:
+        notes = [f"Left out {counted(number, 'events')} {why}." for why, number in self.left_out.items()]
+        notes += self.notes
+        events = as_played(self.events, notes)
+        missing = sum(event.cost is None for event in events)
+        notes += checks.default_notes(self.source, missing, len(events), default_reward)
+        if not events:
+            notes += [checks.unlabelled_note(len(self.unlabelled))] if self.unlabelled else []
+            raise InputError(" ".join([str(checks.no_decisions(self.source)), *notes]))
+        if len({event.candidates is None for event in events}) > 1:
+            line = next(event.line for event in events if event.candidates is None)
+            raise InputError(f"{self.source}, line {line:,} describes no actions, though other events do.")
+        rewards = _rewards([event.cost for event in events], default_reward, notes)
+        items: dict[Name, Features] = {}
+        events = events if events[0].candidates is None else named(events, items, notes)
+        met = {event.chosen for event in events}.union(self.names, *(event.allowed or () for event in events))
+        builder = LogBuilder(self.source, sorted(met, key=lambda name: (isinstance(name, str), name)))
+        for event, reward in zip(events, rewards, strict=True):
+            place, context = f"line {event.line:,}", event.context or None
+            builder.add(
+                place, event.chosen, event.probability, reward, allowed=event.allowed, context=context
+            )
+        shares = _shares([event.drop for event in events], notes)
+        log = builder.build(items=items, job="recommender" if items else None, notes=notes)
+        return replace(log, shares=shares, unlabelled=np.array(self.unlabelled, np.int64))
+
+
+def _shares(drops: Sequence[float], notes: list[str]) -> Doubles | None:
+    if len(set(drops)) == 1:
+        return None
+    notes.append(
+        "Events were dropped at different rates. Evaluation weighs each that was kept by 1 / (1 - pdrop). "
+        "Learning takes each once."
+    )
+    kept = 1.0 - np.array(drops, np.float64)
+    return np.divide(float(kept.min()), kept)
+
+
+def _rewards(costs: Sequence[float | None], default: float | None, notes: list[str]) -> list[float | None]:
+    known = [cost for cost in costs if cost is not None]
+    low, high = min(known, default=0.0), max(known, default=0.0)
+    if low >= -1 and high <= 0:
+        rule = "Costs lie from -1 to 0, so reward = -cost."
+        if low == 0:
+            rule = "Every cost is 0, which was read as a reward of 0. The log cannot tell actions apart."
+        low, high = -1.0, 0.0
+    elif low >= 0 and high <= 1:
+        low, high, rule = 0.0, 1.0, "Costs lie from 0 to 1, so reward = 1 - cost."
+    else:
+        low, high = min(low, 0.0), max(high, 0.0)
+        rule = f"Costs were scaled to rewards: a cost of {high:g} is 0, and a cost of {low:g} is 1."
+    if known:
+        notes.append(rule)
+    return [default if cost is None else (high - cost) / (high - low) for cost in costs]

@@ -1,0 +1,124 @@
+"""Names for actions that Vowpal Wabbit knows only by their features."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from onebit.datasets.labels import names_of
+from onebit.limits import MAX_ACTIONS
+from onebit.logs.vw.events import Candidate, Event, Features, Name
+from onebit.text import counted
+
+# More sets of features than this are measurements that change with each event, not a catalogue.
+_MOST_DESCRIBED = 10_000
+_LONGEST_NAME = 64
+
+
+def named(events: Sequence[Event], items: dict[Name, Features], notes: list[str]) -> list[Event]:
+    """The events with a name for each candidate: its tag, its id, its features, or else its position."""
+    offers = dict.fromkeys(tuple(event.candidates or ()) for event in events)
+    candidates = list(dict.fromkeys(each for offer in offers for each in offer))
+    for kind, find in (("tags", _tag), ("ids", _id)):
+        names = _as_names(candidates, [find(each) for each in candidates], MAX_ACTIONS)
+        # A few twins are one item listed twice. If most are, the tag names the event instead.
+        different = sum(len({names.get(each) for each in offer}) for offer in offers)
+        if names and different > 0.75 * sum(map(len, offers)):
+            notes.append(f"Actions are known by their {kind}.")
+            break
+    else:
+        names = _as_names(candidates, _descriptions(candidates), _MOST_DESCRIBED)
+        if not names:
+            notes.append(
+                "Actions are known by their positions, from 1, as nothing else tells them apart from one "
+                "event to the next. Their features are part of the context."
+            )
+            return list(map(_by_position, events))
+        notes.append("Actions are known by their features, as they have no tags or ids of their own.")
+
+    allowed = {offer: _told_apart([names[each] for each in offer]) for offer in offers}
+    changed = set()
+    for offer, offered in allowed.items():
+        for each, name in zip(offer, offered, strict=True):
+            # The first description, since a later one may reflect rewards that were still to come.
+            if (
+                first := items.setdefault(name, each.features)
+            ) is not each.features and first != each.features:
+                changed.add(name)
+    if changed:
+        notes.append(f"The features of {counted(len(changed), 'actions')} change. The first were kept.")
+    for name in [name for name, features in items.items() if not features]:
+        del items[name]
+    lists = (allowed[tuple(event.candidates or ())] for event in events)
+    return [
+        event._replace(chosen=offered[event.chosen], allowed=offered)
+        for event, offered in zip(events, lists, strict=True)
+    ]
+
+
+def _as_names(
+    candidates: Sequence[Candidate], texts: Sequence[str | None], most: int
+) -> dict[Candidate, Name]:
+    """Empty if the texts cannot serve. Like labels, they become integers if all of them can."""
+    if not all(texts) or len(set(texts)) > most:
+        return {}
+    numbers: list[Any] = names_of(texts)
+    whole = all(type(number) is int for number in numbers) and len(set(numbers)) == len(set(texts))
+    return dict(zip(candidates, numbers if whole else map(str, texts), strict=True))
+
+
+def _told_apart(names: list[Name]) -> list[Name]:
+    """Twins in one event stay two actions, as each had its own probability."""
+    seen: Counter[Name] = Counter()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return distinct
+
+
+def _by_position(event: Event) -> Event:
+    described = {str(place): each.features for place, each in enumerate(event.candidates or (), 1)}
+    context = event.context | {"_actions": described} if any(described.values()) else event.context
+    return event._replace(chosen=event.chosen + 1, context=context, allowed=range(1, len(described) + 1))
+
+
+def _tag(candidate: Candidate) -> str | None:
+    return candidate.tag
+
+
+def _id(candidate: Candidate) -> str | None:
+    found = (value for path, value in _leaves(candidate.features) if path[-1].lower() == "id")
+    return next(map(str, found), None)
+
+
+def _descriptions(candidates: Sequence[Candidate]) -> list[str | None]:
+    """`article=sports` is called sports, where that one field is all that any action has."""
+    leaves = [sorted(_leaves(each.features), key=str) for each in candidates]
+    if len({path for each in leaves for path, _ in each}) == 1 and all(
+        len(each) == 1 and isinstance(each[0][1], str) for each in leaves
+    ):
+        return [each[0][1] for each in leaves]
+    return [_short(" ".join(_written(".".join(path), value) for path, value in each)) for each in leaves]
+
+
+def _short(text: str) -> str:
+    if len(text) <= _LONGEST_NAME:
+        return text
+    digest = hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()
+    return f"{text[: _LONGEST_NAME - len(digest) - 1]}~{digest}"
+
+
+def _written(name: str, value: object) -> str:
+    return f"{name}={value}" if isinstance(value, str | bool) else name if value == 1 else f"{name}:{value}"
+
+
+def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _leaves(item, (*path, key))
+    elif isinstance(value, list):
+        for position, item in enumerate(value):
+            yield from _leaves(item, path if isinstance(item, str) else (*path, str(position)))
+    else:
+        yield path, value

@@ -1,1 +1,0 @@
-"""Work on what was recorded: measurements, and logs of decisions."""

@@ -1,1 +1,0 @@
-"""Classifiers that learn from one bit: right or wrong."""

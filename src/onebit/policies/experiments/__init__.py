@@ -1,1 +1,0 @@
-"""The published policies for an `Experiment`, and the parts that they share."""

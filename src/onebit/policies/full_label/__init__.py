@@ -1,1 +1,0 @@
-"""Baselines that are told the right answer."""

@@ -1,1 +1,0 @@
-"""Policies for when several tags are right."""

@@ -1,0 +1,1 @@
+"""The Recommender: each action has its own chance of a yes."""

@@ -1,0 +1,43 @@
+"""Keeps the model in step with the items as they come, go and change."""
+
+from onebit.engine.compiler import kernel, routine
+from onebit.engine.rounds import Offer
+from onebit.recommender.auto.hierarchy import START_WEIGHT_VARIANCE, solve, usual_departure
+from onebit.recommender.auto.model import (
+    DEPARTURE_VARIANCE,
+    EDITION,
+    LESSONS,
+    PULLS,
+    WEIGHT_VARIANCE,
+    AutoRecommenderModel,
+)
+from onebit.recommender.auto.traits import measure_columns, take_traits
+
+
+@kernel
+def is_behind(model: AutoRecommenderModel, offer: Offer) -> bool:
+    return bool(model.totals[EDITION] != _edition(offer))
+
+
+@routine
+def catch_up(model: AutoRecommenderModel, offer: Offer) -> None:
+    """An item whose features have changed is a new item. What the old one taught the others is kept."""
+    untaught = model.totals[LESSONS] == 0.0
+    if untaught:
+        model.totals[DEPARTURE_VARIANCE] = usual_departure(model)
+        model.totals[WEIGHT_VARIANCE] = START_WEIGHT_VARIANCE
+    measure_columns(model, offer.items, untaught)
+    for k in range(len(offer.items)):
+        if take_traits(model, offer.items[k], model.traits[k]) and model.records[PULLS, k] > 0.0:
+            for field in range(len(model.records)):
+                model.records[field, k] = 0.0
+            for i in range(len(model.own)):
+                model.own[i, 0, k] = model.own[i, 1, k] = 0.0
+    solve(model)
+    model.totals[EDITION] = _edition(offer)
+
+
+@kernel
+def _edition(offer: Offer) -> int:
+    """None of the three ever falls."""
+    return offer.edition + len(offer.items) + int(offer.items.shape[1])

@@ -1,0 +1,87 @@
+"""From an offer to each action's log-odds of a yes, and to its probability of being played."""
+
+import math
+
+import numpy as np
+
+from onebit.engine.arrays import Doubles
+from onebit.engine.compiler import routine
+from onebit.engine.rounds import Offer, forbid_others
+from onebit.engine.rows import fill
+from onebit.recommender.auto.catalogue import catch_up, is_behind
+from onebit.recommender.auto.exploration import share_by_tails
+from onebit.recommender.auto.hierarchy import appeal, linear
+from onebit.recommender.auto.interactions import add_columns
+from onebit.recommender.auto.model import (
+    BLOCK,
+    CROSSED,
+    EXPECTED,
+    OWN,
+    REMEMBERED,
+    WIDE,
+    AutoRecommenderModel,
+)
+from onebit.recommender.auto.terms import context_of, gain_of, terms_of
+from onebit.recommender.auto.traits import take_traits
+
+SHARED_DOUBT = 0.5
+"""The share of the shared weights' variance that is explored. Rivals are alike, so much of it cancels."""
+TASTE_DOUBT = 0.1
+"""The share of the diagonal terms' variance that is explored. Contexts vary, which explores for free."""
+LESSONS_AN_ITEM = 30.0
+"""What is peculiar to an item is explored half as much as it might be, at this many feedbacks an item.
+With fewer, what was found out would seldom be used."""
+FLOOR_LESSONS = 100.0
+"""After n feedbacks, the share 1 / (n + this) is spread evenly."""
+TRIALS, TRIAL_SHARE = 30, 0.05
+"""An item that comes mid-run gets this many tries, whatever it promises, from this share of plays."""
+
+
+@routine
+def score(model: AutoRecommenderModel, offer: Offer, scores: Doubles) -> None:
+    """Leaves the diagonal terms' variances in `by_item[1]`. The term that all items share is left out."""
+    trait_means, trait_variances, spare = model.by_trait[0], model.by_trait[1], model.by_trait[2]
+    means, variances = model.by_item[0], model.by_item[1]
+    for line in (trait_means, trait_variances, means, variances):
+        fill(line, 0.0)
+    terms = terms_of(model, context_of(model, offer.context), 0, spare)
+    add_columns(terms[OWN], gain_of(model, OWN), means, variances)
+    add_columns(terms[CROSSED], gain_of(model, CROSSED), trait_means, trait_variances)
+    add_columns(terms[WIDE], gain_of(model, WIDE), trait_means, trait_variances)
+    behind, by_trait = is_behind(model, offer), len(offer.context.indices) > 1 or len(spare) > BLOCK
+    for k in range(len(scores)):
+        if not offer.allowed[k]:
+            continue
+        traits, expected = model.traits[k], model.records[EXPECTED, k]
+        if behind:
+            take_traits(model, offer.items[k], spare)
+            traits, expected = spare, linear(model.weights, spare)
+        mean, variance = means[k], variances[k]
+        if by_trait:
+            for j in range(len(traits)):
+                mean += trait_means[j] * traits[j]
+                variance += trait_variances[j] * traits[j] * traits[j]
+        scores[k], variances[k] = appeal(model, k, expected)[0] + mean, variance
+
+
+@routine
+def explore(model: AutoRecommenderModel, offer: Offer, scores: Doubles, probabilities: Doubles) -> None:
+    if is_behind(model, offer):
+        catch_up(model, offer)
+        score(model, offer, scores)
+        forbid_others(offer.allowed, scores)
+    sharpness, variances = model.by_item[0], model.by_item[1]
+    lessons = 1.0 + model.totals[REMEMBERED]
+    patience = lessons / (lessons + LESSONS_AN_ITEM * len(scores))
+    for k in range(len(scores)):
+        _, own, shared = appeal(model, k, 0.0)
+        variance = SHARED_DOUBT * shared + patience * (own + TASTE_DOUBT * variances[k])
+        sharpness[k] = np.float32(1.0) / math.sqrt(np.float32(variance))
+    share_by_tails(scores, sharpness, 1.0 / (FLOOR_LESSONS + model.totals[REMEMBERED]), probabilities)
+    newcomers = 0
+    for k in range(len(scores)):
+        newcomers += offer.allowed[k] & (model.trials[k] > 0)
+    if newcomers > 0:
+        for k in range(len(scores)):
+            on_trial = offer.allowed[k] & (model.trials[k] > 0)
+            probabilities[k] += TRIAL_SHARE * (on_trial / newcomers - probabilities[k])

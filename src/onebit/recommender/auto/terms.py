@@ -1,0 +1,75 @@
+"""The four terms of the log-odds that have diagonal variances, and the dials that tune them."""
+
+import math
+from typing import NamedTuple
+
+from onebit.engine.arrays import Doubles, Singles
+from onebit.engine.compiler import kernel, routine
+from onebit.engine.rows import Row
+from onebit.engine.updates.adaptive import at_unit_length, tune_mixture
+from onebit.recommender.auto.interactions import Term
+from onebit.recommender.auto.model import (
+    BLOCK,
+    CROSSED,
+    DOUBTS,
+    GAINS,
+    GENERAL,
+    GROWTH,
+    OWN,
+    PRIORS,
+    START_DIALS,
+    WIDE,
+    AutoRecommenderModel,
+)
+
+LOWEST, HIGHEST = (-4.0, -1.0), (0.0, 3.0)
+"""How far the dials for priors and for gains turn from their start. A term that proves strong gets a higher
+gain, not a wider prior, which would let it explain every surprise and leave the others nothing to learn."""
+
+
+class Dials(NamedTuple):
+    mixture: Doubles
+    mixture_covariance: Doubles
+    newton: Doubles
+
+
+@kernel
+def context_of(model: AutoRecommenderModel, context: Row) -> Row:
+    """At length 1 with its constant, which is then left out: the items' appeal stands for it."""
+    unit, _ = at_unit_length(context, model.unit)
+    return Row(unit.indices[1:], unit.values[1:])
+
+
+@routine
+def terms_of(
+    model: AutoRecommenderModel, row: Row, item: int, traits: Singles
+) -> tuple[Term, Term, Term, Term]:
+    unit, block = math.exp(model.totals[GROWTH]), min(len(traits), BLOCK)
+    return (
+        Term(model.general, row, 0, model.one, unit / _variance(model, GENERAL), unit),
+        Term(model.crossed, row, 0, traits, unit / _variance(model, CROSSED), unit),
+        Term(model.own, row, item, model.one, unit / _variance(model, OWN), unit),
+        Term(
+            model.wide, Row(model.zero, model.one), block, traits[block:], unit / _variance(model, WIDE), unit
+        ),
+    )
+
+
+@kernel
+def gain_of(model: AutoRecommenderModel, table: int) -> float:
+    return math.exp(model.dials[GAINS, table])
+
+
+@routine
+def turn_dials(model: AutoRecommenderModel, line: int, chance: float, reward: float) -> None:
+    """`newton[line, 0]` holds the derivatives of the log-odds that gave this chance."""
+    dials = model.dials[line]
+    tune_mixture(Dials(dials, model.dial_covariances[line], model.newton[line]), DOUBTS, chance, reward)
+    for table in range(len(dials)):
+        start = START_DIALS[line][table]
+        dials[table] = min(max(dials[table], start + LOWEST[line]), start + HIGHEST[line])
+
+
+@kernel
+def _variance(model: AutoRecommenderModel, table: int) -> float:
+    return math.exp(model.dials[PRIORS, table])

@@ -1,0 +1,217 @@
+"""The learner of a recommender."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, ClassVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onebit.agents.choices import Choice
+from onebit.agents.learner import Learner
+from onebit.encoding import scaling
+from onebit.engine import logged
+from onebit.engine.arrays import Doubles, Flags, Indices, Singles
+from onebit.engine.policy import Policy
+from onebit.engine.random import Generator
+from onebit.engine.rounds import Packed, Scaling
+from onebit.engine.rows import PackedRawRow
+from onebit.engine.state import ACTIONS, ITEM_FEATURES, Array, Size
+from onebit.envs.world import World
+from onebit.errors import InputError, quote
+from onebit.recommender import rounds
+from onebit.recommender.logged import recommender_pass
+from onebit.recommender.policy import RecommenderPolicy, Setting
+
+NO_CONTEXT: PackedRawRow = (np.empty(0, np.int32), np.empty(0), math.nan)
+_CONSTANT_ROW = np.zeros(1, np.int32), np.ones(1, np.float32)
+
+
+@dataclass(slots=True)
+class Pick(Choice):
+    """A recommender's choice. It holds nothing of the other actions, of which there may be very many."""
+
+    action: int
+    probability: float
+    offered: int
+
+    _PLAIN: ClassVar[dict[str, type]] = Choice._PLAIN | {
+        "action": np.int64,
+        "probability": np.float64,
+        "offered": np.int64,
+    }
+
+    def fits(self, size: Size) -> bool:
+        return (
+            Choice.fits(self, size)
+            and len(self.indices) > 0
+            and 0 <= self.action < size.actions
+            and 0 < self.offered <= size.actions
+            and 0 < self.probability <= 1
+        )
+
+
+class RecommenderLearner(Learner):
+    """`scale` concerns contexts only: the policy gets the items' features as `set_items` is given them.
+
+    On the unit ball there is one action, and the policy sets its features each round.
+    """
+
+    policy: RecommenderPolicy
+    _Desk = rounds.OfferDesk
+    _desk_layout: ClassVar[Mapping[str, Array]] = {
+        **Learner._desk_layout,
+        "scores": Array((ACTIONS,), np.float64, scratch=True),
+        "items": Array((ACTIONS, ITEM_FEATURES)),
+        "edition": Array((1,), np.int64),
+        "spare_generator": Array((1,), np.uint64, scratch=True),
+    }
+
+    def __init__(
+        self,
+        policy: Policy,
+        actions: int,
+        features: int,
+        seed: int | None,
+        scale: bool = True,
+        *,
+        item_features: int = 0,
+        half_life: float | None = None,
+        on_ball: bool = False,
+    ) -> None:
+        self.half_life = _check_half_life(half_life)
+        keep = 1.0 if self.half_life is None else 0.5 ** (1.0 / self.half_life)
+        placed = cast(RecommenderPolicy, policy)._placed(Setting(item_features, keep, on_ball))
+        if half_life is not None and placed._recipe().forget is None:
+            raise InputError(f"{policy.name} cannot forget, so it takes no half_life.")
+        if on_ball and placed._recipe().ball is None:
+            raise InputError(
+                f"{policy.name} needs a finite set of actions, and cannot play on the unit ball."
+            )
+        self._on_ball = on_ball
+        self._latest = 0
+        """The round whose working the scratch arrays still hold."""
+        super().__init__(placed, actions, features, seed, scale)
+
+    @property
+    def first_column(self) -> int:
+        return scaling.EXTRA_FEATURES
+
+    def _steps_for(self, recipe: Any, _: Scaling) -> rounds.Steps:  # type: ignore[override]
+        return rounds.steps_for(recipe, scaling.SCALING_WITH_CONSTANT, self._on_ball)
+
+    @classmethod
+    def _size(cls, policy: Policy, features: int, actions: int, points: int = 0, entries: int = 0) -> Size:
+        return Size(features, actions, item_features=cast(RecommenderPolicy, policy)._setting.item_features)
+
+    def _pack(self, part: str, fields: Any, constants: dict[str, Any]) -> Packed:
+        self._latest = 0
+        return super()._pack(part, fields, {"keep": self.policy._setting.keep} | constants)
+
+    @property
+    def items(self) -> Singles:
+        """Actions x item features, to be changed only through `set_items`."""
+        return self.state["desk.items"]
+
+    def set_items(self, features: NDArray[Any], first: int = 0) -> None:
+        """Give the actions from `first` on a row of finite features each."""
+        self.items[first : first + len(features), : features.shape[1]] = features
+        self.state["desk.edition"] += 1
+        self._latest = 0
+
+    def widen_items(self, actions: int, item_features: int) -> None:
+        """Grow along both axes of `items`, keeping all that was learned, or refuse with nothing changed."""
+        wider = self.policy._placed(self.policy._setting._replace(item_features=item_features))
+        self.check_size(wider, actions, self.features)
+        self.policy = wider
+        self.resize(actions, self.features)
+
+    def reset_action(self, action: int) -> None:
+        super().reset_action(action)
+        self.state["desk.edition"] += 1
+        self._latest = 0
+
+    def assess(self, raw: PackedRawRow, allowed: Flags) -> None:
+        """Fill in `scores`, and change nothing else."""
+        self._latest = 0
+        super().assess(raw, allowed)
+
+    def choose(self, raw: PackedRawRow, allowed: Flags, scaled: int = 0) -> Pick:
+        """To pick again for the row just scaled, and not count it twice, give its length as `scaled`."""
+        length, action, probability, offered, number = self._steps.choose(
+            self._model, self._scaler, self._desk, raw, allowed, scaled
+        )
+        self._latest = number
+        indices, values = self._row
+        return Pick(
+            indices[:length].copy(),
+            values[:length].copy(),
+            number,
+            self.lessons,
+            action,
+            probability,
+            offered,
+        )
+
+    def overrule(self, pick: Pick, action: int) -> None:
+        """Make the latest pick that of another action, for which the scratch arrays hold nothing."""
+        pick.action, self._latest = action, 0
+
+    def learn(self, pick: Pick, reward: float, live: Flags) -> None:
+        """`live` flags every action that there now is."""
+        play = pick.action, pick.probability, pick.number != self._latest
+        self.lessons += 1
+        self._latest = 0
+        self._steps.learn(
+            self._model,
+            self._desk,
+            (pick.indices, pick.values),
+            live,
+            pick.offered,
+            pick.number,
+            play,
+            reward,
+        )
+
+    def follow(self, stretch: logged.Stretch, first: int, end: int) -> None:
+        """Go through some rows of a log."""
+        self._latest = 0
+        along = recommender_pass(self.policy._recipe(), scaling.SCALING_WITH_CONSTANT)
+        self._follow(along, stretch, first, end)
+
+    def replay(
+        self,
+        world: World,
+        model: Packed,
+        generator: Generator,
+        played: Indices,
+        rewards: Doubles,
+        gaps: Doubles,
+        probabilities: Doubles | None = None,
+    ) -> None:
+        """Play one round for each place in `played`, and fill in that array and those after it.
+
+        `model` and `generator` are the world's. No rounds at all still compiles the loop.
+        """
+        live = np.ones(self.actions, np.bool_)
+        records = played, rewards, gaps, np.empty(0) if probabilities is None else probabilities
+        loop = rounds.loop_for(self.policy._recipe(), world, self._on_ball)
+        loop(self._model, self._desk, _CONSTANT_ROW, tuple(model), generator, live, live.copy(), *records)
+        self.lessons += len(played)
+        self._latest = 0
+
+
+def _check_half_life(half_life: object) -> float | None:
+    if half_life is None:
+        return None
+    if (
+        isinstance(half_life, bool)
+        or not isinstance(half_life, Real)
+        or not 1 <= cast(float, half_life) < 1e300
+    ):
+        raise InputError(
+            f"half_life must be a number of feedbacks, 1 or more, or None, not {quote(half_life)}."
+        )
+    return float(half_life)

@@ -1,0 +1,1 @@
+"""The published algorithms for a Recommender."""

@@ -1,0 +1,57 @@
+"""A Beta posterior for each action's chance of a yes, from a uniform prior."""
+
+from typing import Protocol
+
+import numpy as np
+
+from onebit.engine.arrays import Doubles
+from onebit.engine.compiler import kernel
+from onebit.engine.random import Generator, uniform
+from onebit.engine.rounds import Offer
+from onebit.engine.state import ACTIONS, Array, Layout
+from onebit.recommender.policies.arms.forgetting import fade
+from onebit.recommender.rounds import Play
+
+POSTERIORS: Layout = {"yeses": Array((ACTIONS,), np.float64), "noes": Array((ACTIONS,), np.float64)}
+
+
+class Posteriors(Protocol):
+    @property
+    def yeses(self) -> Doubles: ...
+    @property
+    def noes(self) -> Doubles: ...
+
+
+def check_posteriors(model: Posteriors) -> None:
+    """A draw from a posterior that is no distribution might never end."""
+    if min(model.yeses.min(), model.noes.min()) < 0:
+        raise ValueError("a count is negative")
+
+
+@kernel
+def posterior(model: Posteriors, action: int) -> tuple[float, float]:
+    return model.yeses[action] + 1.0, model.noes[action] + 1.0
+
+
+@kernel
+def score_posteriors(model: Posteriors, offer: Offer, scores: Doubles) -> None:
+    for k in range(len(scores)):
+        a, c = posterior(model, k)
+        scores[k] = a / (a + c)
+
+
+@kernel
+def update_posterior(
+    model: Posteriors, offer: Offer, play: Play, reward: float, generator: Generator
+) -> None:
+    """A reward between 0 and 1 is a yes with that chance."""
+    if reward >= 1.0 or (reward > 0.0 and uniform(generator) < reward):
+        model.yeses[play.action] += 1.0
+    else:
+        model.noes[play.action] += 1.0
+
+
+@kernel
+def forget_counts(model: Posteriors, keep: float) -> None:
+    fade(model.yeses, keep)
+    fade(model.noes, keep)

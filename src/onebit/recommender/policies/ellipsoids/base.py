@@ -1,0 +1,57 @@
+"""The parameters and arrays that these policies share."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from onebit.engine.parameters import Number
+from onebit.engine.state import ACTIONS, FEATURES, ITEM_FEATURES, Array, Layout
+from onebit.recommender.policies.ellipsoids.model import UNKNOWN
+from onebit.recommender.policies.ellipsoids.projection import WORK_VECTORS
+from onebit.recommender.policy import RecommenderPolicy
+
+RIDGE = Number(1e-9, 1e9, "[]")
+FACTOR = Number(0, 1e9, "[]")
+"""Both are bounded so that every index stays finite."""
+
+
+class EllipsoidPolicy(RecommenderPolicy):
+    """A policy whose model is an `EllipsoidModel`."""
+
+    @abstractmethod
+    def _rule(self) -> tuple[float, ...]:
+        """The parameters that its own kernels read."""
+
+    def _constants(self) -> dict[str, Any]:
+        return {"rule": self._rule()}
+
+    def _when_too_large(self) -> str:
+        return "It keeps a matrix with a row for each feature: use fewer features, or the policy auto."
+
+    def _check_model(self, model: Any) -> None:
+        if (model.log_dets < 0).any() or (model.counts < 0).any():
+            raise ValueError("a count or a determinant is negative")
+
+    def _layout(self) -> Layout:
+        each, item = (1, ITEM_FEATURES) if self._setting.item_features else (ACTIONS, 1)
+        d = (FEATURES, item)
+        return {
+            "weights": Array((each, *d), np.float64),
+            "inverses": Array((each, *d, *d), np.float64),
+            "log_dets": Array((each,), np.float64),
+            "counts": Array((each,), np.float64),
+            "unforgotten": Array((1,), np.float64, start=1.0),
+            "known": Array((ACTIONS,), np.float64, start=UNKNOWN),
+            "edition": Array((1,), np.int64),
+            "seen": Array((FEATURES,), np.bool_),
+            "plan": Array((item if self._setting.on_ball else ACTIONS,), np.float64),
+            "planned_for": Array((ACTIONS,), np.bool_),
+            "plan_expiry": Array((1,), np.float64),
+            "gammas": Array((each,), np.float64, scratch=True),
+            "variances": Array((ACTIONS,), np.float64, scratch=True),
+            "item_matrix": Array((item, item), np.float64, scratch=True),
+            "item_vector": Array((item,), np.float64, scratch=True),
+            "basis": Array((*d, *d), np.float64, scratch=True),
+            "work": Array((WORK_VECTORS, *d), np.float64, scratch=True),
+        }

@@ -1,0 +1,274 @@
+"""The round of a recommender, compiled for one policy: as single steps, and as a loop in an environment."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
+from onebit.engine.choice import epsilon_greedy, nth_equal, sample
+from onebit.engine.compiler import entry, kernel, step
+from onebit.engine.random import Generator, mix, start_draws, uniform
+from onebit.engine.rounds import Offer, Packed, Scaling, count_offered, forbid_others
+from onebit.engine.rows import RawRow, Row
+from onebit.envs.world import World
+
+
+class Play(NamedTuple):
+    action: int
+    probability: float
+    """NaN for an `Index` or a `Sampler`, in a loop that records no probabilities."""
+    late: bool
+    """Whether the model, or its scratch arrays, may have changed since the choice."""
+
+
+class Index(NamedTuple):
+    """How a policy plays when it takes the allowed action of highest index, with ties broken uniformly."""
+
+    compute: Callable[[Any, Offer, Doubles], None]
+    """(model, offer, scores): turn the allowed actions' scores into their indices."""
+
+
+class Sampler(NamedTuple):
+    """How a policy plays when it draws its own action, and can only estimate the chance of it."""
+
+    draw: Callable[[Any, Offer, Doubles, Generator], int]
+    """(model, offer, scores, generator) -> an allowed action"""
+    chance: Callable[[Any, Offer, Doubles, int, Generator], float]
+    """(model, offer, scores, action, spare generator) -> its probability, in (0, 1].
+    A loop may skip it, so it must change nothing but scratch arrays."""
+
+
+class Recipe(NamedTuple):
+    """A policy's kernels. `score` changes nothing but scratch arrays.
+
+    `explore` runs once for each decision, straight after `score`, and may bring caches up to date.
+    """
+
+    model: Callable[..., Any]
+    """The named tuple of arrays and parameters that each kernel takes first."""
+    score: Callable[[Any, Offer, Doubles], None]
+    """(model, offer, scores): fill in the allowed actions' estimates, whose top is the greedy answer."""
+    explore: Callable[[Any, Offer, Doubles, Doubles], None] | Index | Sampler
+    """(model, offer, scores, probabilities): fill in each action's chance. It may overwrite the scores."""
+    update: Callable[[Any, Offer, Play, float, Generator], None]
+    """(model, offer, play, reward, generator). The offer's `context`, `offered` and `round` are those of
+    the choice; the rest is as it stands now, and `allowed` holds every action that there is."""
+    forget: Callable[[Any, float], None] | None
+    """(model, keep): weigh all past feedback by `keep`. It runs before each update, given a half-life.
+    None for a policy that cannot forget."""
+    ball: Callable[[Any, Offer, Generator], None] | None = None
+    """(model, offer, generator): write the point of the unit ball to play into `offer.items[0]`."""
+
+    @property
+    def storage(self) -> None:
+        """A recommender's model does not grow as it learns."""
+
+
+class OfferDesk(NamedTuple):
+    """What a round works with besides the model and the scaler."""
+
+    generator: Generator
+    rounds: Longs
+    scores: Doubles
+    probabilities: Doubles
+    draws: Generator
+    items: Singles
+    edition: Longs
+    spare_generator: Generator
+    keep: float
+    """What each feedback leaves of the weight of those before it."""
+
+
+class Steps(NamedTuple):
+    choose: Callable[[Packed, Packed, Packed, Packed, Flags, int], tuple[int, int, float, int, int]]
+    """-> the scaled row's length, the action, its probability, how many were offered and the round.
+    The last argument is 0, or the length of the scaled row that the scaler holds, to use that again."""
+    assess: Callable[[Packed, Packed, Packed, Packed, Flags], None]
+    learn: Callable[[Packed, Packed, Packed, Flags, int, int, Packed, float], None]
+
+
+@kernel
+def next_offer(desk: OfferDesk, row: Row, allowed: Flags, offered: int) -> Offer:
+    return Offer(row, desk.items, allowed, offered, desk.rounds[0] + 1, desk.edition[0] + 1)
+
+
+@kernel
+def _keep_all(model: Any, keep: float) -> None:
+    pass
+
+
+@kernel
+def _same_offer(world: Any, round: int, items: Singles, allowed: Flags, generator: Generator) -> bool:
+    return False
+
+
+@kernel
+def _highest(indices: Doubles, generator: Generator) -> int:
+    """`choice.best` in one pass, for rounds that take only nanoseconds."""
+    top, first, ties = indices[0], 0, 1
+    for k in range(1, len(indices)):
+        if indices[k] > top:
+            top, first, ties = indices[k], k, 1
+        elif indices[k] == top:
+            ties += 1
+    return first if ties == 1 else nth_equal(indices, top, int(uniform(generator) * ties))
+
+
+def _player(recipe: Recipe, on_ball: bool) -> Callable[[Any, OfferDesk, Offer, bool], Play]:
+    """The kernel (model, desk, offer, whether the probability is wanted) -> play."""
+    score, explore, ball = recipe.score, recipe.explore, recipe.ball
+
+    if on_ball and ball:
+
+        @kernel
+        def play_on_ball(model: Any, desk: OfferDesk, offer: Offer, wanted: bool) -> Play:
+            ball(model, offer, desk.draws)
+            desk.edition[0] += 1
+            return Play(0, 1.0, False)
+
+        return play_on_ball
+
+    if isinstance(explore, Index):
+        compute = explore.compute
+
+        @kernel
+        def play_highest(model: Any, desk: OfferDesk, offer: Offer, wanted: bool) -> Play:
+            score(model, offer, desk.scores)
+            compute(model, offer, desk.scores)
+            if offer.offered < len(desk.scores):
+                forbid_others(offer.allowed, desk.scores)
+            action, probability = _highest(desk.scores, desk.draws), np.nan
+            if wanted:
+                epsilon_greedy(desk.scores, 0.0, desk.probabilities)
+                probability = desk.probabilities[action]
+            return Play(action, probability, False)
+
+        return play_highest
+
+    if isinstance(explore, Sampler):
+        draw, chance = explore
+
+        @kernel
+        def play_drawn(model: Any, desk: OfferDesk, offer: Offer, wanted: bool) -> Play:
+            score(model, offer, desk.scores)
+            forbid_others(offer.allowed, desk.scores)
+            action, probability = draw(model, offer, desk.scores, desk.draws), np.nan
+            if wanted:
+                desk.spare_generator[0] = mix(~desk.draws[0])
+                probability = chance(model, offer, desk.scores, action, desk.spare_generator)
+            return Play(int(action), probability, False)
+
+        return play_drawn
+
+    @kernel
+    def play_exact(model: Any, desk: OfferDesk, offer: Offer, wanted: bool) -> Play:
+        score(model, offer, desk.scores)
+        forbid_others(offer.allowed, desk.scores)
+        explore(model, offer, desk.scores, desk.probabilities)
+        action = sample(desk.probabilities, desk.draws)
+        return Play(action, desk.probabilities[action], False)
+
+    return play_exact
+
+
+def learner_for(recipe: Recipe) -> Callable[[Any, OfferDesk, Offer, Play, float], None]:
+    update, forget = recipe.update, recipe.forget or _keep_all
+
+    @kernel
+    def learn(model: Any, desk: OfferDesk, offer: Offer, play: Play, reward: float) -> None:
+        if desk.keep < 1.0:
+            forget(model, desk.keep)
+        update(model, offer, play, reward, desk.generator)
+
+    return learn
+
+
+@cache
+def steps_for(recipe: Recipe, scaling: Scaling, on_ball: bool = False) -> Steps:
+    """Each entry is compiled on its first call."""
+    Model, score = recipe.model, recipe.score
+    Scaler, prepare = scaling
+    play_offer, learn = _player(recipe, on_ball), learner_for(recipe)
+
+    @step
+    def choose_step(
+        model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags, scaled: int
+    ) -> tuple[int, int, float, int, int]:
+        buffers, at = Scaler(*scaler), OfferDesk(*desk)
+        if scaled == 0:
+            scaled = len(prepare(buffers, RawRow(*raw), True).indices)
+        row = Row(buffers.row_indices[:scaled], buffers.row_values[:scaled])
+        offer = next_offer(at, row, allowed, count_offered(allowed))
+        start_draws(at.generator, offer.round, at.draws)
+        play = play_offer(Model(*model), at, offer, True)
+        at.rounds[0] += 1
+        return scaled, play.action, play.probability, offer.offered, offer.round
+
+    @entry
+    def assess_step(model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags) -> None:
+        row, at = prepare(Scaler(*scaler), RawRow(*raw), False), OfferDesk(*desk)
+        score(Model(*model), next_offer(at, row, allowed, count_offered(allowed)), at.scores)
+        forbid_others(allowed, at.scores)
+
+    @step
+    def learn_step(
+        model: Packed,
+        desk: Packed,
+        row: Packed,
+        live: Flags,
+        offered: int,
+        round: int,
+        play: Packed,
+        reward: float,
+    ) -> None:
+        at = OfferDesk(*desk)
+        offer = Offer(Row(*row), at.items, live, offered, round, at.edition[0] + 1)
+        learn(Model(*model), at, offer, Play(*play), reward)
+
+    return Steps(choose_step, assess_step, learn_step)
+
+
+@cache
+def loop_for(recipe: Recipe, world: World, on_ball: bool) -> Callable[..., None]:
+    """Many rounds with no context, made of the same parts as the steps."""
+    Model, (Environment, reward_of, gap_of, _) = recipe.model, world
+    changes, present = world.present is not None, world.present or _same_offer
+    play_offer, learn = _player(recipe, on_ball), learner_for(recipe)
+
+    @entry
+    def replay(
+        packed_model: Packed,
+        packed_desk: Packed,
+        packed_row: Packed,
+        packed_world: Packed,
+        generator: Generator,
+        live: Flags,
+        allowed: Flags,
+        played: Indices,
+        rewards: Doubles,
+        gaps: Doubles,
+        probabilities: Doubles,
+    ) -> None:
+        model, desk, row = Model(*packed_model), OfferDesk(*packed_desk), Row(*packed_row)
+        environment, offered, wanted = (
+            Environment(*packed_world),
+            count_offered(allowed),
+            len(probabilities) > 0,
+        )
+        for t in range(len(played)):
+            if changes:
+                desk.edition[0] += present(environment, desk.rounds[0] + 1, desk.items, allowed, generator)
+                offered = count_offered(allowed)
+            offer = next_offer(desk, row, allowed, offered)
+            start_draws(desk.generator, offer.round, desk.draws)
+            play = play_offer(model, desk, offer, wanted)
+            reward = float(reward_of(environment, offer, play.action, generator))
+            played[t], rewards[t], gaps[t] = play.action, reward, gap_of(environment, offer, play.action)
+            if wanted:
+                probabilities[t] = play.probability
+            learn(model, desk, next_offer(desk, row, live, offered), play, reward)
+            desk.rounds[0] += 1
+
+    return replay

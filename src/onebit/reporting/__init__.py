@@ -1,0 +1,1 @@
+"""What reports share: their templates, and where they are written."""

@@ -1,0 +1,1 @@
+"""For each job, how data or an environment is played as a bandit problem."""

@@ -1,0 +1,136 @@
+"""Tagged rows as a bandit task: the policy proposes some tags, and hears only which of those were right."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, cast
+
+import numpy as np
+import polars as pl
+
+from onebit.datasets import Dataset
+from onebit.engine.arrays import Indices, Longs
+from onebit.engine.policy import Policy
+from onebit.errors import quote
+from onebit.simulation.tasks.labelled import Labelled
+from onebit.simulation.tasks.set_metrics import METRICS, Matches, match
+from onebit.simulation.tasks.task import Floor
+from onebit.tagger.learner import TaggerLearner
+
+# A stretch is played into tables of rounds by tags, which should stay in the processor's cache.
+_STRETCH_CELLS = 2**18
+_MOST_NAMED = 5
+
+
+class Tagging(Labelled):
+    job = "tagger"
+    data_kind = "multilabel, with a set of tags a row"
+    # Each of these keeps a number or two per feature and tag, and so fits wide data.
+    default_policies: Sequence[str] = ("auto", "bpas", "binary-relevance")
+    most_kept_rounds = 50_000_000
+
+    def __init__(self, dataset: Dataset, *, rounds: int | None, shuffle: bool, scale: bool) -> None:
+        super().__init__(dataset, METRICS, _best_constant_set(dataset), rounds, shuffle, scale)
+        self.labels = cast(Any, dataset.labels)
+        self.starts: Longs = self.labels.indptr.astype(np.int64)
+        self.tags: Indices = self.labels.indices.astype(np.int32)
+
+    def check(self, policy: Policy) -> None:
+        TaggerLearner.check_size(policy, len(self.names), self.rows.width)
+
+    def model_bytes(self, policy: Policy) -> int:
+        return TaggerLearner.bytes_needed(policy, len(self.names), self.rows.width)
+
+    def start(self, policy: Policy, seed: int) -> "_Player":
+        return _Player(self, policy, seed)
+
+
+def _best_constant_set(dataset: Dataset) -> Floor:
+    """The tags that most rows have, commonest first. No constant has less Hamming loss or one-error."""
+    labels: Any = dataset.labels
+    counts = labels.sum(axis=0)
+    ranking = np.argsort(-counts, kind="stable")
+    chosen = ranking[2 * counts[ranking] > len(dataset)]
+    matches = Matches(
+        sizes=np.full(len(dataset), len(chosen), np.int32),
+        hits=labels[:, chosen].sum(axis=1),
+        hit_positions=labels[:, chosen] @ np.arange(1.0, len(chosen) + 1),
+        first_right=labels[:, ranking[:1]].toarray()[:, 0],
+    )
+    means = [float(each.mean()) for each in matches.measures(np.diff(labels.indptr), len(counts))]
+    names = [quote(dataset.actions[tag]) for tag in ranking[: max(1, min(len(chosen), _MOST_NAMED))]]
+    more = f" and {len(chosen) - _MOST_NAMED:,} more" if len(chosen) > _MOST_NAMED else ""
+    detail = ", ".join(names) + more if len(chosen) else f"empty, with {names[0]} ranked first"
+    values = {metric.name: mean for metric, mean in zip(METRICS, 2 * means, strict=True)}
+    return Floor("best constant set", detail, values)
+
+
+class _Player:
+    def __init__(self, task: Tagging, policy: Policy, seed: int) -> None:
+        self._task = task
+        self._order = task.order(seed)
+        tags = len(task.names)
+        self._learner = TaggerLearner(
+            policy, actions=tags, features=task.rows.width, seed=seed, scale=task.scale
+        )
+        self._played, self._greedy = np.zeros((2, max(1, _STRETCH_CELLS // tags), tags), np.int32)
+        self._replay(np.empty(0, np.int64))  # Compiles, so that no round is charged with that time.
+
+    def play(self, most: int) -> "_Stretch":
+        return self._replay(self._order.take(min(most, len(self._played))))
+
+    def _replay(self, order: Longs) -> "_Stretch":
+        task, count = self._task, len(order)
+        played, greedy, top = self._played[:count], self._greedy[:count], np.empty((count, 2), np.int32)
+        self._learner.replay(task.rows, task.starts, task.tags, order, played, greedy, top)
+        return _Stretch(
+            task.names,
+            task.labels,
+            order,
+            *match(task.starts, task.tags, order, greedy, top[:, 0]),
+            *match(task.starts, task.tags, order, played, top[:, 1]),
+        )
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    names: Sequence[Any]
+    labels: Any
+    order: Longs
+    greedy: Matches
+    greedy_tags: Indices
+    played: Matches
+    played_tags: Indices
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def measures(self) -> Sequence[Any]:
+        true_sizes = self.labels.indptr[self.order + 1] - self.labels.indptr[self.order]
+        tags = len(self.names)
+        return self.greedy.measures(true_sizes, tags) + self.played.measures(true_sizes, tags)
+
+    def actions(self) -> list[Any]:
+        names = map(self.names.__getitem__, self.played_tags.tolist())
+        return [tuple(islice(names, size)) for size in self.played.sizes.tolist()]
+
+    def to_frame(self) -> pl.DataFrame:
+        names, truth = pl.Series(self.names), self.labels[self.order]
+        return pl.DataFrame(
+            {
+                "row": self.order,
+                "action": _lists(names.gather(self.played_tags), self.played.sizes),
+                "reward": self.played.hits,
+                "greedy_action": _lists(names.gather(self.greedy_tags), self.greedy.sizes),
+                "label": _lists(names.gather(truth.indices), np.diff(truth.indptr)),
+            }
+        )
+
+
+def _lists(items: pl.Series, sizes: Indices) -> pl.Series:
+    """The items cut into consecutive lists of these sizes."""
+    owners = pl.DataFrame({"list": np.repeat(np.arange(len(sizes)), sizes), "items": items})
+    lists = pl.DataFrame({"list": np.arange(len(sizes))}).join(
+        owners.group_by("list").agg("items"), on="list", how="left", maintain_order="left"
+    )
+    return lists.select(pl.col("items").fill_null([])).to_series()

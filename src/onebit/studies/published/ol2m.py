@@ -1,0 +1,165 @@
+"""How OL2M's regret and its width grow in 100 dimensions, on a finite set and on the unit ball."""
+
+from collections.abc import Mapping
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from onebit.engine.arrays import Doubles, Longs
+from onebit.envs import Logistic
+from onebit.policies import OL2M
+from onebit.recommender.policies.ellipsoids.ol2m import set_widths
+from onebit.simulation import simulate
+from onebit.simulation.threads import in_threads
+from onebit.studies import drawing, growth
+from onebit.studies.judging import mean, shown
+from onebit.studies.study import Chart, Claim, Context, Findings, Study, Table
+
+THEORETICAL, UNIFORM = "Theoretical width", "Uniform play"
+_FEATURES, _ARMS, _ROUNDS, _POINTS = 100, 1000, 100_000, 40
+_LAZY = 0.1
+_ETAS = (0.1, 0.001)
+_UNPUBLISHED = "The talk's widths, weights and number of rounds are not known."
+
+
+class Curves(NamedTuple):
+    """Each is seeds by checkpoints. The last two are NaN for a policy that has no width."""
+
+    regret: Doubles
+    gamma: Doubles
+    bound: Doubles
+    """Theorem 2's, which is for the theoretical width."""
+
+
+def _world(seed: int, on_ball: bool) -> Logistic:
+    vectors = np.random.default_rng(seed).normal(size=(1 + _ARMS, _FEATURES))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return Logistic(None if on_ball else vectors[1:], vectors[0])
+
+
+def width_and_bound(policy: OL2M, played: Doubles, ends: Longs) -> tuple[Doubles, Doubles]:
+    """Both follow from the points played, through ln det Z."""
+    rule, matrix, log_dets = policy._rule(), np.eye(played.shape[1]), np.empty(len(ends))
+    for at, block in enumerate(np.split(played, ends)[:-1]):
+        matrix += rule.beta / (2 * policy.lam) * block.T @ block
+        log_dets[at] = np.linalg.slogdet(matrix)[1]
+    # The policy's own rule, given each checkpoint as if it were one of its models.
+    model: Any = SimpleNamespace(
+        rule=rule, lam=policy.lam, counts=ends, log_dets=log_dets, gammas=np.empty(len(ends))
+    )
+    set_widths(model)
+    # A lazy policy's stale width costs it this factor.
+    return model.gammas, 4 * np.sqrt((1 + policy.lazy) * model.gammas * ends * log_dets / rule.beta)
+
+
+def _play(world: Logistic, policy: OL2M | str, seed: int, ends: Longs, _: object) -> Doubles:
+    log = simulate(world, policy, seed=seed, rounds=int(ends[-1]), scale=False).to_frame()
+    regret, played = log["regret"].to_numpy()[ends - 1], log["action"].to_numpy()
+    if not isinstance(policy, OL2M):
+        return np.array([regret, *np.full((2, len(ends)), np.nan)])
+    points = played.astype(np.float64) if world.arms is None else world.arms[played]
+    return np.array([regret, *width_and_bound(policy, points, ends)])
+
+
+def _uniform_gap(world: Logistic) -> float:
+    if world.arms is None:
+        return float(np.linalg.norm(world.weights))
+    values = world.arms @ world.weights
+    return float(values.max() - values.mean())
+
+
+def claims(ends: Longs, lanes: Mapping[str, Curves], uniform: Doubles) -> list[Claim]:
+    """`lanes` are those of OL2M, and `uniform` is each seed's regret under uniform play."""
+    regret, gamma, bound = lanes[THEORETICAL]
+    earlier, later = growth.last_gains(ends, gamma)
+    best = min(lanes, key=lambda title: mean(lanes[title].regret[:, -1]))
+    exponent = growth.exponent(ends, lanes[best].regret)
+    return [
+        Claim(
+            "The theoretical width gamma grows as d ln t (Theorem 1).",
+            f"The last two doublings of t add {mean(earlier):,.0f} and {mean(later):,.0f}. "
+            f"It ends at {mean(gamma[:, -1]) / (_FEATURES * np.log(ends[-1])):.1f} d ln t.",
+            growth.like_logarithm(ends, gamma),
+        ),
+        Claim(
+            "With it, regret stays under the bound of Theorem 2.",
+            f"Regret {shown(regret[:, -1], ',.0f')}, against a bound of {mean(bound[:, -1]):,.0f}. "
+            f"Uniform play has {mean(uniform):,.0f}.",
+            bool((regret <= bound).all()),
+        ),
+        Claim(
+            "Regret grows as √T, up to logarithms, within the run.",
+            f"The width with the least regret ({best.lower()}) has the exponent {shown(exponent, '.2f')}; "
+            f"√T ln T has {growth.root_exponent(ends):.2f}.",
+            growth.like_root(ends, lanes[best].regret),
+            _UNPUBLISHED,
+        ),
+    ]
+
+
+def _charts(ends: Longs, lanes: Mapping[str, Curves], uniform: Doubles) -> list[Chart]:
+    regrets, axes = drawing.chart("Regret", "Round", "Regret so far")
+    for position, (title, lane) in enumerate(lanes.items()):
+        drawing.band(axes, ends, lane.regret, title, position)
+    axes.plot(ends, mean(uniform) * ends / ends[-1], "--", color=drawing.INK, linewidth=1, label=UNIFORM)
+    axes.set_ylim(bottom=0)
+    widths, axes = drawing.chart("The theoretical width: ln t would be a straight line", "Round", "Gamma")
+    drawing.band(axes, ends, lanes[THEORETICAL].gamma, THEORETICAL, 0)
+    axes.set_xscale("log")
+    return [regrets, widths]
+
+
+def _table(ends: Longs, lanes: Mapping[str, Curves], uniform: Doubles) -> Table:
+    rows = [
+        [
+            title,
+            shown(lane.regret[:, -1], ",.0f"),
+            shown(growth.exponent(ends, lane.regret), ".2f"),
+            "" if np.isnan(lane.gamma).any() else f"{mean(lane.gamma[:, -1]):,.2f}",
+        ]
+        for title, lane in lanes.items()
+    ]
+    rows.append([UNIFORM, shown(uniform, ",.0f"), "1", ""])
+    return Table("At the last round", ["Policy", "Regret", "Its exponent", "Gamma"], rows)
+
+
+def _run(on_ball: bool, context: Context) -> Findings:
+    rounds = context.size(_ROUNDS, quick=_POINTS)
+    ends = np.linspace(0, rounds, _POINTS + 1).astype(np.int64)[1:]
+    worlds = {seed: _world(seed, on_ball) for seed in context.seeds}
+
+    def lane(policy: OL2M | str) -> Curves:
+        jobs = [partial(_play, world, policy, seed, ends) for seed, world in worlds.items()]
+        return Curves(*np.stack(in_threads(jobs, at_once=len(jobs)), axis=1))
+
+    lazy = _LAZY if on_ball else 0.0
+    lanes = {THEORETICAL: lane(OL2M(width="theoretical", lazy=lazy))}
+    lanes |= {f"Tuned, eta {eta:g}": lane(OL2M(eta=eta, lazy=lazy)) for eta in _ETAS}
+    uniform = rounds * np.array([_uniform_gap(world) for world in worlds.values()])
+    verdicts, notes = claims(ends, lanes, uniform), [growth.LOGARITHM_RULE, growth.ROOT_RULE]
+    if on_ball:
+        notes.append("auto needs a finite set of arms, and cannot play on the unit ball.")
+    else:
+        lanes["auto"] = lane("auto")
+    return Findings(verdicts, _charts(ends, lanes, uniform), [_table(ends, lanes, uniform)], notes)
+
+
+_CHOICES = f"The rest is our choice: random true weights of length 1, norm 1, lam 1, {_ROUNDS:,} rounds"
+FINITE = Study(
+    name="ol2m-arms",
+    source="Zhang, first experiment",
+    title="OL2M on 1,000 arms",
+    settings=f"A logit model, {_FEATURES} features, {_ARMS:,} arms. {_CHOICES}, and random arms of length 1.",
+    run=partial(_run, False),
+    seeds=3,
+)
+BALL = Study(
+    name="ol2m-ball",
+    source="Zhang, second experiment",
+    title="OL2M on the unit ball",
+    settings=f"A logit model, {_FEATURES} features. {_CHOICES}, and lazy={_LAZY}, as a choice costs d³.",
+    run=partial(_run, True),
+    seeds=3,
+)

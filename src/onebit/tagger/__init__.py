@@ -1,0 +1,1 @@
+"""The Tagger: several actions are right."""

@@ -1,0 +1,1 @@
+from policies.conftest import any_policy, spec, trained  # noqa: F401

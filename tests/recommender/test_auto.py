@@ -1,0 +1,189 @@
+"""The parts of the Recommender's `auto` against brute force, and what the whole learns."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.optimize import brentq
+from scipy.special import expit
+
+import onebit
+from onebit.engine.rows import Row
+from onebit.recommender.auto import exploration, hierarchy, interactions
+from onebit.recommender.auto import model as fields
+from onebit.recommender.auto.logistic import most_likely
+
+
+def play(agent, rounds, chance, context=lambda generator: None, seed=0):
+    """The mean chance of a yes over the last quarter."""
+    generator, chances = np.random.default_rng(seed), []
+    for _ in range(rounds):
+        given = context(generator)
+        decision = agent.choose(given)
+        chances.append(chance(given, decision.action))
+        agent.learn(decision, bool(generator.random() < chances[-1]))
+    return np.mean(chances[-rounds // 4 :])
+
+
+@pytest.mark.parametrize(
+    ("mean", "variance", "pulls", "yeses"),
+    [(0, 1, 1, 1), (-5, 50, 1, 1), (3, 9, 1e6, 0), (0, 0.1, 2000, 10), (8, 1e4, 1, 0), (1, 2, 0, 0)],
+)
+def test_the_mode_is_where_the_slope_vanishes(mean, variance, pulls, yeses):
+    root = brentq(lambda x: yeses - pulls * expit(x) - (x - mean) / variance, -40, 40)
+    assert most_likely(mean, variance, pulls, yeses, mean) == pytest.approx(root, abs=1e-4)
+
+
+@pytest.mark.parametrize("actions", [2, 5, 300])
+def test_probabilities_are_the_tails_at_the_bar(actions):
+    generator = np.random.default_rng(actions)
+    scores, sharpness = generator.normal(size=actions + 1), np.exp(generator.normal(size=actions + 1))
+    scores[0], probabilities = -np.inf, np.empty(actions + 1)
+
+    def tails(bar):
+        z = (bar - scores[1:]) * sharpness[1:]
+        return np.exp(-z * z / 2 - exploration.HASTE * z)
+
+    exploration.share_by_tails(scores, sharpness.astype(np.float32), 0.01, probabilities)
+    bar = brentq(lambda bar: tails(bar).sum() - 1, scores.max(), 1000)
+    assert probabilities[1:] == pytest.approx(0.99 * tails(bar) + 0.01 / actions, abs=0.02)
+    assert probabilities[0] == 0
+    assert probabilities[1:].min() >= 0.01 / actions
+    assert probabilities.sum() == pytest.approx(1, abs=1e-12)
+
+
+@pytest.mark.parametrize(("width", "half_life"), [(0, None), (3, None), (3, 50)])
+def test_appeal_is_the_joint_posterior_of_the_sites(width, half_life):
+    features = np.random.default_rng(0).normal(size=(7, width))
+    agent = onebit.Recommender(dict(enumerate(features)) if width else range(7), seed=0, half_life=half_life)
+    play(agent, 333, lambda _, action: 0.2 + 0.05 * action)
+    model = agent._learner.model
+    design = np.column_stack([np.ones(7), model.traits, np.eye(7)])
+    prior = [hierarchy.INTERCEPT_VARIANCE]
+    prior += [model.totals[fields.WEIGHT_VARIANCE]] * model.traits.shape[1]
+    prior += [model.totals[fields.DEPARTURE_VARIANCE]] * 7
+    precision = np.diag(1 / np.array(prior)) + design.T * model.records[fields.CURVATURE] @ design
+    covariance = design @ np.linalg.solve(precision, design.T)
+    means, own, shared = np.transpose(
+        [hierarchy.appeal(model, k, model.records[fields.EXPECTED, k]) for k in range(7)]
+    )
+    assert means == pytest.approx(covariance @ model.records[fields.SHIFT], abs=1e-6)
+    assert own + shared == pytest.approx(np.diag(covariance), abs=1e-6)
+    # The sites in turn put that mean at the mode of the true posterior.
+    slopes = model.records[fields.YESES] - model.records[fields.PULLS] * expit(means)
+    assert means == pytest.approx(design * prior @ design.T @ slopes, abs=0.05)
+
+
+def test_a_diagonal_step_keeps_the_marginals_of_a_full_kalman_step():
+    generator = np.random.default_rng(0)
+    table, values, coefficients = (
+        generator.random((3, 2, 5)),
+        generator.normal(size=2),
+        generator.normal(size=3),
+    )
+    term = interactions.Term(table, Row(np.array([0, 2]), values), 2, coefficients, prior=1.5, unit=3.0)
+
+    def moments():
+        shifts, curvatures = table[[0, 2], 0, 2:].ravel(), table[[0, 2], 1, 2:].ravel()
+        return shifts / (1.5 + curvatures), 3.0 / (1.5 + curvatures)
+
+    x, (weights, variances) = np.outer(values, coefficients).ravel(), moments()
+    mean, variance, derivative = interactions.assess(term)
+    assert (mean, variance) == pytest.approx((x @ weights, x * x @ variances))
+    wider = interactions.assess(term._replace(prior=1.5 * np.exp(-1e-6)))[0]
+    assert derivative == pytest.approx((wider - mean) / 1e-6, rel=1e-4)
+    columns = np.zeros((2, 5))
+    interactions.add_columns(term, 2.0, *columns)
+    assert (columns[0, 2:] @ coefficients, columns[1, 2:] @ coefficients**2) == pytest.approx(
+        (2 * mean, variance)
+    )
+    interactions.absorb(term, 0.3, 0.2, variance)
+    assert moments()[0] == pytest.approx(weights + 0.3 * variances * x)
+    assert moments()[1] == pytest.approx(
+        np.diag(np.linalg.inv(np.diag(1 / variances) + 0.2 * np.outer(x, x)))
+    )
+
+
+def test_it_finds_a_yes_that_comes_once_in_200():
+    agent = onebit.Recommender(range(3), seed=0)
+    assert play(agent, 20_000, lambda _, action: 0.005 if action == 1 else 0.0005) > 0.0045
+
+
+def test_it_learns_from_text():
+    words = ["refund invoice", "crash error", "price quote"]
+
+    def text(generator):
+        return f"{words[generator.integers(3)]} ticket{generator.integers(500)}"
+
+    agent = onebit.Recommender(words, seed=0)
+    assert play(agent, 600, lambda given, action: 0.8 if action in given else 0.1, text) > 0.75
+
+
+def test_a_new_item_starts_from_what_its_kind_taught_about_each_user():
+    agent = onebit.Recommender({f"{kind}{n}": [kind] for kind in "ab" for n in range(10)}, seed=0)
+    play(
+        agent,
+        600,
+        lambda user, item: 0.8 if item[0] == user else 0.2,
+        lambda generator: "ab"[generator.integers(2)],
+    )
+    for kind in "ab":
+        agent.add_action(f"new {kind}", [kind])
+    assert [agent.predict(user, allowed=["new a", "new b"]) for user in "ab"] == ["new a", "new b"]
+
+
+def test_an_item_can_depart_from_its_features():
+    agents = [onebit.Recommender({n: {"size": n} for n in range(8)}, seed=seed) for seed in range(7)]
+    earned = [
+        play(agent, 3000, lambda _, item: 0.8 if item == 2 else 0.2 + 0.04 * item, seed=seed)
+        for seed, agent in enumerate(agents)
+    ]
+    assert np.median(earned) > 0.75
+
+
+def test_features_beyond_the_covariance_block_are_learned():
+    features = np.zeros((40, fields.BLOCK + 10))
+    features[::2, -1] = 1
+    agent = onebit.Recommender(dict(enumerate(features[:38])), seed=0)
+    play(agent, 300, lambda _, item: 0.2 if item % 2 else 0.8)
+    for item in 39, 38:
+        agent.add_action(item, features[item])
+    assert agent.predict(allowed=[39, 38]) == 38
+
+
+@pytest.mark.parametrize("users", ["", "ab"])
+def test_a_half_life_recovers_from_a_change(users):
+    def after_the_change(half_life):
+        agent = onebit.Recommender(["a", "b"], seed=0, half_life=half_life)
+        context = (lambda generator: users[generator.integers(2)]) if users else (lambda _: None)
+        play(agent, 4000, lambda user, item: 0.8 if item == (user or "a") else 0.4, context)
+        return play(agent, 600, lambda user, item: 0.3 if item == (user or "a") else 0.7, context)
+
+    assert after_the_change(100) > 0.6 > after_the_change(None)
+
+
+def test_it_learns_from_wide_sparse_rows():
+    def row(generator):
+        columns = [generator.integers(3), *(3 + generator.choice(46_997, 5, replace=False))]
+        return sparse.csr_array((np.ones(6), ([0] * 6, columns)), shape=(1, 47_000))
+
+    agent = onebit.Recommender(range(3), seed=0)
+    assert play(agent, 600, lambda given, action: 0.8 if action == given.indices.min() else 0.1, row) > 0.7
+
+
+def test_the_shortest_half_life_keeps_the_model_finite():
+    agent = onebit.Recommender({n: {"size": 1e30**n} for n in range(4)}, seed=0, half_life=1)
+    play(agent, 2500, lambda _, item: item == 0, lambda generator: generator.normal(size=3))
+    assert all(np.isfinite(array).all() for array in agent._learner.lasting_state().values())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_newcomer_far_better_than_its_features_suggest_is_found(seed):
+    agent = onebit.Recommender({"a": ["hats"], "b": ["shoes"], "c": ["shoes"]}, seed=seed)
+    rates, random, played = {"a": 0.5, "b": 0.1, "c": 0.1, "new": 0.9}, np.random.default_rng(seed), []
+    for number in range(8000):
+        if number == 5000:
+            agent.add_action("new", ["shoes"])
+        decision = agent.choose()
+        agent.learn(decision, random.random() < rates[decision.action])
+        played.append(decision.action)
+    assert played[-500:].count("new") > 400
