@@ -9,7 +9,7 @@ from vowpalwabbit import Workspace
 
 import onebit
 
-ITEMS, FEATURES, CONTEXT, LESSONS, ROUNDS = 10_000, 32, 8, 20, 20
+ITEMS, FEATURES, CONTEXT, UPDATES, ROUNDS = 10_000, 32, 8, 20, 20
 
 
 def ours(items: np.ndarray, contexts: list) -> Timed:
@@ -20,7 +20,7 @@ def ours(items: np.ndarray, contexts: list) -> Timed:
         decision = agent.choose(context)
         seconds.append(time.perf_counter() - started)
         agent.learn(decision.id, bool(items[decision.action, 0] > 0))
-    return Timed(sum(seconds[LESSONS:]), 0.0)
+    return Timed(sum(seconds[UPDATES:]), 0.0)
 
 
 def theirs(items: np.ndarray, contexts: list) -> Timed:
@@ -39,7 +39,7 @@ def theirs(items: np.ndarray, contexts: list) -> Timed:
             actions[action].set_label_string(f"0:{-int(items[action, 0] > 0)}:{probabilities[action]}")
             workspace.learn(shared + actions)
             actions[action] = workspace.example(lines[action])  # Without the label.
-    return Timed(sum(seconds[LESSONS:]), 0.0)
+    return Timed(sum(seconds[UPDATES:]), 0.0)
 
 
 def _text(values: np.ndarray) -> str:
@@ -56,5 +56,5 @@ if __name__ == "__main__":
     print(__doc__)
     generator = np.random.default_rng(0)
     items = generator.normal(size=(ITEMS, FEATURES))
-    race("No context", items, [None] * (LESSONS + ROUNDS))
-    race(f"A context of {CONTEXT} numbers", items, list(generator.normal(size=(LESSONS + ROUNDS, CONTEXT))))
+    race("No context", items, [None] * (UPDATES + ROUNDS))
+    race(f"A context of {CONTEXT} numbers", items, list(generator.normal(size=(UPDATES + ROUNDS, CONTEXT))))

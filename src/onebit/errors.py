@@ -1,8 +1,10 @@
 """The errors that onebit raises, and the wording that they share."""
 
 import difflib
+import math
 import reprlib
 from collections.abc import Iterable
+from numbers import Integral
 
 
 class Error(Exception):
@@ -28,6 +30,18 @@ _short.maxstring = _short.maxother = 80
 def quote(value: object) -> str:
     """A user's value as it appears in a message: its repr, cut short if long."""
     return _short.repr(value)
+
+
+def whole_number(value: object, name: str, least: int = 1, most: int | None = None) -> int:
+    """An argument that must be one, from `least` to `most`."""
+    if (
+        isinstance(value, Integral)
+        and not isinstance(value, bool)
+        and least <= int(value) <= (most or math.inf)
+    ):
+        return int(value)
+    allowed = f", {least} or more" if most is None else f" from {least} to {most:,}"
+    raise InputError(f"{name} must be a whole number{allowed}, not {quote(value)}.")
 
 
 def suggest(name: object, known: Iterable[object]) -> str:

@@ -86,9 +86,9 @@ def test_a_full_model_refuses_to_learn_and_goes_on_choosing():
     agent = pickle.loads(pickle.dumps(agent))
     decision = agent.choose(contexts[0])
     before = scores(agent, contexts[:5])
-    for lesson in (lambda: agent.learn(decision, False), lambda: agent.teach(contexts[0], 1)):
+    for update in (lambda: agent.learn(decision, False), lambda: agent.teach(contexts[0], 1)):
         with pytest.raises(onebit.InputError, match="budget"):
-            lesson()
+            update()
     assert np.array_equal(scores(agent, contexts[:5]), before)
 
 

@@ -11,7 +11,7 @@ from onebit.evaluation.weights import Weights
 
 def wealth(weights, rewards, own, heaviest, mean):
     """The mixture's wealth against a mean, and the least factor that any possible row could have brought."""
-    logs, least = np.log(betting._PURSES / betting._PURSES.sum()), 1.0
+    logs, least = np.log(betting._STAKE_WEIGHTS / betting._STAKE_WEIGHTS.sum()), 1.0
     plain, start, total = (weights - own) * rewards, 0, 0.0
     while start < len(weights):
         stop, excess = min(start + max(min(start, 16), 1), len(weights)), weights[:start] - 1

@@ -131,4 +131,4 @@ def test_a_size_that_would_overflow_the_weights_is_refused(spec):
 
 def test_minus_zero_is_spelt_as_zero():
     """A sweep finds its runs both by policy and by spec, and the two must agree."""
-    assert "epsilon=0," in resolve("bpa:epsilon=-0", "classifier")._spec(with_defaults=True)
+    assert "epsilon=0," in resolve("bpa:epsilon=-0", "classifier").spec(with_defaults=True)

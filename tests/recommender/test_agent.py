@@ -186,7 +186,7 @@ def test_a_feedback_counts_half_after_a_half_life():
     [
         ("pending.action", lambda array: array + 4),
         ("pending.offered", lambda array: array * 0),
-        ("desk.items", lambda array: array[:, 1:].copy()),
+        ("workspace.items", lambda array: array[:, 1:].copy()),
         ("items.spreads", lambda array: array[1:]),
         ("items.raw", lambda array: array[1:]),
     ],

@@ -41,7 +41,7 @@ def test_probabilities_are_the_tails_at_the_bar(actions):
 
     def tails(bar):
         z = (bar - scores[1:]) * sharpness[1:]
-        return np.exp(-z * z / 2 - exploration.HASTE * z)
+        return np.exp(-z * z / 2 - exploration.TAIL_DECAY * z)
 
     exploration.share_by_tails(scores, sharpness.astype(np.float32), 0.01, probabilities)
     bar = brentq(lambda bar: tails(bar).sum() - 1, scores.max(), 1000)

@@ -88,7 +88,7 @@ def test_requests_that_race_on_two_servers_are_each_learned_once(start):
     )
     assert [type(reply) for reply in replies].count(Conflict) == replies.count(None) == 100
     assert first.model("x") == servers[1].model("x")
-    assert restore(first.model("x"), "x")._learner.lessons == first.status("x")["decisions"] == 100
+    assert restore(first.model("x"), "x")._learner.updates == first.status("x")["decisions"] == 100
 
 
 def test_a_restart_replays_only_what_came_after_the_snapshot(start, monkeypatch):

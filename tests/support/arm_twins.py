@@ -26,7 +26,7 @@ class Twin:
         vars(self).update(parameters)
         self.keep = 0.5 ** (1 / half_life) if half_life else 1.0
         self.heard = {arm: [] for arm in arms}
-        self.added, self.round, self.lessons = set(), 0, 0
+        self.added, self.round, self.updates = set(), 0, 0
 
     def add(self, arm):
         self.heard[arm] = []
@@ -36,15 +36,15 @@ class Twin:
         del self.heard[arm]
 
     def learn(self, arm, reward, chance, offered):
-        self.lessons += 1
-        self.heard[arm].append((self.lessons, reward))
+        self.updates += 1
+        self.heard[arm].append((self.updates, reward))
         self.added.discard(arm)
 
     def pulls(self, arm):
-        return sum(self.keep ** (self.lessons - when) for when, _ in self.heard[arm])
+        return sum(self.keep ** (self.updates - when) for when, _ in self.heard[arm])
 
     def total(self, arm):
-        return sum(reward * self.keep ** (self.lessons - when) for when, reward in self.heard[arm])
+        return sum(reward * self.keep ** (self.updates - when) for when, reward in self.heard[arm])
 
     def value(self, arm):
         return self.total(arm) / self.pulls(arm) if self.heard[arm] else 0.0

@@ -9,8 +9,8 @@ from onebit.recommender.rounds import Sampler
 
 POLICIES = [policy for policy in catalogue() if policy.job == "recommender"]
 NAMES = [policy.name for policy in POLICIES]
-FORGETFUL = [name for name in NAMES if resolve(name, "recommender")._recipe().forget]
-SAMPLERS = [name for name in NAMES if isinstance(resolve(name, "recommender")._recipe().explore, Sampler)]
+FORGETFUL = [name for name in NAMES if resolve(name, "recommender").recipe().forget]
+SAMPLERS = [name for name in NAMES if isinstance(resolve(name, "recommender").recipe().explore, Sampler)]
 FEATURED = ["auto", "linucb", "oful", "ol2m"]
 """Those that learn from features, and explore little enough for a short test to show it."""
 
@@ -49,10 +49,10 @@ def scores(agent, context=None):
 def redrawn(agent, call, times):
     """The results of `call`, each from the agent's present state but for its random numbers."""
     state = agent._learner.state
-    before = {name: array.copy() for name, array in state.items() if name != "desk.generator"}
+    before = {name: array.copy() for name, array in state.items() if name != "workspace.generator"}
     results = []
     for _ in range(times):
-        state["desk.generator"] += np.uint64(1)
+        state["workspace.generator"] += np.uint64(1)
         results.append(call())
         assert agent._learner.state is state, "The model grew."
         for name, array in before.items():

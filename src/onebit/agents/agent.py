@@ -387,7 +387,7 @@ class Agent(ABC):
             "kind": self.kind,
             "actions": self._actions.to_json(),
             # With its defaults, which a later version may change.
-            "policy": self.policy._spec(with_defaults=True),
+            "policy": self.policy.spec(with_defaults=True),
             "seeded": self._seeded,
             "lineage": self._lineage,
             "counts": asdict(self._counts),

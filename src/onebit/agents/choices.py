@@ -19,10 +19,10 @@ class Choice:
     indices: Indices
     values: Singles
     number: int
-    lessons: int
+    updates: int
     """How many updates the model had had."""
 
-    _PLAIN: ClassVar[dict[str, type]] = {"number": np.int64, "lessons": np.int64}
+    _PLAIN: ClassVar[dict[str, type]] = {"number": np.int64, "updates": np.int64}
     _RAGGED: ClassVar[dict[str, type]] = {"indices": np.int32, "values": np.float32}
 
     def nbytes(self) -> int:

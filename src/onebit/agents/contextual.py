@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from numbers import Integral
 from typing import Any, Generic, NoReturn, Self, TypeVar, cast
 
 import numpy as np
@@ -24,7 +23,7 @@ from onebit.engine.logged import LEAST_SHARE
 from onebit.engine.policy import Policy
 from onebit.engine.registry import resolve
 from onebit.engine.rows import PackedRawRow
-from onebit.errors import InputError, quote
+from onebit.errors import InputError, quote, whole_number
 from onebit.logs.writer import Record
 
 JobLearner = TypeVar("JobLearner", bound=Learner)
@@ -76,8 +75,7 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
 
         A part's push is what the score loses when that part is missing, so this costs one `predict` a part.
         """
-        if isinstance(top, bool) or not isinstance(top, Integral) or top < 0:
-            raise InputError(f"top must be a whole number, 0 or more, not {quote(top)}.")
+        top = whole_number(top, "top", 0)
         parsed = parse(context)
         with self._lock:
             self._expire_overdue()
@@ -204,7 +202,7 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
 
     def _snapshot(self) -> Snapshot:
         learner, (encoder, arrays) = self._learner, self._encoder.snapshot("encoder.")
-        description = {"scale": learner.scale, "lessons": learner.lessons, "features": learner.features}
+        description = {"scale": learner.scale, "updates": learner.updates, "features": learner.features}
         return Snapshot(description | {"encoder": encoder}, arrays | learner.lasting_state())
 
     @classmethod
@@ -231,5 +229,5 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         )
         agent._actions, agent._encoder = actions, Encoder.from_snapshot(saved["encoder"], arrays, "encoder.")
         agent._learner.restore(max(saved["features"], len(agent._encoder)), arrays)
-        agent._learner.lessons = int(saved["lessons"])
+        agent._learner.updates = int(saved["updates"])
         return agent

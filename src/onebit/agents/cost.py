@@ -34,8 +34,8 @@ def contextual_steps(policy: Policy, actions: int, features: int, picks: int) ->
     total = float(_STEPS_A_DRAW * picks * actions * getattr(policy, "samples", 0))
     if discount := getattr(policy, "discount", 0):  # Every action's index may be due at once.
         total += actions * _STEPS_A_STATE / (1 - discount) ** 1.5
-    setting = getattr(policy, "_setting", None)
-    if setting is not None and "inverses" in policy._layout():
+    setting = getattr(policy, "conditions", None)
+    if setting is not None and "inverses" in policy.layout():
         side = (features + 1) * max(setting.item_features, 1)
         items = actions * setting.item_features**2  # Once at the start, and again for each pick.
         total += items + picks * (side**2 + items) / _NUMBERS_A_STEP

@@ -37,9 +37,9 @@ from onebit.limits import MAX_FEATURES, MAX_MODEL_BYTES
 class Learner(ABC):
     """Actions are numbered from 0. Compiled code checks no bounds: rows must fit in `features`."""
 
-    _Desk: ClassVar[Any]
+    _Workspace: ClassVar[Any]
     """The named tuple that the job's round works with. It begins with the arrays below."""
-    _desk_layout: ClassVar[Mapping[str, Array]] = {
+    _workspace_layout: ClassVar[Mapping[str, Array]] = {
         "generator": Array((2,), np.uint64),
         "rounds": Array((1,), np.int64),
         "scores": Array((ACTIONS,), scratch=True),
@@ -55,10 +55,10 @@ class Learner(ABC):
         self.policy = cast(RowPolicy, policy)
         self.scale = bool(scale)
         self.layout = self._layout(policy)
-        self._steps = self._steps_for(self.policy._recipe(), scaling.SCALING)
-        self._storage: Storage | None = self.policy._recipe().storage
-        self.state: State = {"desk.generator": new_generator(seed)}
-        self.lessons = 0
+        self._steps = self._steps_for(self.policy.recipe(), scaling.SCALING)
+        self._storage: Storage | None = self.policy.recipe().storage
+        self.state: State = {"workspace.generator": new_generator(seed)}
+        self.updates = 0
         """How many times `learn` or `teach` has changed the model."""
         self.check_size(policy, actions, features)
         self._allocate(self._size(policy, features + scaling.EXTRA_FEATURES, actions), self.state)
@@ -70,7 +70,7 @@ class Learner(ABC):
 
     @classmethod
     def _layout(cls, policy: Policy) -> Layout:
-        parts = {"policy": policy._layout(), "scaler": scaling.LAYOUT, "desk": cls._desk_layout}
+        parts = {"policy": policy.layout(), "scaler": scaling.LAYOUT, "workspace": cls._workspace_layout}
         return {f"{part}.{name}": array for part, layout in parts.items() for name, array in layout.items()}
 
     @classmethod
@@ -94,7 +94,7 @@ class Learner(ABC):
             raise InputError(
                 f"{policy} would need {needed / 2**30:,.1f} GiB for {features:,} features and {actions:,} "
                 f"actions{described}, and the limit is {MAX_MODEL_BYTES // 2**30} GiB. "
-                f"{policy._when_too_large()}"
+                f"{policy.advice_when_too_large()}"
             )
 
     def room_for_names(self, actions: int) -> int:
@@ -123,17 +123,17 @@ class Learner(ABC):
 
     def ensure_room(self) -> None:
         """Call it before `learn`."""
-        if self.lessons > self._room_until:
+        if self.updates > self._room_until:
             self.make_room()
 
     def make_room(self) -> None:
-        """Let the next lesson store all that it may, or refuse with nothing changed."""
+        """Let the next update store all that it may, or refuse with nothing changed."""
         if self._storage:
             points, entries = self._used()
             if points > self._full_at[0] or entries > self._full_at[1]:
                 self.resize(self.actions, self.features)
-            room = zip(self._full_at, self._used(), self._lesson_size(self.size.features), strict=True)
-            self._room_until = self.lessons + min((full - used) // step for full, used, step in room)
+            room = zip(self._full_at, self._used(), self._update_size(self.size.features), strict=True)
+            self._room_until = self.updates + min((full - used) // step for full, used, step in room)
 
     def _used(self) -> tuple[int, int]:
         points, entries = self._storage.used(self.model) if self._storage else (0, 0)
@@ -144,13 +144,13 @@ class Learner(ABC):
             self.layout, self._size(self.policy, self.size.features, self.actions, *self._used()), self.state
         )
 
-    def _lesson_size(self, features: int) -> tuple[int, int]:
-        points = self._storage.points_per_lesson if self._storage else 0
+    def _update_size(self, features: int) -> tuple[int, int]:
+        points = self._storage.points_per_update if self._storage else 0
         return points, points * features
 
     def _roomy_size(self, actions: int, features: int) -> Size:
-        """Room for the next lesson, and for as much again as is stored, or what part of that fits."""
-        (points, entries), (more_points, more_entries) = self._used(), self._lesson_size(features)
+        """Room for the next update, and for as much again as is stored, or what part of that fits."""
+        (points, entries), (more_points, more_entries) = self._used(), self._update_size(features)
         for halvings in range(max(points, entries).bit_length() + 1):
             size = self._size(
                 self.policy,
@@ -163,24 +163,24 @@ class Learner(ABC):
                 return size
         raise InputError(
             f"{self.policy} has stored {points:,} points, and more would take it past the limit of "
-            f"{MAX_MODEL_BYTES // 2**30} GiB. {self.policy._when_too_large()}"
+            f"{MAX_MODEL_BYTES // 2**30} GiB. {self.policy.advice_when_too_large()}"
         )
 
     def _allocate(self, size: Size, known: State) -> None:
         self.state = allocate(self.layout, size, known)
         self.size, self.actions, self.features = size, size.actions, size.features - scaling.EXTRA_FEATURES
         self._room_until = -1 if self._storage else sys.maxsize
-        """The last lesson that is sure to find room."""
-        more_points, more_entries = self._lesson_size(size.features)
+        """The last update that is sure to find room."""
+        more_points, more_entries = self._update_size(size.features)
         self._full_at: tuple[int, int] = size.points - more_points, size.entries - more_entries
-        constants = vars(self.policy) | self.policy._constants()
-        self._model = self._pack("policy", self.policy._recipe().model, constants)
-        self.model: Any = self.policy._recipe().model(*self._model)
+        constants = vars(self.policy) | self.policy.constants()
+        self._model = self._pack("policy", self.policy.recipe().model, constants)
+        self.model: Any = self.policy.recipe().model(*self._model)
         self._scaler = self._pack(
-            "scaler", scaling.Scaler, {"enabled": self.scale, "unit_rows": self.policy._unit_rows}
+            "scaler", scaling.Scaler, {"enabled": self.scale, "unit_rows": self.policy.unit_rows}
         )
-        self._desk = self._pack("desk", self._Desk, {})
-        self.generator, self._rounds, self.scores, self.probabilities = self._desk[:4]
+        self._workspace = self._pack("workspace", self._Workspace, {})
+        self.generator, self._rounds, self.scores, self.probabilities = self._workspace[:4]
         self._row = self.state["scaler.row_indices"], self.state["scaler.row_values"]
 
     def _pack(self, part: str, fields: Any, constants: dict[str, Any]) -> Packed:
@@ -189,7 +189,7 @@ class Learner(ABC):
     def reset_action(self, action: int) -> None:
         for name, array in self.layout.items():
             array.reset_action(self.state[name], action)
-        self.policy._forget_action(self.model, action)
+        self.policy.forget_action(self.model, action)
 
     def lasting_state(self) -> State:
         return {name: array for name, array in self._in_use().items() if not self.layout[name].scratch}
@@ -211,7 +211,7 @@ class Learner(ABC):
         if self._used() != stored:
             raise ValueError("the count of stored points is wrong")
         scaling.check(scaling.Scaler(*self._scaler))
-        self.policy._check_model(self.model)
+        self.policy.check_model(self.model)
 
     @property
     def first_column(self) -> int:
@@ -224,12 +224,12 @@ class Learner(ABC):
 
     def assess(self, raw: PackedRawRow, allowed: Flags) -> None:
         """Fill in `scores` and `probabilities` as `choose` would, and change nothing else."""
-        self._steps.assess(self._model, self._scaler, self._desk, raw, allowed)
+        self._steps.assess(self._model, self._scaler, self._workspace, raw, allowed)
 
     def teach(self, raw: PackedRawRow, allowed: Flags, answer: int | Flags) -> None:
         self.make_room()
-        self.lessons += 1
-        self._steps.teach(self._model, self._scaler, self._desk, raw, allowed, answer)
+        self.updates += 1
+        self._steps.teach(self._model, self._scaler, self._workspace, raw, allowed, answer)
 
     def _padded(self, scores: Singles) -> Singles:
         """The scores of an earlier choice. Actions added since were not on offer."""
@@ -243,7 +243,14 @@ class Learner(ABC):
         while True:  # Even with no rows, which compiles the loop.
             rest = [each[done:] for each in (order, *records)]
             done += self._steps.replay(
-                self._model, self._scaler, self._desk, tuple(rows), allowed, *answers, *rest, self._full_at
+                self._model,
+                self._scaler,
+                self._workspace,
+                tuple(rows),
+                allowed,
+                *answers,
+                *rest,
+                self._full_at,
             )
             self._room_until = -1 if self._storage else sys.maxsize
             if done == len(order):
@@ -251,9 +258,11 @@ class Learner(ABC):
             self.make_room()
 
     def _follow(self, along: logged.Pass, stretch: logged.Stretch, first: int, end: int) -> None:
-        self.lessons += int(np.count_nonzero(stretch.taught[first:end] >= 0))
+        self.updates += int(np.count_nonzero(stretch.taught[first:end] >= 0))
         while True:
-            first = along(self._model, self._scaler, self._desk, tuple(stretch), first, end, self._full_at)
+            first = along(
+                self._model, self._scaler, self._workspace, tuple(stretch), first, end, self._full_at
+            )
             self._room_until = -1 if self._storage else sys.maxsize
             if first == end:
                 return

@@ -19,6 +19,13 @@ _MIXTURES_1 = {
     "tagger": ((0.4, 0.4, 1.5, 2.0, 0.75, 0.0), (0.1, 0.1, 2.5, 3.0, 0.1, 0.1), (3.0, 6.5)),
 }
 _TASTE_VARIANCES_1 = (1.0, 0.5, 2.0, 1.0)
+_RENAMED_1 = {
+    "desk.edition": "workspace.items_version",
+    "early.pending.lessons": "early.pending.updates",
+    "pending.lessons": "pending.updates",
+    "policy.dials": "policy.hyperparameters",
+    "policy.dial_covariances": "policy.hyperparameter_covariances",
+}
 
 
 def from_format_1(description: dict[str, Any], arrays: State) -> None:
@@ -32,6 +39,10 @@ def from_format_1(description: dict[str, Any], arrays: State) -> None:
         arrays["scaler.runs"] = np.zeros((len(arrays["scaler.columns"]), 8))
     if items := description.get("items"):
         items["encoder"] = _encoder(items.pop("columns"), arrays, "items.encoder.", "")
+    for name in list(arrays):
+        arrays[_RENAMED_1.get(name, name.replace("desk.", "workspace."))] = arrays.pop(name)
+    if "lessons" in description:
+        description["updates"] = description.pop("lessons")
 
 
 def _decisions(description: dict[str, Any], arrays: State) -> None:

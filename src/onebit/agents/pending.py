@@ -2,11 +2,11 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from numbers import Integral, Real
+from numbers import Real
 from time import monotonic
 from typing import Any, Generic, Protocol, TypeVar
 
-from onebit.errors import InputError, UnknownDecision, quote
+from onebit.errors import InputError, UnknownDecision, quote, whole_number
 from onebit.limits import MAX_PENDING_BYTES
 
 Clock = Callable[[], float]
@@ -27,9 +27,7 @@ class Pending(Generic[Choice]):
     """Choices by id, oldest first. Times are whole milliseconds, which a file keeps exactly."""
 
     def __init__(self, limit: int, wait_seconds: float | None) -> None:
-        if isinstance(limit, bool) or not isinstance(limit, Integral) or limit < 1:
-            raise InputError(f"max_pending must be a whole number, 1 or more, not {quote(limit)}.")
-        self.limit: int = int(limit)
+        self.limit: int = whole_number(limit, "max_pending")
         self.most_bytes: int = MAX_PENDING_BYTES
         self.choices: OrderedDict[str, Choice] = OrderedDict()
         self.timed_out: OrderedDict[str, None] = OrderedDict()

@@ -31,31 +31,31 @@ class ActionChoice(ScoredChoice):
 
 
 class ClassifierLearner(Learner):
-    _Desk = rounds.Desk
+    _Workspace = rounds.Workspace
     _steps_for = staticmethod(rounds.steps_for)
 
     def follow(self, stretch: logged.Stretch, first: int, end: int) -> None:
         """Go through some rows of a log."""
-        self._follow(rounds.classifier_pass(self.policy._recipe(), scaling.SCALING), stretch, first, end)
+        self._follow(rounds.classifier_pass(self.policy.recipe(), scaling.SCALING), stretch, first, end)
 
     def choose(self, raw: PackedRawRow, allowed: Flags) -> ActionChoice:
         length, action, probability, number = self._steps.choose(
-            self._model, self._scaler, self._desk, raw, allowed
+            self._model, self._scaler, self._workspace, raw, allowed
         )
         indices, values = self._row
         return ActionChoice(
             indices[:length].copy(),
             values[:length].copy(),
             number,
-            self.lessons,
+            self.updates,
             self.scores.copy(),
             action,
             probability,
         )
 
     def learn(self, choice: ActionChoice, right: bool) -> None:
-        scores, late = choice.scores, choice.lessons != self.lessons
-        self.lessons += 1
+        scores, late = choice.scores, choice.updates != self.updates
+        self.updates += 1
         if len(scores) < self.actions:
             scores = self._padded(scores)
         self._steps.learn(

@@ -61,7 +61,7 @@ class Recipe(NamedTuple):
     """None for a model that does not grow as it learns."""
 
 
-class Desk(NamedTuple):
+class Workspace(NamedTuple):
     """What a round works with besides the model and the scaler."""
 
     generator: Generator
@@ -114,32 +114,34 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
         forbid_others(allowed, scores)
 
     @kernel
-    def play_row(model: Any, desk: Desk, row: Row, allowed: Flags) -> Play:
-        score_allowed(model, row, allowed, desk.scores)
-        desk.rounds[0] += 1
-        explore(model, desk.rounds[0], desk.scores, desk.probabilities)
-        start_draws(desk.generator, desk.rounds[0], desk.draws)
-        action = sample(desk.probabilities, desk.draws)
-        return Play(action, desk.probabilities[action], desk.scores, False)
+    def play_row(model: Any, workspace: Workspace, row: Row, allowed: Flags) -> Play:
+        score_allowed(model, row, allowed, workspace.scores)
+        workspace.rounds[0] += 1
+        explore(model, workspace.rounds[0], workspace.scores, workspace.probabilities)
+        start_draws(workspace.generator, workspace.rounds[0], workspace.draws)
+        action = sample(workspace.probabilities, workspace.draws)
+        return Play(action, workspace.probabilities[action], workspace.scores, False)
 
     @kernel
-    def teach_raw(model: Any, scaler: Any, desk: Desk, raw: RawRow, allowed: Flags, answer: int) -> None:
+    def teach_raw(
+        model: Any, scaler: Any, workspace: Workspace, raw: RawRow, allowed: Flags, answer: int
+    ) -> None:
         row = prepare(scaler, raw, True)
-        score_allowed(model, row, allowed, desk.scores)
-        teach(model, row, answer, desk.scores, desk.generator)
+        score_allowed(model, row, allowed, workspace.scores)
+        teach(model, row, answer, workspace.scores, workspace.generator)
 
     @step
     def choose_step(
-        model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags
+        model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags
     ) -> tuple[int, int, float, int]:
         row = prepare(Scaler(*scaler), RawRow(*raw), True)
-        at = Desk(*desk)
+        at = Workspace(*workspace)
         play = play_row(Model(*model), at, row, allowed)
         return len(row.indices), play.action, play.probability, at.rounds[0]
 
     @entry
-    def assess_step(model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags) -> int:
-        row, at, fitted = prepare(Scaler(*scaler), RawRow(*raw), False), Desk(*desk), Model(*model)
+    def assess_step(model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags) -> int:
+        row, at, fitted = prepare(Scaler(*scaler), RawRow(*raw), False), Workspace(*workspace), Model(*model)
         score_allowed(fitted, row, allowed, at.scores)
         explore(fitted, at.rounds[0] + 1, at.scores, at.probabilities)
         return len(row.indices)
@@ -150,15 +152,15 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
 
     @entry
     def teach_step(
-        model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags, answer: int
+        model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags, answer: int
     ) -> None:
-        teach_raw(Model(*model), Scaler(*scaler), Desk(*desk), RawRow(*raw), allowed, answer)
+        teach_raw(Model(*model), Scaler(*scaler), Workspace(*workspace), RawRow(*raw), allowed, answer)
 
     @entry
     def replay(
         packed_model: Packed,
         packed_scaler: Packed,
-        packed_desk: Packed,
+        packed_workspace: Packed,
         packed_rows: Packed,
         allowed: Flags,
         labels: Indices,
@@ -169,7 +171,7 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
         full_at: tuple[int, int],
     ) -> int:
         model, scaler = Model(*packed_model), Scaler(*packed_scaler)
-        desk, rows = Desk(*packed_desk), Rows(*packed_rows)
+        workspace, rows = Workspace(*packed_workspace), Rows(*packed_rows)
         for t in range(len(order)):
             points, entries = used(model)
             if grows and (points > full_at[0] or entries > full_at[1]):
@@ -177,16 +179,16 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
             prefetch_row(rows, order[min(t + 2, len(order) - 1)])
             raw, answer = row_at(rows, order[t]), labels[order[t]]
             row = prepare(scaler, raw, True)
-            play = play_row(model, desk, row, allowed)
+            play = play_row(model, workspace, row, allowed)
             played[t], greedy[t], probability[t] = (
                 play.action,
-                _greedy(play, desk.draws),
+                _greedy(play, workspace.draws),
                 play.probability,
             )
             if full_label:
-                teach_raw(model, scaler, desk, raw, allowed, answer)
+                teach_raw(model, scaler, workspace, raw, allowed, answer)
             else:
-                update(model, row, play, play.action == answer, desk.generator)
+                update(model, row, play, play.action == answer, workspace.generator)
         return len(order)
 
     return Steps(choose_step, assess_step, learn_step, teach_step, replay)
@@ -196,7 +198,7 @@ class ClassifierPolicy(RowPolicy):
     job: ClassVar[str] = "classifier"
 
     @abstractmethod
-    def _recipe(self) -> Recipe: ...
+    def recipe(self) -> Recipe: ...
 
 
 @cache
@@ -210,14 +212,14 @@ def classifier_pass(recipe: Recipe, scaling: Scaling) -> Pass:
     def classify_along(
         packed_model: Packed,
         packed_scaler: Packed,
-        packed_desk: Packed,
+        packed_workspace: Packed,
         packed_log: Packed,
         first: int,
         end: int,
         full_at: tuple[int, int],
     ) -> int:
         model, scaler = Model(*packed_model), Scaler(*packed_scaler)
-        desk, log, offered = Desk(*packed_desk), Stretch(*packed_log), -1
+        workspace, log, offered = Workspace(*packed_workspace), Stretch(*packed_log), -1
         for t in range(first, end):
             action, offered = logged_action(log, t), allow_logged(log, t, offered)
             points, entries = used(model)
@@ -226,15 +228,15 @@ def classifier_pass(recipe: Recipe, scaling: Scaling) -> Pass:
             if offered == 0:
                 continue
             row = prepare(scaler, logged_row(log, t), action >= 0)
-            score(model, row, log.allowed, desk.scores)
-            forbid_others(log.allowed, desk.scores)
+            score(model, row, log.allowed, workspace.scores)
+            forbid_others(log.allowed, workspace.scores)
             if len(log.reported) > 0:
-                explore(model, desk.rounds[0] + 1, desk.scores, desk.probabilities)
-                report_chances(log, t, desk.probabilities)
+                explore(model, workspace.rounds[0] + 1, workspace.scores, workspace.probabilities)
+                report_chances(log, t, workspace.probabilities)
             if action >= 0:
-                desk.rounds[0] += 1
-                play = Play(action, floored_probability(log, t, offered), desk.scores, False)
-                update(model, row, play, log.rewards[t] > 0.0, desk.generator)
+                workspace.rounds[0] += 1
+                play = Play(action, floored_probability(log, t, offered), workspace.scores, False)
+                update(model, row, play, log.rewards[t] > 0.0, workspace.generator)
         return end
 
     return classify_along

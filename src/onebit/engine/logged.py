@@ -14,7 +14,7 @@ LEAST_SHARE = 0.01
 """An update takes no probability below this share of the uniform one: some rules divide by it."""
 
 Pass = Callable[[Packed, Packed, Packed, Packed, int, int, tuple[int, int]], int]
-"""(model, scaler, desk, stretch, first row, end, the storage's limits) -> the first row not done"""
+"""(model, scaler, workspace, stretch, first row, end, the storage's limits) -> the first row not done"""
 
 
 class Stretch(NamedTuple):

@@ -47,10 +47,10 @@ class Policy(ABC):
                 raise InputError(message) from None
             if is_extreme(getattr(self, name)):
                 raise InputError(f"{self.name}: {name} must be from {SIZES} in size, not {quote(value)}.")
-        self._check()
+        self.check_parameters()
 
     def __str__(self) -> str:
-        return self._spec(with_defaults=False)
+        return self.spec(with_defaults=False)
 
     @classmethod
     def parameters(cls) -> dict[str, Parameter]:
@@ -60,7 +60,7 @@ class Policy(ABC):
     def summary(cls) -> str:
         return (inspect.getdoc(cls) or "").partition("\n")[0]
 
-    def _spec(self, *, with_defaults: bool) -> str:
+    def spec(self, *, with_defaults: bool) -> str:
         settings = ",".join(
             f"{name}={to_text(getattr(self, name))}"
             for name, parameter in self.parameters().items()
@@ -68,34 +68,34 @@ class Policy(ABC):
         )
         return f"{self.name}:{settings}" if settings else self.name
 
-    def _check(self) -> None:  # noqa: B027
+    def check_parameters(self) -> None:  # noqa: B027
         """Refuse parameters that are each allowed, but not together."""
 
-    def _when_too_large(self) -> str:
+    def advice_when_too_large(self) -> str:
         """What to try when the model would not fit in memory."""
         return "Use fewer features or actions."
 
-    def _constants(self) -> dict[str, Any]:
+    def constants(self) -> dict[str, Any]:
         """The fields of the kernels' model that are neither arrays nor plain parameters."""
         return {}
 
-    def _check_model(self, model: Any) -> None:  # noqa: B027
+    def check_model(self, model: Any) -> None:  # noqa: B027
         """Raise ValueError if a loaded model holds an index that would take the kernels out of bounds."""
 
-    def _forget_action(self, model: Any, action: int) -> None:  # noqa: B027
+    def forget_action(self, model: Any, action: int) -> None:  # noqa: B027
         """Clear what the model knows of an action, other than along its arrays' action axes."""
 
     @abstractmethod
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         """The arrays of the kernels' model."""
 
 
 class RowPolicy(Policy):
     """A policy that decides from a row of features."""
 
-    _unit_rows: ClassVar[bool] = True
+    unit_rows: ClassVar[bool] = True
     """Whether scaling ends by giving each row length 1, as the linear rules assume."""
 
     @abstractmethod
-    def _recipe(self) -> Any:
+    def recipe(self) -> Any:
         """The kernels, as the job's round takes them. Every recipe has a `model` and a `storage`."""

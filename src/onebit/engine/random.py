@@ -1,21 +1,18 @@
 """Random numbers from one word of state (SplitMix64), which is cheap to pass and to save."""
 
 import math
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import NDArray
 
 from onebit.engine.compiler import kernel
-from onebit.errors import InputError, quote
+from onebit.errors import whole_number
 
 Generator = NDArray[np.uint64]
 
 
 def check_seed(seed: object) -> int:
-    if isinstance(seed, bool) or not isinstance(seed, Integral) or int(seed) < 0:
-        raise InputError(f"seed must be a whole number, 0 or more, not {quote(seed)}.")
-    return int(seed)
+    return whole_number(seed, "seed", 0)
 
 
 def new_generator(seed: int | None) -> Generator:

@@ -17,7 +17,7 @@ class Storage(NamedTuple):
 
     used: Callable[[Any], tuple[int, int]]
     """(model) -> how many points and entries are in use. What lies past them means nothing."""
-    points_per_lesson: int
+    points_per_update: int
     """The most rows that one `update` or `teach` may store."""
 
 
@@ -57,7 +57,7 @@ class Offer(NamedTuple):
     """How many actions are allowed: 1 or more."""
     round: int
     """From 1."""
-    edition: int
+    items_version: int
     """From 1. It goes up whenever `items` changes, so that a policy can keep what it derived from them."""
 
 

@@ -17,7 +17,7 @@ from onebit.evaluation.weights import Weights
 _MOST_LOST = 0.98
 """No row can cost a bettor more than this share."""
 _STAKES = _MOST_LOST * 0.5 ** np.arange(20)
-_PURSES = np.where(_STAKES > 1e-3, 1.0, 0.25)
+_STAKE_WEIGHTS = np.where(_STAKES > 1e-3, 1.0, 0.25)
 """How the first unit of wealth is split among the stakes. The smallest suit only huge logs or weights."""
 _MOST_WON = 1e9
 _BLOCK = 16
@@ -56,7 +56,7 @@ def _within(low: float, high: float, least: float) -> Interval:
 
 def _lower_bound(weights: Weights, rewards: Doubles, own: float, heaviest: float, confidence: float) -> float:
     """The least mean against which the bettors together have not won 2 / (1 - confidence)."""
-    winnings, working = np.log(_PURSES / _PURSES.sum()), np.empty((3, len(_STAKES)))
+    winnings, working = np.log(_STAKE_WEIGHTS / _STAKE_WEIGHTS.sum()), np.empty((3, len(_STAKES)))
     _bet(weights.low, weights.high, weights.shares, rewards, own, float(heaviest), _STAKES, winnings, working)
     level, slopes = math.log(2.0 / (1.0 - confidence)), _STAKES * weights.shares.sum()
     low, high = (float(((winnings - level + slack) / slopes).max()) for slack in (-1.0, len(_STAKES)))

@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
-from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,7 +15,7 @@ from onebit.agents.decisions import Decision
 from onebit.agents.model_file import Snapshot
 from onebit.engine.policy import Policy
 from onebit.engine.registry import resolve
-from onebit.errors import InputError, quote
+from onebit.errors import InputError, quote, whole_number
 from onebit.experiment.learner import ExperimentLearner
 from onebit.experiment.objectives import Objective, Objectives, number
 from onebit.experiment.result import ExperimentResult, caveat, result_of
@@ -298,8 +297,4 @@ def check_delta(delta: object) -> float:
 
 
 def _check_budget(budget: Any) -> int | None:
-    if budget is None:
-        return None
-    if isinstance(budget, bool) or not isinstance(budget, Integral) or not 1 <= int(budget) <= _MOST_BUDGET:
-        raise InputError(f"budget must be None or a whole number from 1 to 10**15, not {quote(budget)}.")
-    return int(budget)
+    return None if budget is None else whole_number(budget, "budget", 1, _MOST_BUDGET)

@@ -31,7 +31,7 @@ _STRETCH = 2**14
 
 def _layout(policy: Policy) -> Layout:
     parts = {
-        "policy": policy._layout(),
+        "policy": policy.layout(),
         "trial": rounds.LAYOUT,
         "answer": {"front": Array((ACTIONS,), np.bool_)},
     }
@@ -57,7 +57,7 @@ class ExperimentLearner:
         self.policy = cast(ExperimentPolicy, policy)
         self.layout = _layout(policy)
         self._settings = {"delta": float(delta), "budget": int(budget or 0)}
-        self._recipe = cast(Any, self.policy._recipe())
+        self._recipe = cast(Any, self.policy.recipe())
         self._learn: Callable[..., int] = rounds.steps_for(self._recipe).learn
         self.standing: int
         known: State = {
@@ -103,7 +103,7 @@ class ExperimentLearner:
 
     def front(self) -> Flags:
         """The best answer so far. Once done, it is the answer of that moment."""
-        return np.array(self._answer.front if self.done else self.policy._front(self.model, self.trial))
+        return np.array(self._answer.front if self.done else self.policy.front(self.model, self.trial))
 
     def replay(self, source: Source, played: Indices, probabilities: Doubles, values: Doubles) -> int:
         """Choose and learn, filling in the arrays, until they are full or the policy is done.
@@ -147,7 +147,7 @@ class ExperimentLearner:
         serial = serials.max() + 1 if live else serials[arm]
         for name, array in self.layout.items():
             array.reset_action(state[name], arm)
-        self.policy._forget_action(self._unpack(state)[0], arm)
+        self.policy.forget_action(self._unpack(state)[0], arm)
         state["trial.live"][arm], serials[arm] = live, serial
         if self.rounds:
             state["trial.totals"][CHANGES] += 1
@@ -174,7 +174,7 @@ class ExperimentLearner:
             raise ValueError("a count is negative")
         if standing not in (RUNNING, FINISHED, CERTAIN) or (self._answer.front & ~trial.live).any():
             raise ValueError("its answer does not hold together")
-        self.policy._check_model(self.model)
+        self.policy.check_model(self.model)
         self._stand(int(standing))
 
     def _allocate(self, arms: int, objectives: int, known: State) -> State:
@@ -190,7 +190,7 @@ class ExperimentLearner:
         def fill(part: str, fields: Any, constants: dict[str, Any]) -> Any:
             return fields(*(state.get(f"{part}.{name}", constants.get(name)) for name in fields._fields))
 
-        constants = vars(self.policy) | self.policy._constants()
+        constants = vars(self.policy) | self.policy.constants()
         return fill("policy", self._recipe.model, constants), fill("trial", Trial, self._settings)
 
     def _begin(self, state: State) -> None:
@@ -202,8 +202,8 @@ class ExperimentLearner:
 
     def _plan(self, state: State) -> None:
         model, trial = self._unpack(state)
-        self.policy._check_trial(trial)
-        standing = self.policy._restart(model, trial)
+        self.policy.check_trial(trial)
+        standing = self.policy.restart(model, trial)
         self.state: State = state
         self.model: Any = model
         self.trial: Trial = trial

@@ -137,12 +137,12 @@ def result_of(
 
 def caveat(names: Sequence[Name] | Mapping[int, Name], learner: ExperimentLearner) -> str:
     """The policy's warning, if it has one, with the arms' names filled in."""
-    sentence, arms = learner.policy._caveat(learner.model, learner.trial)
+    sentence, arms = learner.policy.caveat(learner.model, learner.trial)
     return sentence.format(*(quote(names[arm]) for arm in arms))
 
 
 def _promise(learner: ExperimentLearner) -> str:
-    guarantee = learner.policy._guarantee()
+    guarantee = learner.policy.guarantee()
     if learner.standing == CERTAIN:
         return guarantee
     if not learner.done:

@@ -151,24 +151,24 @@ class ExperimentPolicy(Policy):
 
     job: ClassVar[str] = "experiment"
 
-    def _check_trial(self, trial: Trial) -> None:
+    def check_trial(self, trial: Trial) -> None:
         """Raise InputError if it cannot run this experiment, or this one with the arms that are now live."""
 
-    def _restart(self, model: Any, trial: Trial) -> int:
+    def restart(self, model: Any, trial: Trial) -> int:
         """Plan for the arms that are now live, at the start and after each change. Returns the standing."""
         return RUNNING
 
     @abstractmethod
-    def _front(self, model: Any, trial: Trial) -> Flags:
+    def front(self, model: Any, trial: Trial) -> Flags:
         """Its best answer so far, among the live arms. It changes nothing."""
 
     @abstractmethod
-    def _guarantee(self) -> str:
+    def guarantee(self) -> str:
         """One sentence on what its answer promises, and when."""
 
-    def _caveat(self, model: Any, trial: Trial) -> tuple[str, tuple[int, ...]]:
+    def caveat(self, model: Any, trial: Trial) -> tuple[str, tuple[int, ...]]:
         """What the user must now be warned of, or "": a sentence with a {} for each of the arms given."""
         return "", ()
 
     @abstractmethod
-    def _recipe(self) -> Recipe: ...
+    def recipe(self) -> Recipe: ...

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self, cast
 
 import numpy as np
@@ -16,12 +16,12 @@ from onebit.agents.model_file import Snapshot
 from onebit.encoding.contexts import Parsed, parse
 from onebit.encoding.encoder import Encoder
 from onebit.engine.policy import Policy
-from onebit.errors import InputError, quote
+from onebit.errors import InputError, quote, whole_number
 from onebit.logs.writer import Record, described
 from onebit.recommender.early_yeses import EarlyYeses
 from onebit.recommender.items import Items, parse_features
 from onebit.recommender.learner import Pick, RecommenderLearner
-from onebit.recommender.policy import RecommenderPolicy, Setting
+from onebit.recommender.policy import Conditions, RecommenderPolicy
 
 
 class Recommender(ContextualAgent[RecommenderLearner, Pick]):
@@ -128,8 +128,7 @@ class Recommender(ContextualAgent[RecommenderLearner, Pick]):
         Each is chosen from the actions that those before it left, and has its probability among them.
         With `id="page"`, their ids are "page:1", "page:2" and so on.
         """
-        if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
-            raise InputError(f"k must be a whole number, 1 or more, not {quote(k)}.")
+        k = whole_number(k, "k")
         if k > self._pending.limit:
             raise InputError(
                 f"k={k:,} decisions could not all wait within max_pending={self._pending.limit:,}."
@@ -209,7 +208,7 @@ class Recommender(ContextualAgent[RecommenderLearner, Pick]):
         return float(feedback)
 
     def _update(self, choice: Pick, reward: float) -> None:
-        if self._learner.policy._minds_order and len(choice.indices) > 1:
+        if self._learner.policy.is_order_sensitive and len(choice.indices) > 1:
             waiting = self._pending.choices
             oldest = next(iter(waiting.values())).number if waiting else math.inf
             for due in self._early.in_order(choice, reward, oldest, self._pending.limit):
@@ -236,14 +235,14 @@ class Recommender(ContextualAgent[RecommenderLearner, Pick]):
         actions = arguments["actions"]
         features = actions.values() if isinstance(actions, Mapping) else ()
         width = max((len(each) for each in features if isinstance(each, list)), default=0)
-        placed = cast(RecommenderPolicy, policy)._placed(Setting(item_features=width))
+        placed = cast(RecommenderPolicy, policy).under(Conditions(item_features=width))
         return Cost(RecommenderLearner.bytes_needed(placed, len(actions), 0), 0.0)
 
     def _cost_with(self, name: Name, features: Any) -> Cost:
         width = self._items.width_with(name, parse_features(name, features), self._learner.actions + 1)
         policy = self._learner.policy
         return self._cost(
-            more_actions=1, policy=policy._placed(policy._setting._replace(item_features=width))
+            more_actions=1, policy=policy.under(policy.conditions._replace(item_features=width))
         )
 
     def _warm_up(self, decision: Decision[Any, Any]) -> None:

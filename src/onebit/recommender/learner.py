@@ -23,7 +23,7 @@ from onebit.envs.world import World
 from onebit.errors import InputError, quote
 from onebit.recommender import rounds
 from onebit.recommender.logged import recommender_pass
-from onebit.recommender.policy import RecommenderPolicy, Setting
+from onebit.recommender.policy import Conditions, RecommenderPolicy
 
 NO_CONTEXT: PackedRawRow = (np.empty(0, np.int32), np.empty(0), math.nan)
 _CONSTANT_ROW = np.zeros(1, np.int32), np.ones(1, np.float32)
@@ -60,12 +60,12 @@ class RecommenderLearner(Learner):
     """
 
     policy: RecommenderPolicy
-    _Desk = rounds.OfferDesk
-    _desk_layout: ClassVar[Mapping[str, Array]] = {
-        **Learner._desk_layout,
+    _Workspace = rounds.OfferWorkspace
+    _workspace_layout: ClassVar[Mapping[str, Array]] = {
+        **Learner._workspace_layout,
         "scores": Array((ACTIONS,), np.float64, scratch=True),
         "items": Array((ACTIONS, ITEM_FEATURES)),
-        "edition": Array((1,), np.int64),
+        "items_version": Array((1,), np.int64),
         "spare_generator": Array((1,), np.uint64, scratch=True),
     }
 
@@ -83,10 +83,10 @@ class RecommenderLearner(Learner):
     ) -> None:
         self.half_life = _check_half_life(half_life)
         keep = 1.0 if self.half_life is None else 0.5 ** (1.0 / self.half_life)
-        placed = cast(RecommenderPolicy, policy)._placed(Setting(item_features, keep, on_ball))
-        if half_life is not None and placed._recipe().forget is None:
+        placed = cast(RecommenderPolicy, policy).under(Conditions(item_features, keep, on_ball))
+        if half_life is not None and placed.recipe().forget is None:
             raise InputError(f"{policy.name} cannot forget, so it takes no half_life.")
-        if on_ball and placed._recipe().ball is None:
+        if on_ball and placed.recipe().ball is None:
             raise InputError(
                 f"{policy.name} needs a finite set of actions, and cannot play on the unit ball."
             )
@@ -104,33 +104,33 @@ class RecommenderLearner(Learner):
 
     @classmethod
     def _size(cls, policy: Policy, features: int, actions: int, points: int = 0, entries: int = 0) -> Size:
-        return Size(features, actions, item_features=cast(RecommenderPolicy, policy)._setting.item_features)
+        return Size(features, actions, item_features=cast(RecommenderPolicy, policy).conditions.item_features)
 
     def _pack(self, part: str, fields: Any, constants: dict[str, Any]) -> Packed:
         self._latest = 0
-        return super()._pack(part, fields, {"keep": self.policy._setting.keep} | constants)
+        return super()._pack(part, fields, {"keep": self.policy.conditions.keep} | constants)
 
     @property
     def items(self) -> Singles:
         """Actions x item features, to be changed only through `set_items`."""
-        return self.state["desk.items"]
+        return self.state["workspace.items"]
 
     def set_items(self, features: NDArray[Any], first: int = 0) -> None:
         """Give the actions from `first` on a row of finite features each."""
         self.items[first : first + len(features), : features.shape[1]] = features
-        self.state["desk.edition"] += 1
+        self.state["workspace.items_version"] += 1
         self._latest = 0
 
     def widen_items(self, actions: int, item_features: int) -> None:
         """Grow along both axes of `items`, keeping all that was learned, or refuse with nothing changed."""
-        wider = self.policy._placed(self.policy._setting._replace(item_features=item_features))
+        wider = self.policy.under(self.policy.conditions._replace(item_features=item_features))
         self.check_size(wider, actions, self.features)
         self.policy = wider
         self.resize(actions, self.features)
 
     def reset_action(self, action: int) -> None:
         super().reset_action(action)
-        self.state["desk.edition"] += 1
+        self.state["workspace.items_version"] += 1
         self._latest = 0
 
     def assess(self, raw: PackedRawRow, allowed: Flags) -> None:
@@ -141,7 +141,7 @@ class RecommenderLearner(Learner):
     def choose(self, raw: PackedRawRow, allowed: Flags, scaled: int = 0) -> Pick:
         """To pick again for the row just scaled, and not count it twice, give its length as `scaled`."""
         length, action, probability, offered, number = self._steps.choose(
-            self._model, self._scaler, self._desk, raw, allowed, scaled
+            self._model, self._scaler, self._workspace, raw, allowed, scaled
         )
         self._latest = number
         indices, values = self._row
@@ -149,7 +149,7 @@ class RecommenderLearner(Learner):
             indices[:length].copy(),
             values[:length].copy(),
             number,
-            self.lessons,
+            self.updates,
             action,
             probability,
             offered,
@@ -162,11 +162,11 @@ class RecommenderLearner(Learner):
     def learn(self, pick: Pick, reward: float, live: Flags) -> None:
         """`live` flags every action that there now is."""
         play = pick.action, pick.probability, pick.number != self._latest
-        self.lessons += 1
+        self.updates += 1
         self._latest = 0
         self._steps.learn(
             self._model,
-            self._desk,
+            self._workspace,
             (pick.indices, pick.values),
             live,
             pick.offered,
@@ -178,7 +178,7 @@ class RecommenderLearner(Learner):
     def follow(self, stretch: logged.Stretch, first: int, end: int) -> None:
         """Go through some rows of a log."""
         self._latest = 0
-        along = recommender_pass(self.policy._recipe(), scaling.SCALING_WITH_CONSTANT)
+        along = recommender_pass(self.policy.recipe(), scaling.SCALING_WITH_CONSTANT)
         self._follow(along, stretch, first, end)
 
     def replay(
@@ -197,9 +197,11 @@ class RecommenderLearner(Learner):
         """
         live = np.ones(self.actions, np.bool_)
         records = played, rewards, gaps, np.empty(0) if probabilities is None else probabilities
-        loop = rounds.loop_for(self.policy._recipe(), world, self._on_ball)
-        loop(self._model, self._desk, _CONSTANT_ROW, tuple(model), generator, live, live.copy(), *records)
-        self.lessons += len(played)
+        loop = rounds.loop_for(self.policy.recipe(), world, self._on_ball)
+        loop(
+            self._model, self._workspace, _CONSTANT_ROW, tuple(model), generator, live, live.copy(), *records
+        )
+        self.updates += len(played)
         self._latest = 0
 
 

@@ -8,7 +8,7 @@ from onebit.engine.policy import RowPolicy
 from onebit.recommender.rounds import Recipe
 
 
-class Setting(NamedTuple):
+class Conditions(NamedTuple):
     """What a recommender's policy is put to work on."""
 
     item_features: int = 0
@@ -19,20 +19,20 @@ class Setting(NamedTuple):
 
 
 class RecommenderPolicy(RowPolicy):
-    """Its `_layout`, `_recipe` and `_constants` may depend on `_setting`."""
+    """Its `layout`, `recipe` and `constants` may depend on `conditions`."""
 
     job: ClassVar[str] = "recommender"
-    _minds_order: ClassVar[bool] = False
+    is_order_sensitive: ClassVar[bool] = False
     """Whether, given contexts, a long run of yeses that came before their noes would mislead it."""
-    _setting: ClassVar[Setting] = Setting()
-    _unit_rewards: ClassVar[bool] = True
+    conditions: ClassVar[Conditions] = Conditions()
+    unit_rewards: ClassVar[bool] = True
     """Whether rewards must be in [0, 1]. An environment's others are then rescaled and clipped."""
 
-    def _placed(self, setting: Setting) -> Self:
+    def under(self, setting: Conditions) -> Self:
         """An equal policy that knows its setting. Override it to refuse one, with an InputError."""
         placed = copy.copy(self)
-        object.__setattr__(placed, "_setting", setting)
+        object.__setattr__(placed, "conditions", setting)
         return placed
 
     @abstractmethod
-    def _recipe(self) -> Recipe: ...
+    def recipe(self) -> Recipe: ...

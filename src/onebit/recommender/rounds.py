@@ -66,7 +66,7 @@ class Recipe(NamedTuple):
         """A recommender's model does not grow as it learns."""
 
 
-class OfferDesk(NamedTuple):
+class OfferWorkspace(NamedTuple):
     """What a round works with besides the model and the scaler."""
 
     generator: Generator
@@ -75,7 +75,7 @@ class OfferDesk(NamedTuple):
     probabilities: Doubles
     draws: Generator
     items: Singles
-    edition: Longs
+    items_version: Longs
     spare_generator: Generator
     keep: float
     """What each feedback leaves of the weight of those before it."""
@@ -90,8 +90,10 @@ class Steps(NamedTuple):
 
 
 @kernel
-def next_offer(desk: OfferDesk, row: Row, allowed: Flags, offered: int) -> Offer:
-    return Offer(row, desk.items, allowed, offered, desk.rounds[0] + 1, desk.edition[0] + 1)
+def next_offer(workspace: OfferWorkspace, row: Row, allowed: Flags, offered: int) -> Offer:
+    return Offer(
+        row, workspace.items, allowed, offered, workspace.rounds[0] + 1, workspace.items_version[0] + 1
+    )
 
 
 @kernel
@@ -116,16 +118,16 @@ def _highest(indices: Doubles, generator: Generator) -> int:
     return first if ties == 1 else nth_equal(indices, top, int(uniform(generator) * ties))
 
 
-def _player(recipe: Recipe, on_ball: bool) -> Callable[[Any, OfferDesk, Offer, bool], Play]:
-    """The kernel (model, desk, offer, whether the probability is wanted) -> play."""
+def _player(recipe: Recipe, on_ball: bool) -> Callable[[Any, OfferWorkspace, Offer, bool], Play]:
+    """The kernel (model, workspace, offer, whether the probability is wanted) -> play."""
     score, explore, ball = recipe.score, recipe.explore, recipe.ball
 
     if on_ball and ball:
 
         @kernel
-        def play_on_ball(model: Any, desk: OfferDesk, offer: Offer, wanted: bool) -> Play:
-            ball(model, offer, desk.draws)
-            desk.edition[0] += 1
+        def play_on_ball(model: Any, workspace: OfferWorkspace, offer: Offer, wanted: bool) -> Play:
+            ball(model, offer, workspace.draws)
+            workspace.items_version[0] += 1
             return Play(0, 1.0, False)
 
         return play_on_ball
@@ -134,15 +136,15 @@ def _player(recipe: Recipe, on_ball: bool) -> Callable[[Any, OfferDesk, Offer, b
         compute = explore.compute
 
         @kernel
-        def play_highest(model: Any, desk: OfferDesk, offer: Offer, wanted: bool) -> Play:
-            score(model, offer, desk.scores)
-            compute(model, offer, desk.scores)
-            if offer.offered < len(desk.scores):
-                forbid_others(offer.allowed, desk.scores)
-            action, probability = _highest(desk.scores, desk.draws), np.nan
+        def play_highest(model: Any, workspace: OfferWorkspace, offer: Offer, wanted: bool) -> Play:
+            score(model, offer, workspace.scores)
+            compute(model, offer, workspace.scores)
+            if offer.offered < len(workspace.scores):
+                forbid_others(offer.allowed, workspace.scores)
+            action, probability = _highest(workspace.scores, workspace.draws), np.nan
             if wanted:
-                epsilon_greedy(desk.scores, 0.0, desk.probabilities)
-                probability = desk.probabilities[action]
+                epsilon_greedy(workspace.scores, 0.0, workspace.probabilities)
+                probability = workspace.probabilities[action]
             return Play(action, probability, False)
 
         return play_highest
@@ -151,36 +153,36 @@ def _player(recipe: Recipe, on_ball: bool) -> Callable[[Any, OfferDesk, Offer, b
         draw, chance = explore
 
         @kernel
-        def play_drawn(model: Any, desk: OfferDesk, offer: Offer, wanted: bool) -> Play:
-            score(model, offer, desk.scores)
-            forbid_others(offer.allowed, desk.scores)
-            action, probability = draw(model, offer, desk.scores, desk.draws), np.nan
+        def play_drawn(model: Any, workspace: OfferWorkspace, offer: Offer, wanted: bool) -> Play:
+            score(model, offer, workspace.scores)
+            forbid_others(offer.allowed, workspace.scores)
+            action, probability = draw(model, offer, workspace.scores, workspace.draws), np.nan
             if wanted:
-                desk.spare_generator[0] = mix(~desk.draws[0])
-                probability = chance(model, offer, desk.scores, action, desk.spare_generator)
+                workspace.spare_generator[0] = mix(~workspace.draws[0])
+                probability = chance(model, offer, workspace.scores, action, workspace.spare_generator)
             return Play(int(action), probability, False)
 
         return play_drawn
 
     @kernel
-    def play_exact(model: Any, desk: OfferDesk, offer: Offer, wanted: bool) -> Play:
-        score(model, offer, desk.scores)
-        forbid_others(offer.allowed, desk.scores)
-        explore(model, offer, desk.scores, desk.probabilities)
-        action = sample(desk.probabilities, desk.draws)
-        return Play(action, desk.probabilities[action], False)
+    def play_exact(model: Any, workspace: OfferWorkspace, offer: Offer, wanted: bool) -> Play:
+        score(model, offer, workspace.scores)
+        forbid_others(offer.allowed, workspace.scores)
+        explore(model, offer, workspace.scores, workspace.probabilities)
+        action = sample(workspace.probabilities, workspace.draws)
+        return Play(action, workspace.probabilities[action], False)
 
     return play_exact
 
 
-def learner_for(recipe: Recipe) -> Callable[[Any, OfferDesk, Offer, Play, float], None]:
+def learner_for(recipe: Recipe) -> Callable[[Any, OfferWorkspace, Offer, Play, float], None]:
     update, forget = recipe.update, recipe.forget or _keep_all
 
     @kernel
-    def learn(model: Any, desk: OfferDesk, offer: Offer, play: Play, reward: float) -> None:
-        if desk.keep < 1.0:
-            forget(model, desk.keep)
-        update(model, offer, play, reward, desk.generator)
+    def learn(model: Any, workspace: OfferWorkspace, offer: Offer, play: Play, reward: float) -> None:
+        if workspace.keep < 1.0:
+            forget(model, workspace.keep)
+        update(model, offer, play, reward, workspace.generator)
 
     return learn
 
@@ -194,9 +196,9 @@ def steps_for(recipe: Recipe, scaling: Scaling, on_ball: bool = False) -> Steps:
 
     @step
     def choose_step(
-        model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags, scaled: int
+        model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags, scaled: int
     ) -> tuple[int, int, float, int, int]:
-        buffers, at = Scaler(*scaler), OfferDesk(*desk)
+        buffers, at = Scaler(*scaler), OfferWorkspace(*workspace)
         if scaled == 0:
             scaled = len(prepare(buffers, RawRow(*raw), True).indices)
         row = Row(buffers.row_indices[:scaled], buffers.row_values[:scaled])
@@ -207,15 +209,15 @@ def steps_for(recipe: Recipe, scaling: Scaling, on_ball: bool = False) -> Steps:
         return scaled, play.action, play.probability, offer.offered, offer.round
 
     @entry
-    def assess_step(model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags) -> None:
-        row, at = prepare(Scaler(*scaler), RawRow(*raw), False), OfferDesk(*desk)
+    def assess_step(model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags) -> None:
+        row, at = prepare(Scaler(*scaler), RawRow(*raw), False), OfferWorkspace(*workspace)
         score(Model(*model), next_offer(at, row, allowed, count_offered(allowed)), at.scores)
         forbid_others(allowed, at.scores)
 
     @step
     def learn_step(
         model: Packed,
-        desk: Packed,
+        workspace: Packed,
         row: Packed,
         live: Flags,
         offered: int,
@@ -223,8 +225,8 @@ def steps_for(recipe: Recipe, scaling: Scaling, on_ball: bool = False) -> Steps:
         play: Packed,
         reward: float,
     ) -> None:
-        at = OfferDesk(*desk)
-        offer = Offer(Row(*row), at.items, live, offered, round, at.edition[0] + 1)
+        at = OfferWorkspace(*workspace)
+        offer = Offer(Row(*row), at.items, live, offered, round, at.items_version[0] + 1)
         learn(Model(*model), at, offer, Play(*play), reward)
 
     return Steps(choose_step, assess_step, learn_step)
@@ -240,7 +242,7 @@ def loop_for(recipe: Recipe, world: World, on_ball: bool) -> Callable[..., None]
     @entry
     def replay(
         packed_model: Packed,
-        packed_desk: Packed,
+        packed_workspace: Packed,
         packed_row: Packed,
         packed_world: Packed,
         generator: Generator,
@@ -251,7 +253,7 @@ def loop_for(recipe: Recipe, world: World, on_ball: bool) -> Callable[..., None]
         gaps: Doubles,
         probabilities: Doubles,
     ) -> None:
-        model, desk, row = Model(*packed_model), OfferDesk(*packed_desk), Row(*packed_row)
+        model, workspace, row = Model(*packed_model), OfferWorkspace(*packed_workspace), Row(*packed_row)
         environment, offered, wanted = (
             Environment(*packed_world),
             count_offered(allowed),
@@ -259,16 +261,18 @@ def loop_for(recipe: Recipe, world: World, on_ball: bool) -> Callable[..., None]
         )
         for t in range(len(played)):
             if changes:
-                desk.edition[0] += present(environment, desk.rounds[0] + 1, desk.items, allowed, generator)
+                workspace.items_version[0] += present(
+                    environment, workspace.rounds[0] + 1, workspace.items, allowed, generator
+                )
                 offered = count_offered(allowed)
-            offer = next_offer(desk, row, allowed, offered)
-            start_draws(desk.generator, offer.round, desk.draws)
-            play = play_offer(model, desk, offer, wanted)
+            offer = next_offer(workspace, row, allowed, offered)
+            start_draws(workspace.generator, offer.round, workspace.draws)
+            play = play_offer(model, workspace, offer, wanted)
             reward = float(reward_of(environment, offer, play.action, generator))
             played[t], rewards[t], gaps[t] = play.action, reward, gap_of(environment, offer, play.action)
             if wanted:
                 probabilities[t] = play.probability
-            learn(model, desk, next_offer(desk, row, live, offered), play, reward)
-            desk.rounds[0] += 1
+            learn(model, workspace, next_offer(workspace, row, live, offered), play, reward)
+            workspace.rounds[0] += 1
 
     return replay

@@ -38,9 +38,9 @@ class SetChoice(ScoredChoice):
 
 
 class TaggerLearner(Learner):
-    _Desk = rounds.TagDesk
-    _desk_layout: ClassVar[Mapping[str, Array]] = {
-        **Learner._desk_layout,
+    _Workspace = rounds.TagWorkspace
+    _workspace_layout: ClassVar[Mapping[str, Array]] = {
+        **Learner._workspace_layout,
         "greedy": Array((ACTIONS,), np.int32, scratch=True),
         "played": Array((ACTIONS,), np.int32, scratch=True),
         "played_probabilities": Array((ACTIONS,), np.float64, scratch=True),
@@ -50,28 +50,28 @@ class TaggerLearner(Learner):
     _steps_for = staticmethod(rounds.steps_for)
 
     def choose(self, raw: PackedRawRow, allowed: Flags) -> SetChoice:
-        length, count, number = self._steps.choose(self._model, self._scaler, self._desk, raw, allowed)
+        length, count, number = self._steps.choose(self._model, self._scaler, self._workspace, raw, allowed)
         indices, values = self._row
         return SetChoice(
             indices[:length].copy(),
             values[:length].copy(),
             number,
-            self.lessons,
+            self.updates,
             self.scores.copy(),
-            self.state["desk.played"][:count].copy(),
-            self.state["desk.played_probabilities"][:count].copy(),
+            self.state["workspace.played"][:count].copy(),
+            self.state["workspace.played_probabilities"][:count].copy(),
         )
 
     def predict(self, raw: PackedRawRow, allowed: Flags) -> Indices:
         """The greedy set, valid until the next call."""
-        count = self._steps.assess(self._model, self._scaler, self._desk, raw, allowed)
-        return self.state["desk.greedy"][:count]
+        count = self._steps.assess(self._model, self._scaler, self._workspace, raw, allowed)
+        return self.state["workspace.greedy"][:count]
 
     def learn(self, choice: SetChoice, right: Flags) -> None:
         """`right` has one flag for each of the choice's tags."""
         scores = choice.scores if len(choice.scores) == self.actions else self._padded(choice.scores)
-        proposal = choice.tags, choice.probabilities, scores, choice.lessons != self.lessons
-        self.lessons += 1
+        proposal = choice.tags, choice.probabilities, scores, choice.updates != self.updates
+        self.updates += 1
         self._steps.learn(self._model, self.generator, (choice.indices, choice.values), proposal, right)
 
     def replay(

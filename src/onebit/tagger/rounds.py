@@ -60,7 +60,7 @@ class Recipe(NamedTuple):
     """None for a model that does not grow as it learns."""
 
 
-class TagDesk(NamedTuple):
+class TagWorkspace(NamedTuple):
     """What a round works with besides the model and the scaler."""
 
     generator: Generator
@@ -104,42 +104,56 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
     used = storage.used if storage else nothing_used
 
     @kernel
-    def assess_row(model: Any, desk: TagDesk, row: Row, allowed: Flags) -> int:
-        score(model, row, allowed, desk.scores)
-        forbid_others(allowed, desk.scores)
-        count = greedy_set(model, desk.scores, desk.greedy)
-        explore(model, desk.rounds[0] + 1, desk.scores, desk.greedy[:count], desk.probabilities)
+    def assess_row(model: Any, workspace: TagWorkspace, row: Row, allowed: Flags) -> int:
+        score(model, row, allowed, workspace.scores)
+        forbid_others(allowed, workspace.scores)
+        count = greedy_set(model, workspace.scores, workspace.greedy)
+        explore(
+            model,
+            workspace.rounds[0] + 1,
+            workspace.scores,
+            workspace.greedy[:count],
+            workspace.probabilities,
+        )
         return count
 
     @kernel
-    def propose(model: Any, desk: TagDesk) -> Proposal:
-        desk.rounds[0] += 1
-        start_draws(desk.generator, desk.rounds[0], desk.draws)
-        count = draw(model, desk.scores, desk.probabilities, desk.draws, desk.played)
+    def propose(model: Any, workspace: TagWorkspace) -> Proposal:
+        workspace.rounds[0] += 1
+        start_draws(workspace.generator, workspace.rounds[0], workspace.draws)
+        count = draw(model, workspace.scores, workspace.probabilities, workspace.draws, workspace.played)
         for place in range(count):
-            desk.played_probabilities[place] = desk.probabilities[desk.played[place]]
-        return Proposal(desk.played[:count], desk.played_probabilities[:count], desk.scores, False)
+            workspace.played_probabilities[place] = workspace.probabilities[workspace.played[place]]
+        return Proposal(
+            workspace.played[:count], workspace.played_probabilities[:count], workspace.scores, False
+        )
 
     @kernel
-    def teach_raw(model: Any, scaler: Any, desk: TagDesk, raw: RawRow, allowed: Flags, answer: Flags) -> None:
+    def teach_raw(
+        model: Any, scaler: Any, workspace: TagWorkspace, raw: RawRow, allowed: Flags, answer: Flags
+    ) -> None:
         row = prepare(scaler, raw, True)
-        score(model, row, allowed, desk.scores)
-        forbid_others(allowed, desk.scores)
-        teach(model, row, answer, desk.scores, desk.generator)
+        score(model, row, allowed, workspace.scores)
+        forbid_others(allowed, workspace.scores)
+        teach(model, row, answer, workspace.scores, workspace.generator)
 
     @step
     def choose_step(
-        model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags
+        model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags
     ) -> tuple[int, int, int]:
-        row, at, fitted = prepare(Scaler(*scaler), RawRow(*raw), True), TagDesk(*desk), Model(*model)
+        row, at, fitted = (
+            prepare(Scaler(*scaler), RawRow(*raw), True),
+            TagWorkspace(*workspace),
+            Model(*model),
+        )
         assess_row(fitted, at, row, allowed)
         proposal = propose(fitted, at)
         return len(row.indices), len(proposal.tags), at.rounds[0]
 
     @entry
-    def assess_step(model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags) -> int:
+    def assess_step(model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags) -> int:
         row = prepare(Scaler(*scaler), RawRow(*raw), False)
-        return assess_row(Model(*model), TagDesk(*desk), row, allowed)
+        return assess_row(Model(*model), TagWorkspace(*workspace), row, allowed)
 
     @step
     def learn_step(model: Packed, generator: Generator, row: Packed, proposal: Packed, right: Flags) -> None:
@@ -147,15 +161,15 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
 
     @entry
     def teach_step(
-        model: Packed, scaler: Packed, desk: Packed, raw: Packed, allowed: Flags, answer: Flags
+        model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags, answer: Flags
     ) -> None:
-        teach_raw(Model(*model), Scaler(*scaler), TagDesk(*desk), RawRow(*raw), allowed, answer)
+        teach_raw(Model(*model), Scaler(*scaler), TagWorkspace(*workspace), RawRow(*raw), allowed, answer)
 
     @entry
     def replay(
         packed_model: Packed,
         packed_scaler: Packed,
-        packed_desk: Packed,
+        packed_workspace: Packed,
         packed_rows: Packed,
         allowed: Flags,
         tag_starts: Longs,
@@ -167,7 +181,7 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
         full_at: tuple[int, int],
     ) -> int:
         model, scaler = Model(*packed_model), Scaler(*packed_scaler)
-        desk, rows = TagDesk(*packed_desk), Rows(*packed_rows)
+        workspace, rows = TagWorkspace(*packed_workspace), Rows(*packed_rows)
         for t in range(len(order)):
             points, entries = used(model)
             if grows and (points > full_at[0] or entries > full_at[1]):
@@ -175,21 +189,21 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
             prefetch_row(rows, order[min(t + 2, len(order) - 1)])
             raw = row_at(rows, order[t])
             row = prepare(scaler, raw, True)
-            _record(desk.greedy[: assess_row(model, desk, row, allowed)], greedy[t])
-            proposal = propose(model, desk)
+            _record(workspace.greedy[: assess_row(model, workspace, row, allowed)], greedy[t])
+            proposal = propose(model, workspace)
             count = len(proposal.tags)
             _record(proposal.tags, played[t])
-            top[t, 0] = nth_equal(desk.scores, top_score(desk.scores), 0)
+            top[t, 0] = nth_equal(workspace.scores, top_score(workspace.scores), 0)
             top[t, 1] = proposal.tags[0] if count > 0 else -1
-            fill(desk.answer, False)
+            fill(workspace.answer, False)
             for i in range(tag_starts[order[t]], tag_starts[order[t] + 1]):
-                desk.answer[tag_indices[i]] = True
+                workspace.answer[tag_indices[i]] = True
             if full_label:
-                teach_raw(model, scaler, desk, raw, allowed, desk.answer)
+                teach_raw(model, scaler, workspace, raw, allowed, workspace.answer)
             else:
                 for place in range(count):
-                    desk.right[place] = desk.answer[proposal.tags[place]]
-                update(model, row, proposal, desk.right[:count], desk.generator)
+                    workspace.right[place] = workspace.answer[proposal.tags[place]]
+                update(model, row, proposal, workspace.right[:count], workspace.generator)
         return len(order)
 
     return Steps(choose_step, assess_step, learn_step, teach_step, replay)
@@ -199,4 +213,4 @@ class TaggerPolicy(RowPolicy):
     job: ClassVar[str] = "tagger"
 
     @abstractmethod
-    def _recipe(self) -> Recipe: ...
+    def recipe(self) -> Recipe: ...

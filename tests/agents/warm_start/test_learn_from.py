@@ -79,7 +79,7 @@ def assert_twins(make, log):
         agent._encoder.vocabulary.arrays()["digests"].tolist()
         == twin._encoder.vocabulary.arrays()["digests"].tolist()
     )
-    assert agent._learner.lessons == twin._learner.lessons
+    assert agent._learner.updates == twin._learner.updates
     for each in agent, twin:
         each._learner.resize(3, 2000)
     state = agent._learner.lasting_state()

@@ -12,7 +12,7 @@ from onebit.engine.fastmath import exp_negative
 from onebit.engine.rows import fill
 
 
-class Lesson(NamedTuple):
+class Feedback(NamedTuple):
     action: int
     right: bool
     offered: Singles
@@ -47,14 +47,14 @@ def make_certain(action: int, chances: Doubles) -> None:
 
 
 @routine
-def before_and_after(model: AutoModel, signal: int, lesson: Lesson) -> tuple[Doubles, Doubles]:
+def before_and_after(model: AutoModel, signal: int, feedback: Feedback) -> tuple[Doubles, Doubles]:
     """One signal's own probabilities. Their difference is the gradient of the feedback's log-likelihood."""
     scores, before, after = model.scores[1], model.beliefs[1], model.beliefs[2]
     for k in range(len(scores)):
-        scores[k] = FORBIDDEN if lesson.offered[k] == FORBIDDEN else model.evidence[signal, k]
+        scores[k] = FORBIDDEN if feedback.offered[k] == FORBIDDEN else model.evidence[signal, k]
     quick_softmax(scores, before)
-    if lesson.right:
-        make_certain(lesson.action, after)
+    if feedback.right:
+        make_certain(feedback.action, after)
     else:
-        among_others(scores, lesson.action, after)
+        among_others(scores, feedback.action, after)
     return before, after

@@ -2,7 +2,7 @@
 
 import math
 
-from onebit.classifier.auto.beliefs import Lesson
+from onebit.classifier.auto.beliefs import Feedback
 from onebit.classifier.auto.model import (
     CENTROID,
     MASS,
@@ -34,9 +34,9 @@ def weigh_centroids(model: AutoModel, unit: Row) -> None:
 
 
 @routine
-def learn_centroids(model: AutoModel, row: Row, length: float, lesson: Lesson, belief: Doubles) -> None:
+def learn_centroids(model: AutoModel, row: Row, length: float, feedback: Feedback, belief: Doubles) -> None:
     """Credit the row to the action now thought likeliest, as far as that is sure."""
-    model.tallies[YESES if lesson.right else NOES, lesson.action] += 1.0
+    model.tallies[YESES if feedback.right else NOES, feedback.action] += 1.0
     likeliest = 0
     for k in range(len(belief)):
         likeliest = k if belief[k] > belief[likeliest] else likeliest

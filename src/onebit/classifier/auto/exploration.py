@@ -3,7 +3,7 @@
 import math
 
 from onebit.classifier.auto.beliefs import quick_softmax
-from onebit.classifier.auto.model import LESSONS, LOCAL_DOUBT, NOES, YESES, AutoModel
+from onebit.classifier.auto.model import LOCAL_DOUBT, NOES, UPDATES, YESES, AutoModel
 from onebit.engine.arrays import Doubles, Singles
 from onebit.engine.choice import FORBIDDEN, count_allowed
 from onebit.engine.compiler import routine
@@ -14,7 +14,7 @@ HOPE_IN_PLACE, HOPE_IN_ACTION = 0.8, 0.3
 TRIAL_OF_PLACE, TRIAL_OF_ACTION = 0.35, 0.1
 WORTH_OF_NO = 0.4
 AGE_POWER = 0.25
-"""As lessons gather, an action that has had few of them is worth another try."""
+"""As updates gather, an action that has had few of them is worth another try."""
 TEMPERATURE = 0.002
 
 
@@ -26,7 +26,7 @@ def explore(model: AutoModel, round: int, scores: Singles, probabilities: Double
         model.scores[1],
         count_allowed(scores),
     )
-    age = (model.counts[LESSONS] / allowed + 1.0) ** AGE_POWER
+    age = (model.counts[UPDATES] / allowed + 1.0) ** AGE_POWER
     for k in range(len(scores)):
         neglect[k] = age / math.sqrt(1.0 + model.tallies[YESES, k] + WORTH_OF_NO * model.tallies[NOES, k])
         index[k] = scores[k] + (HOPE_IN_PLACE * evidence[LOCAL_DOUBT, k] + HOPE_IN_ACTION * neglect[k])

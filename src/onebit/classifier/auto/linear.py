@@ -1,6 +1,6 @@
 """Three linear learners, whose every weight has a variance: its step shrinks as evidence for it gathers."""
 
-from onebit.classifier.auto.beliefs import Lesson, before_and_after
+from onebit.classifier.auto.beliefs import Feedback, before_and_after
 from onebit.classifier.auto.model import (
     HINGE,
     HINGE_VARIANCE,
@@ -40,32 +40,32 @@ def weigh_linear(model: AutoModel, unit: Row, squares: Row) -> None:
 
 
 @routine
-def learn_softmaxes(model: AutoModel, unit: Row, lesson: Lesson, belief: Doubles) -> None:
+def learn_softmaxes(model: AutoModel, unit: Row, feedback: Feedback, belief: Doubles) -> None:
     """A diagonal Newton step on the log-likelihood of the feedback, for the features and for their pairs."""
     for signal, prior, row, weights, variances in (
         (SOFTMAX, model.priors[SOFTMAX], unit, model.weights[SOFTMAX], model.variances[SOFTMAX]),
         (PAIRS, model.priors[PAIRS], products(model)[0], model.pair_weights, model.pair_variances),
     ):
-        before, after = before_and_after(model, signal, lesson)
+        before, after = before_and_after(model, signal, feedback)
         for k in range(len(before)):
             gradient = (1.0 - BORROWED) * after[k] + BORROWED * belief[k] - before[k]
             if abs(gradient) > NEGLIGIBLE:
-                observed = before[k] * (1.0 - before[k]) if lesson.right or k == lesson.action else 0.0
+                observed = before[k] * (1.0 - before[k]) if feedback.right or k == feedback.action else 0.0
                 curvature = max(observed, 0.5 * gradient * gradient)
                 gain = prior / (1.0 + curvature * prior * model.evidence[SOFTMAX_VARIANCE + signal, k])
                 nudge(weights[:, k], variances[:, k], row, gain * gradient, SOFTMAX_SHRINK * gain * curvature)
 
 
 @routine
-def learn_hinge(model: AutoModel, unit: Row, lesson: Lesson) -> None:
+def learn_hinge(model: AutoModel, unit: Row, feedback: Feedback) -> None:
     """One action against the rest. A yes lowers only rivals above 0, which spares the untried ones."""
-    for k in range(len(lesson.offered)):
-        score, yes = model.evidence[HINGE, k], lesson.right and k == lesson.action
+    for k in range(len(feedback.offered)):
+        score, yes = model.evidence[HINGE, k], feedback.right and k == feedback.action
         if yes:
             gap = max(0.0, 1.0 + FIRST_YES_BOOST / (2.0 + model.tallies[YESES, k]) - score)
-        elif k == lesson.action:
+        elif k == feedback.action:
             gap = min(0.0, -MARGIN_OF_NO - score)
-        elif lesson.right and score > 0.0 and lesson.offered[k] != FORBIDDEN:
+        elif feedback.right and score > 0.0 and feedback.offered[k] != FORBIDDEN:
             gap = -MARGIN_OF_RIVAL - score
         else:
             gap = 0.0

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from onebit.classifier.auto.beliefs import Lesson
+from onebit.classifier.auto.beliefs import Feedback
 from onebit.classifier.auto.embedding import add_to, choose_dimensions
 from onebit.classifier.auto.model import (
     ACTION,
@@ -34,12 +34,12 @@ def used(model: AutoModel) -> tuple[int, int]:
 
 
 @routine
-def store(model: AutoModel, row: Row, lesson: Lesson) -> int:
+def store(model: AutoModel, row: Row, feedback: Feedback) -> int:
     """Keep the row that was last weighed, and return its place."""
     place, length = model.counts[STORED] % BUDGET, min(len(row.indices), LONGEST_ROW)
     point = model.points[place]
     point[START], point[LENGTH] = model.counts[WRITTEN], length
-    point[ACTION], point[RIGHT] = lesson.action, lesson.right
+    point[ACTION], point[RIGHT] = feedback.action, feedback.right
     for i in range(length):
         entry = (point[START] + i) % POOL
         model.pool_indices[entry], model.pool_values[entry] = row.indices[i], row.values[i]

@@ -1,6 +1,6 @@
 """The score: a weighted sum of the signals, with weights that all actions share and the feedback tunes."""
 
-from onebit.classifier.auto.beliefs import Lesson, among_others, make_certain, quick_softmax
+from onebit.classifier.auto.beliefs import Feedback, among_others, make_certain, quick_softmax
 from onebit.classifier.auto.model import SIGNALS, START_VARIANCES, AutoModel
 from onebit.engine.arrays import Doubles
 from onebit.engine.choice import FORBIDDEN
@@ -9,21 +9,21 @@ from onebit.engine.updates.adaptive import mix, tune_mixture
 
 
 @routine
-def learn_mixture(model: AutoModel, lesson: Lesson, belief: Doubles) -> float:
+def learn_mixture(model: AutoModel, feedback: Feedback, belief: Doubles) -> float:
     """Fills in the mixture's belief, given the feedback, and returns the chance that the action had."""
     scores = model.scores[0]
     mix(model, model.evidence, scores)
     for k in range(len(scores)):
-        scores[k] = FORBIDDEN if lesson.offered[k] == FORBIDDEN else scores[k]
+        scores[k] = FORBIDDEN if feedback.offered[k] == FORBIDDEN else scores[k]
     quick_softmax(scores, belief)
-    chance = belief[lesson.action]
-    among_others(scores, lesson.action, belief)
+    chance = belief[feedback.action]
+    among_others(scores, feedback.action, belief)
     gradient = model.newton[0]
     for signal in range(SIGNALS):
-        gradient[signal] = model.evidence[signal, lesson.action]
+        gradient[signal] = model.evidence[signal, feedback.action]
         for k in range(len(scores)):
             gradient[signal] -= belief[k] * model.evidence[signal, k]
-    tune_mixture(model, START_VARIANCES, chance, lesson.right)
-    if lesson.right:
-        make_certain(lesson.action, belief)
+    tune_mixture(model, START_VARIANCES, chance, feedback.right)
+    if feedback.right:
+        make_certain(feedback.action, belief)
     return float(chance)

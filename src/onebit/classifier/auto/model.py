@@ -28,7 +28,7 @@ SEEN, SQUARES, PLACE, STRETCH, RANK = range(5)
 # The columns of `points`.
 START, LENGTH, ACTION, RIGHT = range(4)
 # The fields of `counts`.
-LESSONS, NEXT_REVIEW, STORED, WRITTEN = range(4)
+UPDATES, NEXT_REVIEW, STORED, WRITTEN = range(4)
 
 # Where a new model starts, by signal. A saved model keeps its own weights and priors.
 START_WEIGHTS = (0.2, 2.9, 0.25, 2.9, 0.3, 0.4, 1.4, 1.4, 1.0)

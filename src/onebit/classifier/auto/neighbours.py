@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from onebit.classifier.auto.beliefs import Lesson, before_and_after
+from onebit.classifier.auto.beliefs import Feedback, before_and_after
 from onebit.classifier.auto.embedding import add_to
 from onebit.classifier.auto.memory import FAR, store, used
 from onebit.classifier.auto.model import (
@@ -67,11 +67,11 @@ def weigh_neighbours(model: AutoModel, row: Row) -> None:
 
 
 @routine
-def learn_neighbours(model: AutoModel, row: Row, lesson: Lesson, expected: float) -> None:
+def learn_neighbours(model: AutoModel, row: Row, feedback: Feedback, expected: float) -> None:
     """A gradient step in the kernel's space, which stores the row."""
-    before, after = before_and_after(model, KERNEL, lesson)
-    if not (lesson.right and (before[lesson.action] > SURE or expected > SURE_OF_ALL)):
-        coefficients = model.coefficients[store(model, row, lesson)]
+    before, after = before_and_after(model, KERNEL, feedback)
+    if not (feedback.right and (before[feedback.action] > SURE or expected > SURE_OF_ALL)):
+        coefficients = model.coefficients[store(model, row, feedback)]
         for k in range(len(coefficients)):
             step = RATE * (after[k] - before[k])
             coefficients[k] = step if abs(step) > 1e-9 else 0.0  # Subnormal numbers are slow.

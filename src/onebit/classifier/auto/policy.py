@@ -3,13 +3,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from onebit.classifier.auto.beliefs import Lesson
+from onebit.classifier.auto.beliefs import Feedback
 from onebit.classifier.auto.centroids import fade_centroids, learn_centroids, weigh_centroids
 from onebit.classifier.auto.exploration import explore
 from onebit.classifier.auto.linear import learn_hinge, learn_softmaxes, weigh_linear
 from onebit.classifier.auto.memory import check_memory, embed_anew, used
 from onebit.classifier.auto.mixture import learn_mixture
-from onebit.classifier.auto.model import ACTION, LAYOUT, LESSONS, NEXT_REVIEW, AutoModel
+from onebit.classifier.auto.model import ACTION, LAYOUT, NEXT_REVIEW, UPDATES, AutoModel
 from onebit.classifier.auto.neighbours import learn_neighbours, weigh_neighbours
 from onebit.classifier.auto.pairs import multiply
 from onebit.classifier.rounds import ClassifierPolicy, Play, Recipe
@@ -37,29 +37,29 @@ class Auto(ClassifierPolicy):
     """
 
     name: ClassVar[str] = "auto"
-    _unit_rows: ClassVar[bool] = False
+    unit_rows: ClassVar[bool] = False
 
     epsilon: float = epsilon_parameter(0.0005, allow_zero=False)
 
-    def _when_too_large(self) -> str:
+    def advice_when_too_large(self) -> str:
         return "The policy bpa needs a fifth as much."
 
-    def _check_model(self, model: AutoModel) -> None:
+    def check_model(self, model: AutoModel) -> None:
         check_memory(model)
 
-    def _forget_action(self, model: AutoModel, action: int) -> None:
+    def forget_action(self, model: AutoModel, action: int) -> None:
         model.points[model.points[:, ACTION] == action, ACTION] = -1
         model.assessed[0] = 0
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return LAYOUT
 
-    def _recipe(self) -> Recipe:
-        return Recipe(AutoModel, score, explore, update, teach, Storage(used, points_per_lesson=1))
+    def recipe(self) -> Recipe:
+        return Recipe(AutoModel, score, explore, update, teach, Storage(used, points_per_update=1))
 
 
 REVIEW_GROWTH, LONGEST_GAP = 0.3, 1024
-"""The embedding is chosen anew when the lessons have grown by this share, or by this many."""
+"""The embedding is chosen anew when the updates have grown by this share, or by this many."""
 
 
 @routine
@@ -76,12 +76,12 @@ def score(model: AutoModel, row: Row, allowed: Flags, scores: Singles) -> None:
 
 @routine
 def update(model: AutoModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
-    _learn(model, row, Lesson(play.action, right, play.scores))
+    _learn(model, row, Feedback(play.action, right, play.scores))
 
 
 @routine
 def teach(model: AutoModel, row: Row, answer: int, scores: Singles, generator: Generator) -> None:
-    _learn(model, row, Lesson(answer, True, scores))
+    _learn(model, row, Feedback(answer, True, scores))
 
 
 @routine
@@ -99,22 +99,22 @@ def _weigh(model: AutoModel, row: Row) -> None:
 
 
 @routine
-def _learn(model: AutoModel, row: Row, lesson: Lesson) -> None:
+def _learn(model: AutoModel, row: Row, feedback: Feedback) -> None:
     """The row is weighed anew, so that waiting decisions do not all correct one old error."""
-    if count_allowed(lesson.offered) < 2:
+    if count_allowed(feedback.offered) < 2:
         return
     _weigh(model, row)
     unit, belief = Row(row.indices, model.unit[0]), model.beliefs[0]
-    expected = learn_mixture(model, lesson, belief)
-    learn_softmaxes(model, unit, lesson, belief)
-    learn_hinge(model, unit, lesson)
-    learn_neighbours(model, row, lesson, expected)
-    learn_centroids(model, row, math.sqrt(squared_norm(row)), lesson, belief)
+    expected = learn_mixture(model, feedback, belief)
+    learn_softmaxes(model, unit, feedback, belief)
+    learn_hinge(model, unit, feedback)
+    learn_neighbours(model, row, feedback, expected)
+    learn_centroids(model, row, math.sqrt(squared_norm(row)), feedback, belief)
     model.assessed[0] = 0
-    model.counts[LESSONS] += 1
-    if model.counts[LESSONS] >= model.counts[NEXT_REVIEW]:
-        gap = min(1 + int(REVIEW_GROWTH * model.counts[LESSONS]), LONGEST_GAP)
-        model.counts[NEXT_REVIEW] = model.counts[LESSONS] + gap
+    model.counts[UPDATES] += 1
+    if model.counts[UPDATES] >= model.counts[NEXT_REVIEW]:
+        gap = min(1 + int(REVIEW_GROWTH * model.counts[UPDATES]), LONGEST_GAP)
+        model.counts[NEXT_REVIEW] = model.counts[UPDATES] + gap
         if gap == LONGEST_GAP:
             fade_centroids(model)
         embed_anew(model)

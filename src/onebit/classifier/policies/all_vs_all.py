@@ -24,13 +24,13 @@ class AllVsAll(Reduction, ClassifierPolicy):
     name: ClassVar[str] = "all-vs-all"
     full_label: ClassVar[bool] = True
 
-    def _when_too_large(self) -> str:
+    def advice_when_too_large(self) -> str:
         return "The policy one-vs-all needs one learner an action, not one a pair."
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return PAIRS
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(PairsModel, count_votes, play_greedy, None, teach)
 
 

@@ -32,10 +32,10 @@ class Banditron(ClassifierPolicy):
     epsilon: float = epsilon_parameter(0.1, allow_zero=False)
     decay: float = decay_parameter()
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return WEIGHTS
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(BanditronModel, linear_scores, play_epsilon_greedy, update, perceptron_step)
 
 

@@ -38,13 +38,13 @@ class BPA(ClassifierPolicy):
     C: float = aggressiveness_parameter(1.0)
     variant: str = variant_parameter()
 
-    def _constants(self) -> dict[str, Any]:
+    def constants(self) -> dict[str, Any]:
         return step_constants(self.C, self.variant)
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return WEIGHTS
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(BPAModel, linear_scores, play_epsilon_greedy, update, teach)
 
 

@@ -45,21 +45,21 @@ class Confidit(ClassifierPolicy):
     )
     delta: float = parameter(0.05, Number(0, 1), "The theoretical width's chance of failing.")
 
-    def _check(self) -> None:
+    def check_parameters(self) -> None:
         if self.diagonal and self.projection:
             raise InputError(f"{self.name}: the diagonal form has no projection.")
 
-    def _when_too_large(self) -> str:
+    def advice_when_too_large(self) -> str:
         if self.diagonal:
-            return super()._when_too_large()
+            return super().advice_when_too_large()
         return "Its diagonal form, confidit:diagonal=true, needs no matrices."
 
-    def _constants(self) -> dict[str, Any]:
+    def constants(self) -> dict[str, Any]:
         # The diagonal form underrates its variances, and stalls with a narrow bonus.
         usual_eta = 100.0 if self.diagonal else 1.0
         return {"eta": usual_eta if self.eta is None else self.eta, "norm": self.norm or 0.0}
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         ridge = (1 + self.alpha) ** 2
         shared = {
             "weights": Array((FEATURES, ACTIONS), np.float64),
@@ -75,7 +75,7 @@ class Confidit(ClassifierPolicy):
             "direction": Array((FEATURES,), np.float64, scratch=True),
         }
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         if self.diagonal:
             return Recipe(DiagonalModel, diagonal_score, explore, diagonal_update, diagonal_teach)
         return Recipe(FullModel, full_score, explore, full_update, full_teach)

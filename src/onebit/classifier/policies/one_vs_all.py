@@ -26,10 +26,10 @@ class OneVsAll(Reduction, ClassifierPolicy):
     name: ClassVar[str] = "one-vs-all"
     full_label: ClassVar[bool] = True
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return WEIGHTS
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(OneVsAllModel, linear_scores, play_greedy, None, teach)
 
 

@@ -32,13 +32,13 @@ class PA(ClassifierPolicy):
     C: float = aggressiveness_parameter(0.3)
     variant: str = variant_parameter()
 
-    def _constants(self) -> dict[str, Any]:
+    def constants(self) -> dict[str, Any]:
         return step_constants(self.C, self.variant)
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return WEIGHTS
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(PAModel, linear_scores, play_greedy, None, teach)
 
 

@@ -37,13 +37,13 @@ class PAB(ClassifierPolicy):
     C: float = parameter(0.001, POSITIVE, "Aggressiveness.")
     rho: float = parameter(1.0, NOT_NEGATIVE, "The weight of the full form's second term; 0 is simple PAB.")
 
-    def _constants(self) -> dict[str, Any]:
+    def constants(self) -> dict[str, Any]:
         return step_constants(self.C, "II")
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return WEIGHTS
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(PABModel, linear_scores, play_epsilon_greedy, update, teach)
 
 

@@ -25,10 +25,10 @@ class Perceptron(ClassifierPolicy):
     name: ClassVar[str] = "perceptron"
     full_label: ClassVar[bool] = True
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return WEIGHTS
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(PerceptronModel, linear_scores, play_greedy, None, perceptron_step)
 
 

@@ -38,20 +38,20 @@ class PolicyGradient(ClassifierPolicy):
     )
     penalty: float = parameter(-1.0, Number(-math.inf, 0, "(]"), "The reward for a wrong answer.")
 
-    def _check(self) -> None:
+    def check_parameters(self) -> None:
         if self.eta * self.lam >= 1:
             raise InputError(f"{self.name}: eta times lam must be below 1, not {self.eta * self.lam:g}.")
 
-    def _constants(self) -> dict[str, Any]:
+    def constants(self) -> dict[str, Any]:
         return {"reward": self.reward or 0.0}
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return WEIGHTS | {
             "decayed": Array((1,), np.float64, start=1.0),
             "gradient": Array((ACTIONS,), np.float64, scratch=True),
         }
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(GradientModel, score, explore, update, teach)
 
 

@@ -34,16 +34,16 @@ class SecondOrderPerceptron(ClassifierPolicy):
 
     lam: float = parameter(1.0, POSITIVE, "The ridge; a large one gives the plain Perceptron.")
 
-    def _when_too_large(self) -> str:
+    def advice_when_too_large(self) -> str:
         return "The policies perceptron and pa need no matrix."
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return WEIGHTS | {
             "inverse": Array((FEATURES, FEATURES), np.float64, start=1 / self.lam, diagonal=True),
             "direction": Array((FEATURES,), np.float64, scratch=True),
         }
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(WhitenedModel, score, play_greedy, None, teach)
 
 

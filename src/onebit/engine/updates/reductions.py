@@ -26,7 +26,7 @@ class Reduction(Policy):
     C: float = aggressiveness_parameter(1.0)
     variant: str = variant_parameter()
 
-    def _constants(self) -> dict[str, Any]:
+    def constants(self) -> dict[str, Any]:
         return step_constants(self.C, self.variant) | {"perceptron": self.learner == "perceptron"}
 
 

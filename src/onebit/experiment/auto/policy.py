@@ -57,7 +57,7 @@ class AutoExperiment(ExperimentPolicy):
 
     name: ClassVar[str] = "auto"
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return {
             "doubts": Array((3, ACTIONS, OBJECTIVES), np.float64),
             "verdicts": Array((ACTIONS,), np.int32),
@@ -68,15 +68,15 @@ class AutoExperiment(ExperimentPolicy):
             "strengths": Array((ACTIONS,), np.float64, scratch=True),
         }
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(AutoExperimentModel, explore, update)
 
-    def _restart(self, model: AutoExperimentModel, trial: Trial) -> int:
+    def restart(self, model: AutoExperimentModel, trial: Trial) -> int:
         model.verdicts[:], model.cleared[:], model.tie[:] = OPEN, False, 0
         measure_all(trial, model.doubts)
         return review_now(model, trial)
 
-    def _front(self, model: AutoExperimentModel, trial: Trial) -> Flags:
+    def front(self, model: AutoExperimentModel, trial: Trial) -> Flags:
         running = trial.live & (model.verdicts != DOMINATED)
         measured = running & (trial.counts > 0)
         leading: Flags = running & (trial.counts == 0)
@@ -84,13 +84,13 @@ class AutoExperiment(ExperimentPolicy):
         leading |= running & np.isin(model.verdicts, (OPTIMAL, TIED))
         return leading
 
-    def _guarantee(self) -> str:
+    def guarantee(self) -> str:
         return (
             "With probability at least 1 - delta, the front has every Pareto-optimal arm, "
             "and no arm that another beats by more than epsilon in every objective."
         )
 
-    def _caveat(self, model: AutoExperimentModel, trial: Trial) -> tuple[str, tuple[int, ...]]:
+    def caveat(self, model: AutoExperimentModel, trial: Trial) -> tuple[str, tuple[int, ...]]:
         arm, rival = model.tie.tolist()
         if arm == rival or model.verdicts[arm] not in (OPEN, TIED):
             return "", ()
@@ -100,6 +100,6 @@ class AutoExperiment(ExperimentPolicy):
             (arm, rival),
         )
 
-    def _check_model(self, model: AutoExperimentModel) -> None:
+    def check_model(self, model: AutoExperimentModel) -> None:
         if not np.isin(model.tie, range(len(model.verdicts))).all():
             raise ValueError("a tie is between arms that the experiment lacks")

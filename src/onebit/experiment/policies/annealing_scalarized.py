@@ -51,23 +51,23 @@ class AnnealingScalarized(Scalarized):
         10, Number(1, 10**9, "[]", whole=True), "How often each weight vector first plays every action."
     )
 
-    def _restart(self, model: "AnnealingModel", trial: Trial) -> int:
-        super()._restart(model, trial)
+    def restart(self, model: "AnnealingModel", trial: Trial) -> int:
+        super().restart(model, trial)
         for w in range(learners(model)):
             _review(model, trial, w)
         return RUNNING
 
-    def _front(self, model: "AnnealingModel", trial: Trial) -> Flags:
+    def front(self, model: "AnnealingModel", trial: Trial) -> Flags:
         # Removals can empty the sets, until the next round rebuilds one.
         kept = trial.live & model.active[: learners(model)].any(axis=0)
         return kept if kept.any() else trial.live & model.undominated[: learners(model)].any(axis=0)
 
-    def _guarantee(self) -> str:
+    def guarantee(self) -> str:
         return "No guarantee: an action that looks dominated early on is not measured again."
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return {
-            **super()._layout(),
+            **super().layout(),
             "active": Array((self.weights, ACTIONS), np.bool_, start=True),
             "undominated": Array((self.weights, ACTIONS), np.bool_),
             "judged": Array((self.weights, ACTIONS), np.bool_),
@@ -76,7 +76,7 @@ class AnnealingScalarized(Scalarized):
             "annealing": Array((1,), np.bool_, scratch=True),
         }
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(AnnealingModel, explore, update, note)
 
 

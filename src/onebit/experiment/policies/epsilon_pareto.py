@@ -54,12 +54,12 @@ class EpsilonPareto(FixedSizes):
     def _keeps_promise(self, trial: Trial) -> bool:
         return self.first_stage == "sound" and super()._keeps_promise(trial)
 
-    def _front(self, model: StagesModel, trial: Trial) -> Flags:
+    def front(self, model: StagesModel, trial: Trial) -> Flags:
         among, front = measured(model.seen, model.active), np.zeros_like(trial.live)
         front[among] = pareto.epsilon_front(model.stage_means[SECOND, among], model.margins)
         return front
 
-    def _guarantee(self) -> str:
+    def guarantee(self) -> str:
         if self.first_stage == "thesis":
             return "No guarantee: the thesis's first stage can lose optimal actions."
         return (

@@ -36,14 +36,14 @@ class FixedSizes(ExperimentPolicy):
         close_enough = self.epsilon is None or bool((self.epsilon <= self._widest_margins(trial)).all())
         return close_enough and (self.delta is None or self.delta <= trial.delta)
 
-    def _check_trial(self, trial: Trial) -> None:
+    def check_trial(self, trial: Trial) -> None:
         if self.epsilon is None and not (trial.epsilon > 0).all():
             raise InputError(
                 f"{self.name} sets its sample sizes by epsilon: give the experiment an epsilon above 0 "
                 "for every objective, or use the policy 'auto'."
             )
 
-    def _restart(self, model: stages.StagesModel, trial: Trial) -> int:
+    def restart(self, model: stages.StagesModel, trial: Trial) -> int:
         untouched, newest = trial.totals[MEASURED] == 0, trial.serials[trial.live].max()
         if untouched or newest > model.newest[0]:
             model.newest[0] = newest
@@ -64,8 +64,8 @@ class FixedSizes(ExperimentPolicy):
         first, second = (math.ceil(size) for size in sizes.clip(1, _NEVER))
         return first, second
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return stages.LAYOUT
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return stages.RECIPE

@@ -36,19 +36,19 @@ class ParetoUCB1(ExperimentPolicy):
         None, Number(1, ends="[)", whole=True), "F, the number of optimal actions; unless given, all."
     )
 
-    def _restart(self, model: optimism.BoundsModel, trial: Trial) -> int:
+    def restart(self, model: optimism.BoundsModel, trial: Trial) -> int:
         optimal = self.front_size or int(trial.live.sum())
         model.level[0], model.growth[0] = math.log(len(trial.bounded) * optimal) / 2, 2.0
         return RUNNING
 
-    def _front(self, model: optimism.BoundsModel, trial: Trial) -> Flags:
+    def front(self, model: optimism.BoundsModel, trial: Trial) -> Flags:
         return empirical_front(trial)
 
-    def _guarantee(self) -> str:
+    def guarantee(self) -> str:
         return "No guarantee on the front: this policy limits how often dominated actions are played."
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return optimism.LAYOUT
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return optimism.RECIPE

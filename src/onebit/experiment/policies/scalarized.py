@@ -21,12 +21,12 @@ class Scalarized(ExperimentPolicy):
 
     weights: int = weights_parameter()
 
-    def _restart(self, model: Any, trial: Trial) -> int:
+    def restart(self, model: Any, trial: Trial) -> int:
         vectors = spread_weights(self.weights, len(trial.bounded))
         model.vectors[: len(vectors)] = vectors
         return RUNNING
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return {
             "vectors": Array((self.weights, OBJECTIVES), np.float64),
             "means": Array((self.weights, ACTIONS, OBJECTIVES), np.float64),

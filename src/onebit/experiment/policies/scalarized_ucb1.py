@@ -53,19 +53,19 @@ class ScalarizedUCB1(Scalarized):
     scalarization: str = parameter("linear", OneOf(_FORMS), "How a weight vector makes one number of many.")
     margin: float = parameter(0.01, POSITIVE, "How far above the best means Chebyshev's reference lies.")
 
-    def _front(self, model: "ScalarizedUCB1Model", trial: Trial) -> Flags:
+    def front(self, model: "ScalarizedUCB1Model", trial: Trial) -> Flags:
         return empirical_front(trial)
 
-    def _guarantee(self) -> str:
+    def guarantee(self) -> str:
         return "No guarantee on the front: this policy limits the regret of each scalarization."
 
-    def _constants(self) -> dict[str, Any]:
+    def constants(self) -> dict[str, Any]:
         return {"form": _FORMS.index(self.scalarization)}
 
-    def _layout(self) -> Layout:
-        return {**super()._layout(), "reference": Array((OBJECTIVES,), np.float64, scratch=True)}
+    def layout(self) -> Layout:
+        return {**super().layout(), "reference": Array((OBJECTIVES,), np.float64, scratch=True)}
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(ScalarizedUCB1Model, explore, update_learner, draw_learner)
 
 

@@ -44,7 +44,7 @@ class SPAC(FixedSizes):
         size = 4 * (math.log(2 * len(spread_weights(self.weights, objectives)) * arms) - math.log(delta))
         return size, size
 
-    def _front(self, model: StagesModel, trial: Trial) -> Flags:
+    def front(self, model: StagesModel, trial: Trial) -> Flags:
         # Among arms that tie for a sum, an undominated one wins.
         means, winners = model.stage_means[SECOND], np.zeros_like(trial.live)
         arms = np.flatnonzero(front_among(means, measured(model.seen, trial.live)))
@@ -52,7 +52,7 @@ class SPAC(FixedSizes):
         winners[arms[sums.argmax(axis=0)]] = True
         return winners
 
-    def _guarantee(self) -> str:
+    def guarantee(self) -> str:
         return (
             "Once certain, with chance at least 1 - delta each weighted sum of the objectives has an action "
             "here within epsilon of its best (other optimal actions may be missing), "

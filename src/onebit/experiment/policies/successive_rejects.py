@@ -44,23 +44,23 @@ class SuccessiveRejects(ExperimentPolicy):
 
     name: ClassVar[str] = "successive-rejects"
 
-    def _check_trial(self, trial: Trial) -> None:
+    def check_trial(self, trial: Trial) -> None:
         require_budget(self.name, trial, spare=1)
 
-    def _restart(self, model: "RejectsModel", trial: Trial) -> int:
+    def restart(self, model: "RejectsModel", trial: Trial) -> int:
         arms = int(trial.live.sum())
         harmonic = 0.5 + sum(1 / i for i in range(2, arms + 1))
         model.phase_budget[0] = max(budget_of_live_arms(trial) - arms, 1) / harmonic
         model.active[:], model.accepted[:] = trial.live, False
         return _advance(model, trial)
 
-    def _front(self, model: "RejectsModel", trial: Trial) -> Flags:
+    def front(self, model: "RejectsModel", trial: Trial) -> Flags:
         return model.accepted | front_among(trial.means, measured(trial.counts, model.active))
 
-    def _guarantee(self) -> str:
+    def guarantee(self) -> str:
         return "No guarantee at a stated confidence: the chance of a wrong answer falls as the budget grows."
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return {
             "phase_budget": Array((1,), np.float64),
             "active": Array((ACTIONS,), np.bool_),
@@ -70,7 +70,7 @@ class SuccessiveRejects(ExperimentPolicy):
             "gaps": Array((ACTIONS,), np.float64, scratch=True),
         }
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(RejectsModel, explore, update)
 
 

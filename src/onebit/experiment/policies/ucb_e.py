@@ -33,7 +33,7 @@ class UCBE(ExperimentPolicy):
 
     a: float | None = parameter(None, POSITIVE, "How widely to explore; unless given, ln(budget).")
 
-    def _check_trial(self, trial: Trial) -> None:
+    def check_trial(self, trial: Trial) -> None:
         if len(trial.bounded) > 1:
             raise InputError(
                 f"ucb-e is for one objective, not {len(trial.bounded)}. "
@@ -41,18 +41,18 @@ class UCBE(ExperimentPolicy):
             )
         require_budget(self.name, trial)
 
-    def _restart(self, model: optimism.BoundsModel, trial: Trial) -> int:
+    def restart(self, model: optimism.BoundsModel, trial: Trial) -> int:
         model.level[0] = self.a or math.log(trial.budget)
         return RUNNING
 
-    def _front(self, model: optimism.BoundsModel, trial: Trial) -> Flags:
+    def front(self, model: optimism.BoundsModel, trial: Trial) -> Flags:
         return empirical_front(trial)
 
-    def _guarantee(self) -> str:
+    def guarantee(self) -> str:
         return "No guarantee at a stated confidence: this is the best mean within the budget."
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return optimism.LAYOUT
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return optimism.RECIPE

@@ -27,22 +27,22 @@ class Uniform(ExperimentPolicy):
 
     name: ClassVar[str] = "uniform"
 
-    def _check_trial(self, trial: Trial) -> None:
+    def check_trial(self, trial: Trial) -> None:
         require_budget(self.name, trial)
 
-    def _restart(self, model: stages.StagesModel, trial: Trial) -> int:
+    def restart(self, model: stages.StagesModel, trial: Trial) -> int:
         each = budget_of_live_arms(trial) // int(trial.live.sum())
         stages.resize(model, trial, each, each)
         return stages.begin(model, trial)
 
-    def _front(self, model: stages.StagesModel, trial: Trial) -> Flags:
+    def front(self, model: stages.StagesModel, trial: Trial) -> Flags:
         return empirical_front(trial)
 
-    def _guarantee(self) -> str:
+    def guarantee(self) -> str:
         return "No guarantee at a stated confidence: these are the best means after an even split."
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return stages.LAYOUT
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return stages.RECIPE

@@ -5,9 +5,9 @@ from onebit.engine.rounds import Offer
 from onebit.recommender.auto.hierarchy import START_WEIGHT_VARIANCE, solve, usual_departure
 from onebit.recommender.auto.model import (
     DEPARTURE_VARIANCE,
-    EDITION,
-    LESSONS,
+    ITEMS_VERSION,
     PULLS,
+    UPDATES,
     WEIGHT_VARIANCE,
     AutoRecommenderModel,
 )
@@ -16,13 +16,13 @@ from onebit.recommender.auto.traits import measure_columns, take_traits
 
 @kernel
 def is_behind(model: AutoRecommenderModel, offer: Offer) -> bool:
-    return bool(model.totals[EDITION] != _edition(offer))
+    return bool(model.totals[ITEMS_VERSION] != _items_version(offer))
 
 
 @routine
 def catch_up(model: AutoRecommenderModel, offer: Offer) -> None:
     """An item whose features have changed is a new item. What the old one taught the others is kept."""
-    untaught = model.totals[LESSONS] == 0.0
+    untaught = model.totals[UPDATES] == 0.0
     if untaught:
         model.totals[DEPARTURE_VARIANCE] = usual_departure(model)
         model.totals[WEIGHT_VARIANCE] = START_WEIGHT_VARIANCE
@@ -34,10 +34,10 @@ def catch_up(model: AutoRecommenderModel, offer: Offer) -> None:
             for i in range(len(model.own)):
                 model.own[i, 0, k] = model.own[i, 1, k] = 0.0
     solve(model)
-    model.totals[EDITION] = _edition(offer)
+    model.totals[ITEMS_VERSION] = _items_version(offer)
 
 
 @kernel
-def _edition(offer: Offer) -> int:
+def _items_version(offer: Offer) -> int:
     """None of the three ever falls."""
-    return offer.edition + len(offer.items) + int(offer.items.shape[1])
+    return offer.items_version + len(offer.items) + int(offer.items.shape[1])

@@ -26,12 +26,12 @@ from onebit.recommender.auto.traits import take_traits
 
 SHARED_DOUBT = 0.5
 """The share of the shared weights' variance that is explored. Rivals are alike, so much of it cancels."""
-TASTE_DOUBT = 0.1
+INTERACTION_DOUBT = 0.1
 """The share of the diagonal terms' variance that is explored. Contexts vary, which explores for free."""
-LESSONS_AN_ITEM = 30.0
+UPDATES_AN_ITEM = 30.0
 """What is peculiar to an item is explored half as much as it might be, at this many feedbacks an item.
 With fewer, what was found out would seldom be used."""
-FLOOR_LESSONS = 100.0
+FLOOR_UPDATES = 100.0
 """After n feedbacks, the share 1 / (n + this) is spread evenly."""
 TRIALS, TRIAL_SHARE = 30, 0.05
 """An item that comes mid-run gets this many tries, whatever it promises, from this share of plays."""
@@ -71,13 +71,13 @@ def explore(model: AutoRecommenderModel, offer: Offer, scores: Doubles, probabil
         score(model, offer, scores)
         forbid_others(offer.allowed, scores)
     sharpness, variances = model.by_item[0], model.by_item[1]
-    lessons = 1.0 + model.totals[REMEMBERED]
-    patience = lessons / (lessons + LESSONS_AN_ITEM * len(scores))
+    updates = 1.0 + model.totals[REMEMBERED]
+    patience = updates / (updates + UPDATES_AN_ITEM * len(scores))
     for k in range(len(scores)):
         _, own, shared = appeal(model, k, 0.0)
-        variance = SHARED_DOUBT * shared + patience * (own + TASTE_DOUBT * variances[k])
+        variance = SHARED_DOUBT * shared + patience * (own + INTERACTION_DOUBT * variances[k])
         sharpness[k] = np.float32(1.0) / math.sqrt(np.float32(variance))
-    share_by_tails(scores, sharpness, 1.0 / (FLOOR_LESSONS + model.totals[REMEMBERED]), probabilities)
+    share_by_tails(scores, sharpness, 1.0 / (FLOOR_UPDATES + model.totals[REMEMBERED]), probabilities)
     newcomers = 0
     for k in range(len(scores)):
         newcomers += offer.allowed[k] & (model.trials[k] > 0)

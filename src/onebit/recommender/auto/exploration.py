@@ -13,8 +13,8 @@ from onebit.engine.choice import FORBIDDEN, count_allowed, top_score
 from onebit.engine.compiler import routine
 from onebit.engine.fastmath import exp_negative
 
-HASTE = 1.5
-"""The tail is exp(-z^2/2 - HASTE z). With 0.8 it would be close to a normal variable's."""
+TAIL_DECAY = 1.5
+"""The tail is exp(-z^2/2 - TAIL_DECAY z). With 0.8 it would be close to a normal variable's."""
 TOLERANCE = 0.02
 """How far ln(sum of the tails) may be from 0. They are then divided by their sum."""
 
@@ -44,8 +44,8 @@ def _tails(
     for k in range(len(scores)):
         z = np.float32(top + rise - scores[k]) * sharpness[k]
         z = z if z < np.float32(20.0) else np.float32(20.0)  # Where the tail is 0, as for a forbidden action.
-        tail = exp_negative(z * (np.float32(0.5) * z + np.float32(HASTE)))
+        tail = exp_negative(z * (np.float32(0.5) * z + np.float32(TAIL_DECAY)))
         tails[k] = tail
         total += float(tail)
-        slope += float(tail * (z + np.float32(HASTE)) * sharpness[k])
+        slope += float(tail * (z + np.float32(TAIL_DECAY)) * sharpness[k])
     return total, slope

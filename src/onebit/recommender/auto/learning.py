@@ -17,17 +17,17 @@ from onebit.recommender.auto.model import (
     FADED,
     GAINS,
     GROWTH,
-    LESSONS,
     NEXT_REVIEW,
     PRIORS,
     REMEMBERED,
+    UPDATES,
     AutoRecommenderModel,
 )
-from onebit.recommender.auto.terms import context_of, gain_of, terms_of, turn_dials
+from onebit.recommender.auto.terms import context_of, gain_of, terms_of, tune_hyperparameters
 from onebit.recommender.rounds import Play
 
 REVIEW_GROWTH, LONGEST_GAP = 0.1, 1024.0
-"""A review comes when the lessons have grown by this share, or by this many."""
+"""A review comes when the updates have grown by this share, or by this many."""
 MOST_FADED = 0.04
 """It also comes when the items' counts are due to lose about this share."""
 MOST_PULLS = 4.0
@@ -45,15 +45,15 @@ def update(
         catch_up(model, offer)
     pulls, yeses = 1.0, reward
     if len(offer.context.indices) > 1 or model.traits.shape[1] > BLOCK:
-        pulls, yeses = _learn_tastes(model, context_of(model, offer.context), play.action, reward)
+        pulls, yeses = _learn_interactions(model, context_of(model, offer.context), play.action, reward)
     count(model, play.action, pulls, yeses)
     model.trials[play.action] = max(model.trials[play.action] - 1, 0)
-    totals[LESSONS] += 1.0
+    totals[UPDATES] += 1.0
     totals[REMEMBERED] += 1.0
-    if totals[LESSONS] >= totals[NEXT_REVIEW] or totals[FADED] > MOST_FADED:
+    if totals[UPDATES] >= totals[NEXT_REVIEW] or totals[FADED] > MOST_FADED:
         review(model, math.exp(-totals[FADED]))
         totals[FADED] = 0.0
-        totals[NEXT_REVIEW] = totals[LESSONS] + min(REVIEW_GROWTH * totals[LESSONS], LONGEST_GAP)
+        totals[NEXT_REVIEW] = totals[UPDATES] + min(REVIEW_GROWTH * totals[UPDATES], LONGEST_GAP)
 
 
 @routine
@@ -69,17 +69,19 @@ def forget(model: AutoRecommenderModel, keep: float) -> None:
 
 
 @routine
-def _learn_tastes(model: AutoRecommenderModel, row: Row, item: int, reward: float) -> tuple[float, float]:
+def _learn_interactions(
+    model: AutoRecommenderModel, row: Row, item: int, reward: float
+) -> tuple[float, float]:
     """Step the diagonal terms. Return the pulls and yeses that say as much of the item, context aside."""
     terms = terms_of(model, row, item, model.traits[item])
     item_mean, own, shared = appeal(model, item, model.records[EXPECTED, item])
-    mean, item_variance, taste_variance = item_mean, own + shared, 0.0
+    mean, item_variance, interaction_variance = item_mean, own + shared, 0.0
     for table in range(len(terms)):
         (term_mean, term_variance, derivative), gain = assess(terms[table]), gain_of(model, table)
         model.newton[PRIORS, 0, table], model.newton[GAINS, 0, table] = gain * derivative, gain * term_mean
         mean += gain * term_mean
-        taste_variance += term_variance
-    variance = item_variance + taste_variance
+        interaction_variance += term_variance
+    variance = item_variance + interaction_variance
     # Moments, not the mode: surprises at the mode are too small, which would hide how much items differ.
     blur = 1.0 / math.sqrt(1.0 + math.pi * variance / 8.0)
     chance = chance_of(blur * mean)
@@ -89,7 +91,7 @@ def _learn_tastes(model: AutoRecommenderModel, row: Row, item: int, reward: floa
     for line in PRIORS, GAINS:
         for table in range(len(terms)):
             model.newton[line, 0, table] *= blur
-        turn_dials(model, line, chance, reward)
+        tune_hyperparameters(model, line, chance, reward)
     alone = chance_of(item_mean + item_variance * surprise)
     pulls = min(information / (1.0 - information * item_variance) / (alone * (1.0 - alone)), MOST_PULLS)
     return pulls, pulls * alone + surprise

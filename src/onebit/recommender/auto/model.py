@@ -16,17 +16,17 @@ PULLS, YESES, CURVATURE, SHIFT, EXPECTED, LEVERAGE = range(6)
 # The lines of `columns`.
 CENTRE, FACTOR = range(2)
 # The places in `totals`.
-LESSONS, NEXT_REVIEW, REMEMBERED, FADED, GROWTH, EDITION = range(6)
+UPDATES, NEXT_REVIEW, REMEMBERED, FADED, GROWTH, ITEMS_VERSION = range(6)
 LENGTH, DEPARTURE_VARIANCE, WEIGHT_VARIANCE = range(6, 9)
-# The lines of `dials`, and the tables of tastes as its columns.
+# The lines of `hyperparameters`, and the tables of interactions as its columns.
 PRIORS, GAINS = range(2)
 GENERAL, CROSSED, OWN, WIDE = range(4)
 
 START_VARIANCES = (1.0, 0.5, 2.0, 1.0)
 """Of a weight in each table."""
-START_DIALS = (tuple(map(math.log, START_VARIANCES)), (0.0, 0.0, 0.0, 0.0))
+START_HYPERPARAMETERS = (tuple(map(math.log, START_VARIANCES)), (0.0, 0.0, 0.0, 0.0))
 DOUBTS = (1.0, 1.0, 1.0, 1.0)
-"""The variance that each dial starts with."""
+"""The variance that each hyperparameter starts with."""
 
 
 class AutoRecommenderModel(NamedTuple):
@@ -50,9 +50,9 @@ class AutoRecommenderModel(NamedTuple):
     """How much it likes each item, beyond its traits."""
     wide: Singles
     """The weights of the traits after the first BLOCK."""
-    dials: Doubles
+    hyperparameters: Doubles
     """For each table, ln(prior variance) and ln(gain)."""
-    dial_covariances: Doubles
+    hyperparameter_covariances: Doubles
     zero: Indices
     one: Singles
     newton: Doubles
@@ -78,8 +78,8 @@ def layout(has_features: bool) -> Layout:
         "crossed": Array((FEATURES, 2, ITEM_FEATURES)),
         "own": Array((FEATURES, 2, ACTIONS)),
         "wide": Array((1, 2, ITEM_FEATURES)),
-        "dials": Array((2, 4), np.float64, start=START_DIALS),
-        "dial_covariances": Array((2, 4, 4), np.float64, start=DOUBTS, diagonal=True),
+        "hyperparameters": Array((2, 4), np.float64, start=START_HYPERPARAMETERS),
+        "hyperparameter_covariances": Array((2, 4, 4), np.float64, start=DOUBTS, diagonal=True),
         "zero": Array((1,), np.int32, scratch=True),
         "one": Array((1,), start=1.0, scratch=True),
         "newton": Array((2, 2, 4), np.float64, scratch=True),

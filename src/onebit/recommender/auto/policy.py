@@ -3,7 +3,7 @@ from typing import ClassVar
 from onebit.engine.state import Layout
 from onebit.recommender.auto.choosing import TRIALS, explore, score
 from onebit.recommender.auto.learning import forget, update
-from onebit.recommender.auto.model import LESSONS, AutoRecommenderModel, layout
+from onebit.recommender.auto.model import UPDATES, AutoRecommenderModel, layout
 from onebit.recommender.policy import RecommenderPolicy
 from onebit.recommender.rounds import Recipe
 
@@ -26,14 +26,14 @@ class AutoRecommender(RecommenderPolicy):
     """
 
     name: ClassVar[str] = "auto"
-    _unit_rows: ClassVar[bool] = False
-    _minds_order: ClassVar[bool] = True
+    unit_rows: ClassVar[bool] = False
+    is_order_sensitive: ClassVar[bool] = True
 
-    def _forget_action(self, model: AutoRecommenderModel, action: int) -> None:
-        model.trials[action] = TRIALS if model.totals[LESSONS] > 0 else 0
+    def forget_action(self, model: AutoRecommenderModel, action: int) -> None:
+        model.trials[action] = TRIALS if model.totals[UPDATES] > 0 else 0
 
-    def _layout(self) -> Layout:
-        return layout(self._setting.item_features > 0)
+    def layout(self) -> Layout:
+        return layout(self.conditions.item_features > 0)
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(AutoRecommenderModel, score, explore, update, forget)

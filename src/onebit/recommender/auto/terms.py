@@ -1,4 +1,4 @@
-"""The four terms of the log-odds that have diagonal variances, and the dials that tune them."""
+"""The four terms of the log-odds that have diagonal variances, and the hyperparameters that tune them."""
 
 import math
 from typing import NamedTuple
@@ -17,17 +17,18 @@ from onebit.recommender.auto.model import (
     GROWTH,
     OWN,
     PRIORS,
-    START_DIALS,
+    START_HYPERPARAMETERS,
     WIDE,
     AutoRecommenderModel,
 )
 
 LOWEST, HIGHEST = (-4.0, -1.0), (0.0, 3.0)
-"""How far the dials for priors and for gains turn from their start. A term that proves strong gets a higher
+    """How far the hyperparameters for priors and for gains turn from their start. A term that
+    proves strong gets a higher
 gain, not a wider prior, which would let it explain every surprise and leave the others nothing to learn."""
 
 
-class Dials(NamedTuple):
+class Hyperparameters(NamedTuple):
     mixture: Doubles
     mixture_covariance: Doubles
     newton: Doubles
@@ -57,19 +58,24 @@ def terms_of(
 
 @kernel
 def gain_of(model: AutoRecommenderModel, table: int) -> float:
-    return math.exp(model.dials[GAINS, table])
+    return math.exp(model.hyperparameters[GAINS, table])
 
 
 @routine
-def turn_dials(model: AutoRecommenderModel, line: int, chance: float, reward: float) -> None:
+def tune_hyperparameters(model: AutoRecommenderModel, line: int, chance: float, reward: float) -> None:
     """`newton[line, 0]` holds the derivatives of the log-odds that gave this chance."""
-    dials = model.dials[line]
-    tune_mixture(Dials(dials, model.dial_covariances[line], model.newton[line]), DOUBTS, chance, reward)
-    for table in range(len(dials)):
-        start = START_DIALS[line][table]
-        dials[table] = min(max(dials[table], start + LOWEST[line]), start + HIGHEST[line])
+    hyperparameters = model.hyperparameters[line]
+    tune_mixture(
+        Hyperparameters(hyperparameters, model.hyperparameter_covariances[line], model.newton[line]),
+        DOUBTS,
+        chance,
+        reward,
+    )
+    for table in range(len(hyperparameters)):
+        start = START_HYPERPARAMETERS[line][table]
+        hyperparameters[table] = min(max(hyperparameters[table], start + LOWEST[line]), start + HIGHEST[line])
 
 
 @kernel
 def _variance(model: AutoRecommenderModel, table: int) -> float:
-    return math.exp(model.dials[PRIORS, table])
+    return math.exp(model.hyperparameters[PRIORS, table])

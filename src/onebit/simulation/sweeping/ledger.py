@@ -54,4 +54,4 @@ class Ledger:
 
 def _key(run: Run) -> Key:
     """Defaults are spelt out, since a later release may change them."""
-    return run.policy._spec(with_defaults=True), run.seed
+    return run.policy.spec(with_defaults=True), run.seed

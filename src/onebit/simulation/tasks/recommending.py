@@ -17,7 +17,7 @@ from onebit.envs import world
 from onebit.envs.base import Environment
 from onebit.errors import InputError
 from onebit.recommender.learner import RecommenderLearner
-from onebit.recommender.policy import RecommenderPolicy, Setting
+from onebit.recommender.policy import Conditions, RecommenderPolicy
 from onebit.recommender.rounds import Sampler
 from onebit.simulation.run import play_on
 from onebit.simulation.tally import Tally
@@ -38,7 +38,7 @@ class Recommending:
         self.environment, self.scale = environment, scale
         rounds = rounds or environment._default_rounds
         _, self.arms, features = environment._arm_sets.shape
-        self.setting = Setting(features, on_ball=environment._on_ball)
+        self.setting = Conditions(features, on_ball=environment._on_ball)
         self.best = environment._best(rounds)
         self.reward_range = environment._reward_range()
         self.most_kept_rounds = KEPT_BYTES // (_ROUND_BYTES + 4 * len(environment._ball_weights))
@@ -50,11 +50,11 @@ class Recommending:
         return [name for name in names if self._has_a_move(registry.resolve(name, self.job))]
 
     def placed(self, policy: Policy) -> RecommenderPolicy:
-        return cast(RecommenderPolicy, policy)._placed(self.setting)
+        return cast(RecommenderPolicy, policy).under(self.setting)
 
     def _has_a_move(self, policy: Policy) -> bool:
         try:
-            return not self.setting.on_ball or self.placed(policy)._recipe().ball is not None
+            return not self.setting.on_ball or self.placed(policy).recipe().ball is not None
         except InputError:
             return False
 
@@ -74,7 +74,7 @@ class Recommending:
 
     def squeezes(self, policy: Policy) -> bool:
         """Whether the policy must hear rewards other than those paid."""
-        return self.reward_range is not None and cast(RecommenderPolicy, policy)._unit_rewards
+        return self.reward_range is not None and cast(RecommenderPolicy, policy).unit_rewards
 
     def caveat(self, policies: Mapping[str, Policy]) -> str:
         specs = [spec for spec, policy in policies.items() if self.squeezes(policy)]
@@ -151,7 +151,7 @@ class _Player:
         self._squeezed = task.squeezes(policy)
         # A sampler's probabilities cost far more than its play, and a round without features is so
         # cheap that fresh memory for its record would add half as much again.
-        brief = not features or isinstance(self._learner.policy._recipe().explore, Sampler)
+        brief = not features or isinstance(self._learner.policy.recipe().explore, Sampler)
         self._rerun = _Rerun(task, policy, seed) if brief and not in_full else None
         self._scratch = np.empty((3, max(1, _STRETCH_NUMBERS // max(len(environment._ball_weights), 1))))
         self._regret = 0.0

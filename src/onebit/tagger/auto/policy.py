@@ -67,20 +67,20 @@ class Auto(TaggerPolicy):
     epsilon: float = parameter(0.02, Number(0, 1, "(]"), "The share of the proposals that is made at random.")
     max_tags: int | None = max_tags_parameter()
 
-    def _when_too_large(self) -> str:
+    def advice_when_too_large(self) -> str:
         return "The policy bpas needs a fifth as much."
 
-    def _check_model(self, model: AutoTaggerModel) -> None:
+    def check_model(self, model: AutoTaggerModel) -> None:
         if model.stored[0] < 0:
             raise ValueError("the count of stored rows is negative")
 
-    def _constants(self) -> dict[str, Any]:
+    def constants(self) -> dict[str, Any]:
         return max_tags_constants(self.max_tags)
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return LAYOUT
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(
             AutoTaggerModel, score, greedy, explore, draw_within_cap, update, teach, Storage(used, 1)
         )

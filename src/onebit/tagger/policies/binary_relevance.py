@@ -27,10 +27,10 @@ class BinaryRelevance(Reduction, TaggerPolicy):
     name: ClassVar[str] = "binary-relevance"
     full_label: ClassVar[bool] = True
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return WEIGHTS
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(OneVsAllModel, linear_scores, positive, play_greedy_set, draw_freely, None, teach)
 
 

@@ -47,14 +47,14 @@ class BPAs(TaggerPolicy):
     step: str = parameter("own", OneOf(("own", "shared")), "Each proposed tag's own step, or one for all.")
     max_tags: int | None = max_tags_parameter()
 
-    def _constants(self) -> dict[str, Any]:
+    def constants(self) -> dict[str, Any]:
         shared = {"shared": self.step == "shared"}
         return step_constants(self.C, self.variant) | max_tags_constants(self.max_tags) | shared
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return WEIGHTS
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(BPAsModel, linear_scores, greedy, explore, draw_within_cap, update, teach)
 
 

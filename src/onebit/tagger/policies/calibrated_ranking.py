@@ -30,13 +30,13 @@ class CalibratedRanking(Reduction, TaggerPolicy):
     name: ClassVar[str] = "calibrated-ranking"
     full_label: ClassVar[bool] = True
 
-    def _when_too_large(self) -> str:
+    def advice_when_too_large(self) -> str:
         return "The policy binary-relevance needs one learner a tag, not one a pair."
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return PAIRS  # weights[k, :, k], which no pair uses, sets k against the virtual tag.
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(PairsModel, score, positive, play_greedy_set, draw_freely, None, teach)
 
 

@@ -35,13 +35,13 @@ class MultilabelPA(TaggerPolicy):
     C: float = aggressiveness_parameter(1.0)
     variant: str = variant_parameter()
 
-    def _constants(self) -> dict[str, Any]:
+    def constants(self) -> dict[str, Any]:
         return step_constants(self.C, self.variant)
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return WEIGHTS | {"errors": Array((ACTIONS,), scratch=True)}
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(RankingPAModel, linear_scores, not_negative, play_greedy_set, draw_freely, None, teach)
 
 

@@ -50,12 +50,12 @@ class SecondOrderMultilabel(TaggerPolicy):
     diagonal: bool = parameter(False, FLAG, "Keep only the diagonal of each matrix.")
     max_tags: int | None = max_tags_parameter()
 
-    def _when_too_large(self) -> str:
+    def advice_when_too_large(self) -> str:
         if self.diagonal:
-            return super()._when_too_large()
+            return super().advice_when_too_large()
         return f"Its diagonal form, {self.name}:diagonal=true, needs no matrices."
 
-    def _constants(self) -> dict[str, Any]:
+    def constants(self) -> dict[str, Any]:
         logistic = self.link == "logistic"
         return max_tags_constants(self.max_tags) | {
             "falling": self.costs == "falling",
@@ -63,7 +63,7 @@ class SecondOrderMultilabel(TaggerPolicy):
             "curvature": 0.5 / (1.0 + math.cosh(self.R)) if logistic else 1.0,
         }
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         axes = (FEATURES, ACTIONS) if self.diagonal else (ACTIONS, FEATURES, FEATURES)
         return {
             "weights": Array((FEATURES, ACTIONS), np.float64),
@@ -74,7 +74,7 @@ class SecondOrderMultilabel(TaggerPolicy):
             "direction": Array((FEATURES,), np.float64, scratch=True),
         }
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return _DIAGONAL if self.diagonal else _FULL
 
 

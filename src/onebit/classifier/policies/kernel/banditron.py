@@ -34,7 +34,7 @@ class KernelBanditron(KernelPolicy):
     epsilon: float = epsilon_parameter(0.3, allow_zero=False)
     decay: float = decay_parameter()
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(KernelModel, kernel_scores, play_epsilon_greedy, update, teach, STORAGE)
 
 

@@ -25,16 +25,16 @@ class KernelPolicy(ClassifierPolicy):
     degree: int = parameter(3, Number(1, MAX_DEGREE, "[]", whole=True), "Of the polynomial kernel.")
     budget: int | None = budget_parameter(None)
 
-    def _check(self) -> None:
+    def check_parameters(self) -> None:
         if self.kernel == "linear" and self.sigma is not None:
             raise InputError(f"{self.name}: the linear kernel has no sigma.")
 
-    def _when_too_large(self) -> str:
+    def advice_when_too_large(self) -> str:
         if self.budget is None:
             return f"Give it a budget of points for each action, as in '{self.name}:budget=500'."
         return "Use a smaller budget, or fewer features or actions."
 
-    def _constants(self) -> dict[str, Any]:
+    def constants(self) -> dict[str, Any]:
         return {
             "kind": KERNELS.index(self.kernel),
             "sigma": self.sigma or 0.0,
@@ -42,11 +42,11 @@ class KernelPolicy(ClassifierPolicy):
             "budget": self.budget or 0,
         }
 
-    def _check_model(self, model: Any) -> None:
+    def check_model(self, model: Any) -> None:
         check(model)
 
-    def _forget_action(self, model: Any, action: int) -> None:
+    def forget_action(self, model: Any, action: int) -> None:
         forget(model, action)
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return LAYOUT

@@ -35,10 +35,10 @@ class KBPA(KernelPolicy):
     C: float = aggressiveness_parameter(1.0)
     variant: str = variant_parameter()
 
-    def _constants(self) -> dict[str, Any]:
-        return super()._constants() | step_constants(self.C, self.variant)
+    def constants(self) -> dict[str, Any]:
+        return super().constants() | step_constants(self.C, self.variant)
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return _RECIPE
 
 

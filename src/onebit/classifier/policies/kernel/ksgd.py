@@ -37,12 +37,12 @@ class KSGD(KernelPolicy):
     eta: float = parameter(1.0, POSITIVE, "The learning rate.")
     lam: float = parameter(0.001, POSITIVE, "Weight decay.")
 
-    def _check(self) -> None:
-        super()._check()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         if self.eta * self.lam >= 1:
             raise InputError(f"{self.name}: eta times lam must be below 1, not {self.eta * self.lam:g}.")
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return _RECIPE
 
 

@@ -23,7 +23,7 @@ def used(model: KernelModel) -> tuple[int, int]:
     return model.counts[STORED], model.counts[STORED_ENTRIES]
 
 
-STORAGE = Storage(used, points_per_lesson=2)
+STORAGE = Storage(used, points_per_update=2)
 
 
 @kernel

@@ -36,7 +36,7 @@ class EpsilonGreedy(WelcomingPolicy):
     """
 
     name: ClassVar[str] = "epsilon-greedy"
-    _unit_rewards: ClassVar[bool] = False
+    unit_rewards: ClassVar[bool] = False
 
     epsilon: float = epsilon_parameter(0.1, allow_zero=True)
     decay: float = decay_parameter()
@@ -45,19 +45,19 @@ class EpsilonGreedy(WelcomingPolicy):
     )
     c: float = parameter(1.0, POSITIVE, "With a gap, round t explores with chance c actions / (gap^2 t).")
 
-    def _check(self) -> None:
+    def check_parameters(self) -> None:
         if self.gap is None and self.c != EpsilonGreedy.c:
             raise InputError(f"{self.name}: c is part of the schedule that a gap sets, so give gap too.")
         if self.gap is not None and (self.epsilon != EpsilonGreedy.epsilon or self.decay):
             raise InputError(f"{self.name}: a gap sets the chance of exploring, so give no epsilon or decay.")
 
-    def _constants(self) -> dict[str, float]:
+    def constants(self) -> dict[str, float]:
         return {"per_action": 0.0 if self.gap is None else self.c / self.gap / self.gap}
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return {**MEANS, **NEWCOMERS}
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(EpsilonGreedyModel, score_means, explore, update_mean_and_flag, forget_pulls)
 
 

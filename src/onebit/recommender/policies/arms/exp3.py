@@ -47,17 +47,17 @@ class Exp3(WelcomingPolicy):
         None, Number(1, 1e15, "[]", whole=True), "How many rounds there will be. It sets epsilon."
     )
 
-    def _check(self) -> None:
+    def check_parameters(self) -> None:
         if self.horizon is not None and self.epsilon != Exp3.epsilon:
             raise InputError(f"{self.name}: a horizon sets epsilon, so give only one of the two.")
 
-    def _constants(self) -> dict[str, int]:
+    def constants(self) -> dict[str, int]:
         return {"horizon": self.horizon or 0}
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return {"log_weights": Array((ACTIONS,), np.float64), **NEWCOMERS}
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(Exp3Model, score, explore, update, forget)
 
 

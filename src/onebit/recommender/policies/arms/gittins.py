@@ -78,17 +78,17 @@ class Gittins(RecommenderPolicy):
             raise InputError(f"Row {row} of transitions must be chances that sum to 1.")
         return gittins_index.markov_indices(moves / sums[:, None], pay, self.discount)
 
-    def _check_model(self, model: "GittinsModel") -> None:
+    def check_model(self, model: "GittinsModel") -> None:
         check_posteriors(model)
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return {
             **POSTERIORS,
             "indices": Array((ACTIONS,), np.float64),
             "workspace": Array(gittins_index.workspace_shape(self.discount), np.float64, scratch=True),
         }
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(GittinsModel, score_posteriors, explore, update, forget=None)
 
 

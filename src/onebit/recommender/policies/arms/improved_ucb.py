@@ -35,23 +35,23 @@ class ImprovedUCB(RecommenderPolicy):
     """
 
     name: ClassVar[str] = "improved-ucb"
-    _unit_rewards: ClassVar[bool] = False
+    unit_rewards: ClassVar[bool] = False
 
     horizon: int = parameter(100_000, Number(3, 1e15, "[]", whole=True), "How many rounds there will be.")
 
     def _phases(self) -> int:
         return math.floor(0.5 * math.log2(self.horizon / math.e)) + 1
 
-    def _constants(self) -> dict[str, Doubles]:
+    def constants(self) -> dict[str, Doubles]:
         squared_gaps = 0.25 ** np.arange(self._phases())
         logs = np.log(self.horizon * squared_gaps)
         quotas = np.ceil(2.0 * logs / squared_gaps)
         return {"quotas": quotas, "radii": np.sqrt(logs / (2.0 * quotas))}
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return {**MEANS, "phase_means": Array((self._phases(), ACTIONS), np.float64)}
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(ImprovedUCBModel, score_means, explore, update, forget=None)
 
 

@@ -23,7 +23,7 @@ NEWCOMERS: Layout = {"new": Array((ACTIONS,), np.bool_)}
 class WelcomingPolicy(RecommenderPolicy):
     """Its layout includes `NEWCOMERS`, and its update clears the flag."""
 
-    def _forget_action(self, model: Any, action: int) -> None:
+    def forget_action(self, model: Any, action: int) -> None:
         model.new[action] = True
 
 

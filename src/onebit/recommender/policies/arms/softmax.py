@@ -36,7 +36,7 @@ class Softmax(WelcomingPolicy):
     """
 
     name: ClassVar[str] = "softmax"
-    _unit_rewards: ClassVar[bool] = False
+    unit_rewards: ClassVar[bool] = False
 
     tau: float = parameter(0.1, POSITIVE, "The temperature: near 0 it is greedy, and when high uniform.")
     decay: float = parameter(0.0, Number(0, 1, "[]"), "Round t divides the temperature by t^decay.")
@@ -44,10 +44,10 @@ class Softmax(WelcomingPolicy):
         0.0, Number(0, 1, "[]"), "Round t divides the temperature by ln(t + 1)^log_decay."
     )
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return {**MEANS, **NEWCOMERS}
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(SoftmaxModel, score_means, explore, update_mean_and_flag, forget_pulls)
 
 

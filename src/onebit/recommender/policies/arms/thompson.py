@@ -45,16 +45,16 @@ class Thompson(RecommenderPolicy):
         200, Number(1, 100_000, "[]", whole=True), "The draws that estimate a decision's probability."
     )
 
-    def _constants(self) -> dict[str, bool]:
+    def constants(self) -> dict[str, bool]:
         return {"optimistic": self._optimistic}
 
-    def _check_model(self, model: "ThompsonModel") -> None:
+    def check_model(self, model: "ThompsonModel") -> None:
         check_posteriors(model)
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return POSTERIORS
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(ThompsonModel, score_posteriors, Sampler(draw, chance), update_posterior, forget_counts)
 
 

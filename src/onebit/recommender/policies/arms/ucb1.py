@@ -37,12 +37,12 @@ class UCB1(RecommenderPolicy):
     """
 
     name: ClassVar[str] = "ucb1"
-    _unit_rewards: ClassVar[bool] = False
+    unit_rewards: ClassVar[bool] = False
 
-    def _forget_action(self, model: "UCB1Model", action: int) -> None:
+    def forget_action(self, model: "UCB1Model", action: int) -> None:
         _set_total(model, float(model.pulls.sum()))
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return {
             **MEANS,
             "spreads": Array((ACTIONS,), np.float64, start=_UNTRIED),
@@ -51,7 +51,7 @@ class UCB1(RecommenderPolicy):
             "width": Array((1,), np.float64, start=_LEAST_WIDTH),
         }
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(UCB1Model, score_means, Index(add_bonus), update, forget)
 
 

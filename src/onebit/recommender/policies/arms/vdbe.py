@@ -37,24 +37,24 @@ class VDBE(WelcomingPolicy):
     """
 
     name: ClassVar[str] = "vdbe"
-    _unit_rewards: ClassVar[bool] = False
+    unit_rewards: ClassVar[bool] = False
 
     sigma: float = parameter(0.05, POSITIVE, "The size of a change in an estimate that is a surprise.")
     eta: float | None = parameter(
         None, Number(0, 1, "(]"), "An estimate's step towards each reward. With none it is the mean."
     )
 
-    def _constants(self) -> dict[str, float]:
+    def constants(self) -> dict[str, float]:
         return {"eta": self.eta or 0.0}
 
-    def _check_model(self, model: "VDBEModel") -> None:
+    def check_model(self, model: "VDBEModel") -> None:
         if not 0.0 <= model.epsilon[0] <= 1.0:
             raise ValueError("epsilon is not a chance")
 
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return {**MEANS, **NEWCOMERS, "epsilon": Array((1,), np.float64, start=1.0)}
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(VDBEModel, score_means, explore, update, forget_pulls)
 
 

@@ -23,18 +23,18 @@ class EllipsoidPolicy(RecommenderPolicy):
     def _rule(self) -> tuple[float, ...]:
         """The parameters that its own kernels read."""
 
-    def _constants(self) -> dict[str, Any]:
+    def constants(self) -> dict[str, Any]:
         return {"rule": self._rule()}
 
-    def _when_too_large(self) -> str:
+    def advice_when_too_large(self) -> str:
         return "It keeps a matrix with a row for each feature: use fewer features, or the policy auto."
 
-    def _check_model(self, model: Any) -> None:
+    def check_model(self, model: Any) -> None:
         if (model.log_dets < 0).any() or (model.counts < 0).any():
             raise ValueError("a count or a determinant is negative")
 
-    def _layout(self) -> Layout:
-        each, item = (1, ITEM_FEATURES) if self._setting.item_features else (ACTIONS, 1)
+    def layout(self) -> Layout:
+        each, item = (1, ITEM_FEATURES) if self.conditions.item_features else (ACTIONS, 1)
         d = (FEATURES, item)
         return {
             "weights": Array((each, *d), np.float64),
@@ -43,9 +43,9 @@ class EllipsoidPolicy(RecommenderPolicy):
             "counts": Array((each,), np.float64),
             "unforgotten": Array((1,), np.float64, start=1.0),
             "known": Array((ACTIONS,), np.float64, start=UNKNOWN),
-            "edition": Array((1,), np.int64),
+            "items_version": Array((1,), np.int64),
             "seen": Array((FEATURES,), np.bool_),
-            "plan": Array((item if self._setting.on_ball else ACTIONS,), np.float64),
+            "plan": Array((item if self.conditions.on_ball else ACTIONS,), np.float64),
             "planned_for": Array((ACTIONS,), np.bool_),
             "plan_expiry": Array((1,), np.float64),
             "gammas": Array((each,), np.float64, scratch=True),

@@ -45,7 +45,7 @@ class ConfidenceBall(EllipsoidPolicy):
     """
 
     name: ClassVar[str] = "confidence-ball"
-    _unit_rewards: ClassVar[bool] = False
+    unit_rewards: ClassVar[bool] = False
 
     variant: int = parameter(2, Number(1, 2, "[]", whole=True), "The norm that bounds the weights' error.")
     eta: float = parameter(1.0, FACTOR, "A factor on the squared width.")
@@ -54,10 +54,10 @@ class ConfidenceBall(EllipsoidPolicy):
     def _rule(self) -> "ConfidenceBallRule":
         return ConfidenceBallRule(self.eta, self.delta)
 
-    def _constants(self) -> dict[str, Any]:
-        return super()._constants() | {"lam": 1.0}
+    def constants(self) -> dict[str, Any]:
+        return super().constants() | {"lam": 1.0}
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         if self.variant == 1:
             return Recipe(EllipsoidModel, score, diamond_explore, ridge_update, None, diamond_ball)
         return Recipe(EllipsoidModel, score, explore, ridge_update, None, ball)

@@ -25,7 +25,7 @@ def plan_is_fresh(model: EllipsoidModel) -> bool:
 @kernel
 def plan_fits(model: EllipsoidModel, offer: Offer) -> bool:
     """Whether it was made for these very actions."""
-    same = not has_context(offer) and (not has_items(offer) or model.edition[0] == offer.edition)
+    same = not has_context(offer) and (not has_items(offer) or model.items_version[0] == offer.items_version)
     for k in range(len(offer.allowed)):
         same &= offer.allowed[k] == model.planned_for[k]
     return same

@@ -28,7 +28,7 @@ class LinUCB(EllipsoidPolicy):
     """
 
     name: ClassVar[str] = "linucb"
-    _unit_rewards: ClassVar[bool] = False
+    unit_rewards: ClassVar[bool] = False
 
     alpha: float = parameter(1.0, FACTOR, "The bonus's width.")
     lam: float = parameter(1.0, RIDGE, "The ridge.")
@@ -36,7 +36,7 @@ class LinUCB(EllipsoidPolicy):
     def _rule(self) -> "LinUCBRule":
         return LinUCBRule(self.alpha**2)
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(EllipsoidModel, score, explore, ridge_update, forget, ball)
 
 

@@ -38,7 +38,7 @@ class EllipsoidModel(NamedTuple):
     """What past feedback is yet to be weighed by."""
     known: Doubles
     """Each item's x' Z^-1 x when there is no context, or UNKNOWN."""
-    edition: Longs
+    items_version: Longs
     """Of the items that `known` is about."""
     seen: Flags
     """The context features that have come up, if the width depends on how many there are."""
@@ -177,7 +177,7 @@ def newton_step(model: EllipsoidModel, offer: Offer, action: int, curvature: flo
     ellipsoid = ellipsoid_at(model, number)
     model.log_dets[number] += _fit(ellipsoid, curvature, residual)
     model.counts[number] += 1.0
-    if has_items(offer) and model.edition[0] == offer.edition:
+    if has_items(offer) and model.items_version[0] == offer.items_version:
         # With no context, only the products with its constant are not 0, and they come first.
         u = ellipsoid.direction[: offer.items.shape[1]]
         for k in range(len(model.known)):

@@ -29,7 +29,7 @@ class OFUL(EllipsoidPolicy):
     """
 
     name: ClassVar[str] = "oful"
-    _unit_rewards: ClassVar[bool] = False
+    unit_rewards: ClassVar[bool] = False
 
     sigma: float = parameter(0.5, FACTOR, "The scale of the noise; 0.5 covers any reward in [0, 1].")
     norm: float = parameter(1.0, FACTOR, "A bound on the length of the true weights.")
@@ -39,7 +39,7 @@ class OFUL(EllipsoidPolicy):
     def _rule(self) -> "OFULRule":
         return OFULRule(self.sigma, -2.0 * math.log(self.delta), math.sqrt(self.lam) * self.norm)
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(EllipsoidModel, score, explore, ridge_update, forget, ball)
 
 

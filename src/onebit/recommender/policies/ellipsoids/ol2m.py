@@ -51,10 +51,10 @@ class OL2M(EllipsoidPolicy):
         beta = 0.5 / (1.0 + math.exp(self.norm))
         return OL2MRule(self.norm, beta, self.width == "theoretical", self.eta, self.delta, self.lazy)
 
-    def _forget_action(self, model: EllipsoidModel, action: int) -> None:
+    def forget_action(self, model: EllipsoidModel, action: int) -> None:
         model.plan_expiry[0] = 0.0
 
-    def _recipe(self) -> Recipe:
+    def recipe(self) -> Recipe:
         return Recipe(EllipsoidModel, score, explore, update, forget, ball)
 
 

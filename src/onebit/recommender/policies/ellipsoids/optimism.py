@@ -30,8 +30,8 @@ def play_best_action(model: EllipsoidModel, offer: Offer, scores: Doubles, proba
             fill(variances, UNKNOWN)
         else:
             variances = model.known
-            if model.edition[0] != offer.edition:
-                model.edition[0] = offer.edition
+            if model.items_version[0] != offer.items_version:
+                model.items_version[0] = offer.items_version
                 fill(variances, UNKNOWN)
         _measure_items(model, offer, variances)
     for k in range(len(scores)):
