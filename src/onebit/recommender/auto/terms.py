@@ -23,9 +23,8 @@ from onebit.recommender.auto.model import (
 )
 
 LOWEST, HIGHEST = (-4.0, -1.0), (0.0, 3.0)
-    """How far the hyperparameters for priors and for gains turn from their start. A term that
-    proves strong gets a higher
-gain, not a wider prior, which would let it explain every surprise and leave the others nothing to learn."""
+"""How far the hyperparameters for priors and for gains move from their start. A term that proves strong gets
+a higher gain. A wider prior would let it explain every surprise, and leave the others nothing to learn."""
 
 
 class Hyperparameters(NamedTuple):
