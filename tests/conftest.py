@@ -11,7 +11,7 @@ _FAMILIES = {
     "recommender": r"recommend|envs/|environments|/arms/|test_arm_|ellipsoid|gittins",
     "tagger": r"tagg|set_metrics",
     "kernels": r"kernel[-_/]|kbpa|ksgd",
-    "data": r"datasets/|tests/engine/",
+    "data": r"datasets/|tests/files/|tests/engine/",
     "classifier": r"",
 }
 

@@ -28,7 +28,7 @@ from onebit.errors import InputError, ModelFileError, quote, suggest
 from onebit.logs.writer import FileWriter, Record, Writer
 
 if TYPE_CHECKING:
-    from onebit.datasets.table import Table
+    from onebit.files.table import Table
     from onebit.logs.history import History
     from onebit.logs.tables.reading import Options
 

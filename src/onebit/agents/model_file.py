@@ -20,7 +20,7 @@ import safetensors.numpy
 from onebit.agents.migrations import from_format_1
 from onebit.engine.state import State
 from onebit.errors import InputError, ModelFileError, quote
-from onebit.private_files import OWNER_ONLY, create_private
+from onebit.files.private import OWNER_ONLY, create_private
 
 FORMAT = 2
 

@@ -12,7 +12,7 @@ from onebit.cli.process import note
 from onebit.errors import InputError, quote, suggest
 
 if TYPE_CHECKING:
-    from onebit.datasets.excerpt import Excerpt
+    from onebit.files.excerpt import Excerpt
 
 _MOST_SHOWN = 1000
 _WIDEST_CELL = 60
@@ -69,8 +69,8 @@ def front(
 ) -> None:
     """Print the rows of a table that no other row beats: its Pareto front."""
     from onebit import pareto
-    from onebit.datasets.excerpt import SUFFIXES, Excerpt
-    from onebit.datasets.objectives import read_objectives
+    from onebit.files.excerpt import SUFFIXES, Excerpt
+    from onebit.files.objectives import read_objectives
     from onebit.pareto import plots
 
     larger, smaller = larger or [], smaller or []

@@ -6,14 +6,23 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from onebit.datasets.files import damaged
+from onebit.datasets.label_column import Label
 from onebit.encoding.spelling import tidy
 from onebit.errors import InputError, quote, suggest
+from onebit.files.formats.arff import Arff
+from onebit.files.opening import damaged
 
 _log = logging.getLogger(__name__)
 
 
-def declared_labels(path: Path, relation: str, names: Sequence[str]) -> list[str]:
+def arff_label(arff: Arff, given: Label = None) -> Label:
+    """The label that was asked for, or else those that the file declares."""
+    if given is not None:
+        return given
+    return tuple(_declared(arff.path, arff.relation, arff.names)) or None
+
+
+def _declared(path: Path, relation: str, names: Sequence[str]) -> list[str]:
     """None are declared in a file with one label a row. The XML wins, since filters leave -C stale."""
     stem = re.sub(r"(?i)\.arff.*", "", path.name)
     for shared in (stem, re.sub(r"(?i)[-_](?:train|test)$", "", stem)):

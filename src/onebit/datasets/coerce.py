@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -11,17 +10,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.datasets import indicators, matrices
+from onebit.datasets import indicators
 from onebit.datasets.dataset import Dataset
 from onebit.datasets.label_column import refuse_label
+from onebit.datasets.labelling import labelled, labels_in, split_table
 from onebit.datasets.labels import Labels, distinct
-from onebit.datasets.origin import Origin, check_width, count
 from onebit.datasets.reading import check_label, read
 from onebit.datasets.tags import encode_column
 from onebit.errors import InputError, quote
+from onebit.files import matrices
+from onebit.files.frames import frame_table, is_frame, is_instance, is_sparse
+from onebit.files.origin import Origin, check_width
+from onebit.text import counted
 
 if TYPE_CHECKING:
-    from onebit.datasets.table import Table
+    from onebit.files.table import Table
 
 _NAME = "data"
 _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
@@ -36,7 +39,7 @@ def as_dataset(data: object, label: str | Sequence[str] | None = None) -> Datase
     if isinstance(data, str | os.PathLike):
         return read(data, label)
     if is_frame(data):
-        return frame_table(data, Origin("The frame")).split(label, _NAME)
+        return split_table(frame_table(data, Origin("The frame")), label, _NAME)
     if isinstance(data, tuple | list) and len(data) == 2:
         refuse_label(label, "A pair (X, y)")
         return _from_pair(*data)
@@ -46,30 +49,16 @@ def as_dataset(data: object, label: str | Sequence[str] | None = None) -> Datase
     )
 
 
-def _is(value: object, module: str, *classes: str) -> bool:
-    """isinstance, without importing a library that the caller has not used."""
-    loaded = sys.modules.get(module)
-    return loaded is not None and isinstance(value, tuple(getattr(loaded, name) for name in classes))
-
-
-def is_frame(value: object) -> bool:
-    return _is(value, "polars", "DataFrame", "LazyFrame") or _is(value, "pandas", "DataFrame")
-
-
-def _is_sparse(value: object) -> bool:
-    return _is(value, "scipy.sparse", "sparray", "spmatrix")
-
-
 def _from_pair(contexts: Any, answers: Any) -> Dataset:
     origin = Origin("X")
-    if _is_sparse(contexts):
+    if is_sparse(contexts):
         matrix = matrices.sparse(contexts, origin)
-        return matrices.labelled_matrix(matrix, _labels(answers, matrix.shape[0]), _NAME)
+        return labelled(matrix, _labels(answers, matrix.shape[0]), _NAME)
     rows = frame_table(contexts, origin) if is_frame(contexts) else _rows(_sequence(contexts, "X"), origin)
     if isinstance(rows, np.ndarray):
-        return matrices.labelled_matrix(rows, _labels(answers, len(rows)), _NAME)
+        return labelled(rows, _labels(answers, len(rows)), _NAME)
     check_width(len(rows.columns), origin.name)
-    return rows.labelled(_labels(answers, len(rows)), _NAME)
+    return labelled(rows, _labels(answers, len(rows)), _NAME)
 
 
 def _labels(answers: Any, rows: int) -> Labels:
@@ -77,8 +66,8 @@ def _labels(answers: Any, rows: int) -> Labels:
     if is_frame(answers):
         table = frame_table(answers, origin)
         _check_lengths(rows, len(table))
-        return table.labels(list(table.columns))
-    if _is_sparse(answers):
+        return labels_in(table, list(table.columns))
+    if is_sparse(answers):
         _check_lengths(rows, answers.shape[0])
         if answers.ndim != 2 or answers.shape[1] < 2:
             raise InputError(f"y has shape {answers.shape}, but a sparse y needs a column for each tag.")
@@ -100,14 +89,14 @@ def _labels(answers: Any, rows: int) -> Labels:
 def _check_lengths(rows: int, labels: int) -> None:
     if rows != labels:
         raise InputError(
-            f"X has {count(rows, 'row')} but y has {count(labels, 'label')}. Give one label a row."
+            f"X has {counted(rows, 'rows')} but y has {counted(labels, 'labels')}. Give one label a row."
         )
 
 
 def _sequence(values: Any, name: str) -> NDArray[Any] | Sequence[Any]:
     if isinstance(values, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(values), np.array(None), values.data)
-    if _is(values, "polars", "Series"):
+    if is_instance(values, "polars", "Series"):
         return list(values.to_list())
     if hasattr(values, "__array__"):
         if (array := np.asarray(values)).ndim:
@@ -133,7 +122,7 @@ def _rows(rows: NDArray[Any] | Sequence[Any], origin: Origin) -> NDArray[np.floa
     if any(isinstance(row, str) for row in rows) and all(isinstance(row, str | float | None) for row in rows):
         return _columns_table({"text": rows}, origin)
     if all(isinstance(row, Mapping) for row in rows):
-        from onebit.datasets.records import table_of_records
+        from onebit.files.records import table_of_records
 
         return table_of_records(rows, origin)
     return _rows_of_cells(rows, origin)
@@ -141,14 +130,14 @@ def _rows(rows: NDArray[Any] | Sequence[Any], origin: Origin) -> NDArray[np.floa
 
 def _rows_of_cells(rows: Sequence[Any], origin: Origin) -> NDArray[np.float64] | Table:
     for position, row in enumerate(rows):
-        if not (isinstance(row, list | tuple) or (getattr(row, "ndim", 0) == 1 and not _is_sparse(row))):
+        if not (isinstance(row, list | tuple) or (getattr(row, "ndim", 0) == 1 and not is_sparse(row))):
             raise InputError(
                 f"{origin.at(position)} is {quote(row)}. Make every row a list of values, "
                 "or every row a dict, or every row a string."
             )
         if len(row) != len(rows[0]):
             raise InputError(
-                f"{origin.at(position)} has {count(len(row), 'value')} but row 0 has {len(rows[0])}. "
+                f"{origin.at(position)} has {counted(len(row), 'values')} but row 0 has {len(rows[0])}. "
                 "Make the rows equally long, with None for a missing value."
             )
     if all(
@@ -156,36 +145,13 @@ def _rows_of_cells(rows: Sequence[Any], origin: Origin) -> NDArray[np.float64] |
     ):
         with suppress(OverflowError):  # The table's reader says which column is too large.
             return matrices.dense(np.array(rows, np.float64), origin)
-    from onebit.datasets.table import unnamed
+    from onebit.files.table import unnamed
 
     columns = enumerate(zip(*rows, strict=True), 1)
     return _columns_table({unnamed(position): cells for position, cells in columns}, origin)
 
 
 def _columns_table(columns: Mapping[str, Any], origin: Origin) -> Table:
-    from onebit.datasets.records import table_of_columns
+    from onebit.files.records import table_of_columns
 
     return table_of_columns(columns, origin)
-
-
-def frame_table(frame: Any, origin: Origin) -> Table:
-    import polars as pl
-
-    from onebit.datasets.table import Table, column_names
-
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return Table.of(frame.collect() if isinstance(frame, pl.LazyFrame) else frame, origin)
-    # Column by column, since Polars' own conversion needs pyarrow.
-    columns: dict[str, Any] = {}
-    for name, (_, column) in zip(
-        column_names(list(map(str, frame.columns)), origin.name), frame.items(), strict=True
-    ):
-        if column.dtype.name == "category":
-            columns[name] = pl.Series([*map(str, column.cat.categories), None], dtype=pl.String)[
-                column.cat.codes.to_numpy(np.int64)
-            ]
-        elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-            columns[name] = pl.Series(column.to_numpy(np.float64 if column.dtype.kind == "f" else None))
-        else:
-            columns[name] = np.where(column.isna(), np.array(None), column.to_numpy(object)).tolist()
-    return _columns_table(columns, origin)

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onebit.datasets.labels import Distinct, Labels, names_of, rows_kept
-from onebit.datasets.origin import Origin, count
 from onebit.encoding.spelling import MISSING_AMONG_NUMBERS
 from onebit.errors import InputError, quote
+from onebit.files.origin import Origin
 from onebit.limits import MAX_ACTIONS
+from onebit.text import counted
 
 _log = logging.getLogger(__name__)
 
@@ -68,7 +69,8 @@ def tagged(
 
     if not 2 <= len(actions) <= MAX_ACTIONS:
         raise InputError(
-            f"{origin.name} has {count(len(actions), 'tag')} to choose from. Give from 2 to {MAX_ACTIONS:,}."
+            f"{origin.name} has {counted(len(actions), 'tags')} to choose from. "
+            f"Give from 2 to {MAX_ACTIONS:,}."
         )
     kept = rows_kept(known, origin)
     matrix: Any = csr_array(marks) if kept is None else csr_array(marks)[kept]
@@ -77,7 +79,7 @@ def tagged(
     matrix.sort_indices()
     sizes = np.diff(matrix.indptr)
     if not sizes.all():
-        _log.info("%s: kept %s with no tags.", origin.name, count(int((sizes == 0).sum()), "row"))
+        _log.info("%s: kept %s with no tags.", origin.name, counted(int((sizes == 0).sum()), "rows"))
     elif sizes.max() == 1:
         _log.info(
             "%s is read as multilabel, though each row has one tag. For classes, give one label a row.",

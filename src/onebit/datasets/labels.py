@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.datasets.origin import Origin, count
 from onebit.encoding.spelling import CODE, NUMBER, fold, missing_markers, tidy
 from onebit.errors import InputError, quote
+from onebit.files.origin import Origin
 from onebit.limits import MAX_ACTIONS
+from onebit.text import counted
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -38,10 +39,7 @@ class Distinct(NamedTuple):
 
     values: Sequence[object]
     positions: NDArray[np.integer[Any]]
-
-
-class Verbatim(Distinct):
-    """From a source that marks missing values in its own way, so that text such as NA is a name."""
+    verbatim: bool = False  # The source marks missing values itself, so text such as NA is a name.
 
 
 class Labels(NamedTuple):
@@ -93,10 +91,10 @@ def encode(labels: Distinct, origin: Origin, column: str | None = None) -> Label
     subject = origin.labels_in(column)
     fix = "Give each row's class." if column is None else "Name the column of classes with --label or label=."
 
-    names = names_of(labels.values, verbatim=isinstance(labels, Verbatim))
+    names = names_of(labels.values, verbatim=labels.verbatim)
     kept = np.array([name is not None for name in names])[labels.positions] if None in names else None
     rows = len(labels.positions) if kept is None else int(kept.sum())
-    if problem := why_not_classes(set(names) - {None}, rows, count(rows, "row")):
+    if problem := why_not_classes(set(names) - {None}, rows, counted(rows, "rows")):
         raise InputError(f"{subject} {problem}. {fix}")
     kept = rows_kept(kept, origin)
     actions, codes = sort_names(names, subject)
@@ -111,7 +109,7 @@ def rows_kept(labelled: NDArray[np.bool_] | None, origin: Origin) -> NDArray[np.
     """None if every row is labelled. Otherwise warns of those that are not."""
     if labelled is None or labelled.all():
         return None
-    skipped = count(int((~labelled).sum()), "row")
+    skipped = counted(int((~labelled).sum()), "rows")
     _log.warning("Left out %s with no label (first: %s).", skipped, origin.at(int(labelled.argmin())))
     return labelled
 

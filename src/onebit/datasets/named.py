@@ -12,13 +12,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from onebit.datasets import indicators, matrices
+from onebit.datasets import indicators
 from onebit.datasets.dataset import Dataset
-from onebit.datasets.formats import dataset_in, table_in
 from onebit.datasets.label_column import Label, refuse_label
+from onebit.datasets.labelled_files import dataset_in
+from onebit.datasets.labelling import labelled, split_table
 from onebit.datasets.labels import distinct, encode
-from onebit.datasets.origin import Origin
 from onebit.errors import InputError
+from onebit.files import matrices
+from onebit.files.detection import table_in
+from onebit.files.origin import Origin
 
 _log = logging.getLogger(__name__)
 
@@ -35,9 +38,7 @@ def _digits(name: str) -> Dataset:
 
         pixels, digits = load_digits(return_X_y=True)
     origin = Origin(name)
-    return matrices.labelled_matrix(
-        matrices.dense(pixels, origin), encode(distinct(digits, origin), origin), name
-    )
+    return labelled(matrices.dense(pixels, origin), encode(distinct(digits, origin), origin), name)
 
 
 def _synthetic(noise: float, name: str) -> Dataset:
@@ -50,17 +51,17 @@ def _openml(data_id: int, name: str) -> Dataset:
     import polars as pl
     from sklearn.datasets import fetch_openml
 
-    from onebit.datasets.table import Table
+    from onebit.files.table import Table
 
     # The default parser needs pandas.
     fetched = _download(name, partial(fetch_openml, data_id=data_id, as_frame=False, parser="liac-arff"))
     table = Table.of(pl.DataFrame(fetched.data, list(fetched.feature_names), orient="row"), Origin(name))
     origin = table.origin
     if fetched.target.ndim == 1:
-        return table.labelled(encode(distinct(fetched.target, origin), origin, "label"), name, "label")
+        return labelled(table, encode(distinct(fetched.target, origin), origin, "label"), name, "label")
     tags = zip(fetched.target_names, fetched.target.T, strict=True)
     columns = {f"y_{tag}": distinct(column, origin) for tag, column in tags}
-    return table.labelled(indicators.of_columns(columns, origin), name)
+    return labelled(table, indicators.of_columns(columns, origin), name)
 
 
 def _rcv1(group_of: Callable[[str], str | None], name: str) -> Dataset:
@@ -75,9 +76,7 @@ def _rcv1(group_of: Callable[[str], str | None], name: str) -> Dataset:
     single = present.sum(axis=1) == 1
     origin = Origin(name)
     labels = distinct(np.array(classes)[present[single].argmax(axis=1)], origin)
-    return matrices.labelled_matrix(
-        matrices.sparse(fetched.data[single], origin), encode(labels, origin), name
-    )
+    return labelled(matrices.sparse(fetched.data[single], origin), encode(labels, origin), name)
 
 
 def _rcv1_topics(name: str) -> Dataset:
@@ -86,7 +85,7 @@ def _rcv1_topics(name: str) -> Dataset:
     fetched, origin = _download(name, fetch_rcv1), Origin(name)
     order = np.argsort(fetched.target_names)
     topics = indicators.tagged(fetched.target[:, order] > 0, tuple(fetched.target_names[order]), origin)
-    return matrices.labelled_matrix(matrices.sparse(fetched.data, origin), topics, name)
+    return labelled(matrices.sparse(fetched.data, origin), topics, name)
 
 
 def _top_level(topic: str) -> str:
@@ -144,14 +143,14 @@ def named_set(name: str, label: Label) -> Dataset:
 def _joined(paths: list[Path], name: str) -> Dataset:
     import polars as pl
 
-    from onebit.datasets.table import Table
+    from onebit.files.table import Table
 
     parts = [table_in(path).typed()[0] for path in paths]
     if any(part.schema != parts[0].schema for part in parts):
         raise InputError(
             f"{' and '.join(map(str, paths))} have different columns. Give them the same header."
         )
-    return Table.of(pl.concat(parts), Origin(name)).split(None, name)
+    return split_table(Table.of(pl.concat(parts), Origin(name)), None, name)
 
 
 def _download(name: str, fetch: Callable[[], Any]) -> Any:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onebit.datasets.dataset import Dataset
-from onebit.datasets.formats import dataset_in, table_in
 from onebit.datasets.label_column import Label
+from onebit.datasets.labelled_files import dataset_in
 from onebit.datasets.named import NAMES, named_set
-from onebit.errors import InputError, quote, suggest
+from onebit.errors import InputError, quote
+from onebit.files.detection import table_in
+from onebit.files.opening import as_path, existing
 
 if TYPE_CHECKING:
     import polars as pl
@@ -57,7 +58,7 @@ def read(
 
 def read_table(path: str | os.PathLike[str]) -> pl.DataFrame:
     """Every column of a table file, typed as `read` types features."""
-    return table_in(existing(as_path(path), ())).typed()[0]
+    return table_in(existing(as_path(path))).typed()[0]
 
 
 def check_label(label: object) -> Label:
@@ -68,25 +69,3 @@ def check_label(label: object) -> Label:
     if not names or not all(isinstance(name, str | int) for name in names):
         raise InputError(f"label must be the name of a column, or a list of names, not {quote(label)}.")
     return str(names[0]) if len(names) == 1 else tuple(map(str, names))
-
-
-def as_path(path: object) -> Path:
-    if not isinstance(path, str | os.PathLike) or not isinstance(text := os.fspath(path), str) or not text:
-        raise InputError(f"Expected the path of a file or the name of a data set, not {quote(path)}.")
-    if "://" in text:
-        raise InputError(f"{text} is a web address. Download the file, and give its path.")
-    return Path(os.path.expanduser(text))  # noqa: PTH111  Path.expanduser raises on "~name.csv".
-
-
-def existing(path: Path, names: tuple[str, ...]) -> Path:
-    try:
-        path.stat()
-    except FileNotFoundError:
-        if names and not path.suffix and len(path.parts) == 1:
-            raise InputError(
-                f"There is no file or data set called {quote(path.name)}. {suggest(path.name, names)}"
-            ) from None
-        raise InputError(f"There is no file {path}. Check its name and folder.") from None
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot open {quote(str(path))}: {getattr(error, 'strerror', error)}.") from None
-    return path

@@ -9,9 +9,10 @@ import numpy as np
 
 from onebit.datasets import indicators
 from onebit.datasets.labels import Distinct, Labels, distinct, encode, names_of, sort_names, why_not_classes
-from onebit.datasets.origin import Origin, count
 from onebit.encoding.spelling import missing_markers, tidy
 from onebit.errors import InputError, quote
+from onebit.files.origin import Origin
+from onebit.text import counted
 
 _log = logging.getLogger(__name__)
 
@@ -125,7 +126,7 @@ def _encode_sets(
     tags = distinct(members, origin)
     names = names_of(tags.values)
     uses = int(np.bincount(labels.positions, minlength=len(sets))[owners].sum())
-    if problem := why_not_classes(set(names) - {None}, uses, count(uses, "tag")):
+    if problem := why_not_classes(set(names) - {None}, uses, counted(uses, "tags")):
         raise InputError(f"{origin.labels_in(column)} {problem}. Give each row's tags.")
     actions, codes = sort_names(names, origin.labels_in(column))
     codes = codes[tags.positions]

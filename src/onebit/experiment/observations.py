@@ -8,11 +8,11 @@ import polars as pl
 
 from onebit.agents.actions import Name
 from onebit.datasets.labels import note_twins
-from onebit.datasets.objectives import find_column
-from onebit.datasets.table import Table
 from onebit.engine.arrays import Doubles, Longs
 from onebit.errors import InputError, quote
 from onebit.experiment.objectives import LARGEST, Objective, Objectives
+from onebit.files.objectives import find_column
+from onebit.files.table import Table
 from onebit.limits import MAX_VARIANTS
 
 

@@ -7,15 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from onebit.datasets.coerce import frame_table, is_frame
-from onebit.datasets.files import File, open_file
-from onebit.datasets.formats import format_of, table_of
-from onebit.datasets.origin import Origin
-from onebit.datasets.reading import as_path, existing
-from onebit.datasets.table import Table
-from onebit.datasets.vowpal_wabbit import VowpalWabbitText
 from onebit.encoding.spelling import fold
 from onebit.errors import InputError, quote
+from onebit.files.detection import format_of, table_of
+from onebit.files.formats.vowpal_wabbit import VowpalWabbitText
+from onebit.files.frames import frame_table, is_frame
+from onebit.files.opening import File, as_path, existing, open_file
+from onebit.files.origin import Origin
+from onebit.files.table import Table
 from onebit.logs.building import log_of
 from onebit.logs.checks import check_reward
 from onebit.logs.history import History

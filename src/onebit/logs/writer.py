@@ -11,8 +11,8 @@ from typing import Any
 
 from onebit.encoding.contexts import Numbers, Parsed, plain
 from onebit.errors import Error, InputError, quote
+from onebit.files.private import OWNER_ONLY
 from onebit.logs.stamp import FORMAT, START, is_own
-from onebit.private_files import OWNER_ONLY
 
 Name = str | int
 Record = dict[str, Any]

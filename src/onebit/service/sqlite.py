@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlalchemy import Connection, QueuePool, create_engine
 
 from onebit.errors import InputError
-from onebit.private_files import create_private
+from onebit.files.private import create_private
 
 
 class SQLite:

@@ -9,13 +9,13 @@ from typing import Any, TextIO
 from onebit.agents.actions import Actions, Name
 from onebit.agents.agent import load
 from onebit.classifier.agent import Classifier
-from onebit.datasets.excerpt import inert_cell
 from onebit.datasets.labels import names_of
-from onebit.datasets.table import Table
 from onebit.encoding.batches import batches
 from onebit.encoding.spelling import fold
 from onebit.engine.arrays import Flags
 from onebit.errors import InputError, quote
+from onebit.files.excerpt import inert_cell
+from onebit.files.table import Table
 from onebit.logs.tables.actions import allowed_names
 from onebit.recommender.agent import Recommender
 from onebit.tagger.agent import Tagger

@@ -7,18 +7,19 @@ from typing import Any
 import polars as pl
 
 from onebit.datasets import read
-from onebit.datasets.arff import Arff
-from onebit.datasets.files import open_file
-from onebit.datasets.formats import format_of, table_of
-from onebit.datasets.libsvm import libsvm_contexts
+from onebit.datasets.arff_labels import arff_label
+from onebit.datasets.label_column import find_labels
 from onebit.datasets.named import NAMES
-from onebit.datasets.reading import as_path, existing
-from onebit.datasets.table import Table
 from onebit.encoding.batches import Contexts
 from onebit.encoding.encoder import Encoder
 from onebit.encoding.literals import Spelling
 from onebit.encoding.spelling import LABEL_NAMES, fold
 from onebit.errors import InputError, quote
+from onebit.files.detection import format_of, table_of
+from onebit.files.formats.arff import Arff
+from onebit.files.formats.libsvm import libsvm_contexts
+from onebit.files.opening import as_path, existing, open_file
+from onebit.files.table import Table
 
 _log = logging.getLogger(__name__)
 
@@ -37,7 +38,8 @@ def contexts_in(path: str, encoder: Encoder) -> tuple[Contexts, Table | None]:
             return _fitted(_from_first_index(libsvm_contexts(file), encoder, path), encoder, path), None
         arff = Arff(file) if kind == "arff" else None
         if arff and arff.sparse:
-            return _fitted(arff.contexts(), encoder, path), None
+            labels = find_labels(arff.names, arff_label(arff), file.name)
+            return _fitted(arff.matrix(labels), encoder, path), None
         table = arff.table() if arff else table_of(file, kind)
     frame = _by_name(table, encoder) if encoder.width is None else _by_position(table, encoder.width)
     usual = Spelling(table.decimal_mark)

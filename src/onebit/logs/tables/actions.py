@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from onebit.datasets.labels import Distinct, distinct, names_of, sort_names
-from onebit.datasets.origin import Origin
-from onebit.datasets.table import Table
 from onebit.engine.arrays import Flags, Indices, Longs
 from onebit.errors import InputError, quote
+from onebit.files.origin import Origin
+from onebit.files.table import Table
 from onebit.limits import MAX_ACTIONS
 from onebit.logs import checks
 from onebit.logs.log import Offers
@@ -82,7 +82,7 @@ def _lists(column: pl.Series, name: str, origin: Origin) -> tuple[Distinct, Long
         raise InputError(f"{origin.name}: column {quote(name)} must hold a list of actions a row.")
     else:
         keys = column.cast(pl.String).str.strip_chars()
-    values, positions = distinct_cells(keys, origin)
+    values, positions, _ = distinct_cells(keys, origin)
     texts = pl.Series(values, dtype=pl.String)
     if (blank := (texts == "").to_numpy()).all():
         return None

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from onebit.datasets.columns import anonymous
-from onebit.datasets.table import Table
 from onebit.encoding.literals import Spelling
 from onebit.errors import quote
+from onebit.files.columns import anonymous
+from onebit.files.table import Table
 
 _ROW_NAME = re.compile(
     r"index|row|unnamed0|[ug]?uid|(?:row|event|decision|request|impression|interaction|trace|log)?id"

@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from onebit.datasets.objectives import find_column
-from onebit.datasets.table import Table
 from onebit.encoding.literals import Amount, Spelling, literal
 from onebit.errors import InputError
+from onebit.files.objectives import find_column
+from onebit.files.table import Table
 from onebit.logs.history import Answered, Decided, History, Spelled
 from onebit.logs.tables.actions import allowed_names, read_actions
 from onebit.logs.tables.contexts import read_contexts

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from onebit.datasets.formats import table_in
-from onebit.datasets.objectives import find_column
-from onebit.datasets.table import Table
+from onebit.files.detection import table_in
+from onebit.files.objectives import find_column
+from onebit.files.table import Table
 from onebit.logs.log import Log
 from onebit.logs.tables.actions import read_actions
 from onebit.logs.tables.contexts import read_contexts

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from onebit.datasets.indicators import as_mark
-from onebit.datasets.objectives import find_column
-from onebit.datasets.table import Table
 from onebit.encoding.spelling import fold
 from onebit.engine.arrays import Doubles
 from onebit.errors import InputError, quote, suggest
+from onebit.files.objectives import find_column
+from onebit.files.table import Table
 from onebit.logs import checks
 from onebit.logs.log import Log
 from onebit.logs.tables.actions import distinct_cells, read_actions
@@ -125,7 +125,7 @@ def _numbers(table: Table, name: str, *, words: bool) -> Doubles:
     plain = column.cast(pl.String).cast(pl.Float64, strict=False)
     if plain.null_count() == column.null_count():
         return np.array(plain.to_numpy())
-    spellings, positions = distinct_cells(column, table.origin)
+    spellings, positions, _ = distinct_cells(column, table.origin)
     text = pl.Series(spellings, dtype=pl.String).str.normalize("NFKC").str.strip_chars()
     # Nothing up to 1 has thousands, so a comma marks decimals.
     digits = text.str.strip_suffix("%").str.strip_chars().str.replace(",", ".")

@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 
 from onebit.datasets import Dataset
-from onebit.datasets.columns import with_days
 from onebit.envs.arms import FixedArms
 from onebit.envs.base import Environment
+from onebit.files.columns import with_days
 from onebit.simulation.sweeping.runs import Work
 from onebit.simulation.tasks.experimenting import Experimenting
 from onebit.simulation.tasks.task import Task

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from xopen import xopen
 
 from onebit import InputError
-from onebit.datasets import files, read, read_table
+from onebit.datasets import read, read_table
+from onebit.files import opening
 
 CLEAN = "size,count,city,label\n1250.5,3,Zürich,café\n-2.25,1200,Köln,bugs\n0.5,7,Köln,bugs\n,9,Genève,café\n"
 HEADER, BODY = CLEAN.split("\n", 1)
@@ -86,7 +87,7 @@ def test_text_may_start_like_another_kind_of_file(write, name):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_an_accent_may_come_after_the_first_block(write, monkeypatch, encoding):
-    monkeypatch.setattr(files, "_BLOCK_BYTES", 63)
+    monkeypatch.setattr(opening, "_BLOCK_BYTES", 63)
     text = "city,label\n" + "Oslo,a\n" * 20 + "Zürich,b\n"
     assert read_table(write(text.encode(encoding)))["city"][-1] == "Zürich"
 

@@ -1,5 +1,6 @@
 """Where a row came from, so that a message can point at it."""
 
+import logging
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,6 +9,9 @@ from numpy.typing import NDArray
 
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_FEATURES
+
+# The documented name for notes on what reading assumed or left out.
+reading_log = logging.getLogger("onebit.datasets")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +33,6 @@ class Origin:
 
     def filter(self, keep: NDArray[np.bool_]) -> Self:
         return replace(self, numbers=np.flatnonzero(keep) if self.numbers is None else self.numbers[keep])
-
-
-def count(number: int, noun: str) -> str:
-    """A number with its noun: "1 row", "2,000 rows"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def check_width(features: int, place: str) -> None:

@@ -7,23 +7,22 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from onebit.datasets.cells import type_cells
-from onebit.datasets.columns import standardise, with_days
-from onebit.datasets.formats import table_in
-from onebit.datasets.origin import count
-from onebit.datasets.reading import as_path, existing
-from onebit.datasets.table import Table
 from onebit.encoding.literals import literal
 from onebit.encoding.spelling import MISSING_AMONG_NUMBERS, NUMBER, fold
 from onebit.engine.arrays import Doubles
 from onebit.errors import InputError, quote, suggest
-
-_cells_log = logging.getLogger(type_cells.__module__)
+from onebit.files.cells import type_cells
+from onebit.files.columns import standardise, with_days
+from onebit.files.detection import table_in
+from onebit.files.opening import as_path, existing
+from onebit.files.origin import reading_log
+from onebit.files.table import Table
+from onebit.text import counted
 
 
 def read_objectives(path: str | os.PathLike[str], names: Sequence[str]) -> tuple[Table, list[str], Doubles]:
     """The table, its own spelling of `names`, and those columns as finite numbers, a row for each row."""
-    table = table_in(existing(as_path(path), ()))
+    table = table_in(existing(as_path(path)))
     if not len(table):
         raise InputError(f"{table.origin.name} has no rows of data.")
     found = [find_column(table, name) for name in names]
@@ -60,11 +59,11 @@ def _typed(table: Table, names: Sequence[str]) -> dict[str, pl.Series]:
         message = record.getMessage()
         return not any(each in message for each in (*others, "with words", "as missing"))
 
-    _cells_log.addFilter(matters)
+    reading_log.addFilter(matters)
     try:
         return table.columns | type_cells(cells, table.origin, table.decimal_mark)[0]
     finally:
-        _cells_log.removeFilter(matters)
+        reading_log.removeFilter(matters)
 
 
 def _numbers(table: Table, name: str, typed: pl.Series) -> Doubles:
@@ -91,5 +90,5 @@ def _numbers(table: Table, name: str, typed: pl.Series) -> Doubles:
     fault = f"{quote(cell)} is not a finite number" if cell else "the cell is empty"
     if cell and cell.lower() not in MISSING_AMONG_NUMBERS and any(map(str.isdigit, cell)):
         fault = f"{quote(cell)} is not a number in the form and unit of the others"
-    more = f" The column has {count(int(bad.sum()), 'such cell')}." if bad.sum() > 1 else ""
+    more = f" The column has {counted(int(bad.sum()), 'such cells')}." if bad.sum() > 1 else ""
     raise InputError(f"{table.origin.at(row, name)}: {fault}. Give a number, or remove the row.{more}")

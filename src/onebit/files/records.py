@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from onebit.datasets.columns import too_deep
-from onebit.datasets.origin import Origin
-from onebit.datasets.table import Table, column_names
 from onebit.encoding.contexts import is_name
 from onebit.errors import InputError, quote
+from onebit.files.columns import too_deep
+from onebit.files.origin import Origin
+from onebit.files.table import Table, column_names
 from onebit.limits import MAX_NESTING
 
 # Every key becomes a column as long as the table, however few rows use it.

@@ -6,14 +6,12 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from onebit.datasets.dataset import Dataset
-from onebit.datasets.files import File, damaged, open_file
-from onebit.datasets.label_column import Label, refuse_label
-from onebit.datasets.vowpal_wabbit import is_vowpal_wabbit, not_a_table
 from onebit.errors import InputError
+from onebit.files.formats.vowpal_wabbit import is_vowpal_wabbit, not_a_table
+from onebit.files.opening import File, damaged, open_file
 
 if TYPE_CHECKING:
-    from onebit.datasets.table import Table
+    from onebit.files.table import Table
 
 Format = Literal["arff", "delimited", "json", "libsvm", "parquet", "workbook"]
 
@@ -33,21 +31,6 @@ _BY_START: dict[Format, bytes] = {
     "libsvm": rb"(?:\s*+(?:#.*+|[-+.,0-9]++[ \t]*+(?=[\r\n])))*+\s*+(?:[^\s:;,]++(?:,[0-9]++)*+[ \t]++)?"
     rb"(?:qid:\w++[ \t]++)?(?:[0-9]++:[-+.0-9eE]++[ \t]*+)++(?:[#\r\n]|\Z)",
 }
-
-
-def dataset_in(path: Path, label: Label, separator: str | None = None) -> Dataset:
-    with open_file(path) as file:
-        kind = format_of(file)
-        if kind == "libsvm":
-            from onebit.datasets.libsvm import read_libsvm
-
-            refuse_label(label, f"{file.name} is a libsvm file and")
-            return read_libsvm(file, separator)
-        if kind == "arff":
-            from onebit.datasets.arff import Arff
-
-            return Arff(file).dataset(label, separator)
-        return table_of(file, kind).split(label, path.name, separator)
 
 
 def table_in(path: Path) -> Table:
@@ -81,23 +64,23 @@ def format_of(file: File) -> Format:
 def table_of(file: File, kind: Format) -> Table:
     match kind:
         case "arff":
-            from onebit.datasets.arff import Arff
+            from onebit.files.formats.arff import Arff
 
             return Arff(file).table()
         case "delimited":
-            from onebit.datasets.delimited import read_delimited
+            from onebit.files.formats.delimited import read_delimited
 
             return read_delimited(file)
         case "json":
-            from onebit.datasets.json_lines import read_json_lines
+            from onebit.files.formats.json_lines import read_json_lines
 
             return read_json_lines(file)
         case "parquet":
-            from onebit.datasets.parquet import read_parquet
+            from onebit.files.formats.parquet import read_parquet
 
             return read_parquet(file)
         case "workbook":
-            from onebit.datasets.workbook import read_workbook
+            from onebit.files.formats.workbook import read_workbook
 
             return read_workbook(file)
         case "libsvm":

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from onebit.datasets.origin import Origin, infinite
 from onebit.errors import InputError, quote
+from onebit.files.origin import Origin, infinite
 from onebit.limits import MAX_NESTING
 
 

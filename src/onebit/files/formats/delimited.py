@@ -17,12 +17,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from onebit.datasets.columns import anonymous
-from onebit.datasets.files import File
-from onebit.datasets.grid import SAMPLE_ROWS, find_layout, table_of
-from onebit.datasets.origin import Origin, count
-from onebit.datasets.table import Table
 from onebit.errors import InputError
+from onebit.files.columns import anonymous
+from onebit.files.grid import SAMPLE_ROWS, find_layout, table_of
+from onebit.files.opening import File
+from onebit.files.origin import Origin
+from onebit.files.table import Table
+from onebit.text import counted
 
 # In order of preference: commas also turn up inside the numbers of a file that uses another.
 _SEPARATORS = "\t;|,"
@@ -151,8 +152,8 @@ def _columns(records: Iterator[Record], separator: str, width: int, name: str) -
                     else "Mark each empty cell with"
                 )
                 raise InputError(
-                    f"{name}, line {line} has {count(len(record), 'cell')} where the table has "
-                    f"{count(width, 'column')}. {fix} the separator {separator!r}, or remove the line."
+                    f"{name}, line {line} has {counted(len(record), 'cells')} where the table has "
+                    f"{counted(width, 'columns')}. {fix} the separator {separator!r}, or remove the line."
                 )
             lines.append(line)
         for index, column in enumerate(columns):

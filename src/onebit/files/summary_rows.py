@@ -1,6 +1,5 @@
 """The rows of totals, averages and the like that end a sheet."""
 
-import logging
 import re
 from collections.abc import Callable
 from typing import Any
@@ -8,12 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from onebit.datasets.origin import count
-from onebit.datasets.table import Table
 from onebit.encoding.spelling import MISSING_AMONG_NUMBERS, fold
 from onebit.errors import quote
-
-_log = logging.getLogger(__name__)
+from onebit.files.origin import reading_log
+from onebit.files.table import Table
+from onebit.text import counted
 
 _MOST_ROWS = 30
 _SUMMARY = re.compile(
@@ -54,9 +52,9 @@ def without_summary_rows(table: Table) -> Table:
     start = min(found)
     if all(_contradicted(table, start, row, name["statistic"]) for row, name in found.items()):
         return table
-    _log.warning(
+    reading_log.warning(
         "Left out %s below the data (first: %s, %s).",
-        *(count(len(table) - start, "summary row"), table.origin.at(start), quote(found[start][0])),
+        *(counted(len(table) - start, "summary rows"), table.origin.at(start), quote(found[start][0])),
     )
     return table.filter(np.arange(len(table)) < start)
 

@@ -1,6 +1,5 @@
 """Excel and OpenDocument workbooks."""
 
-import logging
 from datetime import timedelta
 from functools import partial
 
@@ -8,14 +7,12 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from onebit.datasets.columns import anonymous
-from onebit.datasets.files import File
-from onebit.datasets.grid import SAMPLE_ROWS, find_layout, table_of
-from onebit.datasets.origin import Origin
-from onebit.datasets.table import Table
 from onebit.errors import InputError, quote
-
-_log = logging.getLogger(__name__)
+from onebit.files.columns import anonymous
+from onebit.files.grid import SAMPLE_ROWS, find_layout, table_of
+from onebit.files.opening import File
+from onebit.files.origin import Origin, reading_log
+from onebit.files.table import Table
 
 # A workbook stores dates, times and durations alike, as days since 1900. Few days are no date.
 _LONGEST_DURATION = timedelta(days=3650)
@@ -39,7 +36,7 @@ def read_workbook(file: File) -> Table:
             "or another kind of archive. Unpack it, or save it again as xlsx or CSV."
         ) from None
     if len(sheets) > 1:
-        _log.info("%s: read sheet %s, the largest of %d.", file.name, quote(sheet.name), len(sheets))
+        reading_log.info("%s: read sheet %s, the largest of %d.", file.name, quote(sheet.name), len(sheets))
 
     rows = np.arange(1, len(cells) + 1)
     header, start = find_layout(cells.head(SAMPLE_ROWS).fill_null("").rows(), Origin(file.name, rows))

@@ -1,6 +1,5 @@
 """Finding the table in a grid of cells, as CSV files and worksheets hold it: under titles, above totals."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,13 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from onebit.datasets.origin import Origin, count
-from onebit.datasets.summary_rows import without_summary_rows
-from onebit.datasets.table import Table, column_names, unnamed
 from onebit.encoding.spelling import LABEL_NAMES, MISSING_AMONG_NUMBERS, fold, tidy
 from onebit.errors import InputError, quote
-
-_log = logging.getLogger(__name__)
+from onebit.files.origin import Origin, reading_log
+from onebit.files.summary_rows import without_summary_rows
+from onebit.files.table import Table, column_names, unnamed
+from onebit.text import counted
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
@@ -57,13 +55,15 @@ def find_layout(sample: Sequence[Row], origin: Origin) -> Layout:
 
     if skipped := [row for row in range(start) if row != header]:
         first = f"{origin.at(positions[skipped[0]])}, {quote(' '.join(filter(None, rows[skipped[0]])))}"
-        _log.warning("Left out %s above the data (first: %s).", count(len(skipped), origin.unit), first)
+        reading_log.warning(
+            "Left out %s above the data (first: %s).", counted(len(skipped), f"{origin.unit}s"), first
+        )
     if header is None:
         width = Counter(map(len, rows[start:])).most_common(1)[0][0]
-        _log.info("%s has no header, so its columns are named %s and so on.", origin.name, unnamed(1))
+        reading_log.info("%s has no header, so its columns are named %s and so on.", origin.name, unnamed(1))
         return Layout([""] * width, positions[start])
     if any(map(_is_number, rows[header])):
-        _log.info("Took %s as the header, though it holds numbers.", origin.at(positions[header]))
+        reading_log.info("Took %s as the header, though it holds numbers.", origin.at(positions[header]))
     names = rows[header]
     while not names[-1] and not any(any(row[len(names) - 1 :]) for row in rows[start:]):
         names.pop()
@@ -79,7 +79,9 @@ def table_of(header: Row, columns: Sequence[pl.Series], origin: Origin) -> Table
         if not written and len(table) and _blank(table.columns[name]).all():
             table = table.without(name)
     if any(header) and not header[0] and names[0] in table.columns and _counts_rows(table.columns[names[0]]):
-        _log.info("%s: left out the first column, which has no name and only numbers the rows.", origin.name)
+        reading_log.info(
+            "%s: left out the first column, which has no name and only numbers the rows.", origin.name
+        )
         table = table.without(names[0])
     return table
 
@@ -197,7 +199,9 @@ def _without_repeated_headers(table: Table, header: Row) -> Table:
         if not repeated.any():
             return table
     first = table.origin.at(int(repeated.argmax()))
-    _log.warning("Left out %s repeating the header (first: %s).", count(int(repeated.sum()), "row"), first)
+    reading_log.warning(
+        "Left out %s repeating the header (first: %s).", counted(int(repeated.sum()), "rows"), first
+    )
     return table.filter(~repeated)
 
 

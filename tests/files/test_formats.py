@@ -10,7 +10,7 @@ from scipy.io import arff
 
 from onebit import InputError
 from onebit.datasets import read, read_table
-from onebit.datasets.formats import table_in
+from onebit.files.detection import table_in
 
 FRAME = pl.DataFrame(
     {"x": [1 / 3, None, 1e-12], "code": ["007", "120", None], "ok": [True, False, None], "label": [2, 10, 2]}

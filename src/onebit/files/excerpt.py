@@ -2,7 +2,6 @@
 
 import csv
 import json
-import logging
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,12 +10,11 @@ from typing import Any, Self
 
 import polars as pl
 
-from onebit.datasets.delimited import DelimitedTable
-from onebit.datasets.table import Table
 from onebit.encoding.spelling import GROUPED, NUMBER
 from onebit.engine.arrays import Doubles, Flags
-
-_log = logging.getLogger(__name__)
+from onebit.files.formats.delimited import DelimitedTable
+from onebit.files.origin import reading_log
+from onebit.files.table import Table
 
 SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".json")
 _WHOLE = r"^-?(?:0|[1-9][0-9]{0,17})$"
@@ -80,7 +78,7 @@ class Excerpt:
         # A delimited file's cells go out as they came. Text from elsewhere must not turn into a formula.
         inert = grid if self.separator else [list(map(inert_cell, row)) for row in grid]
         if inert != grid:
-            _log.info("Put ' before text that a spreadsheet would take for a formula.")
+            reading_log.info("Put ' before text that a spreadsheet would take for a formula.")
         return inert
 
 

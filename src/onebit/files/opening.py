@@ -1,16 +1,14 @@
-"""A file's bytes, unpacked, and its text as UTF-8."""
+"""Opening a file by its path: its bytes decompressed, and its text as UTF-8."""
 
 import codecs
-import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from onebit.errors import InputError
-
-_log = logging.getLogger(__name__)
+from onebit.errors import InputError, quote, suggest
+from onebit.files.origin import reading_log
 
 _BLOCK_BYTES = 2**22
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
@@ -51,7 +49,9 @@ class File:
         data = self.read()
         encoding = self._encoding_of(data)
         if encoding in _CODE_PAGES:
-            _log.info("Read %s as %s text. If letters look wrong, save it as UTF-8.", self.name, encoding)
+            reading_log.info(
+                "Read %s as %s text. If letters look wrong, save it as UTF-8.", self.name, encoding
+            )
         try:
             return _unix_line_ends(data.decode(encoding).encode().replace(b"\0", b""))
         except UnicodeError as error:
@@ -124,3 +124,25 @@ def damaged(name: str, cause: BaseException | str) -> InputError:
 
 def _unix_line_ends(data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike) or not isinstance(text := os.fspath(path), str) or not text:
+        raise InputError(f"Expected the path of a file or the name of a data set, not {quote(path)}.")
+    if "://" in text:
+        raise InputError(f"{text} is a web address. Download the file, and give its path.")
+    return Path(os.path.expanduser(text))  # noqa: PTH111  Path.expanduser raises on "~name.csv".
+
+
+def existing(path: Path, names: tuple[str, ...] = ()) -> Path:
+    try:
+        path.stat()
+    except FileNotFoundError:
+        if names and not path.suffix and len(path.parts) == 1:
+            raise InputError(
+                f"There is no file or data set called {quote(path.name)}. {suggest(path.name, names)}"
+            ) from None
+        raise InputError(f"There is no file {path}. Check its name and folder.") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot open {quote(str(path))}: {getattr(error, 'strerror', error)}.") from None
+    return path

@@ -1,12 +1,10 @@
 """What a column of text cells stands for: numbers, booleans, dates, or just text."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from onebit.datasets.origin import Origin, count
 from onebit.encoding.literals import (
     MAY_BE_LITERAL,
     Amount,
@@ -20,8 +18,8 @@ from onebit.encoding.literals import (
 from onebit.encoding.plain_cells import plain_amounts, plain_moments
 from onebit.encoding.spelling import CODE, GROUPED, MISSING_AMONG_NUMBERS, missing_markers
 from onebit.errors import InputError, quote
-
-_log = logging.getLogger(__name__)
+from onebit.files.origin import Origin, reading_log
+from onebit.text import counted
 
 _SAMPLE = 500
 _COMMA_IN_NUMBER = r"^\W*[0-9][0-9.'\s]*,[0-9]"
@@ -40,7 +38,7 @@ def type_cells(
     columns = [_Cells(name, column, origin) for name, column in cells.items() if name not in plain]
     shown = {column.shown.decimal for column in columns} - {None}
     if shown == {","}:
-        _log.info("%s: read the commas in numbers as decimal commas.", origin.name)
+        reading_log.info("%s: read the commas in numbers as decimal commas.", origin.name)
     if len(shown) == 1:
         mark = shown.pop()
     typed = plain | {column.name: column.typed(mark) for column in columns}
@@ -124,7 +122,7 @@ class _Cells:
         if (dates := self._dates()) is not None:
             return dates
         if self.coded:
-            _log.info(
+            reading_log.info(
                 "%s holds codes such as %s, so it is read as categories.", self.title, quote(self.codes[0])
             )
         texts = self.spellings["text"]
@@ -154,15 +152,15 @@ class _Cells:
         strays = self.values.filter(numbers.is_null())
         stray_rows = int(strays["rows"].sum())
         if stray_rows > max(2, int(self.values["rows"].sum()) / 10):
-            _log.info("%s mixes numbers with words such as %s.", self.title, quote(strays["text"][0]))
+            reading_log.info("%s mixes numbers with words such as %s.", self.title, quote(strays["text"][0]))
             return None
         if self.shown.decimal is None:
             self._settle_marks(amounts, usual)
         if stray_rows:
-            _log.warning(
+            reading_log.warning(
                 "%s holds numbers, except for %s, read as missing (first: %s at %s).",
                 self.title,
-                count(stray_rows, "cell"),
+                counted(stray_rows, "cells"),
                 quote(strays["text"][0]),
                 self._place(strays["raw"][0]),
             )
@@ -172,7 +170,7 @@ class _Cells:
     def _spelled(self, spelling: Spelling) -> None:
         self.spelling = spelling
         if spelling.unit:
-            _log.info("%s is read as numbers, without the unit %s.", self.title, quote(spelling.unit))
+            reading_log.info("%s is read as numbers, without the unit %s.", self.title, quote(spelling.unit))
 
     def _settle_marks(self, amounts: list[Amount | None], usual: Mark | None) -> None:
         """Speak up where 1,234 or 1.234 could be read either way and the column has nothing to decide it."""
@@ -185,9 +183,11 @@ class _Cells:
                 "may mark decimals or thousands. Save the file with decimal points and ungrouped digits."
             )
         if len(unsure) and usual == ".":
-            _log.info("%s: read the comma in %s as marking thousands.", self.title, quote(unsure["text"][0]))
+            reading_log.info(
+                "%s: read the comma in %s as marking thousands.", self.title, quote(unsure["text"][0])
+            )
         if len(either) and usual is None:
-            _log.warning(
+            reading_log.warning(
                 "%s: read %s as %s. If its point marks thousands, save the file with ungrouped digits.",
                 self._place(either["raw"][0], self.name),
                 quote(either["text"][0]),
@@ -200,7 +200,7 @@ class _Cells:
             return None
         dates = [each.read(self.shown) for each in moments]
         if None in dates or len({each.shows().day_first for each in moments} - {None}) > 1:
-            _log.info(
+            reading_log.info(
                 "%s has dates such as %s with no one clear order of day and month. Write them as 2024-01-31.",
                 self.title,
                 quote(self.values["text"][0]),

@@ -8,7 +8,8 @@ from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from onebit import InputError
-from onebit.datasets import files, read
+from onebit.datasets import read
+from onebit.files import opening
 
 CLEAN = "+1 1:0.5 3:-2\n-1\n1 2:1e3\n"
 
@@ -25,7 +26,7 @@ def assert_like_scikit_learn(path):
 @pytest.mark.parametrize("zero_based", [False, True])
 @pytest.mark.parametrize("block", [64, 2**22])
 def test_agrees_with_scikit_learn_wherever_blocks_end(tmp_path, monkeypatch, zero_based, block):
-    monkeypatch.setattr(files, "_BLOCK_BYTES", block)
+    monkeypatch.setattr(opening, "_BLOCK_BYTES", block)
     random = np.random.default_rng(0)
     rows = random.normal(size=(60, 12)) * (random.random((60, 12)) < 0.3)
     path = tmp_path / "data.svm"
@@ -95,7 +96,7 @@ def test_variants_are_recognised_without_an_extension(write, content):
     ],
 )
 def test_mistakes_name_their_line(write, monkeypatch, line, message):
-    monkeypatch.setattr(files, "_BLOCK_BYTES", 16)
+    monkeypatch.setattr(opening, "_BLOCK_BYTES", 16)
     with pytest.raises(InputError, match=f"line 5.*{message}"):
         read(write(f"{CLEAN}\n{line}", "data.svm"))
 

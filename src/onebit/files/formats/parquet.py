@@ -4,9 +4,9 @@ import io
 
 import polars as pl
 
-from onebit.datasets.files import File, damaged
-from onebit.datasets.origin import Origin
-from onebit.datasets.table import Table
+from onebit.files.opening import File, damaged
+from onebit.files.origin import Origin
+from onebit.files.table import Table
 
 
 def read_parquet(file: File) -> Table:

@@ -4,7 +4,6 @@ By hand, as liac-arff refuses dates, tabs and weights, SciPy refuses strings, sp
 and both refuse spaces for commas.
 """
 
-import logging
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -14,23 +13,18 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import polars as pl
 
-from onebit.datasets import matrices
-from onebit.datasets.arff_dates import EPOCH, date_parser
-from onebit.datasets.arff_labels import declared_labels
-from onebit.datasets.dataset import Dataset
-from onebit.datasets.files import File
-from onebit.datasets.label_column import Label, find_labels
-from onebit.datasets.labels import Labels, Verbatim, distinct
-from onebit.datasets.origin import Origin, count
-from onebit.datasets.table import Table, column_names
-from onebit.datasets.tags import encode_column
 from onebit.encoding.spelling import tidy
 from onebit.errors import InputError, quote, suggest
+from onebit.files import matrices
+from onebit.files.formats.arff_dates import EPOCH, date_parser
+from onebit.files.opening import File
+from onebit.files.origin import Origin, reading_log
+from onebit.files.table import Table, column_names
+from onebit.text import counted
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_log = logging.getLogger(__name__)
 
 # As in Weka, commas and spaces separate alike. A token is quoted text, a brace, a comment or a word.
 _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[{}]|%.*|[^\s,{}%]+""", re.ASCII)
@@ -47,24 +41,15 @@ class _Attribute(NamedTuple):
     categories: Sequence[str] = ()
 
 
-class _ArffTable(Table):
-    def labels(self, names: Sequence[str], separator: str | None = None) -> Labels:
-        """Only ? is missing in ARFF, so a class may be called NA."""
-        if len(names) > 1:
-            return super().labels(names, separator)
-        values = distinct(self.columns[names[0]].to_list(), self.origin)
-        return encode_column(Verbatim(*values), self.origin, names[0], separator)
-
-
 class Arff:
     """A parsed file: each row maps attribute positions to values, None being missing."""
 
     def __init__(self, file: File) -> None:
-        self._file = file
-        self._relation = ""
+        self.path = file.path
+        self.relation = ""
         lines = _tokenised(file.text().decode())
         self._attributes = list(self._header(lines))
-        self._names = column_names([attribute.name for attribute in self._attributes], file.name)
+        self.names = column_names([attribute.name for attribute in self._attributes], file.name)
         self.sparse = weighted = False
         self._rows: list[dict[int, Value]] = []
         numbers = []
@@ -77,52 +62,33 @@ class Arff:
             numbers.append(number)
         self._origin = Origin(file.name, np.array(numbers), "line")
         if weighted:
-            _log.warning("%s: left out the rows' weights.", file.name)
+            reading_log.warning("%s: left out the rows' weights.", file.name)
 
     def table(self) -> Table:
         if self.sparse:
-            raise InputError(
-                f"{self._file.name} holds sparse rows, not a table. Save it as dense ARFF or CSV."
-            )
-        return self._table(self._names)
-
-    def contexts(self, label: Label = None) -> "csr_array[np.float64]":
-        """Every row without its label attributes, whether or not their values are known."""
-        return self._matrix(find_labels(self._names, self._label(label), self._file.name))
-
-    def dataset(self, label: Label, separator: str | None) -> Dataset:
-        name, label = self._file.path.name, self._label(label)
-        if not self.sparse:
-            return self.table().split(label, name, separator)
-        found = find_labels(self._names, label, self._file.name)
-        contexts, labels = self._matrix(found), self._table(found).labels(found, separator)
-        return matrices.labelled_matrix(contexts, labels, name, found[0] if len(found) == 1 else None)
-
-    def _label(self, given: Label) -> Label:
-        if given is not None:
-            return given
-        return tuple(declared_labels(self._file.path, self._relation, self._names)) or None
+            raise InputError(f"{self.path} holds sparse rows, not a table. Save it as dense ARFF or CSV.")
+        return self.columns(self.names)
 
     def _header(self, lines: Iterator[tuple[int, list[str]]]) -> Iterator[_Attribute]:
         for number, tokens in lines:
-            place, keyword = f"{self._file.name}, line {number}", tokens[0].lower()
+            place, keyword = f"{self.path}, line {number}", tokens[0].lower()
             if keyword == "@data":
                 return
             if keyword == "@relation":
-                self._relation = " ".join(tokens)
+                self.relation = " ".join(tokens)
             elif keyword == "@attribute" and len(tokens) > 2:
                 yield _attribute(_unquote(tokens[1]), tokens[2].lower(), tokens[3:], place)
             else:
                 raise InputError(
                     f"{place}: expected '@attribute NAME TYPE' or '@data', not {quote(' '.join(tokens))}."
                 )
-        raise InputError(f"{self._file.name} has no @data line. It is cut short, or is not an ARFF file.")
+        raise InputError(f"{self.path} has no @data line. It is cut short, or is not an ARFF file.")
 
     def _row(self, tokens: list[str], place: str) -> dict[int, Value]:
         width = len(self._attributes)
         if tokens[0] != "{" and len(tokens) != width:
             raise InputError(
-                f"{place} has {count(len(tokens), 'value')} for {count(width, 'attribute')}. "
+                f"{place} has {counted(len(tokens), 'values')} for {counted(width, 'attributes')}. "
                 "Put quotes around values that hold spaces or commas, and write ? for a missing one."
             )
         row: dict[int, Value] = {}
@@ -134,20 +100,20 @@ class Arff:
                 raise InputError(f"{place}, column {quote(attribute.name)}: {error}") from None
         return row
 
-    def _table(self, names: Sequence[str]) -> Table:
-        attributes = dict(zip(self._names, enumerate(self._attributes), strict=True))
+    def columns(self, names: Sequence[str]) -> Table:
+        attributes = dict(zip(self.names, enumerate(self._attributes), strict=True))
         columns = {}
         for name in names:
             index, attribute = attributes[name]
             values = [row.get(index, attribute.omitted) for row in self._rows]
             columns[name] = pl.Series(values, dtype=attribute.dtype)
-        return _ArffTable(columns, self._origin)
+        return Table(columns, self._origin, verbatim=True)
 
-    def _matrix(self, label_names: Sequence[str]) -> "csr_array[np.float64]":
+    def matrix(self, label_names: Sequence[str]) -> "csr_array[np.float64]":
         """One feature for each number, and one for each category but the first, which stands for zero."""
         from scipy.sparse import coo_array
 
-        labels = set(map(self._names.index, label_names))
+        labels = set(map(self.names.index, label_names))
         features: dict[tuple[int, str | None], int] = {}
         for index, attribute in enumerate(self._attributes):
             if index not in labels:
@@ -169,8 +135,8 @@ class Arff:
                     value = (value - EPOCH) / timedelta(days=1)
                 values.append(1.0 if isinstance(value, str) else value)
         if missing:
-            _log.warning(
-                "%s: read %s as 0, as the rows are sparse.", self._file.name, count(missing, "missing value")
+            reading_log.warning(
+                "%s: read %s as 0, as the rows are sparse.", self.path, counted(missing, "missing values")
             )
         matrix = coo_array((values, (rows, columns)), shape=(len(self._rows), len(features)))
         return matrices.sparse(matrix, self._origin)

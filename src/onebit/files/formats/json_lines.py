@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from onebit.datasets.columns import too_deep
-from onebit.datasets.files import File
-from onebit.datasets.origin import Origin
-from onebit.datasets.records import table_of_records
-from onebit.datasets.table import Table
 from onebit.errors import InputError, quote
+from onebit.files.columns import too_deep
+from onebit.files.opening import File
+from onebit.files.origin import Origin
+from onebit.files.records import table_of_records
+from onebit.files.table import Table
 
 _SPACE = re.compile(r"\s*")
 

@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.datasets.dataset import Dataset
-from onebit.datasets.labels import Labels
-from onebit.datasets.origin import Origin, check_width, infinite
 from onebit.errors import InputError
+from onebit.files.origin import Origin, check_width, infinite
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -67,13 +65,3 @@ def sparse(matrix: Any, origin: Origin) -> csr_array[np.float64]:
 def row_of(starts: NDArray[np.integer[Any]], position: int) -> int:
     """The sparse row that holds the stored value at `position`."""
     return int(np.searchsorted(starts, position, side="right")) - 1
-
-
-def labelled_matrix(
-    contexts: NDArray[np.float64] | csr_array[np.float64],
-    labels: Labels,
-    name: str,
-    column: str | None = None,
-) -> Dataset:
-    codes, actions, kept = labels
-    return Dataset(contexts if kept is None else contexts[kept], codes, actions, name, column)

@@ -2,20 +2,16 @@
 
 import re
 from array import array
-from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from onebit.datasets import matrices
-from onebit.datasets.dataset import Dataset
-from onebit.datasets.files import File
-from onebit.datasets.labels import distinct
-from onebit.datasets.libsvm_scanner import scan
-from onebit.datasets.origin import Origin, check_width
-from onebit.datasets.tags import encode_column
 from onebit.errors import InputError, quote
+from onebit.files import matrices
+from onebit.files.formats.libsvm_scanner import scan
+from onebit.files.opening import File
+from onebit.files.origin import Origin, check_width
 
 
 class _Rows:
@@ -52,7 +48,8 @@ class _Rows:
         self._line += lines
 
 
-def read_libsvm(file: File, separator: str | None) -> Dataset:
+def read_libsvm(file: File) -> tuple[Any, list[bytes], Origin, int]:
+    """The sparse matrix, each row's label as written, the rows' lines, and the first index, 0 or 1."""
     rows = _Rows(file)
     if not rows.values:
         raise InputError(f"{file.name} has no index:value pairs. A libsvm line looks like '3 1:0.5 7:2'.")
@@ -68,13 +65,7 @@ def read_libsvm(file: File, separator: str | None) -> Dataset:
     if not matrix.has_canonical_format:
         matrix.sort_indices()
         _refuse_repeats(matrix, base, origin)
-    contexts = matrices.sparse(matrix, origin)
-    written = distinct(rows.labels, origin)
-    texts = [cast(bytes, label).decode(errors="replace") for label in written.values]
-    if separator is None and any("," in text for text in texts):
-        separator = ","
-    labels = encode_column(written._replace(values=texts), origin, None, separator)
-    return replace(matrices.labelled_matrix(contexts, labels, file.path.name), first_index=base)
+    return matrices.sparse(matrix, origin), rows.labels, origin, base
 
 
 def libsvm_contexts(file: File) -> Any:

@@ -1,0 +1,3 @@
+from reading import notes, write
+
+__all__ = ["notes", "write"]
