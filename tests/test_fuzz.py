@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from inspection import file_bytes
 from mutations import damaged_texts, damaged_values
 
 import onebit
@@ -94,10 +95,10 @@ def test_a_model_with_a_right_checksum_is_refused_or_plays_and_saves(name):
     def use(snapshot):
         agent = restore(model_file.encode(model_file.Snapshot(*snapshot)), name)
         if isinstance(agent, onebit.Experiment):
-            agent.learn(agent.choose(), dict.fromkeys(agent._objectives.names, 0.5))
+            agent.learn(agent.choose(), dict.fromkeys(agent.result().means[agent.actions[0]], 0.5))
         else:
             agent.learn(agent.choose({"text": "new"}), [] if isinstance(agent, onebit.Tagger) else True)
-        agent._encode()
+        file_bytes(agent)
 
     described = [(each, arrays) for each in damaged_values(description, 80)]
     filled = [

@@ -11,7 +11,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import safetensors.numpy
-from inspection import saved_bytes
+from inspection import file_bytes, saved_bytes
 from problems import blobs, play
 
 import onebit
@@ -230,10 +230,12 @@ def test_saving_copies_the_model_only_once(tmp_path):
 
 @pytest.mark.parametrize("job", [onebit.Classifier, onebit.Tagger, onebit.Recommender])
 def test_a_file_holds_the_values_that_auto_starts_from_so_retuning_them_cannot_change_it(job):
-    arrays = model_file.decode(job(range(3))._encode(), "the model").arrays
+    arrays = model_file.decode(file_bytes(job(range(3))), "the model").arrays
     if job is onebit.Recommender:
-        assert np.exp(arrays["policy.dials"][0]) == pytest.approx(auto_recommender.START_VARIANCES)
-        assert np.diag(arrays["policy.dial_covariances"][0]) == pytest.approx(auto_recommender.DOUBTS)
+        assert np.exp(arrays["policy.hyperparameters"][0]) == pytest.approx(auto_recommender.START_VARIANCES)
+        assert np.diag(arrays["policy.hyperparameter_covariances"][0]) == pytest.approx(
+            auto_recommender.DOUBTS
+        )
         return
     start = auto_classifier if job is onebit.Classifier else auto_tagger
     assert arrays["policy.mixture"] == pytest.approx(start.START_WEIGHTS)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from inspection import saved_bytes
+from inspection import file_bytes, learner_of, saved_bytes
 from trials import Lab
 
 import onebit
@@ -128,7 +128,7 @@ def test_serials_count_every_arm_that_there_has_been():
     for old, new in ("c", "d"), ("d", "e"), ("a", "f"):
         agent.remove_action(old)
         agent.add_action(new)
-    trial = agent._learner.trial
+    trial = learner_of(agent).trial
     assert (trial.serials.tolist(), trial.totals[FIRST_ARMS], trial.totals[CHANGES]) == ([6, 2, 5], 3, 6)
 
 
@@ -195,7 +195,7 @@ def test_a_file_that_does_not_hold_together_is_refused(damage, tmp_path):
     lab = Lab("auto")
     lab.play(10)
     lab.agent.choose()
-    saved, arrays = model_file.decode(lab.agent._encode(), "")
+    saved, arrays = model_file.decode(file_bytes(lab.agent), "")
     arrays = {name: array.copy() for name, array in arrays.items()}
     damage(saved, arrays)
     (path := tmp_path / "trial.onebit").write_bytes(model_file.encode(model_file.Snapshot(saved, arrays)))

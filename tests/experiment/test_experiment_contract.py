@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from inspection import saved_bytes
+from inspection import learner_of, saved_bytes
 from trials import NAMES, Lab
 
 import onebit
@@ -27,7 +27,7 @@ def test_a_seed_fixes_the_run(lab):
 @pytest.mark.parametrize("rounds", [0, 2, 61])
 def test_probabilities_are_the_frequencies(lab, rounds):
     lab.play(rounds)
-    learner, draws = lab.agent._learner, 1000
+    learner, draws = learner_of(lab.agent), 1000
     before = {name: array.copy() for name, array in learner.state.items() if name != "trial.generator"}
     inverses = {name: [] for name in "abcd"}
     for _ in range(draws):

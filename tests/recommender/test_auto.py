@@ -173,7 +173,7 @@ def test_it_learns_from_wide_sparse_rows():
 def test_the_shortest_half_life_keeps_the_model_finite():
     agent = onebit.Recommender({n: {"size": 1e30**n} for n in range(4)}, seed=0, half_life=1)
     play(agent, 2500, lambda _, item: item == 0, lambda generator: generator.normal(size=3))
-    assert all(np.isfinite(array).all() for array in agent._learner.lasting_state().values())
+    assert all(np.isfinite(array).all() for array in agent._learner.saved_state().values())
 
 
 @pytest.mark.parametrize("seed", range(3))

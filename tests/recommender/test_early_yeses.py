@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from inspection import saved_bytes
+from inspection import learner_of, saved_bytes
 
 import onebit
 
@@ -32,7 +32,7 @@ def test_tastes_are_learned_when_every_click_comes_before_the_timeouts(seed):
     for decision, yes in yeses_first(decide(agent, 4000, seed)):
         agent.learn(decision, yes)
     assert favourites(agent) == [user % ITEMS for user in range(USERS)]
-    assert agent._learner.updates == 4000
+    assert learner_of(agent).updates == 4000
 
 
 def test_yeses_that_wait_are_saved_and_cannot_be_given_twice():
@@ -40,7 +40,7 @@ def test_yeses_that_wait_are_saved_and_cannot_be_given_twice():
     outcomes = yeses_first(decide(agent, 500))
     for decision, yes in outcomes[:100]:
         agent.learn(decision, yes)
-    assert agent._learner.updates < 100
+    assert learner_of(agent).updates < 100
     resumed = pickle.loads(pickle.dumps(agent))
     for each in agent, resumed:
         with pytest.raises(onebit.UnknownDecision):
@@ -55,11 +55,11 @@ def test_good_news_is_learned_at_once_though_some_feedback_never_comes():
     for number, (decision, _) in enumerate(decide(agent, 200)):
         if number % 10:
             agent.learn(decision, True)
-    assert agent._learner.updates == 180
+    assert learner_of(agent).updates == 180
 
 
 def test_yeses_do_not_wait_for_decisions_that_were_dropped():
     agent = onebit.Recommender(range(ITEMS), seed=0, max_pending=30)
     for seed in range(200):
         agent.learn(decide(agent, 3, seed)[-1][0], True)
-    assert agent._learner.updates >= 200 - 30
+    assert learner_of(agent).updates >= 200 - 30

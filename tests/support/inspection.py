@@ -51,3 +51,24 @@ def limit_names(monkeypatch, limit):
 def model_of(agent):
     """The policy's arrays, as its kernels see them."""
     return agent._learner.model
+
+
+def learner_of(agent):
+    return agent._learner
+
+
+def encoder_of(agent):
+    return agent._encoder
+
+
+def file_bytes(agent):
+    """What `save` would write."""
+    return agent._encode()
+
+
+def is_locked(agent):
+    return agent._lock.locked()
+
+
+def slots_of(agent):
+    return agent._actions.slots

@@ -1,6 +1,7 @@
 """Small seeded problems for a Recommender, and the policies that its contract tests run on."""
 
 import numpy as np
+from inspection import learner_of, row_seen, slots_of
 from problems import without_id
 
 import onebit
@@ -48,13 +49,13 @@ def scores(agent, context=None):
 
 def redrawn(agent, call, times):
     """The results of `call`, each from the agent's present state but for its random numbers."""
-    state = agent._learner.state
+    state = learner_of(agent).state
     before = {name: array.copy() for name, array in state.items() if name != "workspace.generator"}
     results = []
     for _ in range(times):
         state["workspace.generator"] += np.uint64(1)
         results.append(call())
-        assert agent._learner.state is state, "The model grew."
+        assert learner_of(agent).state is state, "The model grew."
         for name, array in before.items():
             state[name][...] = array
     return results
@@ -62,8 +63,8 @@ def redrawn(agent, call, times):
 
 def item_rows(agent):
     """What the policy sees of each action."""
-    return {name: agent._learner.items[slot].copy() for name, slot in agent._actions.slots.items()}
+    return {name: learner_of(agent).items[slot].copy() for name, slot in slots_of(agent).items()}
 
 
 def context_rows(agent, decisions):
-    return [agent._pending.choices[decision.id].values.tolist() for decision in decisions]
+    return [list(row_seen(agent, decision).values()) for decision in decisions]

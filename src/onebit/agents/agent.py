@@ -5,19 +5,19 @@ import os
 import secrets
 import threading
 import weakref
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from importlib import import_module
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
 
 from onebit.agents import model_file
-from onebit.agents.actions import Actions, Name, check_name
-from onebit.agents.cost import Cost, Veto
+from onebit.agents.actions import Name, check_name
 from onebit.agents.decisions import Counts, Decision, check_id, id_of, new_prefix
+from onebit.agents.host_hooks import HostHooks
 from onebit.agents.model_file import Snapshot
 from onebit.agents.pending import Clock, Pending
 from onebit.encoding.contexts import Parsed
@@ -50,17 +50,12 @@ class Learner(Protocol):
     def generator(self) -> Generator: ...
 
 
-class Agent(ABC):
+class Agent(HostHooks):
     """A subclass adds the verbs whose types depend on its job, and fills in the abstract steps."""
 
     kind: ClassVar[str]
     """The job: "classifier", "tagger", "recommender" or "experiment"."""
-    _actions: Actions
     _learner: Learner
-    _LEARNED: ClassVar[tuple[str, ...]] = ("_actions", "_learner")
-    """The attributes that learning may change."""
-    _veto: Veto | None = None
-    """A host's, for the length of one call."""
 
     def __init__(
         self, *, seeded: bool, max_pending: int, wait_seconds: float | None, default_reward: object
@@ -74,7 +69,7 @@ class Agent(ABC):
         """Names the agent in its logs, across saves, so that `evaluate` can tell what it has learned."""
         self._marks: Longs = np.empty(0, np.int64)
         """The same for the logs that it was given to learn from."""
-        self._is_hosted = self._warned_of_drops = False
+        self._warned_of_drops = self._is_hosted = False
         """A host times decisions out and makes room for them itself, since it must store each step."""
         _alive.add(self)
 
@@ -182,10 +177,10 @@ class Agent(ABC):
     @abstractmethod
     def _update(self, choice: Any, reward: Any) -> None: ...
 
-    def _check_update(self, choice: Any, reward: Any) -> None:  # noqa: B027
+    def _check_update(self, choice: Any, reward: Any) -> None:
         """The last chance to refuse feedback."""
 
-    def _withdraw(self, choice: Any) -> None:  # noqa: B027
+    def _withdraw(self, choice: Any) -> None:
         """Undo what a choice did to the model."""
 
     def _record_ranking(
@@ -209,10 +204,9 @@ class Agent(ABC):
     def _snapshot(self) -> Snapshot:
         """All but the pending decisions. The arrays may be the model's own."""
 
-    @classmethod
     @abstractmethod
-    def _from_snapshot(cls, snapshot: Snapshot) -> Self:
-        """Raises LookupError, TypeError or ValueError if the snapshot does not hold together."""
+    def _restore(self, snapshot: Snapshot) -> None:
+        """In place of `__init__`. Raises LookupError, TypeError or ValueError for an unsound snapshot."""
 
     @classmethod
     @abstractmethod
@@ -220,49 +214,6 @@ class Agent(ABC):
 
     @abstractmethod
     def _choices_from(self, snapshot: Snapshot) -> Iterable[Any]: ...
-
-    # What each job tells a host, through `HostedAgent`. Rewards here have been checked.
-
-    @classmethod
-    def _from_json(cls, arguments: dict[str, Any]) -> Self:
-        return cls(**arguments)
-
-    @classmethod
-    def _least_cost(cls, policy: Policy, arguments: Mapping[str, Any]) -> Cost:
-        """For arguments with which the making itself would take much time or memory."""
-        return Cost(0, 0.0)
-
-    @abstractmethod
-    def _cost(self, *, more_actions: int = 0, picks: int = 1) -> Cost: ...
-
-    def _cost_with(self, name: Name, features: Any) -> Cost:
-        if features is not None:
-            raise InputError("only a recommender's actions have features.")
-        return self._cost(more_actions=1)
-
-    def _stored_cost(self) -> Cost | None:
-        """For a model that grows as it learns, and so cannot be stopped at the moment when it does."""
-        return None
-
-    def _cap_names(self, fits: Callable[[Cost], bool]) -> None:  # noqa: B027
-        """For a job whose contexts bring new words."""
-
-    @abstractmethod
-    def _check_context(self, context: Any) -> None: ...
-
-    @abstractmethod
-    def _warm_up(self, decision: Decision[Any, Any]) -> None:
-        """Use each compiled step that `choose` has not."""
-
-    def _same_reward(self, first: Any, second: Any) -> bool:
-        return bool(first == second)
-
-    def _score(self, choice: Any, reward: Any) -> float | None:
-        return float(reward)
-
-    def _offered_part(self, action: Any, probability: Any, reward: Any) -> tuple[Any, Any, Any] | None:
-        """Of a past decision and its reward, what concerns the actions that there still are."""
-        return (action, probability, reward) if action in self._actions.slots else None
 
     # The steps that all jobs share. Those without a lock of their own are called under it.
 
@@ -414,7 +365,7 @@ class Agent(ABC):
     def _encode(self) -> bytes:
         return model_file.encode(self._copied())
 
-    def _resume(self, snapshot: Snapshot, clock: Clock | None) -> None:
+    def _restore_decisions(self, snapshot: Snapshot, clock: Clock | None) -> None:
         saved, arrays = snapshot
         self._seeded, self._lineage = bool(saved["seeded"]), saved["lineage"] and str(saved["lineage"])
         self._counts = Counts(**{name: int(count) for name, count in dict(saved["counts"]).items()})
@@ -459,8 +410,9 @@ def restore(content: bytes, source: str) -> Agent:
 
 def from_snapshot(snapshot: Snapshot, source: str, clock: Clock | None = None) -> Agent:
     try:
-        agent = agent_class(snapshot.description["kind"])._from_snapshot(snapshot)
-        agent._resume(snapshot, clock)
+        agent = object.__new__(agent_class(snapshot.description["kind"]))
+        agent._restore(snapshot)
+        agent._restore_decisions(snapshot, clock)
     except (LookupError, TypeError, ValueError, OverflowError) as error:
         raise ModelFileError(f"{source} holds no agent that this onebit can use: {error}") from error
     return agent

@@ -22,8 +22,9 @@ class Choice:
     updates: int
     """How many updates the model had had."""
 
-    _PLAIN: ClassVar[dict[str, type]] = {"number": np.int64, "updates": np.int64}
-    _RAGGED: ClassVar[dict[str, type]] = {"indices": np.int32, "values": np.float32}
+    SCALARS: ClassVar[dict[str, type]] = {"number": np.int64, "updates": np.int64}
+    """With ARRAYS, the fields that a model file keeps, and their types."""
+    ARRAYS: ClassVar[dict[str, type]] = {"indices": np.int32, "values": np.float32}
 
     def nbytes(self) -> int:
         return 8 * len(self.indices)
@@ -34,9 +35,9 @@ class Choice:
     @classmethod
     def to_arrays(cls, choices: Collection[Self]) -> State:
         arrays: State = {}
-        for name, dtype in cls._PLAIN.items():
+        for name, dtype in cls.SCALARS.items():
             arrays[f"pending.{name}"] = np.array([getattr(choice, name) for choice in choices], dtype)
-        for name, dtype in cls._RAGGED.items():
+        for name, dtype in cls.ARRAYS.items():
             parts = [getattr(choice, name) for choice in choices]
             arrays[f"pending.{name}"] = np.concatenate([np.empty(0, dtype), *parts])
             arrays[f"pending.{name}.ends"] = np.cumsum([len(part) for part in parts], dtype=np.int64)
@@ -51,9 +52,9 @@ class Choice:
         if not np.isfinite(arrays["pending.values"]).all():
             raise ValueError("a pending decision has a feature that is not finite")
         columns: dict[str, list[Any]] = {
-            name: arrays[f"pending.{name}"].astype(dtype).tolist() for name, dtype in cls._PLAIN.items()
+            name: arrays[f"pending.{name}"].astype(dtype).tolist() for name, dtype in cls.SCALARS.items()
         }
-        for name, dtype in cls._RAGGED.items():
+        for name, dtype in cls.ARRAYS.items():
             columns[name] = _split(
                 arrays[f"pending.{name}"].astype(dtype).ravel(), arrays[f"pending.{name}.ends"]
             )
@@ -68,7 +69,7 @@ class Choice:
 class ScoredChoice(Choice):
     scores: Singles
 
-    _RAGGED: ClassVar[dict[str, type]] = Choice._RAGGED | {"scores": np.float32}
+    ARRAYS: ClassVar[dict[str, type]] = Choice.ARRAYS | {"scores": np.float32}
 
     def nbytes(self) -> int:
         return 8 * len(self.indices) + 4 * len(self.scores)

@@ -1,9 +1,9 @@
-"""What the agents that decide from a context share: actions, columns, a learner and pending decisions."""
+"""What the agents that decide from a context share: an encoder, a learner, and changes of actions."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, Generic, NoReturn, Self, TypeVar, cast
+from typing import Any, Generic, NoReturn, TypeVar, cast
 
 import numpy as np
 
@@ -36,7 +36,6 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
     _learner: JobLearner
     _Learner: type[JobLearner]
     _Choice: type[JobChoice]
-    _LEARNED = (*Agent._LEARNED, "_encoder")
 
     def __init__(
         self,
@@ -203,7 +202,7 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
     def _snapshot(self) -> Snapshot:
         learner, (encoder, arrays) = self._learner, self._encoder.snapshot("encoder.")
         description = {"scale": learner.scale, "updates": learner.updates, "features": learner.features}
-        return Snapshot(description | {"encoder": encoder}, arrays | learner.lasting_state())
+        return Snapshot(description | {"encoder": encoder}, arrays | learner.saved_state())
 
     @classmethod
     def _choices_snapshot(cls, choices: Sequence[Any]) -> Snapshot:
@@ -212,22 +211,12 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
     def _choices_from(self, snapshot: Snapshot) -> Iterable[JobChoice]:
         return self._Choice.from_arrays(snapshot.arrays, self._learner.size)
 
-    @classmethod
-    def _blank(cls, actions: int, snapshot: Snapshot, **settings: Any) -> Self:
-        """An agent of the snapshot's shape, for it to be restored into."""
-        return cls(range(actions), **settings)
-
-    @classmethod
-    def _from_snapshot(cls, snapshot: Snapshot) -> Self:
+    def _restore(self, snapshot: Snapshot) -> None:
         saved, arrays = snapshot
         actions = Actions.from_json(saved["actions"])
-        agent = cls._blank(
-            len(actions.names),
-            snapshot,
-            policy=saved["policy"],
-            scale=saved["scale"],
+        ContextualAgent.__init__(
+            self, range(len(actions.names)), policy=saved["policy"], scale=saved["scale"]
         )
-        agent._actions, agent._encoder = actions, Encoder.from_snapshot(saved["encoder"], arrays, "encoder.")
-        agent._learner.restore(max(saved["features"], len(agent._encoder)), arrays)
-        agent._learner.updates = int(saved["updates"])
-        return agent
+        self._actions, self._encoder = actions, Encoder.from_snapshot(saved["encoder"], arrays, "encoder.")
+        self._learner.restore(max(saved["features"], len(self._encoder)), arrays)
+        self._learner.updates = int(saved["updates"])

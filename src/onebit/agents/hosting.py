@@ -3,7 +3,7 @@
 import secrets
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -66,7 +66,7 @@ class HostedAgent:
         job = agent_class(kind := settings["kind"])
         arguments = {name: value for name, value in settings.items() if name != "kind"}
         veto(job._least_cost(resolve(arguments.get("policy", "auto"), kind), arguments))
-        return cls(job._from_json(arguments), 0.0)
+        return cls(cast(Any, job)(**arguments), 0.0)
 
     @classmethod
     def from_file(

@@ -1,4 +1,7 @@
-"""A policy's state and its compiled steps, in numbers only. Agents and simulations both run on it."""
+"""A policy's arrays and its compiled steps, with actions and features as numbers.
+
+Agents add names and decisions to it. Simulations run on it directly.
+"""
 
 import copy
 import sys
@@ -39,7 +42,7 @@ class Learner(ABC):
 
     _Workspace: ClassVar[Any]
     """The named tuple that the job's round works with. It begins with the arrays below."""
-    _workspace_layout: ClassVar[Mapping[str, Array]] = {
+    workspace_layout: ClassVar[Mapping[str, Array]] = {
         "generator": Array((2,), np.uint64),
         "rounds": Array((1,), np.int64),
         "scores": Array((ACTIONS,), scratch=True),
@@ -70,7 +73,7 @@ class Learner(ABC):
 
     @classmethod
     def _layout(cls, policy: Policy) -> Layout:
-        parts = {"policy": policy.layout(), "scaler": scaling.LAYOUT, "workspace": cls._workspace_layout}
+        parts = {"policy": policy.layout(), "scaler": scaling.LAYOUT, "workspace": cls.workspace_layout}
         return {f"{part}.{name}": array for part, layout in parts.items() for name, array in layout.items()}
 
     @classmethod
@@ -191,11 +194,11 @@ class Learner(ABC):
             array.reset_action(self.state[name], action)
         self.policy.forget_action(self.model, action)
 
-    def lasting_state(self) -> State:
+    def saved_state(self) -> State:
         return {name: array for name, array in self._in_use().items() if not self.layout[name].scratch}
 
     def restore(self, features: int, saved: State) -> None:
-        """Take over a `lasting_state`. Raises ValueError if compiled code could not safely run on it."""
+        """Take over a `saved_state`. Raises ValueError if compiled code could not safely run on it."""
         self.check_size(self.policy, self.actions, features)
         stored = length_along(POINTS, self.layout, saved), length_along(ENTRIES, self.layout, saved)
         size = self._size(self.policy, features + scaling.EXTRA_FEATURES, self.actions, *stored)

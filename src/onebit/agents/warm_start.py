@@ -24,6 +24,9 @@ from onebit.logs.reading import log_options, read_log
 from onebit.logs.writer import FileWriter, Record, described
 from onebit.text import with_article
 
+_MODEL_PARTS = "_actions", "_learner", "_encoder", "_items", "_early"
+"""The attributes of an agent that learning may change."""
+
 _log = logging.getLogger(__name__)
 
 
@@ -48,7 +51,9 @@ def learn_log(
             marks = _marks_after(agent, found)
             if writer:
                 writer.write(replay.records)
-            vars(agent).update({name: getattr(replay.twin, name) for name in agent._LEARNED})
+            vars(agent).update(
+                {name: part for name, part in vars(replay.twin).items() if name in _MODEL_PARTS}
+            )
         else:
             assert isinstance(agent, ContextualAgent)
             whole, found = found, found.to_learn()

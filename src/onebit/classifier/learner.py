@@ -20,7 +20,7 @@ class ActionChoice(ScoredChoice):
     action: int
     probability: float
 
-    _PLAIN: ClassVar[dict[str, type]] = Choice._PLAIN | {"action": np.int64, "probability": np.float64}
+    SCALARS: ClassVar[dict[str, type]] = Choice.SCALARS | {"action": np.int64, "probability": np.float64}
 
     def fits(self, size: Size) -> bool:
         return (

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -190,14 +190,6 @@ class Experiment(Agent):
             self._learner.withdraw(choice.arm)
 
     @classmethod
-    def _from_json(cls, arguments: dict[str, Any]) -> Self:
-        objectives = {
-            name: Objective(**each) if isinstance(each, dict) else each
-            for name, each in arguments["objectives"].items()
-        }
-        return super()._from_json(arguments | {"objectives": objectives})
-
-    @classmethod
     def _least_cost(cls, policy: Policy, arguments: Mapping[str, Any]) -> Cost:
         return Cost(0, experiment_steps(policy, len(arguments["actions"]), len(arguments["objectives"])))
 
@@ -242,7 +234,7 @@ class Experiment(Agent):
             "standing": int(learner.standing),
             "warned": self._warned,
         }
-        return Snapshot(description, learner.lasting_state())
+        return Snapshot(description, learner.saved_state())
 
     @classmethod
     def _choices_snapshot(cls, choices: Sequence[Any]) -> Snapshot:
@@ -256,17 +248,15 @@ class Experiment(Agent):
                 raise ValueError("a pending decision is not one of this experiment's")
             yield choice
 
-    @classmethod
-    def _from_snapshot(cls, snapshot: Snapshot) -> Self:
+    def _restore(self, snapshot: Snapshot) -> None:
         saved, arrays = snapshot
-        agent = cls.__new__(cls)
-        Agent.__init__(agent, seeded=False, max_pending=1, wait_seconds=None, default_reward=None)
+        super().__init__(seeded=False, max_pending=1, wait_seconds=None, default_reward=None)
         actions, objectives = Actions.from_json(saved["actions"]), Objectives.from_json(saved["objectives"])
         epsilon = arrays["trial.epsilon"]
         if epsilon.shape != objectives.bounded.shape or (epsilon < 0).any():
             raise ValueError("its epsilon does not fit its objectives")
         learner = ExperimentLearner(
-            resolve(saved["policy"], cls.kind),
+            resolve(saved["policy"], self.kind),
             actions.live,
             objectives.bounded,
             epsilon,
@@ -276,9 +266,8 @@ class Experiment(Agent):
         learner.restore(saved["standing"], arrays)
         if (learner.trial.live != actions.live).any() or (learner.trial.bounded != objectives.bounded).any():
             raise ValueError("its state does not fit its actions and objectives")
-        agent._actions, agent._objectives, agent._learner = actions, objectives, learner
-        agent._warned, agent._warning = bool(saved["warned"]), ""
-        return agent
+        self._actions, self._objectives, self._learner = actions, objectives, learner
+        self._warned, self._warning = bool(saved["warned"]), ""
 
 
 def _allowed_without(context: object, allowed: Iterable[Name] | None) -> list[Name] | None:

@@ -156,12 +156,12 @@ class ExperimentLearner:
             kept = {name: array for name, array in state.items() if name.startswith("trial.")}
             self._begin(self._allocate(len(serials), objectives, kept))
 
-    def lasting_state(self) -> State:
+    def saved_state(self) -> State:
         return {name: array for name, array in self.state.items() if not self.layout[name].scratch}
 
     def restore(self, standing: int, saved: State) -> None:
-        """Take over a `lasting_state`. Raises ValueError if compiled code could not safely run on it."""
-        for name, array in self.lasting_state().items():
+        """Take over a `saved_state`. Raises ValueError if compiled code could not safely run on it."""
+        for name, array in self.saved_state().items():
             if (saved[name].shape, saved[name].dtype) != (array.shape, array.dtype):
                 raise ValueError(f"the array {name} has the wrong shape or type")
             # A policy's bounds may be infinite.

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
-from typing import Any, Self, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -50,7 +50,6 @@ class Recommender(ContextualAgent[RecommenderLearner, Pick]):
     """
 
     kind = "recommender"
-    _LEARNED = (*ContextualAgent._LEARNED, "_items", "_early")
     _Learner = RecommenderLearner
     _Choice = Pick
 
@@ -261,19 +260,14 @@ class Recommender(ContextualAgent[RecommenderLearner, Pick]):
         own = {"half_life": self.half_life, "items": items.description, "early": early.description}
         return Snapshot(description | own, arrays | items.arrays | early.arrays)
 
-    @classmethod
-    def _from_snapshot(cls, snapshot: Snapshot) -> Self:
-        agent, (saved, arrays) = super()._from_snapshot(snapshot), snapshot
-        agent._early = EarlyYeses.from_snapshot(Snapshot(saved["early"], arrays), agent._learner.size)
-        return agent
-
-    @classmethod
-    def _blank(cls, actions: int, snapshot: Snapshot, **settings: Any) -> Self:
-        agent, (saved, arrays) = cls.__new__(cls), snapshot
-        agent._items = Items.from_snapshot(Snapshot(saved["items"], arrays), actions)
-        agent._half_life = saved["half_life"]
-        ContextualAgent.__init__(agent, range(actions), **settings)
-        return agent
+    def _restore(self, snapshot: Snapshot) -> None:
+        saved, arrays = snapshot
+        self._items = Items.from_snapshot(
+            Snapshot(saved["items"], arrays), len(saved["actions"]["added_after"])
+        )
+        self._half_life = saved["half_life"]
+        super()._restore(snapshot)
+        self._early = EarlyYeses.from_snapshot(Snapshot(saved["early"], arrays), self._learner.size)
 
 
 def _logged(features: Parsed) -> Record:

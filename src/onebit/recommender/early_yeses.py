@@ -1,6 +1,7 @@
-"""Yeses that come long before their noes, as clicks come before timeouts, wait to be learned among them.
+"""Buffers early positive rewards until the negatives of the same period arrive.
 
-A model that learns one feedback at a time takes a thousand yeses in a row to mean that everything pleases.
+Clicks come long before timeouts, and a model that learns one reward at a time would take a thousand clicks
+in a row to mean that everything is liked.
 """
 
 import heapq

@@ -37,7 +37,7 @@ class Pick(Choice):
     probability: float
     offered: int
 
-    _PLAIN: ClassVar[dict[str, type]] = Choice._PLAIN | {
+    SCALARS: ClassVar[dict[str, type]] = Choice.SCALARS | {
         "action": np.int64,
         "probability": np.float64,
         "offered": np.int64,
@@ -61,8 +61,8 @@ class RecommenderLearner(Learner):
 
     policy: RecommenderPolicy
     _Workspace = rounds.OfferWorkspace
-    _workspace_layout: ClassVar[Mapping[str, Array]] = {
-        **Learner._workspace_layout,
+    workspace_layout: ClassVar[Mapping[str, Array]] = {
+        **Learner.workspace_layout,
         "scores": Array((ACTIONS,), np.float64, scratch=True),
         "items": Array((ACTIONS, ITEM_FEATURES)),
         "items_version": Array((1,), np.int64),

@@ -22,7 +22,7 @@ class SetChoice(ScoredChoice):
     names: tuple[Name, ...] = ()
     """The tags' names, kept by the agent: their slots may change hands before the feedback comes."""
 
-    _RAGGED: ClassVar[dict[str, type]] = ScoredChoice._RAGGED | {
+    ARRAYS: ClassVar[dict[str, type]] = ScoredChoice.ARRAYS | {
         "tags": np.int32,
         "probabilities": np.float64,
     }
@@ -39,8 +39,8 @@ class SetChoice(ScoredChoice):
 
 class TaggerLearner(Learner):
     _Workspace = rounds.TagWorkspace
-    _workspace_layout: ClassVar[Mapping[str, Array]] = {
-        **Learner._workspace_layout,
+    workspace_layout: ClassVar[Mapping[str, Array]] = {
+        **Learner.workspace_layout,
         "greedy": Array((ACTIONS,), np.int32, scratch=True),
         "played": Array((ACTIONS,), np.int32, scratch=True),
         "played_probabilities": Array((ACTIONS,), np.float64, scratch=True),

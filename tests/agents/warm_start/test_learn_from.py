@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from inspection import scores
+from inspection import encoder_of, is_locked, learner_of, scores
 
 import onebit
-from onebit.agents.learner import Learner
+from onebit.classifier.learner import ClassifierLearner
 from onebit.evaluation.logged_agents import agent_for, probabilities_along
 from onebit.logs.log import Log, Offers
 
@@ -56,7 +56,7 @@ def force(agent, log):
     for row in range(len(log)):
         context, allowed = contexts[row] if contexts else None, np.array(NAMES)[masks[row]]
         decision = agent.record(context, NAMES[log.actions[row]], log.probabilities[row], allowed=allowed)
-        seen.append(agent._learner.probabilities.copy())
+        seen.append(learner_of(agent).probabilities.copy())
         agent.learn(decision, float(log.rewards[row]))
     return np.array(seen)
 
@@ -74,16 +74,16 @@ def assert_twins(make, log):
     expected = force(twin, log)
     np.testing.assert_allclose(along(agent, log, learn=True), expected, atol=1e-4)
     assert agent.learn_from(log) == len(log)
-    assert agent._encoder.fields == twin._encoder.fields
+    assert encoder_of(agent).fields == encoder_of(twin).fields
     assert (
-        agent._encoder.vocabulary.arrays()["digests"].tolist()
-        == twin._encoder.vocabulary.arrays()["digests"].tolist()
+        encoder_of(agent).vocabulary.arrays()["digests"].tolist()
+        == encoder_of(twin).vocabulary.arrays()["digests"].tolist()
     )
-    assert agent._learner.updates == twin._learner.updates
+    assert learner_of(agent).updates == learner_of(twin).updates
     for each in agent, twin:
-        each._learner.resize(3, 2000)
-    state = agent._learner.lasting_state()
-    for name, array in twin._learner.lasting_state().items():
+        learner_of(each).resize(3, 2000)
+    state = learner_of(agent).saved_state()
+    for name, array in learner_of(twin).saved_state().items():
         np.testing.assert_allclose(state[name], array, atol=1e-3, rtol=1e-3, err_msg=name)
 
 
@@ -108,7 +108,7 @@ def test_a_recommender_equals_its_forced_twin(policy, half_life):
 def test_names_past_the_limit_share_columns_as_in_choose():
     def cramped():
         agent = classifier()
-        agent._encoder.vocabulary.limit = 16
+        encoder_of(agent).vocabulary.limit = 16
         return agent
 
     assert_twins(cramped, make_log())
@@ -117,7 +117,7 @@ def test_names_past_the_limit_share_columns_as_in_choose():
 def test_a_recommender_that_samples_has_its_chances_estimated():
     agent = onebit.Recommender(NAMES, policy="thompson", seed=0)
     agent.learn_from(log := make_log("none", rows=30))
-    model = agent._learner.model
+    model = learner_of(agent).model
     draws = np.random.default_rng(0).beta(model.yeses + 1, model.noes + 1, (100_000, 3))
     expected = np.bincount(draws.argmax(1)) / len(draws)
     np.testing.assert_allclose(along(agent, log).mean(0), expected, atol=0.04)
@@ -179,16 +179,16 @@ def test_a_full_label_baseline_is_refused():
 
 
 def test_an_interruption_changes_nothing_and_frees_the_lock(monkeypatch):
-    agent, follow = classifier(), Learner._follow
+    agent, follow = classifier(), ClassifierLearner.follow
     before = pickle.dumps(agent)
 
     def interrupted(learner, *arguments):
-        assert agent._lock.locked()
+        assert is_locked(agent)
         follow(learner, *arguments)
         if learner.rounds > 300:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(Learner, "_follow", interrupted)
+    monkeypatch.setattr(ClassifierLearner, "follow", interrupted)
     with pytest.raises(KeyboardInterrupt):
         agent.learn_from(make_log())
     assert pickle.dumps(agent) == before
@@ -201,7 +201,7 @@ def test_threads_lose_no_rows():
         thread.start()
     for thread in threads:
         thread.join()
-    assert agent._learner.rounds == 4 * len(log)
+    assert learner_of(agent).rounds == 4 * len(log)
 
 
 def test_pending_decisions_stay_valid():
@@ -216,8 +216,8 @@ def test_a_tiny_probability_counts_as_the_floor():
     tiny, floor, log = classifier(), classifier(), make_log()
     tiny.learn_from(replace(log, probabilities=np.full(len(log), 1e-300)))
     floor.learn_from(replace(log, probabilities=np.full(len(log), 0.01 / 3)))
-    assert np.isfinite(tiny._learner.model.weights).all()
-    np.testing.assert_array_equal(tiny._learner.model.weights, floor._learner.model.weights)
+    assert np.isfinite(learner_of(tiny).model.weights).all()
+    np.testing.assert_array_equal(learner_of(tiny).model.weights, learner_of(floor).model.weights)
 
 
 def test_a_table_of_numbers_serves_an_agent_that_takes_arrays():

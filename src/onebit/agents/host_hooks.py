@@ -1,0 +1,56 @@
+"""What each job tells a host of its cost and its kind of reward. `HostedAgent` is the only caller."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from onebit.agents.actions import Actions, Name
+from onebit.agents.cost import Cost, Veto
+from onebit.agents.decisions import Decision
+from onebit.engine.policy import Policy
+from onebit.errors import InputError
+
+
+class HostHooks(ABC):
+    """Rewards here have been checked."""
+
+    _actions: Actions
+    _veto: Veto | None = None
+    """A host's, for the length of one call."""
+
+    @classmethod
+    def _least_cost(cls, policy: Policy, arguments: Mapping[str, Any]) -> Cost:
+        """For arguments with which the making itself would take much time or memory."""
+        return Cost(0, 0.0)
+
+    @abstractmethod
+    def _cost(self, *, more_actions: int = 0, picks: int = 1) -> Cost: ...
+
+    def _cost_with(self, name: Name, features: Any) -> Cost:
+        if features is not None:
+            raise InputError("only a recommender's actions have features.")
+        return self._cost(more_actions=1)
+
+    def _stored_cost(self) -> Cost | None:
+        """For a model that grows as it learns, and so cannot be stopped at the moment when it does."""
+        return None
+
+    def _cap_names(self, fits: Callable[[Cost], bool]) -> None:  # noqa: B027
+        """For a job whose contexts bring new words."""
+
+    @abstractmethod
+    def _check_context(self, context: Any) -> None: ...
+
+    @abstractmethod
+    def _warm_up(self, decision: Decision[Any, Any]) -> None:
+        """Use each compiled step that `choose` has not."""
+
+    def _same_reward(self, first: Any, second: Any) -> bool:
+        return bool(first == second)
+
+    def _score(self, choice: Any, reward: Any) -> float | None:
+        return float(reward)
+
+    def _offered_part(self, action: Any, probability: Any, reward: Any) -> tuple[Any, Any, Any] | None:
+        """Of a past decision and its reward, what concerns the actions that there still are."""
+        return (action, probability, reward) if action in self._actions.slots else None
