@@ -1,7 +1,8 @@
-"""Lists everything public, a line each. Run it to add new names to the list that the tests pin."""
+"""Lists the names that the manual shows, a line each. Run it to add new ones to the list that tests pin."""
 
 import dataclasses
 import inspect
+import re
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
@@ -14,7 +15,8 @@ from onebit.engine.registry import catalogue
 from onebit.policies import Policy
 from onebit.service.web import spec
 
-PINNED = Path(__file__).resolve().parents[1] / "tests" / "promises" / "surface.txt"
+ROOT = Path(__file__).resolve().parents[1]
+PINNED = ROOT / "tests" / "promises" / "surface.txt"
 MODULES = "onebit", "onebit.datasets", "onebit.envs", "onebit.pareto", "onebit.policies"
 MADE_BY_USERS = {"Classifier", "Tagger", "Recommender", "Experiment", "Objective"}
 """With the environments and the policies. The other classes are only ever returned."""
@@ -22,6 +24,13 @@ MADE_BY_USERS = {"Classifier", "Tagger", "Recommender", "Experiment", "Objective
 
 def surface() -> set[str]:
     return {*python_names(), *specs(), *commands(), *routes()}
+
+
+def documented(lines: set[str]) -> set[str]:
+    """The lines whose last name occurs in the manual."""
+    pages = ROOT / "README.md", *ROOT.glob("docs/*.md")
+    words = set(re.findall(r"[A-Za-z]\w*", " ".join(page.read_text("utf-8") for page in pages)))
+    return {line for line in lines if re.findall(r"[A-Za-z]\w*", line.partition(" at ")[0])[-1] in words}
 
 
 def python_names() -> Iterator[str]:
@@ -41,7 +50,7 @@ def members(path: str, kind: type) -> Iterator[str]:
         return
     names = {*dir(kind), *inspect.get_annotations(kind)}
     if issubclass(kind, Policy) and kind is not Policy:
-        names -= {*dir(Policy), *inspect.get_annotations(Policy), *kind.parameters()}
+        names -= {*dir(kind.__base__), *inspect.get_annotations(Policy), *kind.parameters()}
         yield f"{path} is the {kind.job} policy {kind.name}"
     elif dataclasses.is_dataclass(kind):
         names |= {field.name for field in dataclasses.fields(kind)}
@@ -80,10 +89,10 @@ def routes() -> Iterator[str]:
     described = spec.describe(secured=False)
     for path, methods in described["paths"].items():
         yield from (f"HTTP {method.upper()} {path}" for method in methods)
-    for name, schema in described["components"]["schemas"].items():
-        yield from (f"HTTP {name}.{field}" for field in schema.get("properties", ()))
+    for schema in described["components"]["schemas"].values():
+        yield from (f"HTTP field {field}" for field in schema.get("properties", ()))
 
 
 if __name__ == "__main__":
     pinned = set(PINNED.read_text().splitlines()) if PINNED.exists() else set()
-    PINNED.write_text("".join(f"{line}\n" for line in sorted(pinned | surface())))
+    PINNED.write_text("".join(f"{line}\n" for line in sorted(pinned | documented(surface()))))

@@ -3,6 +3,7 @@
 import asyncio
 import datetime
 import json
+import pickle
 import zipfile
 from pathlib import Path
 
@@ -77,6 +78,14 @@ def test_a_model_that_kept_no_spellings_answers_through_the_door_that_trained_it
         features, score = expected["added"]
         agent.add_action("new", features)
         assert agent.explain(top=0).scores["new"] == pytest.approx(score, rel=1e-3)
+
+
+def test_a_pickled_agent_loads(tmp_path):
+    expected = unpack("pickle-1", tmp_path)
+    agent = pickle.loads((tmp_path / "agent.pickle").read_bytes())
+    assert agent.explain({"text": "it crashes"}, top=0).scores == pytest.approx(expected["scores"])
+    agent.learn(expected["waiting"], True)
+    assert agent.pending == 0
 
 
 @pytest.mark.parametrize("fixture", versions("log"))
