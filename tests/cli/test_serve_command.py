@@ -54,6 +54,11 @@ def test_a_model_too_large_for_a_snapshot_cannot_be_allowed(command):
     assert (outcome.status, "640" in outcome.err) == (2, True)
 
 
+def test_no_connection_is_taken_before_the_agents_are_loaded():
+    with server._listen("127.0.0.1", 0) as listener, pytest.raises(ConnectionRefusedError):
+        socket.create_connection(listener.getsockname(), timeout=5)
+
+
 def test_a_busy_port(command):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "already in use" in mistake(command("serve", "--port", taken.getsockname()[1]))

@@ -6,7 +6,7 @@ import socket
 import sys
 import threading
 from contextlib import suppress
-from typing import cast
+from typing import Any, cast
 
 import uvicorn
 from fastapi import FastAPI
@@ -43,16 +43,29 @@ def serve(app: FastAPI, host: str, port: int) -> None:
 
 
 def _listen(host: str, port: int) -> socket.socket:
+    """It is only bound: Uvicorn opens it once the agents are loaded. A request taken sooner would wait for
+    that, while another server, which could have answered it, timed its decision out.
+    """
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
-        listener = socket.create_server(address, family=family)
+        listener = _bound(address, family)
     except (OSError, UnicodeError) as error:
         number = getattr(error, "errno", None) or 0
         cause = os.strerror(number) if number > 0 else "there is no such host"
         raise InputError(f"Cannot listen on {quote(host)}, port {port}: {cause}.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _bound(address: Any, family: socket.AddressFamily) -> socket.socket:
+    with socket.socket(family) as bound:
+        if os.name == "posix":  # On Windows it would let two servers share the port.
+            bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if family == socket.AF_INET6:
+            bound.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
+        bound.bind(address)
+        return bound.dup()
 
 
 class _Server(uvicorn.Server):
