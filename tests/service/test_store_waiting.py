@@ -12,7 +12,7 @@ from onebit.agents import hosting
 from onebit.agents.agent import restore
 from onebit.evaluation.logged_agents import agent_like
 from onebit.logs.own import read_own
-from onebit.service import committer, schema, store
+from onebit.service import committer, schema, store, upkeep
 from onebit.service.refusals import Conflict, NotFound, Unavailable
 from onebit.service.waiting import WaitingClock
 
@@ -121,6 +121,20 @@ def test_with_two_servers_the_clock_runs_once_and_while_either_does(start, day):
     day.serve(1, first, second)
     assert counts(first, "timeouts") == counts(second, "timeouts") == [1]
     assert first.model("x") == second.model("x")
+
+
+@on_sqlite
+def test_the_clock_stops_while_a_server_keeps_feedback_waiting_for_a_load(start, day, monkeypatch):
+    monkeypatch.setattr(upkeep, "time", committer.time)
+    serving, loading = start(), start()
+    serving.create("x", settings(wait_seconds=3))
+    serving.choose("x")
+    monkeypatch.setattr(loading.service._replicas, "load", lambda _: None)
+    loading.service._committer.held_up.add("x")
+    day.serve(10, loading, serving)
+    assert counts(serving, "timeouts") == [0]
+    day.serve(6, serving)
+    assert counts(serving, "timeouts") == [1]
 
 
 @on_sqlite

@@ -21,6 +21,7 @@ from onebit.service.refusals import NotFound, Unavailable
 from onebit.service.replicas import Held, Replicas
 from onebit.service.store import AgentRow
 from onebit.service.turn import Turn
+from onebit.service.waiting import counted_until
 
 _LARGEST_GROUP = 256
 _TICK_SECONDS = 0.25
@@ -54,6 +55,8 @@ class Committer:
         self._queue: queue.SimpleQueue[list[Request]] = queue.SimpleQueue()
         self._busy_since: float | None = None
         self._closed = False
+        self.held_up: set[str] = set()
+        """The agents for whose loading a write is waiting."""
         self.draining = False
         """Whether the server has stopped taking requests, and only finishes those that it has."""
 
@@ -143,6 +146,8 @@ class Committer:
             self._reply(requests)
             return
         for name in unloaded:
+            if any(request.writes for request in by_name[name]):
+                self.held_up.add(name)
             self._replicas.load(name).add_done_callback(partial(self._resume, by_name.pop(name)))
         self._reply([request for served in by_name.values() for request in served])
 
@@ -198,10 +203,13 @@ class Committer:
                 held.work_seconds += (replica.seq > seq) * (time.perf_counter() - started)
         journal.write()
         if runs or journal.events:
-            store.advance(connection, row.id, replica.seq, agent.clock.seconds, now)
+            store.advance(
+                connection, row.id, replica.seq, agent.clock.seconds, counted_until(row.clock_time, now)
+            )
         return bool(journal.events)
 
     def _resume(self, requests: list[Request], load: Any) -> None:
+        self.held_up.discard(requests[0].name)
         error = (
             Unavailable("The server is stopping.") if load.cancelled() or self._closed else load.exception()
         )

@@ -21,7 +21,7 @@ agents = Table(
     Column("head", BigInteger, nullable=False),
     Column("saved", BigInteger, nullable=False),
     Column("pruned", BigInteger, nullable=False),
-    # The waiting clock, and the time of day at which a server last moved it.
+    # The waiting clock, and the time of day up to which it has been moved or held.
     Column("clock", Double, nullable=False, server_default="0"),
     Column("clock_time", Double, nullable=False, server_default="0"),
     sqlite_autoincrement=True,  # An id must never come back, or a server would take a new agent for the old.

@@ -220,6 +220,10 @@ def advance(connection: Connection, agent: int, head: int, clock: float, clock_t
     _run(connection, _ADVANCE, head, clock, clock_time, agent)
 
 
+def hold_clock(connection: Connection, name: str, until: float) -> None:
+    connection.execute(update(agents).where(agents.c.name == name).values(clock_time=until))
+
+
 def open_decisions(connection: Connection, agent: int, made: Mapping[str, Event]) -> None:
     _insert(connection, _OPEN, [(agent, id, event.seq) for id, event in made.items()])
 

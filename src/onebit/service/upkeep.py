@@ -8,6 +8,7 @@ from onebit.service.database import Database
 from onebit.service.replicas import Held, Replicas
 from onebit.service.store import AgentRow
 from onebit.service.turn import Turn
+from onebit.service.waiting import HOLD_SECONDS
 
 _RETRY_SECONDS = 5.0
 _PRUNE_SECONDS = 60.0
@@ -29,6 +30,9 @@ class Upkeep:
             with store.transaction(self._database, write=True) as connection:
                 store.probe(connection)
             self._committer.note_write()
+        for name in self._committer.held_up.copy():
+            with store.transaction(self._database, write=True) as connection:
+                store.hold_clock(connection, name, time.time() + HOLD_SECONDS)
         with store.transaction(self._database, write=False) as connection:
             rows = {row.name: row for row in store.all_agents(connection)}
             deleted = store.deleted_with_events(connection)

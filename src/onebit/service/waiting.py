@@ -10,7 +10,14 @@ STALL_SECONDS = 2.0
 """A server that takes longer than this between two turns was not taking feedback."""
 _COUNTED_OF_A_STALL = 0.25
 """Or a server that is always slow would never time anything out."""
+HOLD_SECONDS = 1.5
+"""A server with requests that wait for their agent to load stops the clock for all, this long at a time."""
 LEAST_GRACE, MOST_GRACE = 2.0, 60.0
+
+
+def counted_until(before: float, now: float) -> float:
+    """The time of day up to which the clock needs no more moving. A hold has put that a little ahead."""
+    return before if now < before <= now + 2 * HOLD_SECONDS else now
 
 
 class WaitingClock:
