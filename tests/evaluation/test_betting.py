@@ -3,27 +3,30 @@ import math
 import numpy as np
 import pytest
 
-from onebit.evaluation import betting
 from onebit.evaluation.betting import gain_interval, value_interval
-from onebit.evaluation.overlap import overlap
+from onebit.evaluation.overlap import measure_overlap
 from onebit.evaluation.weights import Weights
 
+# The mixture of bets that docs/evaluating.md describes.
+STAKES = 0.98 * 0.5 ** np.arange(20)
+PRIOR = np.where(STAKES > 1e-3, 1.0, 0.25)
 
-def wealth(weights, rewards, own, heaviest, mean):
+
+def wealth(weights, rewards, own, max_weight, mean):
     """The mixture's wealth against a mean, and the least factor that any possible row could have brought."""
-    logs, least = np.log(betting._STAKE_WEIGHTS / betting._STAKE_WEIGHTS.sum()), 1.0
+    logs, least = np.log(PRIOR / PRIOR.sum()), 1.0
     plain, start, total = (weights - own) * rewards, 0, 0.0
     while start < len(weights):
         stop, excess = min(start + max(min(start, 16), 1), len(weights)), weights[:start] - 1
         best = np.clip(excess @ plain[:start] / (excess @ excess + 1e-9), 0, 1)
-        for k, stake in enumerate(betting._STAKES):
+        for k, stake in enumerate(STAKES):
             centre = min(np.clip(total / max(start, 1), -own, 1), 0.98 / stake - own)
-            baseline = min(best, (0.98 / stake - centre) / (heaviest - 1))
+            baseline = min(best, (0.98 / stake - centre) / (max_weight - 1))
 
             def factor(w, r, stake=stake, centre=centre, baseline=baseline):
                 return 1 + stake * (w * (r - baseline) + baseline - own * r - centre)
 
-            least = min(least, *(factor(w, r) for w in (0, min(heaviest, 1e9)) for r in (0, 1)))
+            least = min(least, *(factor(w, r) for w in (0, min(max_weight, 1e9)) for r in (0, 1)))
             logs[k] += (
                 np.log(factor(weights[start:stop], rewards[start:stop])) - stake * (mean - centre)
             ).sum()
@@ -31,14 +34,14 @@ def wealth(weights, rewards, own, heaviest, mean):
     return np.exp(logs).sum(), least
 
 
-@pytest.mark.parametrize("heaviest", [4.0, math.inf])
+@pytest.mark.parametrize("max_weight", [4.0, math.inf])
 @pytest.mark.parametrize(("interval", "own"), [(value_interval, 0), (gain_interval, 1)])
-def test_the_lower_end_is_where_the_bettors_win_and_no_row_could_ruin_them(interval, own, heaviest):
+def test_the_lower_end_is_where_the_bettors_win_and_no_row_could_ruin_them(interval, own, max_weight):
     random = np.random.default_rng(0)
     weights = 4.0 * (random.random(300) < 0.25)
     rewards = 1.0 * (random.random(300) < 0.3 + weights / 8)
     won, least = wealth(
-        weights, rewards, own, heaviest, interval(Weights.exact(weights), rewards, heaviest, 0.95).low
+        weights, rewards, own, max_weight, interval(Weights.exact(weights), rewards, max_weight, 0.95).low
     )
     assert won == pytest.approx(40, rel=1e-6)
     assert least >= 0.02 - 1e-9
@@ -67,14 +70,21 @@ def test_the_interval_holds_at_every_look_while_the_value_drifts():
 
 def test_a_logged_certainty_shows_that_the_other_actions_had_no_floor():
     chances, probabilities = np.tile([1.0, 0.0], 500), np.full(1000, 0.5)
-    assert overlap(chances, probabilities, np.ones(1000), peak=1.0, unseen=False).heaviest == 2
-    for logged, heaviest in (0.999, 1000), (1.0, math.inf):
+    assert (
+        measure_overlap(chances, probabilities, np.ones(1000), max_probability=1.0, unseen=False).max_weight
+        == 2
+    )
+    for logged, max_weight in (0.999, 1000), (1.0, math.inf):
         probabilities[1] = logged
-        assert overlap(
-            chances, probabilities, np.ones(1000), peak=1.0, unseen=False
-        ).heaviest == pytest.approx(heaviest)
+        assert measure_overlap(
+            chances, probabilities, np.ones(1000), max_probability=1.0, unseen=False
+        ).max_weight == pytest.approx(max_weight)
 
 
 def test_a_few_heavy_weights_are_not_taken_for_wrong_probabilities():
-    assert not overlap(np.ones(3), np.full(3, 0.5), np.ones(3), peak=1.0, unseen=False).too_heavy
-    assert overlap(np.ones(100), np.full(100, 0.5), np.ones(100), peak=1.0, unseen=False).too_heavy
+    assert not measure_overlap(
+        np.ones(3), np.full(3, 0.5), np.ones(3), max_probability=1.0, unseen=False
+    ).too_heavy
+    assert measure_overlap(
+        np.ones(100), np.full(100, 0.5), np.ones(100), max_probability=1.0, unseen=False
+    ).too_heavy

@@ -6,7 +6,7 @@ import pytest
 
 import onebit
 from onebit import evaluate
-from onebit.evaluation.learned_rows import unlearned
+from onebit.evaluation.targets.held_out import unlearned
 from onebit.logs.fingerprints import of_log
 from onebit.logs.marks import Marks
 from onebit.logs.reading import as_log

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from onebit import evaluate
-from onebit.evaluation.rounding import readings
+from onebit.evaluation.rounding import probability_bounds
 from onebit.logs.log import Log
 
 
@@ -66,7 +66,7 @@ def test_round_numbers_cost_no_width():
     ],
 )
 def test_the_digits_shown_bound_each_probability_even_if_truncated(written, lowest, highest):
-    np.testing.assert_allclose(list(readings(np.array(written)))[-1], [lowest, highest])
+    np.testing.assert_allclose(list(probability_bounds(np.array(written)))[-1], [lowest, highest])
 
 
 def thinned(seed, order, traffic=100_000):

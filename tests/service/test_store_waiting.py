@@ -10,7 +10,7 @@ from sqlalchemy import exc, func, select
 import onebit
 from onebit.agents import hosting
 from onebit.agents.agent import restore
-from onebit.evaluation.logged_agents import agent_like
+from onebit.evaluation.targets.new_agents import agent_like
 from onebit.logs.own import read_own
 from onebit.service import committer, schema, store, upkeep
 from onebit.service.refusals import Conflict, NotFound, Unavailable

@@ -14,8 +14,10 @@ from onebit.engine.arrays import Doubles
 from onebit.engine.compiler import entry
 from onebit.evaluation.weights import Weights
 
+TEST_CONFIDENCE = 0.999
+"""For the checks that use `least_mean` to reject a log's probabilities."""
 _MOST_LOST = 0.98
-"""No row can cost a bettor more than this share."""
+"""The largest share of its wealth that a bet can lose on one row."""
 _STAKES = _MOST_LOST * 0.5 ** np.arange(20)
 _STAKE_WEIGHTS = np.where(_STAKES > 1e-3, 1.0, 0.25)
 """How the first unit of wealth is split among the stakes. The smallest suit only huge logs or weights."""
@@ -29,17 +31,17 @@ class Interval(NamedTuple):
     high: float
 
 
-def value_interval(weights: Weights, rewards: Doubles, heaviest: float, confidence: float) -> Interval:
-    """For the mean of weight x reward. No weight can exceed `heaviest`, which may be infinite."""
-    low = _lower_bound(weights, rewards, 0.0, heaviest, confidence)
-    high = 1.0 - _lower_bound(weights, 1.0 - rewards, 0.0, heaviest, confidence)
+def value_interval(weights: Weights, rewards: Doubles, max_weight: float, confidence: float) -> Interval:
+    """For the mean of weight x reward. No weight can exceed `max_weight`, which may be infinite."""
+    low = _lower_bound(weights, rewards, 0.0, max_weight, confidence)
+    high = 1.0 - _lower_bound(weights, 1.0 - rewards, 0.0, max_weight, confidence)
     return _within(low, high, 0.0)
 
 
-def gain_interval(weights: Weights, rewards: Doubles, heaviest: float, confidence: float) -> Interval:
+def gain_interval(weights: Weights, rewards: Doubles, max_weight: float, confidence: float) -> Interval:
     """The same, less the logging policy's own value. Pairing them row by row removes the noise they share."""
-    low = _lower_bound(weights, rewards, 1.0, heaviest, confidence)
-    high = -_lower_bound(weights, 1.0 - rewards, 1.0, heaviest, confidence)
+    low = _lower_bound(weights, rewards, 1.0, max_weight, confidence)
+    high = -_lower_bound(weights, 1.0 - rewards, 1.0, max_weight, confidence)
     return _within(low, high, -1.0)
 
 
@@ -49,19 +51,31 @@ def least_mean(weights: Weights, confidence: float) -> float:
 
 
 def _within(low: float, high: float, least: float) -> Interval:
-    """Ends that cross or leave the range show that the probabilities are wrong, and then nothing is known."""
+    """Clip to the possible range. Ends that cross show wrong probabilities, and give the whole range."""
     low, high = max(low, least), min(high, 1.0)
     return Interval(low, high) if low < high else Interval(least, 1.0)
 
 
-def _lower_bound(weights: Weights, rewards: Doubles, own: float, heaviest: float, confidence: float) -> float:
-    """The least mean against which the bettors together have not won 2 / (1 - confidence)."""
-    winnings, working = np.log(_STAKE_WEIGHTS / _STAKE_WEIGHTS.sum()), np.empty((3, len(_STAKES)))
-    _bet(weights.low, weights.high, weights.shares, rewards, own, float(heaviest), _STAKES, winnings, working)
+def _lower_bound(
+    weights: Weights, rewards: Doubles, own: float, max_weight: float, confidence: float
+) -> float:
+    """The least mean at which the mixture's wealth is below 2 / (1 - confidence)."""
+    log_wealth, working = np.log(_STAKE_WEIGHTS / _STAKE_WEIGHTS.sum()), np.empty((3, len(_STAKES)))
+    _bet(
+        weights.low,
+        weights.high,
+        weights.shares,
+        rewards,
+        own,
+        float(max_weight),
+        _STAKES,
+        log_wealth,
+        working,
+    )
     level, slopes = math.log(2.0 / (1.0 - confidence)), _STAKES * weights.shares.sum()
-    low, high = (float(((winnings - level + slack) / slopes).max()) for slack in (-1.0, len(_STAKES)))
+    low, high = (float(((log_wealth - level + slack) / slopes).max()) for slack in (-1.0, len(_STAKES)))
     return float(
-        brentq(lambda mean: np.logaddexp.reduce(winnings - slopes * mean) - level, low, high, xtol=1e-12)
+        brentq(lambda mean: np.logaddexp.reduce(log_wealth - slopes * mean) - level, low, high, xtol=1e-12)
     )
 
 
@@ -72,9 +86,9 @@ def _bet(
     shares: Doubles,
     rewards: Doubles,
     own: float,
-    heaviest: float,
+    max_weight: float,
     stakes: Doubles,
-    winnings: Doubles,
+    log_wealth: Doubles,
     working: Doubles,
 ) -> None:
     """Add the sum of ln(1 + s (x - centre)) + s centre, for x = w (r - b) + b - own r and s = stake x share.
@@ -92,7 +106,7 @@ def _bet(
         for k in range(len(stakes)):
             depth = _MOST_LOST / stakes[k]
             centres[k], products[k] = min(centre, depth - own), 1.0
-            baselines[k] = min(baseline, (depth - centres[k]) / max(heaviest - 1.0, 1e-9))
+            baselines[k] = min(baseline, (depth - centres[k]) / max(max_weight - 1.0, 1e-9))
         for t in range(start, stop):
             reward, share, lightest, spread = rewards[t], shares[t], low[t], high[t] - low[t]
             ceiling = math.inf
@@ -106,9 +120,9 @@ def _bet(
             seen += share
             # So that one huge weight does not hold the centre up for long.
             total += share * min(plain, start + 1.0)
-            # Doubt about a weight costs least with a baseline near the rewards.
+            # Caveat about a weight costs least with a baseline near the rewards.
             moment += share * share * (excess * excess + spread)
             weighted += share * share * (excess * plain + spread * reward)
         for k in range(len(stakes)):
-            winnings[k] += math.log(products[k]) + (seen - earlier) * stakes[k] * centres[k]
+            log_wealth[k] += math.log(products[k]) + (seen - earlier) * stakes[k] * centres[k]
         start = stop

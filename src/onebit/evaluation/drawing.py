@@ -1,4 +1,4 @@
-"""The intervals, drawn: as a Matplotlib figure, and as an HTML page that needs no other file."""
+"""An evaluation as a Matplotlib figure, or as a self-contained HTML page."""
 
 import textwrap
 from collections.abc import Sequence
@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from onebit.evaluation.estimation import Bounded
-from onebit.evaluation.summary import LOGGER, Summary
-from onebit.evaluation.verdict import BETTER, CANNOT_TELL, UNDECIDED, WORSE
+from onebit.evaluation.estimation import IntervalEstimate
+from onebit.evaluation.summary import LOGGER, EvaluationSummary
+from onebit.evaluation.verdicts import BETTER, CANNOT_TELL, UNDECIDED, WORSE
 from onebit.reporting.pages import render
 from onebit.text import printable
 
@@ -19,13 +19,13 @@ _INK = "#1f2328"
 _COLOURS = {BETTER: "#0072b2", WORSE: "#d55e00", UNDECIDED: "#57606a", CANNOT_TELL: "#8c959f"}
 
 
-def figure(summary: Summary) -> "Figure":
+def figure(summary: EvaluationSummary) -> "Figure":
     from matplotlib.figure import Figure
 
     rows = [(LOGGER, summary.logged, _INK)] + [
         (
             f"{textwrap.fill(printable(each.title), 30, max_lines=2)}\n({each.verdict})",
-            each.worth,
+            each.reward,
             _COLOURS[each.verdict],
         )
         for each in summary.findings
@@ -33,16 +33,16 @@ def figure(summary: Summary) -> "Figure":
     drawing = Figure(figsize=(7, 1 + 0.6 * len(rows)), layout="constrained")
     axes = drawing.add_subplot()
     axes.axvline(summary.logged.value, color=_INK, linestyle=":", linewidth=1)
-    for height, (_, worth, colour) in enumerate(rows):
-        axes.plot([worth.low, worth.high], [height] * 2, "|-", color=colour, linewidth=2)
-        axes.plot(worth.value, height, "o", color=colour)
+    for height, (_, reward, colour) in enumerate(rows):
+        axes.plot([reward.low, reward.high], [height] * 2, "|-", color=colour, linewidth=2)
+        axes.plot(reward.value, height, "o", color=colour)
     axes.set_yticks(range(len(rows)), [row[0] for row in rows], parse_math=False)
     axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=f"Reward a decision, with its {summary.level} interval")
     axes.spines[["top", "right"]].set_visible(False)
     return drawing
 
 
-def page(summary: Summary) -> str:
+def page(summary: EvaluationSummary) -> str:
     """The bars are the page's own boxes, so names in any script show in the reader's fonts."""
     return render(
         "onebit.evaluation",
@@ -50,16 +50,16 @@ def page(summary: Summary) -> str:
         summary=summary,
         logger=LOGGER,
         colours=_COLOURS,
-        values=_Axis([summary.logged, *(each.worth for each in summary.findings)], summary.logged.value),
+        values=_Axis([summary.logged, *(each.reward for each in summary.findings)], summary.logged.value),
         gains=_Axis([each.gain for each in summary.findings], 0.0),
         printable=printable,
     )
 
 
 class _Axis:
-    """Round ticks that take in some intervals and a mark, which may be NaN."""
+    """An axis with round ticks that spans the intervals and a reference line, which may be NaN."""
 
-    def __init__(self, intervals: Sequence[Bounded], mark: float) -> None:
+    def __init__(self, intervals: Sequence[IntervalEstimate], mark: float) -> None:
         from matplotlib.ticker import MaxNLocator
 
         ends = [mark, *(end for each in intervals for end in (each.low, each.high))]

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from onebit.errors import InputError, quote
-from onebit.evaluation.estimation import Bounded, Finding, estimate, logged_samples, logged_worth, unjudged
+from onebit.evaluation.estimation import IntervalEstimate, TargetResult, estimate, logged_reward, no_estimate
 from onebit.evaluation.reward_model import contexts_of
-from onebit.evaluation.summary import Summary
-from onebit.evaluation.targets import as_target
+from onebit.evaluation.summary import EvaluationSummary
+from onebit.evaluation.targets.target import as_target
 from onebit.logs.checks import IF_SILENCE_MEANS_NO
 from onebit.logs.log import Log
 from onebit.logs.reading import as_log
@@ -44,16 +44,16 @@ class Evaluation:
     low: float
     high: float
     effective_samples: float
-    logged: Bounded
-    gain: Bounded
+    logged: IntervalEstimate
+    gain: IntervalEstimate
     verdict: str
     estimators: dict[str, float]
     warnings: tuple[str, ...]
     notes: tuple[str, ...]
 
-    def __init__(self, summary: Summary) -> None:
+    def __init__(self, summary: EvaluationSummary) -> None:
         self._summary, [finding] = summary, summary.findings
-        self.value, self.low, self.high = finding.worth
+        self.value, self.low, self.high = finding.reward
         self.effective_samples = finding.effective_samples
         self.logged, self.gain, self.verdict = summary.logged, finding.gain, finding.verdict
         self.estimators = {name: point.value for name, point in finding.estimators.items()}
@@ -123,7 +123,7 @@ def summarise(
     targets: Sequence[object],
     confidence: float,
     progress: Callable[[float], None] = lambda share: None,
-) -> Summary:
+) -> EvaluationSummary:
     """Every target is checked before the first is run."""
 
     def advance(share: float) -> None:
@@ -131,15 +131,17 @@ def summarise(
 
     log.require_probabilities("Evaluation")
     checked, contexts = [as_target(target, log) for target in targets], cache(contexts_of)
-    findings: list[Finding] = []
+    findings: list[TargetResult] = []
     for target in checked:
         if target.log.rewarded.any():
             findings.append(estimate(target, contexts(target.log), confidence, advance))
         else:
-            findings.append(unjudged(target))
-    logged, samples = logged_worth(log, confidence), logged_samples(log)
+            findings.append(no_estimate(target))
+    logged, samples = logged_reward(log, confidence)
     notes = [*log.notes, *_on_missing_rewards(log)]
-    return Summary(log.source, len(log), len(log.names), confidence, logged, samples, findings, notes)
+    return EvaluationSummary(
+        log.source, len(log), len(log.names), confidence, logged, samples, findings, notes
+    )
 
 
 def _on_missing_rewards(log: Log) -> Iterator[str]:

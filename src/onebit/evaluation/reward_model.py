@@ -14,7 +14,7 @@ from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.arrays import Doubles, Indices, Longs
 from onebit.engine.compiler import entry, kernel
 from onebit.engine.rows import Rows, row_at
-from onebit.evaluation.plays import Plays
+from onebit.evaluation.targets.probabilities import TargetProbabilities
 from onebit.logs.log import Log
 
 _MOST_WEIGHTS = 2**22
@@ -46,7 +46,7 @@ class RewardModel:
         )
         self._done = 0
 
-    def advance(self, plays: Plays) -> Doubles:
+    def advance(self, plays: TargetProbabilities) -> Doubles:
         """For the next rows, two predictions: of the target's reward, and of the logged action's."""
         sets, predictions = plays.sets, np.empty((2, len(plays.chances)))
         played = (

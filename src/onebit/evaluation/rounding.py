@@ -1,8 +1,7 @@
-"""What a log's probabilities may have been before they were cut to a few digits."""
+"""Bounds on a log's true probabilities, if they were rounded or truncated to a few digits."""
 
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,24 +13,19 @@ _SINGLE_PRECISION = 2e-7
 """0.33 may have passed through a 32-bit float."""
 
 
-class Bounds(NamedTuple):
-    lowest: Doubles
-    highest: Doubles
-
-
-def readings(probabilities: Doubles) -> Iterator[Bounds]:
-    """Where the true probabilities may lie, narrowest first: as logged, if rounded, and if truncated.
+def probability_bounds(probabilities: Doubles) -> Iterator[tuple[Doubles, Doubles]]:
+    """Lower and upper bounds, narrowest first: as logged, if rounded, and if truncated.
 
     They are taken as logged only if written in full, or if all are numbers that a person would choose.
     """
     values = np.unique(probabilities)
     written = _short_forms(values)
     if written is None or all(map(_is_round, written)):
-        yield Bounds(probabilities, probabilities)
+        yield probabilities, probabilities
     if written is not None:
         step = _steps(written)[np.searchsorted(values, probabilities)]
         for above in 0.5, 1.0:
-            yield Bounds(probabilities - 0.5 * step, np.minimum(probabilities + above * step, 1.0))
+            yield probabilities - 0.5 * step, np.minimum(probabilities + above * step, 1.0)
 
 
 def _short_forms(values: Doubles) -> list[Decimal] | None:

@@ -1,12 +1,12 @@
-"""Findings on one log, as words and cells for a terminal, a page or JSON."""
+"""The results of an evaluation, formatted for a terminal, an HTML page or JSON."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from onebit.evaluation.estimation import Bounded, Finding
-from onebit.evaluation.verdict import BETTER, CANNOT_TELL, UNDECIDED, WORSE
+from onebit.evaluation.estimation import IntervalEstimate, TargetResult
+from onebit.evaluation.verdicts import BETTER, CANNOT_TELL, UNDECIDED, WORSE
 from onebit.text import counted, printable
 
 if TYPE_CHECKING:
@@ -24,17 +24,17 @@ _SENTENCES = {
 
 
 @dataclass(frozen=True)
-class Summary:
+class EvaluationSummary:
     source: str
     rows: int
     actions: int
     confidence: float
-    logged: Bounded
+    logged: IntervalEstimate
     logged_samples: float
     """The logging policy's effective samples."""
-    findings: Sequence[Finding]
+    findings: Sequence[TargetResult]
     notes: Sequence[str]
-    """The reader's."""
+    """What the log's reader left out or assumed."""
 
     @property
     def level(self) -> str:
@@ -45,9 +45,9 @@ class Summary:
         return f"{counted(self.rows, 'rows')}, {counted(self.actions, 'actions')}"
 
     @property
-    def estimated(self) -> list[Finding]:
+    def estimated(self) -> list[TargetResult]:
         """Those for which the log supports a point value."""
-        return [each for each in self.findings if not math.isnan(each.worth.value)]
+        return [each for each in self.findings if not math.isnan(each.reward.value)]
 
     def number(self, value: float, sign: str = "") -> str:
         """With decimals enough for the logger's value and its interval."""
@@ -57,21 +57,24 @@ class Summary:
         decimals = min(max(3, 1 - math.floor(math.log10(finest))), 8)
         return f"{value:{sign}.{decimals}f}" if abs(value) < 1e4 else f"{value:{sign}.2e}"
 
-    def span(self, bounded: Bounded, sign: str = "") -> str:
-        return f"{self.number(bounded.low, sign)} to {self.number(bounded.high, sign)}"
+    def span(self, estimate: IntervalEstimate, sign: str = "") -> str:
+        return f"{self.number(estimate.low, sign)} to {self.number(estimate.high, sign)}"
 
-    def sentence(self, finding: Finding) -> str:
+    def cells(self, reward: IntervalEstimate, samples: float) -> list[str]:
+        return [self.number(reward.value), self.span(reward), f"{samples:,.0f}"]
+
+    def sentence(self, finding: TargetResult) -> str:
         _, low, high = finding.gain
         least, most = map(self.number, sorted((abs(low), abs(high))))
         ends = {"low": self.number(low, "+"), "high": self.number(high, "+"), "least": least, "most": most}
         said = _SENTENCES[finding.verdict].format(title=finding.title, **ends)
-        return f"{said} It gets no point value." if math.isnan(finding.worth.value) else said
+        return f"{said} It gets no point value." if math.isnan(finding.reward.value) else said
 
     def to_json(self) -> dict[str, Any]:
         results = [
             {
                 "policy": each.title,
-                **_fields(each.worth),
+                **_fields(each.reward),
                 "effective_samples": each.effective_samples,
                 "verdict": each.verdict,
                 "gain": _fields(each.gain),
@@ -97,14 +100,10 @@ class Summary:
         from rich.padding import Padding
         from rich.text import Text
 
-        values = [
-            [
-                LOGGER,
-                self.number(self.logged.value),
-                self.span(self.logged),
-                f"{self.logged_samples:,.0f}",
-                "",
-            ]
+        values = [[LOGGER, *self.cells(self.logged, self.logged_samples), ""]]
+        values += [
+            [each.title, *self.cells(each.reward, each.effective_samples), each.verdict]
+            for each in self.findings
         ]
         points = [
             [each.title, *(self.number(point.value) for point in each.estimators.values())]
@@ -114,8 +113,6 @@ class Summary:
         estimates: list[RenderableType] = [_grid(headers, points), Text()] if points else []
         words: list[RenderableType] = []
         for each in self.findings:
-            worth, samples = each.worth, f"{each.effective_samples:,.0f}"
-            values.append([each.title, self.number(worth.value), self.span(worth), samples, each.verdict])
             words.append(Text(printable(self.sentence(each))))
             words += [Padding.indent(Text(printable(line)), 2) for line in (*each.warnings, *each.notes)]
         return Group(

@@ -1,4 +1,4 @@
-"""How much each of a log's rows says about a target, and about the traffic."""
+"""Importance weights, weighted means and the effective sample size."""
 
 import math
 from typing import NamedTuple, Self
@@ -23,7 +23,7 @@ class Weights(NamedTuple):
         return cls(weights, weights, weights, np.ones(len(weights)) if shares is None else shares)
 
 
-class Point(NamedTuple):
+class PointEstimate(NamedTuple):
     value: float
     standard_error: float
 
@@ -34,14 +34,14 @@ def present(values: Doubles) -> Flags | slice:
     return ~missing if missing.any() else slice(None)
 
 
-def weighted_mean(terms: Doubles, weights: Doubles) -> Point:
+def weighted_mean(terms: Doubles, weights: Doubles) -> PointEstimate:
     """NaN where there is no weight, and for the standard error of one term."""
     if not weights.any():
-        return Point(math.nan, math.nan)
+        return PointEstimate(math.nan, math.nan)
     total, count = weights.sum(), len(terms)
     value = float((weights * terms).sum() / total)
     squares = float(np.square(weights / total * (terms - value)).sum())
-    return Point(value, math.sqrt(squares * count / (count - 1)) if count > 1 else math.nan)
+    return PointEstimate(value, math.sqrt(squares * count / (count - 1)) if count > 1 else math.nan)
 
 
 def effective_samples(weights: Doubles) -> float:

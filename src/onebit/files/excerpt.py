@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -70,16 +70,11 @@ class Excerpt:
                 file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in self.records())
             else:
                 separator = "\t" if suffix == ".tsv" else ";" if self.separator == ";" else ","
-                csv.writer(file, delimiter=separator, lineterminator="\n").writerows(self._grid())
-
-    def _grid(self) -> list[list[str]]:
-        texts = self.texts()
-        grid = [list(texts), *map(list, zip(*texts.values(), strict=True))]
-        # A delimited file's cells go out as they came. Text from elsewhere must not turn into a formula.
-        inert = grid if self.separator else [list(map(inert_cell, row)) for row in grid]
-        if inert != grid:
-            reading_log.info("Put ' before text that a spreadsheet would take for a formula.")
-        return inert
+                texts = self.texts()
+                grid = [tuple(texts), *zip(*texts.values(), strict=True)]
+                # A delimited file's cells go out as they came.
+                rows = grid if self.separator else without_formulas(grid)
+                csv.writer(file, delimiter=separator, lineterminator="\n").writerows(rows)
 
 
 def _plain_numbers(whole_column: pl.Series, column: pl.Series, decimal_mark: str | None) -> pl.Series:
@@ -111,5 +106,10 @@ def _jsonable(cell: object) -> object:
     return cell if isinstance(cell, str | int | None) else str(cell)
 
 
-def inert_cell(cell: str) -> str:
-    return f"'{cell}" if cell.lstrip().startswith(tuple("=+-@")) and not re.fullmatch(NUMBER, cell) else cell
+def without_formulas(rows: Sequence[Sequence[str]]) -> Sequence[Sequence[str]]:
+    """The rows, with a quote before each cell that a spreadsheet would run."""
+    cells = {cell for row in rows for cell in row if cell.lstrip().startswith(tuple("=+-@"))}
+    if not (formulas := {cell for cell in cells if not re.fullmatch(NUMBER, cell)}):
+        return rows
+    reading_log.info("Put ' before text that a spreadsheet would take for a formula.")
+    return [[f"'{cell}" if cell in formulas else cell for cell in row] for row in rows]

@@ -47,7 +47,9 @@ def as_log(
     return log_of(found, options.default_reward) if isinstance(found, History) else found
 
 
-def log_options(action: object, reward: object, probability: object, default_reward: object) -> Options:
+def log_options(
+    action: object = None, reward: object = None, probability: object = None, default_reward: object = None
+) -> Options:
     return Options(
         _column_name(action, "action"),
         _column_name(reward, "reward"),

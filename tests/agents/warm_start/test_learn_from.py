@@ -10,8 +10,9 @@ import pytest
 from inspection import encoder_of, is_locked, learner_of, scores
 
 import onebit
+from onebit.agents.bulk import probabilities_along
 from onebit.classifier.learner import ClassifierLearner
-from onebit.evaluation.logged_agents import agent_for, probabilities_along
+from onebit.evaluation.targets.new_agents import agent_for
 from onebit.logs.log import Log, Offers
 
 NAMES = ("a", "b", "c")

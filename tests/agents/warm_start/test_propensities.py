@@ -9,7 +9,7 @@ import pytest
 
 import onebit
 from onebit.engine.registry import catalogue
-from onebit.evaluation.logged_agents import agent_for
+from onebit.evaluation.targets.new_agents import agent_for
 from onebit.logs.reading import as_log
 
 BARE = pl.DataFrame({"segment": list("xxyy") * 10, "action": list("abab") * 10, "reward": [1, 0, 0, 1] * 10})

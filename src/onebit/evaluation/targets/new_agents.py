@@ -1,12 +1,9 @@
-"""What an agent would have played along a log."""
+"""A new agent over a log's actions, of the kind that its policy is for."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from onebit.agents.agent import Agent, agent_class
-from onebit.agents.log_pass import LogPass
 from onebit.classifier.agent import Classifier
-from onebit.engine.arrays import Doubles
 from onebit.engine.policy import Policy
 from onebit.engine.registry import registered
 from onebit.errors import InputError, quote, suggest
@@ -16,17 +13,6 @@ from onebit.recommender.agent import Recommender
 from onebit.text import with_article
 
 _JOBS = "recommender", "classifier"
-
-
-def probabilities_along(agent: Classifier | Recommender, log: Log, *, learn: bool) -> Iterator[Doubles]:
-    """For consecutive chunks of rows, the agent's chance of choosing each of `log.names`.
-
-    With `learn`, a copy of the agent learns each row after it is scored. The agent itself never changes.
-    A row sums to less than 1 if the agent would play actions that the log never names, and to 0 if it has
-    none of those allowed. Under posterior sampling the chances are unbiased estimates.
-    """
-    with agent._lock:
-        return LogPass(agent, log, learn=learn).run(report=True)
 
 
 def agent_for(log: Log, policy: Policy | str, *, seed: int | None = 0) -> Classifier | Recommender:

@@ -1,4 +1,4 @@
-"""What a target policy would have done in a stretch of a log's rows."""
+"""A target policy's action probabilities over consecutive rows of a log."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,10 +10,10 @@ from onebit.logs.log import Log, Offers
 
 
 @dataclass(frozen=True)
-class Plays:
+class TargetProbabilities:
     chances: Doubles
     """For each row, the target's probability for the logged action."""
-    peak: float
+    max_probability: float
     """Its greatest probability for any action."""
     unseen: float
     """Its probability, summed over the rows, for actions never logged or not allowed in their row."""
@@ -23,20 +23,22 @@ class Plays:
     """The probability of each of `sets.actions`. What a set leaves of 1 is spread evenly over all actions."""
 
 
-def uniform(log: Log) -> Iterator[Plays]:
+def uniform(log: Log) -> Iterator[TargetProbabilities]:
     never, offers = ~_ever_logged(log), log.offers
     if offers is None:
         chance = 1.0 / len(log.names)
-        yield Plays(np.full(len(log), chance), chance, never.mean() * len(log), *_same_set(len(log), []))
+        yield TargetProbabilities(
+            np.full(len(log), chance), chance, never.mean() * len(log), *_same_set(len(log), [])
+        )
         return
     sizes = np.diff(offers.starts)
     shares = 1.0 / np.repeat(sizes, sizes)
     chances = 1.0 / sizes[offers.of_rows]
     unseen = _summed_over_rows(offers, shares * never[offers.actions])
-    yield Plays(chances, float(chances.max()), unseen, offers, shares)
+    yield TargetProbabilities(chances, float(chances.max()), unseen, offers, shares)
 
 
-def fixed(log: Log, action: int | None) -> Iterator[Plays]:
+def fixed(log: Log, action: int | None) -> Iterator[TargetProbabilities]:
     """None is an action that the log does not name."""
     chosen, covered = log.actions == (-1 if action is None else action), 0.0
     if chosen.any():
@@ -44,22 +46,26 @@ def fixed(log: Log, action: int | None) -> Iterator[Plays]:
             _summed_over_rows(log.offers, 1.0 * (log.offers.actions == action)) if log.offers else len(log)
         )
     played = [] if action is None else [action]
-    yield Plays(chosen.astype(np.float64), 1.0, len(log) - covered, *_same_set(len(log), played))
+    yield TargetProbabilities(
+        chosen.astype(np.float64), 1.0, len(log) - covered, *_same_set(len(log), played)
+    )
 
 
-def given(chances: Doubles) -> Iterator[Plays]:
+def given(chances: Doubles) -> Iterator[TargetProbabilities]:
     """A chance that is NaN may be anything up to 1."""
-    yield Plays(chances, float(np.nan_to_num(chances, nan=1.0).max()), 0.0, *_same_set(len(chances), []))
+    yield TargetProbabilities(
+        chances, float(np.nan_to_num(chances, nan=1.0).max()), 0.0, *_same_set(len(chances), [])
+    )
 
 
-def from_matrices(log: Log, matrices: Iterable[Doubles]) -> Iterator[Plays]:
+def from_matrices(log: Log, matrices: Iterable[Doubles]) -> Iterator[TargetProbabilities]:
     """Each is rows x actions, for the rows after the last one's."""
     logged, start = _ever_logged(log), 0
     for matrix in matrices:
         each = np.arange(len(matrix), dtype=np.int32)
         rows, actions = matrix.nonzero()
         shares = matrix[rows, actions].astype(np.float64)
-        yield Plays(
+        yield TargetProbabilities(
             matrix[each, log.actions[start : start + len(matrix)]].astype(np.float64),
             float(matrix.max()),
             len(matrix) - float(shares[logged[actions]].sum()),

@@ -1,4 +1,4 @@
-"""From whatever a user gives as a target to what it would have played."""
+"""The `target` argument of `evaluate`, in any of its forms, as a `Target`."""
 
 import os
 from collections.abc import Iterator
@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from onebit.agents.agent import Agent, load
+from onebit.agents.bulk import probabilities_along
 from onebit.classifier.agent import Classifier
 from onebit.engine.arrays import Doubles
 from onebit.engine.policy import Policy
 from onebit.engine.registry import catalogue
 from onebit.errors import InputError, quote, suggest
-from onebit.evaluation import plays
-from onebit.evaluation.function_target import matrices_of, places_of
-from onebit.evaluation.learned_rows import unlearned
-from onebit.evaluation.logged_agents import agent_for, probabilities_along
+from onebit.evaluation.targets import probabilities
+from onebit.evaluation.targets.functions import matrices_of, places_of
+from onebit.evaluation.targets.held_out import unlearned
+from onebit.evaluation.targets.new_agents import agent_for
 from onebit.logs.log import Log
 from onebit.recommender.agent import Recommender
 from onebit.text import with_article
@@ -32,7 +33,7 @@ class Target:
     """What it was taken for, in a few words."""
     log: Log
     """The rows that it is judged on."""
-    plays: Iterator[plays.Plays]
+    plays: Iterator[probabilities.TargetProbabilities]
     """Nothing is worked out until these are asked for."""
     knows_actions: bool = True
     """False if all that is known is its probability for the logged action."""
@@ -53,13 +54,15 @@ def as_target(target: object, log: Log) -> Target:
     if callable(target):
         owner = getattr(target, "__self__", None)  # As of agent.predict.
         log, notes = unlearned(owner, log) if isinstance(owner, Agent) else (log, [])
-        played = plays.from_matrices(log, matrices_of(target, log, notes))
+        played = probabilities.from_matrices(log, matrices_of(target, log, notes))
         return Target(str(getattr(target, "__name__", "function")), "a function", log, played, notes=notes)
     note = (
         "An array says nothing of the actions that were not logged, "
         "so the doubly robust estimator's reward model ignores the action."
     )
-    return Target("array", "given probabilities", log, plays.given(_chances(target, log)), False, [note])
+    return Target(
+        "array", "given probabilities", log, probabilities.given(_chances(target, log)), False, [note]
+    )
 
 
 def _named(name: str | int, log: Log) -> Target:
@@ -69,7 +72,7 @@ def _named(name: str | int, log: Log) -> Target:
         return _fixed(text, places.get(text.removeprefix(_ACTION)), log)
     if text == "uniform" or text.partition(":")[0].strip() in specs[1:]:
         target = (
-            Target(text, "any action alike", log, plays.uniform(log))
+            Target(text, "any action alike", log, probabilities.uniform(log))
             if text == "uniform"
             else _learning(text, log)
         )
@@ -90,12 +93,12 @@ def _named(name: str | int, log: Log) -> Target:
 def _fixed(title: str, place: int | None, log: Log) -> Target:
     name = title.removeprefix(_ACTION)
     notes = [f"The log has no action {quote(name)}. {suggest(name, log.names)}"] if place is None else []
-    return Target(title, "always this action", log, plays.fixed(log, place), notes=notes)
+    return Target(title, "always this action", log, probabilities.fixed(log, place), notes=notes)
 
 
 def _learning(policy: Policy | str, log: Log) -> Target:
     matrices = probabilities_along(agent_for(log, policy), log, learn=True)
-    return Target(str(policy), "learning along the log", log, plays.from_matrices(log, matrices))
+    return Target(str(policy), "learning along the log", log, probabilities.from_matrices(log, matrices))
 
 
 def _agent(agent: Agent, title: str, log: Log) -> Target:
@@ -103,7 +106,9 @@ def _agent(agent: Agent, title: str, log: Log) -> Target:
         raise InputError(f"The target is {with_article(agent.kind)}. Give a Classifier or a Recommender.")
     log, notes = unlearned(agent, log)
     matrices = probabilities_along(agent, log, learn=False)
-    return Target(title, "an agent as it stands", log, plays.from_matrices(log, matrices), notes=notes)
+    return Target(
+        title, "an agent as it stands", log, probabilities.from_matrices(log, matrices), notes=notes
+    )
 
 
 def _chances(target: Any, log: Log) -> Doubles:

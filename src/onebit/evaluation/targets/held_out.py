@@ -1,26 +1,22 @@
-"""Which of a log's rows a model may be judged on: those that it has not learned from."""
+"""The held-out rows of a log: those that a model has not learned from, and so may be evaluated on."""
 
 import numpy as np
 
 from onebit.agents.agent import Agent
+from onebit.agents.bulk import learned_rows
 from onebit.engine.arrays import Flags
-from onebit.evaluation.betting import least_mean
+from onebit.evaluation.betting import TEST_CONFIDENCE, least_mean
 from onebit.evaluation.weights import Weights
 from onebit.logs.fingerprints import Fingerprints, of_log
 from onebit.logs.log import Log
 from onebit.logs.marks import Marks
 from onebit.text import counted
 
-_SURE = 0.999
-
 
 def unlearned(agent: Agent, log: Log) -> tuple[Log, list[str]]:
-    """The rows, and notes on the others. No reward has a say."""
-    with agent._lock:
-        lineage, rounds, marks = agent._lineage, agent._learner.rounds, Marks.unpacked(agent._marks)
-    kept, notes = np.ones(len(log), np.bool_), []
-    if lineage and log.makers:
-        kept &= (log.makers.agents != lineage) | (log.makers.numbers > rounds)
+    """The held-out rows, and notes on the others. Rewards play no part in the choice."""
+    own, marks = learned_rows(agent, log)
+    kept, notes = ~own, []
     rows = of_log(log) if len(marks.runs) else None
     if rows:
         kept &= ~marks.in_order(rows)
@@ -38,8 +34,9 @@ def unlearned(agent: Agent, log: Log) -> tuple[Log, list[str]]:
 
 
 def _out_of_order(marks: Marks, rows: Fingerprints, among: Flags) -> Flags:
-    """Equal rows prove nothing. But if the marks foretell the logger's draws, these are not fresh ones.
+    """Rows that may have been learned in another order.
 
+    Equal rows prove nothing, but the model's record can predict the logger's draws only if it has them.
     For a fresh draw, any guess at its action, over its probability, has a mean of at most 1. Rows then go
     by their context alone, since choosing them by action would falsify the probabilities.
     """
@@ -48,7 +45,7 @@ def _out_of_order(marks: Marks, rows: Fingerprints, among: Flags) -> Flags:
     if tested.any():
         probabilities = np.maximum(rows.probabilities[tested], 1e-100)
         # Probabilities that are rounded down or wrong would favour a guess that ignores the context too.
-        blind = max(float(np.mean(overall[tested] / probabilities)), 1.0)
-        if least_mean(Weights.exact(shares[tested] / probabilities), _SURE) > blind:
+        baseline = max(float(np.mean(overall[tested] / probabilities)), 1.0)
+        if least_mean(Weights.exact(shares[tested] / probabilities), TEST_CONFIDENCE) > baseline:
             return among & ~new
     return np.zeros_like(among)

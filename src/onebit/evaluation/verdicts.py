@@ -1,4 +1,4 @@
-"""What an evaluation comes to, and what stands in its way, in plain words."""
+"""Whether a target beats the logging policy, and the caveats that the log leaves."""
 
 import math
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from onebit.evaluation.betting import Interval
 from onebit.evaluation.overlap import NEGLIGIBLE, Overlap
-from onebit.evaluation.weights import Point
+from onebit.evaluation.weights import PointEstimate
 from onebit.text import counted
 
 BETTER, WORSE, UNDECIDED, CANNOT_TELL = "better", "worse", "not yet distinguishable", "cannot tell"
@@ -16,82 +16,82 @@ MOST_UNSUPPORTED = 0.05
 
 _FEW_SAMPLES = 30
 _ENOUGH_SAMPLES = 100
-_THIN = 0.02
+_LOW_OVERLAP = 0.02
 """Effective samples a row."""
 _MUCH_UNSEEN = 0.01
-_UNPRINTED = 5e-4
-_SAYS_LITTLE = 0.5
+_ROUNDS_TO_ZERO = 5e-4
+_UNINFORMATIVE = 0.5
 """The width of an interval."""
 _WIDE = 12
 """In standard errors: three times the normal interval."""
 
 
-class Doubt(NamedTuple):
+class Caveat(NamedTuple):
     text: str
-    grave: bool
-    """Whether an open verdict is to be blamed on it, and not on a close race."""
+    serious: bool
+    """Whether it turns "not yet distinguishable" into "cannot tell"."""
     unsupported: float = 0.0
     """The share of the target's choices for which it leaves a point estimate without evidence."""
 
 
-def doubts(
-    cover: Overlap, samples: float, rows: float, unseen: float, unanswered: float, advice: str
-) -> list[Doubt]:
+def caveats(
+    overlap: Overlap, samples: float, rows: float, unseen: float, unanswered: float, advice: str
+) -> list[Caveat]:
     """`samples` is the target's effective samples, and `rows` the logger's.
 
-    Of the target's choices, `unseen` is the share that no row speaks for, and `unanswered` has no reward.
+    Of the target's choices, `unseen` is the share that was never logged, and `unanswered` has no reward.
     """
     found = []
-    weights = f"The weights average {cover.mean_weight:.3g} where 1 is expected"
-    if cover.too_heavy:
+    weights = f"The weights average {overlap.mean_weight:.3g} where 1 is expected"
+    if overlap.too_heavy:
         cause = "the probabilities look wrong, or the log lacks some rows or some of the logger's actions"
-        found.append(Doubt(f"{weights}: {cause}.", True, 1.0))
+        found.append(Caveat(f"{weights}: {cause}.", True, 1.0))
     if unanswered > MOST_UNSUPPORTED:
         text = f"{_percent(unanswered)} of the target's choices have no reward, and may be worth 0 to 1."
-        found.append(Doubt(f"{text} {advice}", True, unanswered))
+        found.append(Caveat(f"{text} {advice}", True, unanswered))
     if unseen > NEGLIGIBLE:
         text = "of the target's choices are actions never logged, or not allowed in their row."
-        found.append(Doubt(f"{_percent(unseen)} {text}", unseen >= _MUCH_UNSEEN, unseen))
+        found.append(Caveat(f"{_percent(unseen)} {text}", unseen >= _MUCH_UNSEEN, unseen))
     if samples == 0:
-        found.append(Doubt("No row with a reward has an action that the target would choose.", True, 1.0))
-    elif samples < max(_THIN * rows, min(_FEW_SAMPLES, rows / 2)):
+        found.append(Caveat("No row with a reward has an action that the target would choose.", True, 1.0))
+    elif samples < max(_LOW_OVERLAP * rows, min(_FEW_SAMPLES, rows / 2)):
         text = (
             f"Little overlap: the target's choices were rarely logged, so the {counted(round(rows), 'rows')} "
             f"count for {samples:,.0f}."
         )
-        found.append(Doubt(text, samples < _ENOUGH_SAMPLES, float(samples < _ENOUGH_SAMPLES)))
-    lacking = 1.0 - cover.mean_weight - unseen
-    if cover.too_light and supports_value(found) and (lacking > _MUCH_UNSEEN or unseen < _MUCH_UNSEEN):
+        found.append(Caveat(text, samples < _ENOUGH_SAMPLES, float(samples < _ENOUGH_SAMPLES)))
+    lacking = 1.0 - overlap.mean_weight - unseen
+    if overlap.too_light and supports_value(found) and (lacking > _MUCH_UNSEEN or unseen < _MUCH_UNSEEN):
         cause = "the target does what the logger seldom or never did, or the probabilities look wrong"
-        found.append(Doubt(f"{weights}: {cause}.", True, lacking))
+        found.append(Caveat(f"{weights}: {cause}.", True, lacking))
     return found
 
 
-def supports_value(found: list[Doubt]) -> bool:
-    return sum(doubt.unsupported for doubt in found) <= MOST_UNSUPPORTED
+def supports_value(found: list[Caveat]) -> bool:
+    return sum(caveat.unsupported for caveat in found) <= MOST_UNSUPPORTED
 
 
-def impossible(estimators: Mapping[str, Point], interval: Interval) -> Doubt | None:
+def out_of_range(estimators: Mapping[str, PointEstimate], interval: Interval) -> Caveat | None:
     """Estimates outside the range of rewards. With a narrow interval, they are only noise near an end."""
-    names = [name for name, (value, _) in estimators.items() if abs(value - 0.5) > 0.5 + _UNPRINTED]
+    names = [name for name, (value, _) in estimators.items() if abs(value - 0.5) > 0.5 + _ROUNDS_TO_ZERO]
     if not names:
         return None
     text = f"The {' and '.join(names)} {'estimates fall' if names[1:] else 'estimate falls'} outside 0 to 1"
-    if interval.high - interval.low > _SAYS_LITTLE:
-        return Doubt(f"{text}, which is impossible: a few rows with large weights decide.", True, 1.0)
-    return Doubt(f"{text}, which no true value can. That is noise in the weights: read the interval.", False)
+    if interval.high - interval.low > _UNINFORMATIVE:
+        return Caveat(f"{text}, which is impossible: a few rows with large weights decide.", True, 1.0)
+    return Caveat(f"{text}, which no true value can. That is noise in the weights: read the interval.", False)
 
 
 def _percent(share: float) -> str:
     return f"{100 * share:.3g}%" if share >= 1e-4 else "Under 0.01%"
 
 
-def why_wide(cover: Overlap, interval: Interval, standard_error: float) -> list[str]:
+def why_wide(overlap: Overlap, interval: Interval, standard_error: float) -> list[str]:
     """What the interval allows for, beyond chance in the rows."""
     reasons = []
-    if cover.rounded:
+    if overlap.rounded:
         reasons.append("The probabilities look rounded, so the interval allows for the digits not shown.")
-    if math.isinf(cover.heaviest) and 0 < _WIDE * standard_error < interval.high - interval.low:
+    if math.isinf(overlap.max_weight) and 0 < _WIDE * standard_error < interval.high - interval.low:
         reasons.append(
             "The log shows no floor under its probabilities, "
             "so the interval allows for choices too rare to have been logged."
@@ -99,10 +99,10 @@ def why_wide(cover: Overlap, interval: Interval, standard_error: float) -> list[
     return reasons
 
 
-def verdict(gain: Interval, found: list[Doubt]) -> str:
+def verdict(gain: Interval, found: list[Caveat]) -> str:
     """Poor overlap has already widened the interval, so one that excludes 0 stands."""
     if gain.low > 0:
         return BETTER
     if gain.high < 0:
         return WORSE
-    return CANNOT_TELL if any(doubt.grave for doubt in found) else UNDECIDED
+    return CANNOT_TELL if any(caveat.serious for caveat in found) else UNDECIDED

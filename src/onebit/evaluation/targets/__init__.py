@@ -1,0 +1,1 @@
+"""The policies that can be evaluated, and what each would have played along a log."""
