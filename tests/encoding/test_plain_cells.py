@@ -1,4 +1,4 @@
-"""Reading a column all at once gives what reading each cell gives."""
+"""NamedRow a column all at once gives what reading each cell gives."""
 
 import datetime
 

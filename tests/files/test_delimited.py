@@ -87,7 +87,7 @@ def test_text_may_start_like_another_kind_of_file(write, name):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_an_accent_may_come_after_the_first_block(write, monkeypatch, encoding):
-    monkeypatch.setattr(opening, "_BLOCK_BYTES", 63)
+    monkeypatch.setattr(opening, "BLOCK_BYTES", 63)
     text = "city,label\n" + "Oslo,a\n" * 20 + "Zürich,b\n"
     assert read_table(write(text.encode(encoding)))["city"][-1] == "Zürich"
 

@@ -26,7 +26,7 @@ def assert_like_scikit_learn(path):
 @pytest.mark.parametrize("zero_based", [False, True])
 @pytest.mark.parametrize("block", [64, 2**22])
 def test_agrees_with_scikit_learn_wherever_blocks_end(tmp_path, monkeypatch, zero_based, block):
-    monkeypatch.setattr(opening, "_BLOCK_BYTES", block)
+    monkeypatch.setattr(opening, "BLOCK_BYTES", block)
     random = np.random.default_rng(0)
     rows = random.normal(size=(60, 12)) * (random.random((60, 12)) < 0.3)
     path = tmp_path / "data.svm"
@@ -96,7 +96,7 @@ def test_variants_are_recognised_without_an_extension(write, content):
     ],
 )
 def test_mistakes_name_their_line(write, monkeypatch, line, message):
-    monkeypatch.setattr(opening, "_BLOCK_BYTES", 16)
+    monkeypatch.setattr(opening, "BLOCK_BYTES", 16)
     with pytest.raises(InputError, match=f"line 5.*{message}"):
         read(write(f"{CLEAN}\n{line}", "data.svm"))
 

@@ -2,6 +2,7 @@ import csv
 import datetime
 import gzip
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ import polars as pl
 import pytest
 
 from onebit import InputError
-from onebit.logs.building import LogBuilder
+from onebit.logs.building import build_log
+from onebit.logs.history import Decided
 from onebit.logs.reading import as_log, looks_like_log
 
 ROWS = {"action": ["b", "a", "b"], "reward": [1, 0, 0.5], "probability": [0.5, 0.25, 1.0], "x": [1.5, 2, 3]}
@@ -187,10 +189,10 @@ def test_open_bandit_items_that_were_never_shown(tmp_path):
 
 
 def test_the_builder_stores_a_set_once():
-    builder = LogBuilder("log")
-    for action, allowed in (("a", ["a", 1]), (1, (1, "a")), ("c", None)):
-        builder.add("line 1", action, 0.5, True, allowed=allowed)
-    log = builder.build()
+    rows = ("a", ["a", 1]), (1, (1, "a")), ("c", None)
+    log = build_log(
+        "log", [Decided("line 1", None, action, 0.5, allowed, reward=True) for action, allowed in rows]
+    )
     assert offered(log) == [{"a", 1}, {"a", 1}, {"a", 1, "c"}]
     assert log.offers.of_rows.tolist() == [0, 0, 1]
 
@@ -202,7 +204,7 @@ def test_the_builder_stores_a_set_once():
         {"probability": True},
         {"probability": 10**400},
         {"reward": np.nan},
-        {"allowed": "a"},
+        {"allowed": ["b"]},
         {"allowed": []},
         {"context": [np.inf]},
     ],
@@ -210,4 +212,4 @@ def test_the_builder_stores_a_set_once():
 )
 def test_the_builder_names_the_place(fault):
     with pytest.raises(InputError, match="log, line 4: "):
-        LogBuilder("log").add("line 4", **{"action": "a", "probability": 1, "reward": 0} | fault)
+        build_log("log", [replace(Decided("line 4", None, "a", 1, reward=0), **fault)])

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import onebit
 from onebit import InputError
 from onebit.logs.reading import as_log, looks_like_log
-from onebit.logs.vw.dsjson import read_dsjson
-from onebit.logs.vw.text import read_vw_text
+from onebit.logs.vw.dsjson import DsjsonReader
+from onebit.logs.vw.text import VwTextReader
 
 ADF = """shared |User name=Tom
 0:-1:0.75 |Item topic=news
@@ -405,7 +405,7 @@ VALUES = st.recursive(
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(st.sampled_from(["", ADF, "1:0:0.5 |"]), st.lists(st.sampled_from(PIECES) | st.text(max_size=2)))
 def test_any_text_is_read_or_refused(start, pieces):
-    assert_read_or_refused(read_vw_text, start + "".join(pieces))
+    assert_read_or_refused(VwTextReader.read, start + "".join(pieces))
 
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
@@ -413,4 +413,4 @@ def test_any_text_is_read_or_refused(start, pieces):
 def test_any_json_is_read_or_refused(changes, action):
     described = EVENT | {"c": {"_multi": [action, {"id": 1}]}}
     for events in ([EVENT, EVENT | changes], [described], [changes | action]):
-        assert_read_or_refused(read_dsjson, "\n".join(map(json.dumps, events)))
+        assert_read_or_refused(DsjsonReader.read, "\n".join(map(json.dumps, events)))

@@ -63,8 +63,8 @@ def learned_rows(agent: Agent, log: Log) -> tuple[Flags, Marks]:
     """Which rows are the model's own past decisions, and its record of the logs that it learned from."""
     with agent._lock:
         lineage, rounds, marks = agent._lineage, agent._learner.rounds, Marks.unpacked(agent._marks)
-    if lineage and log.makers:
-        return (log.makers.agents == lineage) & (log.makers.numbers <= rounds), marks
+    if lineage and log.sources:
+        return (log.sources.agents == lineage) & (log.sources.numbers <= rounds), marks
     return np.zeros(len(log), np.bool_), marks
 
 

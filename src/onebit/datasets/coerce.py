@@ -1,4 +1,4 @@
-"""A `Dataset` from whatever a caller has at hand. The caller's objects are never changed."""
+"""A `Dataset` from a path, a frame or a pair (X, y). The caller's objects are never changed."""
 
 from __future__ import annotations
 
@@ -107,8 +107,7 @@ def _sequence(values: Any, name: str) -> NDArray[Any] | Sequence[Any]:
 
 
 def _rows(rows: NDArray[Any] | Sequence[Any], origin: Origin) -> NDArray[np.float64] | Table:
-    if not len(rows):
-        raise InputError("X has no rows of data.")
+    origin.require_rows(len(rows))
     if isinstance(rows, np.ndarray):
         if rows.dtype.names:
             return _columns_table({name: rows[name].tolist() for name in rows.dtype.names}, origin)

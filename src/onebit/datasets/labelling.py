@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from onebit.datasets import indicators
 from onebit.datasets.dataset import Dataset
 from onebit.datasets.label_column import Label, find_labels
-from onebit.datasets.labels import Distinct, Labels, distinct
+from onebit.datasets.labels import Distinct, Labels, distinct, distinct_texts
 from onebit.datasets.tags import encode_column
 from onebit.errors import InputError, quote
 
@@ -41,8 +41,7 @@ def labelled(
 def split_table(table: Table, label: Label, name: str, separator: str | None = None) -> Dataset:
     """Take one column as the labels, or several as tags, and the others as the contexts."""
     source = table.origin.name
-    if not len(table):
-        raise InputError(f"{source} has no rows of data.")
+    table.origin.require_rows(len(table))
     if len(table.columns) == 1:
         raise InputError(
             f"{source} has one column only, {quote(next(iter(table.columns)))}. "
@@ -71,9 +70,7 @@ def _distinct(table: Table, name: str) -> Distinct:
             "Name the column of classes with --label or label=."
         )
     if column.dtype == pl.String:
-        column = column.fill_null("")
-        values = column.unique(maintain_order=True)
-        return Distinct(values.to_list(), column.cast(pl.Enum(values)).to_physical().to_numpy())
+        return distinct_texts(column)
     as_array = column.dtype.is_float() or (column.dtype == pl.Int64 and not column.has_nulls())
     return distinct(column.to_numpy() if as_array else column.to_list(), table.origin)
 

@@ -1,4 +1,4 @@
-"""From the labels as they were written to actions and their codes."""
+"""Label encoding: from labels as they were written to sorted actions and integer codes."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from onebit.limits import MAX_ACTIONS
 from onebit.text import counted
 
 if TYPE_CHECKING:
+    import polars as pl
     from scipy.sparse import csr_array
 
 _log = logging.getLogger(__name__)
@@ -69,6 +70,15 @@ def distinct(values: NDArray[Any] | Sequence[object], origin: Origin) -> Distinc
     return Distinct(list(position), np.fromiter(map(position.__getitem__, values), np.intp, len(values)))
 
 
+def distinct_texts(column: pl.Series) -> Distinct:
+    """A missing cell counts as empty."""
+    import polars as pl
+
+    texts = column.cast(pl.String).fill_null("")
+    values = texts.unique(maintain_order=True)
+    return Distinct(values.to_list(), texts.cast(pl.Enum(values)).to_physical().to_numpy())
+
+
 def _hashable(value: object, origin: Origin, row: int) -> object:
     if isinstance(value, np.ndarray):
         value = value.tolist()
@@ -86,8 +96,7 @@ def _hashable(value: object, origin: Origin, row: int) -> object:
 
 def encode(labels: Distinct, origin: Origin, column: str | None = None) -> Labels:
     """Sort the labels into actions. Refuse those that cannot be classes."""
-    if not len(labels.positions):
-        raise InputError(f"{origin.name} has no rows of data.")
+    origin.require_rows(len(labels.positions))
     subject = origin.labels_in(column)
     fix = "Give each row's class." if column is None else "Name the column of classes with --label or label=."
 
@@ -120,7 +129,7 @@ def sort_names(names: Sequence[Name], subject: str) -> tuple[tuple[str | int, ..
     whole = all(isinstance(name, int) for name in classes)
     action_of: dict[Name, Any] = {name: name if whole else str(name) for name in classes}
     actions = tuple(sorted(set(action_of.values())))
-    note_twins(actions, subject)
+    note_near_duplicates(actions, subject)
     code_of = {action: code for code, action in enumerate(actions)}
     return actions, np.array([-1 if name is None else code_of[action_of[name]] for name in names], np.int32)
 
@@ -182,7 +191,8 @@ def why_not_classes(classes: set[Name], rows: int, among: str) -> str | None:
     return None
 
 
-def note_twins(actions: Sequence[str | int], subject: str, kind: str = "classes") -> None:
+def note_near_duplicates(actions: Sequence[str | int], subject: str, kind: str = "classes") -> None:
+    """Log the first two names that differ only in case, spacing or a final full stop."""
     texts = [action for action in actions if isinstance(action, str)]
     by_key: dict[str, str] = {}
     for text in texts:

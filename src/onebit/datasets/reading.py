@@ -49,16 +49,19 @@ def read(
         raise InputError(
             f"The tag separator must be text such as '|', or 'none', not {quote(tag_separator)}."
         )
-    location = as_path(path)
-    name = os.fspath(path).lower()
-    if name in NAMES and not os.path.isfile(location):  # noqa: PTH113  Path.is_file raises on odd paths.
-        return named_set(name, label)
-    return dataset_in(existing(location, NAMES), label, tag_separator)
+    if is_named_set(path):
+        return named_set(os.fspath(path).lower(), label)
+    return dataset_in(existing(path, NAMES), label, tag_separator)
+
+
+def is_named_set(path: str | os.PathLike[str]) -> bool:
+    """Whether it names a data set, and no file."""
+    return not os.path.isfile(as_path(path)) and os.fspath(path).lower() in NAMES  # noqa: PTH113  Path's raises.
 
 
 def read_table(path: str | os.PathLike[str]) -> pl.DataFrame:
     """Every column of a table file, typed as `read` types features."""
-    return table_in(existing(as_path(path))).typed()[0]
+    return table_in(existing(path)).typed()[0]
 
 
 def check_label(label: object) -> Label:

@@ -95,7 +95,7 @@ def _note_tags(subject: str, example: str) -> None:
 
 
 def _are_tags(texts: Sequence[str], separator: str) -> bool:
-    """Tags turn up alone and in varying company. The parts of "Salem, OR" keep their places."""
+    """Tags occur alone and in varying positions, while the parts of "Salem, OR" do not."""
     if all(map(_DECIMAL.fullmatch, texts)):
         return False
     cells = [_parts(text, separator) for text in texts]

@@ -1,4 +1,4 @@
-"""Many contexts at once, as the very rows that an encoder would make of them one by one."""
+"""Encoding many contexts at once, into the same rows as one at a time."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping

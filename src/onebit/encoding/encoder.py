@@ -1,4 +1,4 @@
-"""The one way from a context to a row. It is saved with the model, so training and serving cannot differ."""
+"""Encodes a context as a row of features. It is saved with the model, so training and serving agree."""
 
 import difflib
 import logging
@@ -30,16 +30,16 @@ _LONGEST_LIST = 16
 _log = logging.getLogger(__name__)
 
 
-class Reading:
-    """A context by name, and what the encoder would learn from it."""
+class NamedRow:
+    """A context's features by name, before they have columns, and the fields that it would add or change."""
 
-    __slots__ = ("faults", "fields", "named", "vectors")
+    __slots__ = ("fields", "named", "vectors", "warnings")
 
     def __init__(self, named: Named) -> None:
         self.named = named
         self.vectors: dict[str, Numbers] = {}
         self.fields: dict[str, Field] = {}
-        self.faults: dict[str | None, str] = {}
+        self.warnings: dict[str | None, str] = {}
 
 
 class Encoder:
@@ -76,11 +76,11 @@ class Encoder:
         return list(self._outermost)
 
     def copy(self) -> Self:
-        twin = type(self)(self.vocabulary.copy(), bare=self.bare, guess_codes=self.guess_codes)
-        twin.width, twin.first_index, twin.unlearned = self.width, self.first_index, self.unlearned.copy()
-        twin._warned = self._warned
-        twin.set_fields(self.fields)
-        return twin
+        other: Self = type(self)(self.vocabulary.copy(), bare=self.bare, guess_codes=self.guess_codes)
+        other.width, other.first_index, other.unlearned = self.width, self.first_index, self.unlearned.copy()
+        other._warned = self._warned
+        other.set_fields(self.fields)
+        return other
 
     def row(self, context: Parsed, widen: Callable[[int], None] | None = None) -> PackedRawRow:
         """With `widen`, the encoder takes in what is new. Without, that is left out and nothing changes.
@@ -112,12 +112,12 @@ class Encoder:
         elif self.fields or len(self.vocabulary):
             raise InputError("The context is an array, but earlier ones were dicts or text.")
 
-    def read(self, context: Any, *, learn: bool) -> Reading:
+    def read(self, context: Any, *, learn: bool) -> NamedRow:
         """A dict or a string. It changes nothing: `take` does."""
         if type(context) is not dict:
             context = {self.bare: context}
         named: Named = {}
-        reading, numeric, values = Reading(named), self._numeric, self._values
+        row, numeric, values = NamedRow(named), self._numeric, self._values
         for key, value in context.items():
             kind = type(value)
             if kind is float or kind is int:
@@ -126,15 +126,15 @@ class Encoder:
                     continue
             elif kind is not str and kind is not bool:
                 if value is not None:
-                    self.add(reading, self.field_for(str(key), context), value, learn=learn)
+                    self.add(row, self.field_for(str(key), context), value, learn=learn)
                 continue
             if key in values and (known := values[key].get(value)) is not None:
                 named |= known
             else:
-                self.add(reading, self.field_for(str(key), context), value, learn=learn)
-        if reading.fields and self.fields and self.bare:
-            self._check_any_known(reading, context)
-        return reading
+                self.add(row, self.field_for(str(key), context), value, learn=learn)
+        if row.fields and self.fields and self.bare:
+            self._check_any_known(row, context)
+        return row
 
     def field_for(self, key: str, others: Container[object]) -> str:
         """A new key is a known field if it differs only in case or spacing, and does not stand beside it."""
@@ -144,37 +144,37 @@ class Encoder:
         return key if known in others else known
 
     def add(
-        self, reading: Reading, path: str, value: Any, *, learn: bool, spelling: Spelling | None = None
+        self, row: NamedRow, path: str, value: Any, *, learn: bool, spelling: Spelling | None = None
     ) -> None:
         """Read one field's value. `spelling` is what its table shows, which overrules the field's own."""
         if isinstance(value, str | bool) or (type(value) in (float, int) and -_LARGEST < value < _LARGEST):
-            self._add_scalar(reading, path, value, learn, spelling)
+            self._add_scalar(row, path, value, learn, spelling)
         elif type(value) is np.ndarray and (numbers := vector(path, value)) is not None:
-            self._add_vector(reading, path, numbers)
+            self._add_vector(row, path, numbers)
         elif value is not None:
             for inner, leaf in leaves(path, value):
                 if isinstance(leaf, Numbers):
-                    self._add_vector(reading, inner, leaf)
+                    self._add_vector(row, inner, leaf)
                 elif isinstance(leaf, Tag):
-                    reading.named |= self._field(reading, inner, Field("text")).words(inner, leaf.text)
+                    row.named |= self._field(row, inner, Field("text")).words(inner, leaf.text)
                 else:
-                    self._add_scalar(reading, inner, leaf, learn, spelling)
+                    self._add_scalar(row, inner, leaf, learn, spelling)
 
-    def needed(self, reading: Reading) -> int:
+    def needed(self, row: NamedRow) -> int:
         """How many columns the model may need with this context."""
-        widths = ((path, numbers.width) for path, numbers in reading.vectors.items())
-        return self.vocabulary.needed(reading.named, widths)
+        widths = ((path, numbers.width) for path, numbers in row.vectors.items())
+        return self.vocabulary.needed(row.named, widths)
 
-    def _place(self, reading: Reading, widen: Callable[[int], None] | None) -> PackedRawRow:
-        vocabulary, grow, named, vectors = self.vocabulary, widen is not None, reading.named, reading.vectors
+    def _place(self, row: NamedRow, widen: Callable[[int], None] | None) -> PackedRawRow:
+        vocabulary, grow, named, vectors = self.vocabulary, widen is not None, row.named, row.vectors
         try:
             indices = np.fromiter(map(vocabulary.known.__getitem__, named), _INDEX, len(named))
         except KeyError:
             indices = None
         if widen and (indices is None or (vectors and not vocabulary.has_vectors(vectors))):
-            widen(self.needed(reading))
-        if reading.fields or reading.faults:
-            self.take(reading, learn=grow)
+            widen(self.needed(row))
+        if row.fields or row.warnings:
+            self.take(row, learn=grow)
         if indices is None or (self.unlearned and not grow):
             before, found = len(vocabulary), vocabulary.look_up(named, grow=grow)
             self.unlearned.update(range(before, len(vocabulary)))
@@ -191,12 +191,12 @@ class Encoder:
             indices, values = block
         return indices, values, math.nan
 
-    def take(self, reading: Reading, *, learn: bool) -> None:
-        """Report a reading's faults, once a field. With `learn`, keep what it showed of its fields."""
-        for path, fault in reading.faults.items():
+    def take(self, row: NamedRow, *, learn: bool) -> None:
+        """Log a row's warnings, once a field. With `learn`, keep what it showed of its fields."""
+        for path, fault in row.warnings.items():
             self._warn(path, fault)
         if learn:
-            self.set_fields(reading.fields)
+            self.set_fields(row.fields)
 
     def set_fields(self, fields: Mapping[str, Field]) -> None:
         for path, field in fields.items():
@@ -249,23 +249,23 @@ class Encoder:
         encoder.set_fields({path: Field.from_json(each) for path, each in dict(saved["fields"]).items()})
         return encoder
 
-    def _field(self, reading: Reading, path: str, otherwise: Field) -> Field:
-        return self.fields.get(path) or reading.fields.setdefault(path, otherwise)
+    def _field(self, row: NamedRow, path: str, otherwise: Field) -> Field:
+        return self.fields.get(path) or row.fields.setdefault(path, otherwise)
 
     def _add_scalar(
-        self, reading: Reading, path: str, value: Scalar, learn: bool, spelling: Spelling | None
+        self, row: NamedRow, path: str, value: Scalar, learn: bool, spelling: Spelling | None
     ) -> None:
         if path in self._numeric and type(value) in (float, int) and not spelling:
-            reading.named[path] = value  # type: ignore[assignment]
+            row.named[path] = value  # type: ignore[assignment]
             return None
         before = field = self.fields.get(path)
         if isinstance(value, str):
             if field and field.kind == "text":
                 if isinstance(literal(value), str):
-                    reading.named |= self._remember(path, value, field.words(path, value))
+                    row.named |= self._remember(path, value, field.words(path, value))
                     return None
             elif numbers := vector(path, printed_numbers(value) or ()) if value[:1] == "[" else None:
-                return self._add_vector(reading, path, numbers)
+                return self._add_vector(row, path, numbers)
         if field is None:
             field = Field.first(path, value, guess=self.guess_codes)
             if field is None:
@@ -276,11 +276,11 @@ class Encoder:
         if learn:
             field = field.after(value)
         if field != before:
-            reading.fields[path] = field
+            row.fields[path] = field
         named, fault = field.names(path, value, spelling)
-        reading.named |= named
+        row.named |= named
         if fault and before:
-            reading.faults[path] = f"In the field {shown(path)}, {quote(value)} {fault}."
+            row.warnings[path] = f"In the field {shown(path)}, {quote(value)} {fault}."
         elif field is before and field.settled and not spelling and field.kind in ("category", "flag"):
             self._remember(path, value, named)
         return None
@@ -293,23 +293,23 @@ class Encoder:
             self._values.setdefault(path, {})[value] = named
         return named
 
-    def _add_vector(self, reading: Reading, path: str, numbers: Numbers) -> None:
-        field = self.fields.get(path) or self._field(reading, path, Field("vector", width=numbers.width))
+    def _add_vector(self, row: NamedRow, path: str, numbers: Numbers) -> None:
+        field = self.fields.get(path) or self._field(row, path, Field("vector", width=numbers.width))
         if field.width != numbers.width and field.width > _LONGEST_LIST:
-            reading.faults[path] = (
+            row.warnings[path] = (
                 f"The field {shown(path)} has {numbers.width:,} numbers, but at first it had {field.width:,}."
             )
         if self.vocabulary.fixed_reserve == 0:
             items = zip(numbers.indices.tolist(), numbers.values.tolist(), strict=True)
-            reading.named |= {f"{path}{INSIDE}{place}": number for place, number in items}
+            row.named |= {f"{path}{INSIDE}{place}": number for place, number in items}
         else:
-            reading.vectors[path] = numbers
+            row.vectors[path] = numbers
 
-    def _check_any_known(self, reading: Reading, context: Mapping[Any, Any]) -> None:
+    def _check_any_known(self, row: NamedRow, context: Mapping[Any, Any]) -> None:
         if None not in self._warned and not any(
             self.field_for(str(key), ()) in self._outermost for key in context
         ):
-            reading.faults[None] = _unknown_fields(map(str, context), self.top_fields)
+            row.warnings[None] = _unknown_fields(map(str, context), self.top_fields)
 
     def _warn(self, key: str | None, message: str) -> None:
         if key not in self._warned and len(self._warned) < _MOST_WARNINGS:

@@ -1,4 +1,4 @@
-"""What is known of one field: what it holds, how that is spelled, and so what each value becomes."""
+"""Type inference for one field of a context, and the features that its values become."""
 
 import datetime as dt
 import re
@@ -15,14 +15,14 @@ Scalar = float | bool | dt.datetime | str
 EPOCH, DAY = dt.datetime(1970, 1, 1), dt.timedelta(days=1)
 CALENDAR = ("month", "weekday", "hour")
 
-_DOUBTED = 16
+_PROVISIONAL_VALUES = 16
 """A field that began with a string such as "404" or "no" is text after all if text comes this soon."""
 _TRIAL, _TRIAL_OF_ID = 256, 1024
 """How many whole numbers it takes to tell whether they repeat. Till then they count as categories."""
 _FEWEST_REPEATS, _FEWEST_REPEATS_OF_ID = 16, 4
-_SMALL = 100
+_LARGEST_COUNT = 100
 """Counts, ages and percentages reach this low. As categories they drown the other numbers of a row."""
-_MODEST, _MOST_MODEST_CODES = 2100, 32
+_LARGEST_PRICE, _MOST_SMALL_CODES = 2100, 32
 """Prices and years stay this low, and take more values than codes of their size do."""
 _ID = re.compile(
     r"(?i:(?:^|[\W_])(?:id|code|sku|zip|plz)|(?:user|item|zip|post|postal)(?:id|code)|postal"
@@ -31,7 +31,7 @@ _ID = re.compile(
 _LONG = re.compile("[0-9]{16,64}")
 _SHORT_FLAGS: dict[object, bool] = {1.0: True, 0.0: False, "t": True, "f": False, "y": True, "n": False}
 _SPREADSHEET_EPOCH = dt.datetime(1899, 12, 30)
-_STRAY = {"date": "is not a date", "flag": "is not true or false", "vector": "is not a list of numbers"}
+_MISMATCH = {"date": "is not a date", "flag": "is not true or false", "vector": "is not a list of numbers"}
 
 
 class Field(NamedTuple):
@@ -39,7 +39,7 @@ class Field(NamedTuple):
     """A category is a whole number that also names something, as an id does."""
     spelling: Spelling = Spelling()
     doubt: int = 0
-    """For how many more values text would show the kind to be wrong."""
+    """For how many more values the kind is provisional: any text among them makes it text."""
     trial: int = 0
     """How many more values will settle whether a category's numbers repeat."""
     hashes: frozenset[int] = frozenset()
@@ -63,12 +63,12 @@ class Field(NamedTuple):
         meaning = _meaning(value)
         if meaning is None:
             return None
-        doubt = _DOUBTED if isinstance(value, str) else 0
+        doubt = _PROVISIONAL_VALUES if isinstance(value, str) else 0
         if isinstance(meaning, Amount):
             spelling = Spelling(unit=meaning.unit)
             if _ID.search(path) or (isinstance(value, str) and value.isdigit()):
                 return cls("category", spelling, doubt, _TRIAL_OF_ID, like_id=True)
-            if guess and (meaning.point is None or meaning.point > _SMALL):
+            if guess and (meaning.point is None or meaning.point > _LARGEST_COUNT):
                 return cls("category", spelling, doubt, _TRIAL)
             return cls("number", spelling, doubt)
         if isinstance(meaning, str):
@@ -100,9 +100,9 @@ class Field(NamedTuple):
             field = field if spelling == field.spelling else field._replace(spelling=spelling)
         if isinstance(meaning, Amount) and field.kind in ("number", "category") and not field.unspelled:
             if meaning.is_code:
-                return field._end_trial("category")
+                return field.settled_as("category")
             if field.trial and (number := meaning.read(field.spelling)) is not None:
-                return field._tried(number)
+                return field.after_trial_value(number)
         return field
 
     def names(self, path: str, value: Scalar, shown: Spelling | None) -> tuple[Named, str | None]:
@@ -146,50 +146,50 @@ class Field(NamedTuple):
             raise ValueError("a field is not described rightly")
         return field._replace(spelling=spelling, hashes=frozenset(field.hashes))
 
-    def _tried(self, number: float) -> Self:
+    def after_trial_value(self, number: float) -> Self:
         # Few bits, so that a model file does not give the numbers away.
         hashes = self.hashes | {zlib.crc32(repr(number).encode()) >> 12}
-        has_large = self.has_large or number > _MODEST
-        is_measure = number <= _SMALL or (not has_large and len(hashes) > _MOST_MODEST_CODES)
+        has_large = self.has_large or number > _LARGEST_PRICE
+        is_measure = number <= _LARGEST_COUNT or (not has_large and len(hashes) > _MOST_SMALL_CODES)
         if not number.is_integer() or (is_measure and not self.like_id):
-            return self._end_trial("number")
+            return self.settled_as("number")
         if self.trial > 1:
             return self._replace(trial=self.trial - 1, hashes=hashes, has_large=has_large)
         most = _TRIAL_OF_ID - _FEWEST_REPEATS_OF_ID if self.like_id else _TRIAL - _FEWEST_REPEATS
-        return self._end_trial("category" if len(hashes) <= most else "number")
+        return self.settled_as("category" if len(hashes) <= most else "number")
 
-    def _end_trial(self, kind: Kind) -> Self:
+    def settled_as(self, kind: Kind) -> Self:
         ended = type(self)(kind, self.spelling, self.doubt)
         return self if ended == self else ended
 
     def _read(self, path: str, meaning: Meaning) -> tuple[Named, str | None]:
         """No names means that the value is to be taken as text."""
         numeric = self.kind in ("number", "category")
-        stray = _STRAY.get(self.kind, "is not a number")
+        mismatch = _MISMATCH.get(self.kind, "is not a number")
         if meaning is None:
             return {}, None
         if isinstance(meaning, bool):
             if self.kind == "flag":
                 return {path + WORD + str(meaning).lower(): 1.0}, None
-            return self._read(path, _meaning(float(meaning))) if numeric else ({}, stray)
+            return self._read(path, _meaning(float(meaning))) if numeric else ({}, mismatch)
         if isinstance(meaning, Moment):
             if (moment := meaning.read(self.spelling)) is None:
                 return {}, "may have its day or its month first, unlike 2024-01-31"
             fits = self.kind == "date" or (numeric and self.unspelled)
-            return (self._date_names(path, moment), None) if fits or self.kind == "text" else ({}, stray)
+            return (self._date_names(path, moment), None) if fits or self.kind == "text" else ({}, mismatch)
         if isinstance(meaning, str):
-            return {}, None if self.kind == "category" and not self.trial else stray
+            return {}, None if self.kind == "category" and not self.trial else mismatch
         if (number := meaning.read(self.spelling)) is None:
             return {}, "has a comma that may mark decimals or thousands"
         if self.kind == "date":
             moment = None if meaning.unit else _numbered_date(number, self.decade)
-            return ({}, stray) if moment is None else (self._date_names(path, moment), None)
+            return ({}, mismatch) if moment is None else (self._date_names(path, moment), None)
         if not self._takes_unit(meaning.unit):
             return {}, f"is not in the earlier values' unit ({self.spelling.unit or 'none'})"
         named = {path: number}
         if self.kind == "category" and number.is_integer():
             named[f"{path}{WORD}{number:.0f}"] = 1.0
-        return named, None if numeric else stray
+        return named, None if numeric else mismatch
 
     def _takes_unit(self, unit: str) -> bool:
         """A currency's sign says nothing against bare numbers, where kg or % might."""

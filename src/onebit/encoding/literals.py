@@ -1,4 +1,4 @@
-"""What a string spells: an amount, a date, a flag, a vector, nothing, or just text."""
+"""Parsing a string as a number, a date, a boolean, a vector or a missing value."""
 
 import datetime as dt
 import math
@@ -52,7 +52,7 @@ _DATE = re.compile(
 
 
 class Spelling(NamedTuple):
-    """How a field's values are written. None is for what no value has shown yet."""
+    """A field's format for numbers and dates. None is for what no value has shown yet."""
 
     decimal: Mark | None = None
     unit: str | None = None

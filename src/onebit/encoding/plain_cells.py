@@ -1,4 +1,4 @@
-"""A column's commonest kinds of amounts and dates, read as `literal` reads them but all at once."""
+"""Vectorised parsing of the commonest number and date formats. It agrees with `literal`."""
 
 import unicodedata
 

@@ -1,4 +1,4 @@
-"""How people write numbers, names and "nothing here"."""
+"""Patterns for numbers and missing values, and the normalisation of names."""
 
 import re
 import unicodedata
@@ -27,7 +27,7 @@ def tidy(text: str) -> str:
 
 
 def fold(name: str) -> str:
-    """A key under which names that differ only in case or spacing meet."""
+    """The same key for names that differ only in case or spacing."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from onebit.encoding.encoder import Encoder, Reading
+from onebit.encoding.encoder import Encoder, NamedRow
 from onebit.encoding.fields import CALENDAR, calendar_name
 from onebit.encoding.literals import MAY_BE_LITERAL, Spelling, literal, spelling_shown
 from onebit.encoding.plain_cells import plain_amounts, plain_moments
@@ -70,7 +70,7 @@ def entries(
     first: int,
 ) -> Entries:
     """`first` is the number of rows before these, and `place` goes before a row's number in a message."""
-    table = _Table(encoder, frame, spellings, learn=widen is not None)
+    table = _FrameEncoder(encoder, frame, spellings, learn=widen is not None)
     try:
         lengths, codes, values = table.entries()
     except InputError as error:
@@ -81,7 +81,7 @@ def entries(
     return Entries(lengths, indices, values)
 
 
-class _Table:
+class _FrameEncoder:
     """Names get codes of the table's own at first, since columns go by their order in the rows."""
 
     def __init__(
@@ -218,7 +218,7 @@ class _Table:
         return self._learn and not (field and field.settled)
 
     def _of_cell(self, path: str, cell: object, row: Any) -> Entries:
-        self.row, reading, encoder = int(row), Reading({}), self._encoder
+        self.row, reading, encoder = int(row), NamedRow({}), self._encoder
         encoder.add(reading, path, cell, learn=self._learn, spelling=self._spellings.get(path))
         encoder.take(reading, learn=self._learn)
         codes: Any = list(map(self._code, reading.named))

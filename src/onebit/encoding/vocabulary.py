@@ -57,9 +57,13 @@ class Vocabulary:
         self.limit = min(self.limit, max(limit, len(self._shareable)))
 
     def copy(self) -> Self:
-        twin = type(self)(self.limit, self.fixed_reserve)
-        twin._columns, twin._shareable, twin._warned = self._columns.copy(), self._shareable[:], self._warned
-        return twin
+        other: Self = type(self)(self.limit, self.fixed_reserve)
+        other._columns, other._shareable, other._warned = (
+            self._columns.copy(),
+            self._shareable[:],
+            self._warned,
+        )
+        return other
 
     def needed(self, names: Iterable[str], vectors: Iterable[tuple[str, int]]) -> int:
         """At least as many columns as there would be with these. Refuses vectors that would not fit."""

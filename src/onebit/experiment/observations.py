@@ -7,12 +7,11 @@ import numpy as np
 import polars as pl
 
 from onebit.agents.actions import Name
-from onebit.datasets.labels import note_twins
+from onebit.datasets.labels import note_near_duplicates
 from onebit.engine.arrays import Doubles, Longs
 from onebit.errors import InputError, quote
 from onebit.experiment.objectives import LARGEST, Objective, Objectives
-from onebit.files.objectives import find_column
-from onebit.files.table import Table
+from onebit.files.table import Table, find_column
 from onebit.limits import MAX_VARIANTS
 
 
@@ -75,5 +74,5 @@ def _variants(table: Table, by: str) -> tuple[list[Name], Longs]:
             f"Column {quote(by)} names {len(variants):,} variants, and the limit is {MAX_VARIANTS:,}. "
             "For a table with one row a variant, leave out --by."
         )
-    note_twins(variants.to_list(), f"The names in column {quote(by)}", "variants")
+    note_near_duplicates(variants.to_list(), f"The names in column {quote(by)}", "variants")
     return variants.to_list(), names.cast(pl.Enum(variants)).to_physical().to_numpy().astype(np.int64)

@@ -1,4 +1,4 @@
-"""What a column of text cells stands for: numbers, booleans, dates, or just text."""
+"""Type inference for columns of text: numbers, booleans, dates, or just text."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -173,7 +173,7 @@ class _Cells:
             reading_log.info("%s is read as numbers, without the unit %s.", self.title, quote(spelling.unit))
 
     def _settle_marks(self, amounts: list[Amount | None], usual: Mark | None) -> None:
-        """Speak up where 1,234 or 1.234 could be read either way and the column has nothing to decide it."""
+        """Warn or refuse where nothing in the column decides how to read 1,234 or 1.234."""
         differ = [bool(each and None not in each[:2] and each.point != each.comma) for each in amounts]
         either = self.values.filter(pl.Series(differ))
         unsure = either.filter(pl.col("text").str.contains(","))

@@ -1,8 +1,9 @@
-"""Which reader a file needs. Readers are imported on use, as each brings a large library."""
+"""Detecting a file's format. Readers are imported on use, as each brings a large library."""
 
 from __future__ import annotations
 
 import re
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -13,20 +14,21 @@ from onebit.files.opening import File, damaged, open_file
 if TYPE_CHECKING:
     from onebit.files.table import Table
 
-Format = Literal["arff", "delimited", "json", "libsvm", "parquet", "workbook"]
+# Each names a module in `formats`.
+Format = Literal["arff", "delimited", "json_lines", "libsvm", "parquet", "workbook"]
 
 _BY_SUFFIX: dict[str, Format] = {
     ".arff": "arff",
-    ".json": "json",
-    ".jsonl": "json",
-    ".ndjson": "json",
+    ".json": "json_lines",
+    ".jsonl": "json_lines",
+    ".ndjson": "json_lines",
     ".libsvm": "libsvm",
     ".svm": "libsvm",
     ".svmlight": "libsvm",
 }
 _BY_START: dict[Format, bytes] = {
     "arff": rb"(?i)(?:\s*+%.*+)*+\s*+@(?:relation|attribute)\s",
-    "json": rb'\s*+(?:\[\s*+)?\{\s*+"',
+    "json_lines": rb'\s*+(?:\[\s*+)?\{\s*+"',
     # Rows with a label and no features may come first.
     "libsvm": rb"(?:\s*+(?:#.*+|[-+.,0-9]++[ \t]*+(?=[\r\n])))*+\s*+(?:[^\s:;,]++(?:,[0-9]++)*+[ \t]++)?"
     rb"(?:qid:\w++[ \t]++)?(?:[0-9]++:[-+.0-9eE]++[ \t]*+)++(?:[#\r\n]|\Z)",
@@ -62,28 +64,9 @@ def format_of(file: File) -> Format:
 
 
 def table_of(file: File, kind: Format) -> Table:
-    match kind:
-        case "arff":
-            from onebit.files.formats.arff import Arff
-
-            return Arff(file).table()
-        case "delimited":
-            from onebit.files.formats.delimited import read_delimited
-
-            return read_delimited(file)
-        case "json":
-            from onebit.files.formats.json_lines import read_json_lines
-
-            return read_json_lines(file)
-        case "parquet":
-            from onebit.files.formats.parquet import read_parquet
-
-            return read_parquet(file)
-        case "workbook":
-            from onebit.files.formats.workbook import read_workbook
-
-            return read_workbook(file)
-        case "libsvm":
-            raise InputError(
-                f"{file.name} is a libsvm file, which has no named columns. Give a table, such as CSV."
-            )
+    if kind == "libsvm":
+        raise InputError(
+            f"{file.name} is a libsvm file, which has no named columns. Give a table, such as CSV."
+        )
+    table: Table = import_module(f"onebit.files.formats.{kind}").read_table(file)
+    return table

@@ -12,7 +12,6 @@ import polars as pl
 
 from onebit.encoding.spelling import GROUPED, NUMBER
 from onebit.engine.arrays import Doubles, Flags
-from onebit.files.formats.delimited import DelimitedTable
 from onebit.files.origin import reading_log
 from onebit.files.table import Table
 
@@ -35,7 +34,6 @@ class Excerpt:
         """`read` has the numbers that some of the table's columns were found to hold."""
         rows = table.filter(keep)
         numbers = [] if rows.origin.numbers is None else rows.origin.numbers.tolist()
-        separator = table.separator if isinstance(table, DelimitedTable) else None
         typed = dict(rows.columns)
         for name, column in rows.columns.items():
             if column.dtype != pl.String:
@@ -46,7 +44,7 @@ class Excerpt:
                 typed[name] = values.cast(pl.Int64) if whole else values
             elif name in table.untyped:
                 typed[name] = _plain_numbers(table.columns[name], column, table.decimal_mark)
-        return cls(rows.columns, typed, numbers, separator)
+        return cls(rows.columns, typed, numbers, table.separator)
 
     def texts(self, most: int | None = None) -> dict[str, list[str]]:
         return {name: list(map(_text, column[:most].to_list())) for name, column in self.columns.items()}

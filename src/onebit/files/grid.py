@@ -71,7 +71,7 @@ def find_layout(sample: Sequence[Row], origin: Origin) -> Layout:
 
 
 def table_of(header: Row, columns: Sequence[pl.Series], origin: Origin) -> Table:
-    """Name the columns of text, and leave out the rows and columns that are only furniture."""
+    """Name the columns of text, and leave out the rows and columns that hold no data."""
     names = column_names(header, origin.name)
     table = Table(dict(zip(names, columns, strict=True)), origin, frozenset(names))
     table = without_summary_rows(_without_blank_rows(_without_repeated_headers(table, header)))

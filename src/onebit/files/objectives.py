@@ -8,39 +8,28 @@ import numpy as np
 import polars as pl
 
 from onebit.encoding.literals import literal
-from onebit.encoding.spelling import MISSING_AMONG_NUMBERS, NUMBER, fold
+from onebit.encoding.spelling import MISSING_AMONG_NUMBERS, NUMBER
 from onebit.engine.arrays import Doubles
-from onebit.errors import InputError, quote, suggest
+from onebit.errors import InputError, quote
 from onebit.files.cells import type_cells
 from onebit.files.columns import standardise, with_days
 from onebit.files.detection import table_in
-from onebit.files.opening import as_path, existing
+from onebit.files.opening import existing
 from onebit.files.origin import reading_log
-from onebit.files.table import Table
+from onebit.files.table import Table, find_column
 from onebit.text import counted
 
 
 def read_objectives(path: str | os.PathLike[str], names: Sequence[str]) -> tuple[Table, list[str], Doubles]:
     """The table, its own spelling of `names`, and those columns as finite numbers, a row for each row."""
-    table = table_in(existing(as_path(path)))
-    if not len(table):
-        raise InputError(f"{table.origin.name} has no rows of data.")
+    table = table_in(existing(path))
+    table.origin.require_rows(len(table))
     found = [find_column(table, name) for name in names]
     for position, name in enumerate(found):
         if name in found[:position]:
             raise InputError(f"Column {quote(name)} is named twice. Give each objective once.")
     typed = _typed(table, found)
     return table, found, np.column_stack([_numbers(table, name, typed[name]) for name in found])
-
-
-def find_column(table: Table, name: str) -> str:
-    """The column of that name or, failing that, the only one that differs just in case or spacing."""
-    alike = [name] if name in table.columns else [each for each in table.columns if fold(each) == fold(name)]
-    if len(alike) == 1:
-        return alike[0]
-    several = "," in name and all(part.strip() in table.columns for part in name.split(","))
-    hint = "Repeat the option for each column." if several else suggest(name, table.columns)
-    raise InputError(f"{table.origin.name} has no column {quote(name)}. {hint}")
 
 
 def _typed(table: Table, names: Sequence[str]) -> dict[str, pl.Series]:

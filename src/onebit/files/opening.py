@@ -10,7 +10,7 @@ from typing import BinaryIO
 from onebit.errors import InputError, quote, suggest
 from onebit.files.origin import reading_log
 
-_BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**22
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 # One for each script. Given other Latin ones too, chardet misreads half as many Western tables again.
@@ -75,7 +75,7 @@ class File:
 
     def _next_block(self) -> bytes:
         try:
-            return self._stream.read(_BLOCK_BYTES)
+            return self._stream.read(BLOCK_BYTES)
         except MemoryError:
             raise
         except Exception as error:  # Each of xopen's decompressors has an error class of its own.
@@ -134,7 +134,9 @@ def as_path(path: object) -> Path:
     return Path(os.path.expanduser(text))  # noqa: PTH111  Path.expanduser raises on "~name.csv".
 
 
-def existing(path: Path, names: tuple[str, ...] = ()) -> Path:
+def existing(given: object, names: tuple[str, ...] = ()) -> Path:
+    """The path, once it is known to exist. `names` are what else a user may have meant."""
+    path = as_path(given)
     try:
         path.stat()
     except FileNotFoundError:

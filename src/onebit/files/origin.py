@@ -31,6 +31,10 @@ class Origin:
         """The subject of a sentence about the labels."""
         return f"{self.name}: the labels" + ("" if column is None else f" in column {quote(column)}")
 
+    def require_rows(self, count: int) -> None:
+        if not count:
+            raise InputError(f"{self.name} has no rows of data.")
+
     def filter(self, keep: NDArray[np.bool_]) -> Self:
         return replace(self, numbers=np.flatnonzero(keep) if self.numbers is None else self.numbers[keep])
 

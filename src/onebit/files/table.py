@@ -9,7 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from onebit.encoding.literals import Mark, Spelling
-from onebit.errors import InputError, quote
+from onebit.encoding.spelling import fold
+from onebit.errors import InputError, quote, suggest
 from onebit.files.cells import type_cells
 from onebit.files.columns import anonymous, standardise
 from onebit.files.origin import Origin
@@ -23,6 +24,7 @@ class Table:
     origin: Origin
     untyped: frozenset[str] = frozenset()
     decimal_mark: Mark | None = "."  # What to assume where the values leave it open; None to refuse.
+    separator: str | None = None  # Of a delimited file.
     verbatim: bool = False  # The format marks missing values itself, so text such as NA is a name.
 
     @classmethod
@@ -67,3 +69,13 @@ def column_names(written: Sequence[str], source: str) -> list[str]:
 
 def unnamed(position: int) -> str:
     return f"column_{position}"
+
+
+def find_column(table: Table, name: str) -> str:
+    """The column of that name or, failing that, the only one that differs just in case or spacing."""
+    alike = [name] if name in table.columns else [each for each in table.columns if fold(each) == fold(name)]
+    if len(alike) == 1:
+        return alike[0]
+    several = "," in name and all(part.strip() in table.columns for part in name.split(","))
+    hint = "Repeat the option for each column." if several else suggest(name, table.columns)
+    raise InputError(f"{table.origin.name} has no column {quote(name)}. {hint}")

@@ -1,4 +1,4 @@
-"""A `Log` put together one decision at a time."""
+"""A `Log` from decisions that are read one at a time."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -8,31 +8,26 @@ from typing import Any
 import numpy as np
 
 from onebit.encoding.contexts import check
+from onebit.engine.arrays import Indices
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_ACTIONS
 from onebit.logs import checks
-from onebit.logs.history import Added, History
-from onebit.logs.log import Log, Makers, Offers
+from onebit.logs.history import Added, Decided, History, Name
+from onebit.logs.log import DecisionSources, Log, Offers
 from onebit.text import counted, with_article
 
 _EVERY_ACTION = -1
 
 
-def log_of(history: History, default_reward: float | None, *, with_imported: bool = False) -> Log:
-    """A row for each decision."""
+def log_of(history: History, default_reward: float | None) -> Log:
+    """A row for each decision that the agent made itself."""
     if history.job not in (None, "classifier", "recommender"):
         raise InputError(
             f"{history.source} is the log of {with_article(history.job)}, "
             "and this takes a classifier's or a recommender's."
         )
     everything = history.decisions()
-    decisions = [each for each in everything if with_imported or not each.imported]
-    builder, notes = LogBuilder(history.source), list(history.notes)
-    for each in decisions:
-        reward, allowed = default_reward if each.reward is None else each.reward, each.allowed
-        if allowed and each.excluded:
-            allowed = tuple(name for name in allowed if name not in each.excluded)
-        builder.add(each.place, each.action, each.probability, reward, allowed=allowed, context=each.context)
+    decisions, notes = [each for each in everything if not each.imported], list(history.notes)
     if imported := len(everything) - len(decisions):
         notes.append(f"Left out {counted(imported, 'rows')} that learn_from took from another log.")
     unanswered = sum(each.reward is None for each in decisions)
@@ -44,11 +39,12 @@ def log_of(history: History, default_reward: float | None, *, with_imported: boo
         )
     added = {each.action: each.features for each in history.events if isinstance(each, Added)}
     items = {name: features for name, features in (history.actions | added).items() if features is not None}
-    makers = Makers(
+    sources = DecisionSources(
         np.array([each.agent if isinstance(each.agent, str) else None for each in decisions], object),
         np.array([_number(each.number) for each in decisions], np.int64),
     )
-    return replace(builder.build(items=items, job=history.job, notes=notes), makers=makers)
+    log = build_log(history.source, decisions, default_reward, items=items, notes=notes)
+    return replace(log, job=history.job, sources=sources)
 
 
 def _number(logged: object) -> int:
@@ -56,103 +52,72 @@ def _number(logged: object) -> int:
     return logged if type(logged) is int and 0 < logged < 2**63 else 0
 
 
-class LogBuilder:
-    """Checks each decision, and stores each name and each allowed set once.
+def build_log(
+    source: str,
+    decisions: Iterable[Decided],
+    default_reward: float | None = None,
+    *,
+    names: Iterable[object] = (),
+    items: Mapping[Name, Any] | None = None,
+    notes: Sequence[str] = (),
+) -> Log:
+    """Check each decision, and store each name and each allowed set once.
 
     Actions are numbered as they are first met, after any that are given as `names`.
 
-    >>> builder = LogBuilder("clicks")
-    >>> builder.add("line 1", "b", 0.5, True, allowed=["a", "b"])
-    >>> builder.build().names
+    >>> build_log("clicks", [Decided("line 1", None, "b", 0.5, allowed=("a", "b"), reward=True)]).names
     ('a', 'b')
     """
-
-    def __init__(self, source: str, names: Iterable[object] = ()) -> None:
-        self.source = source
-        self._codes: dict[str | int, int] = {}
-        self._sets: dict[frozenset[int], int] = {}
-        self._actions: list[int] = []
-        self._probabilities: list[float] = []
-        self._rewards: list[float] = []
-        self._offers: list[int] = []
-        self._contexts: list[Any] = []
-        self._missing_probability: str | None = None
-        for name in names:
-            self._code(name, source)
-
-    def __len__(self) -> int:
-        return len(self._actions)
-
-    def add(
-        self,
-        place: str,
-        action: object,
-        probability: object,
-        reward: object,
-        *,
-        allowed: object = None,
-        context: Any = None,
-    ) -> None:
-        """`place` follows the source in any message: "line 7". A reward of None has not come."""
-        place = f"{self.source}, {place}"
-        chance = checks.check_probability(probability, place)
+    codes: dict[Name, int] = {}
+    for name in names:
+        _code(codes, name, source)
+    rows, missing_probability = [], None
+    sets: dict[frozenset[int], int] = {}
+    for each in decisions:
+        place, reward = f"{source}, {each.place}", default_reward if each.reward is None else each.reward
+        probability = checks.check_probability(each.probability, place)
         value = np.nan if reward is None else checks.check_reward(reward, place)
-        if context is not None:
-            try:
-                check(context)
-            except InputError as error:
-                raise InputError(f"{place}: {error}") from None
-        if allowed is not None and not isinstance(allowed, list | tuple | range):
-            raise InputError(f"{place}: the allowed actions must be a list, not {quote(allowed)}.")
-        offer = None if allowed is None else frozenset([self._code(name, place) for name in allowed])
-        code = self._code(action, place)
-        if offer is not None and code not in offer:
-            raise checks.not_allowed(action, place)
-        if probability is None and reward is not None:
-            self._missing_probability = self._missing_probability or checks.no_probability(place)
-        self._actions.append(code)
-        self._probabilities.append(chance)
-        self._rewards.append(value)
-        self._offers.append(_EVERY_ACTION if offer is None else self._sets.setdefault(offer, len(self._sets)))
-        self._contexts.append(context)
+        try:
+            check(each.context)
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+        allowed = [_code(codes, name, place) for name in each.allowed or () if name not in each.excluded]
+        action, offer = _code(codes, each.action, place), _EVERY_ACTION
+        if each.allowed is not None:
+            if action not in allowed:
+                raise checks.not_allowed(each.action, place)
+            offer = sets.setdefault(frozenset(allowed), len(sets))
+        if each.probability is None and reward is not None:
+            missing_probability = missing_probability or checks.no_probability(place)
+        rows.append((action, value, probability, offer, each.context))
+    if not rows:
+        raise checks.no_decisions(source, notes)
+    actions, rewards, probabilities, offers, contexts = zip(*rows, strict=True)
+    return Log(
+        source,
+        tuple(codes),
+        np.array(actions, np.int32),
+        np.array(rewards),
+        np.array(probabilities),
+        _offers(sets, np.array(offers, np.int32), len(codes)) if sets else None,
+        list(contexts) if any(context is not None for context in contexts) else None,
+        {name: features for name, features in (items or {}).items() if name in codes},
+        notes=tuple(notes),
+        missing_probability=missing_probability,
+    )
 
-    def build(
-        self,
-        *,
-        items: Mapping[str | int, Any] | None = None,
-        job: str | None = None,
-        notes: Sequence[str] = (),
-    ) -> Log:
-        """Where only some decisions say what was allowed, the others had every action."""
-        if not self._actions:
-            raise InputError(" ".join([str(checks.no_decisions(self.source)), *notes]))
-        return Log(
-            self.source,
-            tuple(self._codes),
-            np.array(self._actions, np.int32),
-            np.array(self._rewards),
-            np.array(self._probabilities),
-            self._built_offers(),
-            self._contexts if any(context is not None for context in self._contexts) else None,
-            {name: features for name, features in (items or {}).items() if name in self._codes},
-            job,
-            tuple(notes),
-            self._missing_probability,
-        )
 
-    def _code(self, name: object, place: str) -> int:
-        if type(name) is not str and type(name) is not int:
-            raise InputError(f"{place}: an action's name is a string or an integer, not {quote(name)}.")
-        code = self._codes.setdefault(name, len(self._codes))
-        if code >= MAX_ACTIONS:
-            raise checks.too_many_actions(place)
-        return code
+def _code(codes: dict[Name, int], name: object, place: str) -> int:
+    if type(name) is not str and type(name) is not int:
+        raise InputError(f"{place}: an action's name is a string or an integer, not {quote(name)}.")
+    if (code := codes.setdefault(name, len(codes))) >= MAX_ACTIONS:
+        raise checks.too_many_actions(place)
+    return code
 
-    def _built_offers(self) -> Offers | None:
-        if not self._sets:
-            return None
-        sets, of_rows = dict(self._sets), np.array(self._offers, np.int32)
-        if (unsaid := of_rows == _EVERY_ACTION).any():
-            of_rows[unsaid] = sets.setdefault(frozenset(range(len(self._codes))), len(sets))
-        starts = np.cumsum([0, *map(len, sets)], dtype=np.int64)
-        return Offers(starts, np.fromiter(chain.from_iterable(map(sorted, sets)), np.int32), of_rows)
+
+def _offers(sets: dict[frozenset[int], int], of_rows: Indices, width: int) -> Offers:
+    """Where only some decisions say what was allowed, the others had every action."""
+    if (unstated := of_rows == _EVERY_ACTION).any():
+        of_rows[unstated] = sets.setdefault(frozenset(range(width)), len(sets))
+    starts = np.cumsum([0, *map(len, sets)], dtype=np.int64)
+    return Offers(starts, np.fromiter(chain.from_iterable(map(sorted, sets)), np.int32), of_rows)

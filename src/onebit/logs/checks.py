@@ -1,5 +1,6 @@
 """What a logged probability and a logged reward must be, in whatever format they came."""
 
+from collections.abc import Sequence
 from numbers import Real
 
 import numpy as np
@@ -59,8 +60,8 @@ def too_many_actions(place: str) -> InputError:
     return InputError(f"{place}: there are more different actions than the limit of {MAX_ACTIONS:,}.")
 
 
-def no_decisions(source: str) -> InputError:
-    return InputError(f"{source} has no decision with a reward.")
+def no_decisions(source: str, notes: Sequence[str] = ()) -> InputError:
+    return InputError(" ".join([f"{source} has no decision with a reward.", *notes]))
 
 
 def default_notes(source: str, missing: int, rows: int, default_reward: float | None) -> list[str]:
@@ -68,7 +69,7 @@ def default_notes(source: str, missing: int, rows: int, default_reward: float | 
     if missing and default_reward is not None:
         return [unrewarded_note(missing, default_reward)]
     if missing and missing == rows:
-        raise InputError(f"{no_decisions(source)} {IF_SILENCE_MEANS_NO}")
+        raise no_decisions(source, [IF_SILENCE_MEANS_NO])
     return []
 
 

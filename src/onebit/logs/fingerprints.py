@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from onebit.encoding.contexts import Numbers, Tag, leaves, parse
+from onebit.encoding.fields import EPOCH
 from onebit.encoding.literals import Amount, Moment, Spelling, in_utc, literal
 from onebit.encoding.names import INSIDE
 from onebit.engine.arrays import Doubles
@@ -19,8 +20,6 @@ from onebit.logs.history import History
 from onebit.logs.log import Log
 
 Hashes = NDArray[np.uint64]
-
-_EPOCH = dt.datetime(1970, 1, 1)
 
 
 class Fingerprints(NamedTuple):
@@ -122,7 +121,7 @@ def _meaning(value: Any) -> float | int:
         if isinstance(value, Amount | Moment):
             value = value.read(Spelling(".", None, False))
     if isinstance(value, dt.datetime):
-        value = in_utc(value) - _EPOCH
+        value = in_utc(value) - EPOCH
         return _of_text(str(value))
     return _of_text(value.strip()) if isinstance(value, str) else float(value or 0)
 

@@ -1,5 +1,6 @@
-"""All that an agent of any job decided and learned, in the order in which it did."""
+"""An agent's log as events in order: decisions, feedback, teaching and changes of actions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ class Decided:
     context: Any
     action: Any
     probability: Any
-    allowed: tuple[Name, ...] | None = None
+    allowed: Sequence[Name] | None = None
     """Of its request. A ranking's later places were offered only what `excluded` leaves."""
     excluded: tuple[Name, ...] = ()
     reward: Any = None
@@ -50,7 +51,7 @@ class Removed(NamedTuple):
 
 
 class Spelled(NamedTuple):
-    """How an imported file wrote its columns."""
+    """The number and date formats of an imported file's columns."""
 
     spellings: dict[str, Spelling]
 

@@ -35,7 +35,7 @@ class Offers:
         return masks
 
 
-class Makers(NamedTuple):
+class DecisionSources(NamedTuple):
     """For each row of an agent's own log, which agent decided, and the decision's number."""
 
     agents: NDArray[np.object_]
@@ -72,7 +72,7 @@ class Log:
     """How much traffic each row stands for, where the most is 1. None if all stand for the same."""
     spellings: Mapping[str, Spelling] = field(default_factory=dict)
     """How a table's file wrote its amounts and dates."""
-    makers: Makers | None = None
+    sources: DecisionSources | None = None
     unlabelled: Longs = field(default_factory=lambda: np.empty(0, np.int64))
     """For each decision of which not even the action is known, how many rows came before it."""
 
@@ -98,7 +98,7 @@ class Log:
             offers=self.offers and replace(self.offers, of_rows=self.offers.of_rows[kept]),
             contexts=contexts,
             shares=None if self.shares is None else self.shares[kept],
-            makers=self.makers and Makers(self.makers.agents[kept], self.makers.numbers[kept]),
+            sources=self.sources and DecisionSources(self.sources.agents[kept], self.sources.numbers[kept]),
             unlabelled=np.searchsorted(np.flatnonzero(kept), unlabelled),
         )
 

@@ -1,4 +1,4 @@
-"""What a model keeps of the logs that it learned from, in at most 85 KiB, to recognise their rows."""
+"""A sketch of the logs that a model learned from, in at most 85 KiB, so that evaluation can skip them."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -21,6 +21,8 @@ _START, _END = 2, 4
 
 @dataclass(frozen=True)
 class Marks:
+    """Hashes of runs of rows find a log in its own order, and counts of pairs find one that was shuffled."""
+
     runs: Longs
     """Runs of consecutive rows, in order: each one's hash, width and start, and its log's first row and end.
 
@@ -60,7 +62,7 @@ class Marks:
         return type(self)(runs, pairs[keys >> _ACTION_BITS < limit], limit)
 
     def in_order(self, rows: Fingerprints) -> Flags:
-        """The rows that stand as they did in a learned log. A run speaks for those up to its neighbours."""
+        """The rows that are in the order of a learned log. A matching run covers those around it."""
         count, windows = len(rows.actions), _Windows(rows)
         hashes, widths, starts, firsts, ends = self.runs.T
         before = np.maximum(np.r_[0, starts[:-1]], firsts) - starts

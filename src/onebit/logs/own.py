@@ -30,7 +30,7 @@ _JOBS = "classifier", "tagger", "recommender", "experiment"
 
 
 def read_own(text: bytes, name: str) -> History:
-    reader, torn = _Reader(History(name)), list[int]()
+    reader, torn = _OwnLogReader(History(name)), list[int]()
     for number, record in _records(text, name, torn):
         try:
             reader.take(f"line {number:,}", record)
@@ -41,9 +41,9 @@ def read_own(text: bytes, name: str) -> History:
     reader.answer_before(float("inf"))
     notes = reader.history.notes
     notes += [f"Left out line {number:,}, which was torn, as by a crash." for number in torn]
-    if reader.strays:
+    if reader.unmatched:
         notes.append(
-            f"Left out {counted(reader.strays, 'lines')} of feedback, repeated or on no known decision."
+            f"Left out {counted(reader.unmatched, 'lines')} of feedback, repeated or on no known decision."
         )
     return reader.history
 
@@ -72,9 +72,9 @@ def _records(text: bytes, name: str, torn: list[int]) -> Iterator[tuple[int, dic
         yield number, record
 
 
-class _Reader:
+class _OwnLogReader:
     def __init__(self, history: History) -> None:
-        self.history, self.strays = history, 0
+        self.history, self.unmatched = history, 0
         self._waiting: dict[str, Decided] = {}
         """With those that timed out, whose feedback may yet come."""
         self._joined: list[tuple[int, int, Decided]] = []
@@ -91,7 +91,7 @@ class _Reader:
         elif "action" in record:
             self._decide(place, record)
         elif (decision := self._waiting.pop(record["id"], None)) is None:
-            self.strays += 1
+            self.unmatched += 1
         else:
             if not decision.timed_out:
                 self.history.events.append(Answered(decision))

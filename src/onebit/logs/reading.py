@@ -1,4 +1,4 @@
-"""A `Log` from whatever a caller has at hand."""
+"""Reading a log from a path or a data frame, in any supported format."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from onebit.errors import InputError, quote
 from onebit.files.detection import format_of, table_of
 from onebit.files.formats.vowpal_wabbit import VowpalWabbitText
 from onebit.files.frames import frame_table, is_frame
-from onebit.files.opening import File, as_path, existing, open_file
+from onebit.files.opening import File, existing, open_file
 from onebit.files.origin import Origin
 from onebit.files.table import Table
 from onebit.logs.building import log_of
@@ -23,13 +23,13 @@ from onebit.logs.own import read_own
 from onebit.logs.stamp import is_own
 from onebit.logs.tables.open_bandit import is_open_bandit, open_bandit_log
 from onebit.logs.tables.reading import ROLES, Options, has_columns, table_log
-from onebit.logs.vw.dsjson import is_dsjson, read_dsjson
-from onebit.logs.vw.text import read_vw_text
+from onebit.logs.vw.dsjson import DsjsonReader, is_dsjson
+from onebit.logs.vw.text import VwTextReader
 
 _HEADER_WITHIN = 30
 _READERS = {
-    "dsjson": ("in Vowpal Wabbit's JSON", read_dsjson),
-    "vw": ("in Vowpal Wabbit's text format", read_vw_text),
+    "dsjson": ("in Vowpal Wabbit's JSON", DsjsonReader.read),
+    "vw": ("in Vowpal Wabbit's text format", VwTextReader.read),
 }
 
 
@@ -66,12 +66,12 @@ def read_log(
         _refuse_columns(options, f"{source.source} is already read")
         return source
     if is_frame(source):
-        frame = _with_counted_names(source, options.action or "action")
+        frame = _with_categorical_actions(source, options.action or "action")
         table = frame_table(frame, Origin("The frame"))
         return of_table(table, options) if of_table else _from_table(table, options, None)
     if not isinstance(source, str | os.PathLike) or not os.fspath(source):
         raise InputError(f"A log is the path of a file or a data frame, not {quote(source)}.")
-    path = existing(as_path(source), ())
+    path = existing(source)
     with open_file(path) as file:
         kind = _kind(file)
         if kind == "own":
@@ -91,7 +91,7 @@ def looks_like_log(path: str | os.PathLike[str]) -> bool:
     Text is judged by its start. A pipe is not judged at all, since that would use it up.
     """
     try:
-        location = existing(as_path(path), ())
+        location = existing(path)
         if not location.is_file():
             return False
         with open_file(location) as file:
@@ -103,7 +103,7 @@ def looks_like_log(path: str | os.PathLike[str]) -> bool:
     except InputError:
         return False
     start = file.head[: 2**16].decode(errors="replace")
-    if kind == "json":
+    if kind == "json_lines":
         return _names_a_log(re.findall(r'"(\w+)"\s*:', start))
     rows = (re.findall(r"[^,;|\t\"']+", line) for line in start.splitlines()[:_HEADER_WITHIN])
     return kind == "delimited" and any(map(_names_a_log, rows))
@@ -114,7 +114,7 @@ def _kind(file: File) -> str:
         kind = format_of(file)
     except VowpalWabbitText:
         return "vw"
-    if kind in ("json", "delimited"):
+    if kind in ("json_lines", "delimited"):
         return "own" if is_own(file.head) else "dsjson" if is_dsjson(file.head) else kind
     return kind
 
@@ -123,7 +123,7 @@ def _names_a_log(columns: Collection[str]) -> bool:
     return has_columns(columns, ("action", "reward")) or is_open_bandit(columns)
 
 
-def _with_counted_names(frame: Any, action: str) -> Any:
+def _with_categorical_actions(frame: Any, action: str) -> Any:
     """A pandas column of text is converted cell by cell, and one of categories name by name."""
     if not hasattr(frame, "iloc"):
         return frame

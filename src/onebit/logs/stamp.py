@@ -1,4 +1,4 @@
-"""The mark and version on every line of onebit's own log."""
+"""The format version that starts every line of onebit's own log."""
 
 import re
 

@@ -12,9 +12,9 @@ from typing import Any
 from onebit.encoding.contexts import Numbers, Parsed, plain
 from onebit.errors import Error, InputError, quote
 from onebit.files.private import OWNER_ONLY
+from onebit.logs.history import Name
 from onebit.logs.stamp import FORMAT, START, is_own
 
-Name = str | int
 Record = dict[str, Any]
 
 _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
@@ -161,9 +161,8 @@ class FileWriter(Writer):
         if self.path.is_file():
             with self.path.open("rb") as file:
                 head = file.read(4096)
-            if not (START.startswith(head.partition(b"\n")[0]) and not head.startswith(b"\n")) and not is_own(
-                head
-            ):
+            barely_begun = START.startswith(head.partition(b"\n")[0]) and not head.startswith(b"\n")
+            if not (barely_begun or is_own(head)):
                 raise InputError(
                     f"{self.path} holds something other than a onebit log. Give log another path."
                 )

@@ -1,7 +1,6 @@
 """A file's rows as contexts for a model. Cells stay as they are written, for the model's encoder to read."""
 
 import logging
-import os
 from typing import Any
 
 import polars as pl
@@ -10,6 +9,7 @@ from onebit.datasets import read
 from onebit.datasets.arff_labels import arff_label
 from onebit.datasets.label_column import find_labels
 from onebit.datasets.named import NAMES
+from onebit.datasets.reading import is_named_set
 from onebit.encoding.batches import Contexts
 from onebit.encoding.encoder import Encoder
 from onebit.encoding.literals import Spelling
@@ -18,7 +18,7 @@ from onebit.errors import InputError, quote
 from onebit.files.detection import format_of, table_of
 from onebit.files.formats.arff import Arff
 from onebit.files.formats.libsvm import libsvm_contexts
-from onebit.files.opening import as_path, existing, open_file
+from onebit.files.opening import existing, open_file
 from onebit.files.table import Table
 
 _log = logging.getLogger(__name__)
@@ -30,9 +30,9 @@ def contexts_in(path: str, encoder: Encoder) -> tuple[Contexts, Table | None]:
     """A context for each of the file's rows, and its table if it is one. It need hold no labels."""
     if not len(encoder):
         raise InputError(f"The model has learned from no context, so it shares no column with {path}.")
-    if path.lower() in NAMES and not os.path.isfile(path):  # noqa: PTH113  Path.is_file raises on odd paths.
+    if is_named_set(path):
         return _fitted(read(path).contexts, encoder, path), None
-    with open_file(existing(as_path(path), NAMES)) as file:
+    with open_file(existing(path, NAMES)) as file:
         kind = format_of(file)
         if kind == "libsvm":
             return _fitted(_from_first_index(libsvm_contexts(file), encoder, path), encoder, path), None

@@ -1,1 +1,1 @@
-"""A reader for each file format."""
+"""A module for each file format. Those that hold tables offer `read_table(file)`."""

@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import polars as pl
 
+from onebit.encoding.fields import EPOCH
 from onebit.encoding.spelling import tidy
 from onebit.errors import InputError, quote, suggest
 from onebit.files import matrices
-from onebit.files.formats.arff_dates import EPOCH, date_parser
+from onebit.files.formats.arff_dates import date_parser
 from onebit.files.opening import File
 from onebit.files.origin import Origin, reading_log
 from onebit.files.table import Table, column_names
@@ -39,6 +40,10 @@ class _Attribute(NamedTuple):
     parse: Callable[[str], Value]  # Its ValueError says what is wrong with the text.
     omitted: Value  # What a sparse row means by leaving the attribute out.
     categories: Sequence[str] = ()
+
+
+def read_table(file: File) -> Table:
+    return Arff(file).table()
 
 
 class Arff:

@@ -6,8 +6,6 @@ from datetime import UTC, datetime
 
 from onebit.errors import InputError, quote
 
-EPOCH = datetime(1970, 1, 1)
-
 # A run of one letter is a field. Quotes enclose plain text.
 _PART = re.compile(r"([A-Za-z])\1*|'[^']*'|%")
 # By the whole run if it is here, and otherwise by its letter.

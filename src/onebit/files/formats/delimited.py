@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -34,12 +34,7 @@ Record = tuple[int, Sequence[str]]  # The line on which it starts, and its cells
 Body = tuple[list[pl.Series], NDArray[np.int64]]  # The columns, and each row's line.
 
 
-@dataclass(frozen=True, eq=False)
-class DelimitedTable(Table):
-    separator: str = ","
-
-
-def read_delimited(file: File) -> DelimitedTable:
+def read_table(file: File) -> Table:
     # The module's limit of 128 KB a cell is too low for documents, and has no other switch.
     csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
     data = file.text()
@@ -56,8 +51,7 @@ def read_delimited(file: File) -> DelimitedTable:
     regular = _read_regular(body, separator, len(header), first_line)
     columns, row_lines = regular or _read_irregular(body, separator, len(header), first_line, file.name)
     table = table_of(header, columns, Origin(file.name, row_lines, "line"))
-    table = replace(table, decimal_mark="." if separator == "," else None)
-    return DelimitedTable(**vars(table), separator=separator)
+    return replace(table, separator=separator, decimal_mark="." if separator == "," else None)
 
 
 def _first_lines(data: bytes) -> str:

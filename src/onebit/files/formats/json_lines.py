@@ -16,7 +16,7 @@ from onebit.files.table import Table
 _SPACE = re.compile(r"\s*")
 
 
-def read_json_lines(file: File) -> Table:
+def read_table(file: File) -> Table:
     found = list(_values(file.text().decode(), file.name))
     records = [value for _, value in found]
     origin = Origin(file.name, np.array([line for line, _ in found]), "line")

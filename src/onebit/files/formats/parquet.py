@@ -9,7 +9,7 @@ from onebit.files.origin import Origin
 from onebit.files.table import Table
 
 
-def read_parquet(file: File) -> Table:
+def read_table(file: File) -> Table:
     try:
         frame = pl.read_parquet(io.BytesIO(file.read()))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:

@@ -18,7 +18,7 @@ from onebit.files.table import Table
 _LONGEST_DURATION = timedelta(days=3650)
 
 
-def read_workbook(file: File) -> Table:
+def read_table(file: File) -> Table:
     """The largest visible sheet, since the others tend to be covers and notes."""
     try:
         book = fastexcel.read_excel(file.read())

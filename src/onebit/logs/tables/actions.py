@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
-from onebit.datasets.labels import Distinct, distinct, names_of, sort_names
+from onebit.datasets.labels import Distinct, distinct, distinct_texts, names_of, sort_names
 from onebit.engine.arrays import Flags, Indices, Longs
 from onebit.errors import InputError, quote
 from onebit.files.origin import Origin
@@ -27,9 +27,7 @@ def distinct_cells(column: pl.Series, origin: Origin) -> Distinct:
             whole = values.astype(np.int64)  # Counted, where fractions would be sorted.
             values = whole if (whole == values).all() else values
         return distinct(values, origin)
-    text = column.cast(pl.String).fill_null("")
-    spellings = text.unique(maintain_order=True)
-    return Distinct(spellings.to_list(), text.cast(pl.Enum(spellings)).to_physical().to_numpy())
+    return distinct_texts(column)
 
 
 def read_actions(

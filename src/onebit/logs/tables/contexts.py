@@ -1,4 +1,4 @@
-"""Which of a log's other columns were known when the decision was made, and say something about it."""
+"""A log's context columns: all the others but ids, logging times and outcomes, which would leak."""
 
 import re
 from dataclasses import replace

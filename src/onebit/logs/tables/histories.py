@@ -9,8 +9,7 @@ import polars as pl
 
 from onebit.encoding.literals import Amount, Spelling, literal
 from onebit.errors import InputError
-from onebit.files.objectives import find_column
-from onebit.files.table import Table
+from onebit.files.table import Table, find_column
 from onebit.logs.history import Answered, Decided, History, Spelled
 from onebit.logs.tables.actions import allowed_names, read_actions
 from onebit.logs.tables.contexts import read_contexts
@@ -19,10 +18,8 @@ from onebit.logs.tables.reading import Options, has_columns
 
 def of_tags(table: Table, options: Options) -> History:
     """The column `action` lists the proposed tags, and `reward` those that were right, if any."""
-    action, reward = (
-        find_column(table, options.action or "action"),
-        find_column(table, options.reward or "reward"),
-    )
+    action = find_column(table, options.action or "action")
+    reward = find_column(table, options.reward or "reward")
     others = [
         find_column(table, name) for name in ("probability", "allowed") if has_columns(table.columns, [name])
     ]

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from onebit.files.detection import table_in
-from onebit.files.objectives import find_column
-from onebit.files.table import Table
+from onebit.files.table import Table, find_column
 from onebit.logs.log import Log
 from onebit.logs.tables.actions import read_actions
 from onebit.logs.tables.contexts import read_contexts

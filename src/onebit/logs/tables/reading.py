@@ -1,8 +1,7 @@
 """A table with a row for each decision. Every step works on whole columns."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,8 +10,7 @@ from onebit.datasets.indicators import as_mark
 from onebit.encoding.spelling import fold
 from onebit.engine.arrays import Doubles
 from onebit.errors import InputError, quote, suggest
-from onebit.files.objectives import find_column
-from onebit.files.table import Table
+from onebit.files.table import Table, find_column
 from onebit.logs import checks
 from onebit.logs.log import Log
 from onebit.logs.tables.actions import distinct_cells, read_actions
@@ -21,8 +19,7 @@ from onebit.logs.tables.contexts import read_contexts
 ROLES = ("action", "reward", "probability")
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(NamedTuple):
     """The columns that a user named, and the reward of a decision that has none."""
 
     action: str | None = None
@@ -41,10 +38,10 @@ def table_log(table: Table, options: Options, items: Mapping[str | int, Any] | N
     found = [name for name in (action, reward, probability) if name is not None]
     if len(set(found)) < len(found):
         raise InputError(f"The action, reward and probability need a column each, not {quote(found)}.")
-    if not len(table):
-        raise InputError(f"{table.origin.name} has no rows of data.")
+    table.origin.require_rows(len(table))
     allowed = next((name for name in table.columns if fold(name) == "allowed" and name not in found), None)
-    probabilities, rewards = _probabilities(table, probability), _rewards(table, reward)
+    probabilities = _probabilities(table, probability)
+    rewards = _in_range(table, reward, 0.0, checks.bad_reward, words=True)
     names, actions, offers = read_actions(table, action, allowed, list(items or ()))
     missing_probability = _missing_probability(table, probability, probabilities, rewards, options)
     table, missing = table.without(*found, *([allowed] if allowed else [])), np.isnan(rewards)
@@ -99,19 +96,16 @@ def _probabilities(table: Table, name: str | None) -> Doubles:
         return np.full(len(table), np.nan)
     if table.columns[name].dtype == pl.Boolean:
         raise checks.bad_probability(table.columns[name][0], table.origin.at(0, name))
-    values = _numbers(table, name, words=False)
-    if (bad := (values < checks.LEAST_PROBABILITY) | (values > 1)).any():
-        row = int(bad.argmax())
-        raise checks.bad_probability(table.columns[name][row], table.origin.at(row, name))
-    return values
+    return _in_range(table, name, checks.LEAST_PROBABILITY, checks.bad_probability, words=False)
 
 
-def _rewards(table: Table, name: str) -> Doubles:
-    """NaN where there is none."""
-    values = _numbers(table, name, words=True)
-    if (bad := (values < 0) | (values > 1)).any():
+def _in_range(
+    table: Table, name: str, least: float, error: Callable[[object, str], InputError], *, words: bool
+) -> Doubles:
+    values = _numbers(table, name, words=words)
+    if (bad := (values < least) | (values > 1)).any():
         row = int(bad.argmax())
-        raise checks.bad_reward(table.columns[name][row], table.origin.at(row, name))
+        raise error(table.columns[name][row], table.origin.at(row, name))
     return values
 
 

@@ -5,11 +5,11 @@ The label is then what the model would have played, and its cost scores how well
 
 from collections.abc import Sequence
 
-from onebit.logs.vw.events import Event
+from onebit.logs.vw.events import VwEvent
 from onebit.text import counted
 
 
-def as_played(events: Sequence[Event], notes: list[str]) -> list[Event]:
+def as_played(events: Sequence[VwEvent], notes: list[str]) -> list[VwEvent]:
     """The events, with the action and cost that really were. No field names the mode, so the costs tell."""
     differing = [place for place, event in enumerate(events) if event.observed_cost not in (None, event.cost)]
     if not differing:
@@ -33,5 +33,5 @@ def as_played(events: Sequence[Event], notes: list[str]) -> list[Event]:
     return played
 
 
-def _first(event: Event) -> int:
+def _first(event: VwEvent) -> int:
     return 0 if event.candidates else 1

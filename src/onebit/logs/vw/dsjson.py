@@ -7,11 +7,11 @@ from typing import Any
 
 from onebit.encoding.contexts import check
 from onebit.errors import InputError, quote
-from onebit.logs.log import Log
-from onebit.logs.vw.events import Candidate, Event, Name, check_choice, check_cost, unsupported
+from onebit.logs.history import Name
+from onebit.logs.vw.events import Candidate, VwEvent, check_choice, check_cost, unsupported
 from onebit.logs.vw.features import json_features
-from onebit.logs.vw.history import History
 from onebit.logs.vw.labels import read_head, several_costs
+from onebit.logs.vw.reader import VwReader
 
 _OWN_KEY = re.compile(
     rb'"(?:_label_(?:cost|probability|action|ca)|_labelIndex|_multi|_slots)"\s*:'
@@ -35,15 +35,6 @@ def is_dsjson(head: bytes) -> bool:
     return re.match(rb"\s*+(?:\[\s*+)?\{", head) is not None and _OWN_KEY.search(head, 0, 2**18) is not None
 
 
-def read_dsjson(text: bytes, name: str, default_reward: float | None) -> Log:
-    reader = _Reader(name)
-    try:
-        reader.read(text.decode(errors="replace"))
-    except InputError as error:
-        raise InputError(f"{name}, line {reader.line:,}: {error}") from None
-    return reader.history.to_log(default_reward)
-
-
 class _Repeating(dict[str, Any]):
     """An object in which a key comes twice. Looking it up gives the last value, and `items` gives all."""
 
@@ -63,13 +54,8 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return plain if len(plain) == len(pairs) else _Repeating(pairs)
 
 
-class _Reader:
-    def __init__(self, name: str) -> None:
-        self.history = History(name)
-        self.line = 1
-        self._candidates: dict[str, Candidate] = {}
-
-    def read(self, text: str) -> None:
+class DsjsonReader(VwReader):
+    def parse(self, text: str) -> None:
         """Events may span lines, or share an array, as other tools leave them."""
         decoder, start, end = json.JSONDecoder(strict=False, object_pairs_hook=_object), 0, 0
         while (space := _SPACE.match(text, end)) and space.end() < len(text):
@@ -81,13 +67,13 @@ class _Reader:
                 if "\n" in text[start:]:
                     cause = getattr(error, "msg", "too long or too deep")
                     raise InputError(f"this is not valid JSON ({cause}). Mend or remove it.") from None
-                self.history.torn(self.line)
+                self.truncated(self.line)
                 return
             for event in record if isinstance(record, list) else [record]:
                 if not isinstance(event, dict):
                     raise InputError(f"{quote(event)} is not an event. Mend or remove it.")
                 if why := self._add(event):
-                    self.history.left_out[why] += 1
+                    self.left_out[why] += 1
 
     def _add(self, record: dict[str, Any]) -> str | None:
         """Take the event, or say why not."""
@@ -108,7 +94,7 @@ class _Reader:
         if (action := _action(label, ranking)) is None:
             if "c" not in record and not record.keys().isdisjoint(("RewardValue", "EventId")):
                 return "with no chosen action"  # A reward that was joined to no decision.
-            self.history.no_label()
+            self.no_label()
             return None
         probability = label.get("probability")
         if probability is None and action in ranking[: len(chances := _list(wrapper, "p", object))]:
@@ -116,7 +102,7 @@ class _Reader:
         context = json_features(pair for pair in body.items() if pair[0] != "pdrop")
         observed = None if (cost := record.get("_original_label_cost")) is None else check_cost(cost)
         allowed = ranking or _list(label, "allowed", int | str) or None
-        event = Event(
+        event = VwEvent(
             self.line, action, _cost(label, wrapper), probability, context, None, allowed, drop, observed
         )
         if described:
@@ -126,16 +112,16 @@ class _Reader:
                 )
             check_choice(len(described), probability)
             event = event._replace(chosen=action - 1, candidates=tuple(map(self._candidate, described)))
-        self.history.events.append(event)
+        self.events.append(event)
         return None
 
     def _candidate(self, described: dict[str, Any]) -> Candidate:
         key = repr(described)
-        if key not in self._candidates:
+        if key not in self.candidates:
             tag, features = described.get("_tag", described.get("__aid")), json_features(described.items())
             check(features)  # Refuses what no agent would take, while the line is known.
-            self._candidates[key] = Candidate(str(tag) if isinstance(tag, str | int) else None, features)
-        return self._candidates[key]
+            self.candidates[key] = Candidate(str(tag) if isinstance(tag, str | int) else None, features)
+        return self.candidates[key]
 
 
 def _list(record: dict[str, Any], key: str, kind: type | UnionType) -> list[Any]:

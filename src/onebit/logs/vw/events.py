@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from onebit.errors import InputError, quote
+from onebit.logs.history import Name
 
 Features = dict[str, Any]
-Name = str | int
 
 _LARGEST_COST = 3.4e38  # Vowpal Wabbit's largest float, which stands for no cost.
 
@@ -20,7 +20,7 @@ class Candidate:
     features: Features
 
 
-class Event(NamedTuple):
+class VwEvent(NamedTuple):
     line: int
     chosen: Any
     """A position in `candidates`, or without those the action's name."""

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from onebit.encoding.spelling import NUMBER
 from onebit.errors import InputError, quote
-from onebit.logs.vw.events import Name, check_cost, unsupported
+from onebit.logs.history import Name
+from onebit.logs.vw.events import check_cost, unsupported
 from onebit.logs.vw.features import VALUE
 
 _OTHER_LABELS = {"ccb": "conditional bandit (CCB)", "slates": "slates", "ca": "continuous-action"}
@@ -13,7 +14,7 @@ _FULL_LABEL = re.compile(rf"[^:']+:{NUMBER}:{NUMBER}|shared")
 _WHOLE = re.compile(r"[0-9]{1,18}")
 
 
-class Label(NamedTuple):
+class VwLabel(NamedTuple):
     action: Name
     cost: float
     probability: float | None
@@ -25,7 +26,7 @@ class Head(NamedTuple):
     shared: bool
     tag: str | None
     listed: list[Name]
-    label: Label | None
+    label: VwLabel | None
 
     @property
     def allowed(self) -> list[Name] | None:
@@ -52,11 +53,11 @@ def several_costs() -> InputError:
     return InputError("several actions have a cost. A log gives one, for the action that was taken.")
 
 
-def _label(word: str) -> Label:
+def _label(word: str) -> VwLabel:
     action, *numbers = word.split(":")
     if not action or len(numbers) > 2 or not all(map(VALUE.fullmatch, numbers)):
         raise InputError(f"the label {quote(word)} is not of the form action:cost:probability.")
-    return Label(_name(action), check_cost(float(numbers[0])), float(numbers[1]) if numbers[1:] else None)
+    return VwLabel(_name(action), check_cost(float(numbers[0])), float(numbers[1]) if numbers[1:] else None)
 
 
 def _name(word: str) -> Name:

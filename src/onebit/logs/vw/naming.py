@@ -7,7 +7,8 @@ from typing import Any
 
 from onebit.datasets.labels import names_of
 from onebit.limits import MAX_ACTIONS
-from onebit.logs.vw.events import Candidate, Event, Features, Name
+from onebit.logs.history import Name
+from onebit.logs.vw.events import Candidate, Features, VwEvent
 from onebit.text import counted
 
 # More sets of features than this are measurements that change with each event, not a catalogue.
@@ -15,13 +16,13 @@ _MOST_DESCRIBED = 10_000
 _LONGEST_NAME = 64
 
 
-def named(events: Sequence[Event], items: dict[Name, Features], notes: list[str]) -> list[Event]:
+def named(events: Sequence[VwEvent], items: dict[Name, Features], notes: list[str]) -> list[VwEvent]:
     """The events with a name for each candidate: its tag, its id, its features, or else its position."""
     offers = dict.fromkeys(tuple(event.candidates or ()) for event in events)
     candidates = list(dict.fromkeys(each for offer in offers for each in offer))
     for kind, find in (("tags", _tag), ("ids", _id)):
         names = _as_names(candidates, [find(each) for each in candidates], MAX_ACTIONS)
-        # A few twins are one item listed twice. If most are, the tag names the event instead.
+        # A few duplicates are one item listed twice. If most are, the tag names the event instead.
         different = sum(len({names.get(each) for each in offer}) for offer in offers)
         if names and different > 0.75 * sum(map(len, offers)):
             notes.append(f"Actions are known by their {kind}.")
@@ -36,7 +37,7 @@ def named(events: Sequence[Event], items: dict[Name, Features], notes: list[str]
             return list(map(_by_position, events))
         notes.append("Actions are known by their features, as they have no tags or ids of their own.")
 
-    allowed = {offer: _told_apart([names[each] for each in offer]) for offer in offers}
+    allowed = {offer: _numbered_duplicates([names[each] for each in offer]) for offer in offers}
     changed = set()
     for offer, offered in allowed.items():
         for each, name in zip(offer, offered, strict=True):
@@ -67,8 +68,8 @@ def _as_names(
     return dict(zip(candidates, numbers if whole else map(str, texts), strict=True))
 
 
-def _told_apart(names: list[Name]) -> list[Name]:
-    """Twins in one event stay two actions, as each had its own probability."""
+def _numbered_duplicates(names: list[Name]) -> list[Name]:
+    """Duplicates in one event stay two actions, as each had its own probability."""
     seen: Counter[Name] = Counter()
     distinct = []
     for name in names:
@@ -77,7 +78,7 @@ def _told_apart(names: list[Name]) -> list[Name]:
     return distinct
 
 
-def _by_position(event: Event) -> Event:
+def _by_position(event: VwEvent) -> VwEvent:
     described = {str(place): each.features for place, each in enumerate(event.candidates or (), 1)}
     context = event.context | {"_actions": described} if any(described.values()) else event.context
     return event._replace(chosen=event.chosen + 1, context=context, allowed=range(1, len(described) + 1))

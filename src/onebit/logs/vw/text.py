@@ -1,14 +1,14 @@
 """Vowpal Wabbit's text format: a line an event for --cb, and a paragraph an event for --cb_adf."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from onebit.errors import InputError, quote
-from onebit.logs.log import Log
-from onebit.logs.vw.events import Candidate, Event, check_choice
+from onebit.logs.vw.events import Candidate, VwEvent, check_choice
 from onebit.logs.vw.features import text_features
-from onebit.logs.vw.history import History
 from onebit.logs.vw.labels import Head, read_head
+from onebit.logs.vw.reader import VwReader
 
 
 class _Line(NamedTuple):
@@ -17,26 +17,11 @@ class _Line(NamedTuple):
     features: str
 
 
-def read_vw_text(text: bytes, name: str, default_reward: float | None) -> Log:
-    reader = _Reader(name)
-    try:
-        reader.read(text.decode(errors="replace").split("\n"))
-    except InputError as error:
-        raise InputError(f"{name}, line {reader.line:,}: {error}") from None
-    return reader.history.to_log(default_reward)
-
-
-class _Reader:
-    def __init__(self, name: str) -> None:
-        self.history = History(name)
-        self.line = 0
-        """Where to point if anything is wrong."""
-        self._heads: dict[str, Head] = {}
-        self._candidates: dict[tuple[str | None, str], Candidate] = {}
-
-    def read(self, lines: list[str]) -> None:
+class VwTextReader(VwReader):
+    def parse(self, text: str) -> None:
+        lines = text.split("\n")
         if torn := len(lines) > 1 and _is_torn(lines[-1]):
-            self.history.torn(len(lines))
+            self.truncated(len(lines))
         paragraphs = list(self._paragraphs(lines[:-1] if torn else lines))
         if not _describes_actions(paragraphs):
             self._add_lines([line for paragraph in paragraphs for line in paragraph])
@@ -46,12 +31,13 @@ class _Reader:
 
     def _paragraphs(self, lines: Sequence[str]) -> Iterator[list[_Line]]:
         paragraph: list[_Line] = []
+        head_of = cache(read_head)
         for number, text in enumerate(lines, 1):
             self.line = number
             if text and not text.isspace():
                 start, bar, features = text.partition("|")
                 start = start if bar else start + " "
-                head = self._heads.get(start) or self._heads.setdefault(start, read_head(start))
+                head = head_of(start)
                 if not (bar or head.shared or (head.label and head.label.probability is not None)):
                     raise InputError(f"{quote(text)} has no bar and no whole label. Mend or remove it.")
                 if head.shared and paragraph:
@@ -66,24 +52,24 @@ class _Reader:
 
     def _add_lines(self, lines: Sequence[_Line]) -> None:
         if is_eval := _is_eval([line.head for line in lines]):
-            self.history.notes.append(
+            self.notes.append(
                 "Read as the input of --eval: the action before each label is the evaluated policy's, "
                 "and does not limit what was allowed."
             )
         for number, head, features in lines:
             self.line = number
             if head.label is None:
-                self.history.no_label()
+                self.no_label()
                 continue
             allowed = None if is_eval else head.allowed
-            self.history.names.update(head.listed)
-            self.history.events.append(Event(self.line, *head.label, text_features(features), None, allowed))
+            self.names.update(head.listed)
+            self.events.append(VwEvent(self.line, *head.label, text_features(features), None, allowed))
 
     def _add_paragraph(self, lines: list[_Line]) -> None:
         actions = lines[1:] if lines[0].head.shared else lines
         labels = [(place, line.head.label) for place, line in enumerate(actions) if line.head.label]
         if not labels:
-            self.history.no_label()
+            self.no_label()
             return
         self.line = lines[0].number
         context = text_features(lines[0].features) if lines[0].head.shared else {}
@@ -93,14 +79,14 @@ class _Reader:
         if len(labels) > 1:
             raise InputError("the event has a label already. Put an empty line between events.")
         check_choice(len(actions), probability)
-        self.history.events.append(Event(self.line, chosen, cost, probability, context, candidates))
+        self.events.append(VwEvent(self.line, chosen, cost, probability, context, candidates))
 
     def _candidate(self, line: _Line) -> Candidate:
         key = line.head.tag, line.features
-        if key not in self._candidates:
+        if key not in self.candidates:
             self.line = line.number
-            self._candidates[key] = Candidate(line.head.tag, text_features(line.features))
-        return self._candidates[key]
+            self.candidates[key] = Candidate(line.head.tag, text_features(line.features))
+        return self.candidates[key]
 
 
 def _is_torn(last: str) -> bool:

@@ -1,7 +1,8 @@
 """From Vowpal Wabbit's events, in either of its formats, to a `Log`."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -9,18 +10,24 @@ import numpy as np
 from onebit.engine.arrays import Doubles
 from onebit.errors import InputError
 from onebit.logs import checks
-from onebit.logs.building import LogBuilder
+from onebit.logs.building import build_log
+from onebit.logs.history import Decided, Name
 from onebit.logs.log import Log
 from onebit.logs.vw.apprentice import as_played
-from onebit.logs.vw.events import Event, Features, Name
+from onebit.logs.vw.events import Candidate, Features, VwEvent
 from onebit.logs.vw.naming import named
 from onebit.text import counted
 
 
 @dataclass
-class History:
+class VwReader(ABC):
+    """Collects a file's events. A subclass parses one format."""
+
     source: str
-    events: list[Event] = field(default_factory=list)
+    line: int = 1
+    """Where to point if anything is wrong."""
+    candidates: dict[Hashable, Candidate] = field(default_factory=dict)
+    events: list[VwEvent] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     """How many events were left out, by the words that say why."""
     notes: list[str] = field(default_factory=list)
@@ -29,13 +36,25 @@ class History:
     unlabelled: list[int] = field(default_factory=list)
     """For each event that names no action, how many came before it that do."""
 
+    @classmethod
+    def read(cls, text: bytes, source: str, default_reward: float | None) -> Log:
+        reader = cls(source)
+        try:
+            reader.parse(text.decode(errors="replace"))
+        except InputError as error:
+            raise InputError(f"{source}, line {reader.line:,}: {error}") from None
+        return reader._to_log(default_reward)
+
+    @abstractmethod
+    def parse(self, text: str) -> None: ...
+
     def no_label(self) -> None:
         self.unlabelled.append(len(self.events))
 
-    def torn(self, line: int) -> None:
+    def truncated(self, line: int) -> None:
         self.notes.append(f"Left out the last event, as line {line:,} is cut short.")
 
-    def to_log(self, default_reward: float | None) -> Log:
+    def _to_log(self, default_reward: float | None) -> Log:
         notes = [f"Left out {counted(number, 'events')} {why}." for why, number in self.left_out.items()]
         notes += self.notes
         events = as_played(self.events, notes)
@@ -43,7 +62,7 @@ class History:
         notes += checks.default_notes(self.source, missing, len(events), default_reward)
         if not events:
             notes += [checks.unlabelled_note(len(self.unlabelled))] if self.unlabelled else []
-            raise InputError(" ".join([str(checks.no_decisions(self.source)), *notes]))
+            raise checks.no_decisions(self.source, notes)
         if len({event.candidates is None for event in events}) > 1:
             line = next(event.line for event in events if event.candidates is None)
             raise InputError(f"{self.source}, line {line:,} describes no actions, though other events do.")
@@ -51,15 +70,17 @@ class History:
         items: dict[Name, Features] = {}
         events = events if events[0].candidates is None else named(events, items, notes)
         met = {event.chosen for event in events}.union(self.names, *(event.allowed or () for event in events))
-        builder = LogBuilder(self.source, sorted(met, key=lambda name: (isinstance(name, str), name)))
-        for event, reward in zip(events, rewards, strict=True):
-            place, context = f"line {event.line:,}", event.context or None
-            builder.add(
-                place, event.chosen, event.probability, reward, allowed=event.allowed, context=context
+        names = sorted(met, key=lambda name: (isinstance(name, str), name))
+        decisions = (
+            Decided(
+                f"line {at.line:,}", at.context or None, at.chosen, at.probability, at.allowed, (), reward
             )
+            for at, reward in zip(events, rewards, strict=True)
+        )
         shares = _shares([event.drop for event in events], notes)
-        log = builder.build(items=items, job="recommender" if items else None, notes=notes)
-        return replace(log, shares=shares, unlabelled=np.array(self.unlabelled, np.int64))
+        log = build_log(self.source, decisions, names=names, items=items, notes=notes)
+        job = "recommender" if items else None
+        return replace(log, job=job, shares=shares, unlabelled=np.array(self.unlabelled, np.int64))
 
 
 def _shares(drops: Sequence[float], notes: list[str]) -> Doubles | None:
