@@ -13,7 +13,7 @@ from onebit.cli import app
 from onebit.engine.parameters import OneOf
 from onebit.engine.registry import catalogue
 from onebit.policies import Policy
-from onebit.service.web import spec
+from onebit.service.web.app import describe
 
 ROOT = Path(__file__).resolve().parents[1]
 PINNED = ROOT / "tests" / "promises" / "surface.txt"
@@ -86,7 +86,7 @@ def commands() -> Iterator[str]:
 
 
 def routes() -> Iterator[str]:
-    described = spec.describe(secured=False)
+    described = describe(secured=False)
     for path, methods in described["paths"].items():
         yield from (f"HTTP {method.upper()} {path}" for method in methods)
     for schema in described["components"]["schemas"].values():

@@ -2,7 +2,7 @@ import httpx
 import pytest
 from http_server import refused, serving
 
-from onebit.service.web.routes import OPERATIONS
+from onebit.service.web.app import describe
 
 pytestmark = pytest.mark.xdist_group("http")
 
@@ -26,8 +26,11 @@ def secured(tmp_path_factory):
 
 def test_the_token_covers_all_but_health(secured):
     pages = ["/", "/metrics", "/docs", "/docs/assets/swagger-ui.css", "/openapi.json"]
+    paths = describe(secured=True)["paths"]
     routes = [
-        (each.method, each.path.format(name="a", action="")) for each in OPERATIONS if ":" not in each.path
+        (method, path.format(name="a", action="b"))
+        for path in paths.keys() - {"/healthz"}
+        for method in paths[path]
     ]
     for method, path in [*routes, *(("GET", page) for page in [*pages, "/nowhere", "/healthz/"])]:
         assert refused(response := secured.request(method, path)) == (401, "Authorization")

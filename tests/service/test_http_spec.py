@@ -11,11 +11,14 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from onebit.service.web.routes import OPERATIONS
+from onebit.service.web.app import describe
 
 pytestmark = pytest.mark.xdist_group("http")
 
 EXAMPLES = int(os.environ.get("ONEBIT_FUZZ_EXAMPLES", "8"))
+OPERATIONS = [
+    each["operationId"] for path in describe(secured=False)["paths"].values() for each in path.values()
+]
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,
@@ -39,7 +42,7 @@ def schema(client):
     return schema
 
 
-@pytest.mark.parametrize("handler", [each.handler.__name__ for each in OPERATIONS])
+@pytest.mark.parametrize("handler", OPERATIONS)
 def test_replies_conform_and_none_is_a_server_error(client, schema, handler):
     operation = schema.find_operation_by_id(handler)
     cases = operation.as_strategy()

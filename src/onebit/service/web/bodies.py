@@ -1,7 +1,8 @@
 """What requests may hold. These types both check a body and describe it in the OpenAPI page."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
+import fastapi
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, GetPydanticSchema, Tag
 from pydantic_core import core_schema
 
@@ -22,7 +23,8 @@ def _either(expected: str) -> GetPydanticSchema:
     )
 
 
-AgentName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$", examples=["router"])]
+AGENT_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$"
+AgentName = Annotated[str, fastapi.Path(pattern=AGENT_NAME, examples=["router"])]
 _PRINTABLE = r"^[^\x00-\x1f\x7f-\x9f]*$"
 NewId = Annotated[str, Field(min_length=1, max_length=200, pattern=_PRINTABLE)]
 IssuedId = Annotated[str, Field(min_length=1, max_length=256, pattern=_PRINTABLE)]
@@ -30,6 +32,7 @@ IssuedId = Annotated[str, Field(min_length=1, max_length=256, pattern=_PRINTABLE
 Text = Annotated[str, Field(min_length=1, max_length=1000)]
 Whole = Annotated[int, Field(ge=-_LARGEST_INTEGER, le=_LARGEST_INTEGER)]
 Action = Annotated[Text | Whole, _either("a string of 1 to 1000 characters, or a 64-bit integer")]
+Answer = Annotated[Action | list[Action], _either("an action's name, or a list of names for a tagger")]
 Context = Annotated[
     dict[str, Any] | str | list[Any] | None,
     GetPydanticSchema(
@@ -41,7 +44,7 @@ Reward = Annotated[
     bool | int | float | list[Action] | dict[str, bool | int | float],
     _either("a number or a boolean, a list of names for a tagger, or an object of numbers for an experiment"),
 ]
-Seconds = Annotated[float, Field(gt=0, le=1e9)]
+Probability = Annotated[float | list[float], _either("a number, or a list of them for a tagger")]
 
 
 class Body(BaseModel):
@@ -64,10 +67,8 @@ class Rank(Choose):
 
 
 class Record(Choose):
-    action: Annotated[Action | list[Action], _either("an action's name, or a list of names for a tagger")]
-    probability: (
-        Annotated[float | list[float], _either("a number, or a list of them for a tagger")] | None
-    ) = None
+    action: Answer
+    probability: Probability | None = None
     """The chance with which the action was chosen, if known."""
 
 
@@ -81,7 +82,7 @@ class Feedback(Issued):
 
 class Teach(Body):
     context: Context = None
-    answer: Annotated[Action | list[Action], _either("an action's name, or a list of names for a tagger")]
+    answer: Answer
     id: NewId | None = None
     """With an id, a repeat is not learned again. A decision's id, with no context, corrects that decision."""
 
@@ -93,7 +94,7 @@ class AddAction(Body):
 
 
 class Waiting(Body):
-    wait_seconds: Seconds | None = None
+    wait_seconds: Annotated[float, Field(gt=0, le=1e9)] | None = None
     """How long a decision waits for feedback before it gets the default reward."""
     default_reward: Reward | None = None
 
@@ -149,7 +150,8 @@ class NewExperiment(_Settings):
 
 
 Settings = NewClassifier | NewTagger | NewRecommender | NewExperiment
-NewAgent = Annotated[
-    Settings,
-    Field(discriminator="kind", examples=[{"kind": "classifier", "actions": ["billing", "bugs", "sales"]}]),
-]
+SETTINGS_BY_KIND: dict[str, type[Body]] = {
+    get_args(each.model_fields["kind"].annotation)[0]: each for each in get_args(Settings)
+}
+_EXAMPLE = {"kind": "classifier", "actions": ["billing", "bugs", "sales"]}
+NewAgent = Annotated[Settings, fastapi.Body(discriminator="kind", examples=[_EXAMPLE])]

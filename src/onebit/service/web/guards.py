@@ -1,4 +1,8 @@
-"""Who may ask: the holder of the token, or with no token a client on this machine that is no foreign page."""
+"""Access control: the token, or without one a loopback Host; and no Origin of another site.
+
+Starlette's TrustedHostMiddleware answers in plain text and cannot match 127.0.0.0/8. FastAPI's HTTPBearer and
+HTTPBasic guard only routes, which would leave /docs and its assets open.
+"""
 
 import base64
 import hashlib
@@ -18,7 +22,7 @@ _READS = ("GET", "HEAD")
 
 
 def is_loopback(host: str) -> bool:
-    """By its spelling alone. What a name resolves to is up to whoever owns the name."""
+    """Judge by the spelling alone. What a name resolves to is up to whoever owns the name."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

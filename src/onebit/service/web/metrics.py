@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -11,58 +10,47 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from onebit.service.core import Service
 
-ROUTE = "onebit.route"
-"""The key of the scope under which a plain route leaves its template, as FastAPI does for its own."""
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0)
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE"})
-_COUNTERS = {
+_BY_AGENT = {
     "decisions": "Decisions made, cancelled ones included.",
     "feedback": "Rewards learned, defaults included.",
     "timeouts": "Decisions that got the default reward.",
     "late": "Decisions that got feedback after their timeout.",
     "cancelled": "Decisions withdrawn.",
     "dropped": "Decisions that an earlier version dropped because too many were waiting.",
+    "pending": "Decisions waiting.",
 }
 
 
-class Metrics(Collector):
+class ServiceCollector(Collector):
+    """Reads each agent's counts and the store's health at every scrape."""
+
     def __init__(self, service: Service) -> None:
         self._service, self.registry = service, CollectorRegistry()
-        self._seconds = Histogram(
-            "onebit_request_seconds",
-            "Requests, and how long they took.",
-            ("method", "route", "status"),
-            buckets=_BUCKETS,
-            registry=self.registry,
-        )
-        self._series: dict[tuple[str, str, int], Histogram] = {}
-        ProcessCollector(registry=self.registry)
         self.registry.register(self)
-
-    def observe(self, scope: Scope, status: int, seconds: float) -> None:
-        """No label is the client's own text, or there would be no end of series."""
-        method = scope["method"] if scope["method"] in _METHODS else "other"
-        labels = method, scope.get(ROUTE) or getattr(scope.get("route"), "path_format", "none"), status
-        if labels not in self._series:
-            self._series[labels] = self._seconds.labels(*labels)
-        self._series[labels].observe(seconds)
+        ProcessCollector(registry=self.registry)
 
     def collect(self) -> Iterator[Metric]:
-        families: dict[str, Any] = {
-            tally: CounterMetricFamily(f"onebit_{tally}", meaning, labels=["agent"])
-            for tally, meaning in _COUNTERS.items()
-        }
-        families["pending"] = GaugeMetricFamily("onebit_pending", "Decisions waiting.", labels=["agent"])
-        for name, counts in self._service.counts().items():
-            for tally, family in families.items():
-                family.add_metric([name], counts[tally])
-        yield from families.values()
+        by_agent = self._service.counts()
+        for count, meaning in _BY_AGENT.items():
+            kind = GaugeMetricFamily if count == "pending" else CounterMetricFamily
+            family = kind(f"onebit_{count}", meaning, labels=["agent"])
+            for name, counts in by_agent.items():
+                family.add_metric([name], counts[count])
+            yield family
         yield GaugeMetricFamily("onebit_healthy", "Whether the store works.", self._service.healthy)
 
 
-class Timing:
-    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self._app, self._metrics = app, metrics
+class RequestTimer:
+    """Times requests. prometheus-fastapi-instrumentator takes 40 us for each, and starlette-exporter 100."""
+
+    def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
+        self._app = app
+        meaning, labels = "Requests, and how long they took.", ("method", "route", "status")
+        self._seconds = Histogram(
+            "onebit_request_seconds", meaning, labels, buckets=_BUCKETS, registry=registry
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -77,4 +65,7 @@ class Timing:
         try:
             await self._app(scope, receive, watch)
         finally:
-            self._metrics.observe(scope, status, time.perf_counter() - started)
+            # No label is the client's own text, or there would be no end of series.
+            method = scope["method"] if scope["method"] in _METHODS else "other"
+            route = getattr(scope.get("route"), "path_format", "none")
+            self._seconds.labels(method, route, status).observe(time.perf_counter() - started)

@@ -1,76 +1,91 @@
-"""From a request's bytes to checked values, or to a refusal that names the field."""
+"""Parses and validates requests. An error names the field at fault."""
 
 import json
 import math
-from collections.abc import Iterable
-from typing import Any, TypeVar, get_args
+import re
+from collections.abc import Callable, Coroutine, Iterable
+from typing import Annotated, Any, get_type_hints
 
-from pydantic import TypeAdapter, ValidationError
+from fastapi import Depends, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
-from starlette.requests import Request
 
-from onebit.agents.agent import KINDS
 from onebit.errors import InputError, quote, suggest
 from onebit.limits import MAX_NESTING
+from onebit.service.core import Service
 from onebit.service.refusals import TooLarge
 from onebit.service.web import bodies
-
-Value = TypeVar("Value")
+from onebit.service.web.replies import reply
 
 MAX_BODY_BYTES = 2**20
-
-_NAME = TypeAdapter[str](bodies.AgentName)
-_WAITING = TypeAdapter(bodies.Waiting)
-_SETTINGS = {get_args(each.model_fields["kind"].annotation)[0]: each for each in get_args(bodies.Settings)}
+_NAME_RULE = "it takes up to 100 letters, digits, _, . and -, and starts with a letter or a digit."
 
 
 class FieldError(InputError):
-    """For a field whose name the client chose, and which so cannot be told from the message."""
+    """An error that carries its field's path, since a path that the client chose may hold any text."""
 
     def __init__(self, path: Iterable[object], problem: str) -> None:
         self.field = ".".join(str(part)[:80] for part in path) or "body"
         super().__init__(f"{self.field}: {problem}")
 
 
-def agent_name(request: Request) -> str:
-    try:
-        return _NAME.validate_python(request.path_params["name"])
-    except ValidationError:
-        raise InputError(
-            "name: it takes up to 100 letters, digits, _, . and -, and starts with a letter or a digit."
-        ) from None
+def _service(request: Request) -> Any:
+    return request.app.state.service
+
+
+TheService = Annotated[Service, Depends(_service)]
+
+
+class DirectRoute(APIRoute):
+    """A route that FastAPI documents from its signature, but calls without dependency injection.
+
+    Injection takes 80 us a request. FastAPI's own parser would also accept NaN and a body of any size, and
+    refuse the JSON that `curl -d` calls a form. An endpoint takes the service, then any of the path's
+    parameters, `body` and `request`.
+    """
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        hints = get_type_hints(self.endpoint)
+
+        async def handle(request: Request) -> Response:
+            arguments = dict(request.path_params)
+            if "name" in arguments and not re.fullmatch(bodies.AGENT_NAME, arguments["name"]):
+                raise FieldError(["name"], _NAME_RULE)
+            if "body" in hints:
+                raw = await read_bytes(request, MAX_BODY_BYTES)
+                arguments["body"] = _validate(_parse(raw, ()) if raw.strip() else {}, hints["body"])
+            if "request" in hints:
+                arguments["request"] = request
+            result = await self.endpoint(_service(request), **arguments)
+            if result is None:
+                return Response(status_code=204)
+            return result if isinstance(result, Response) else reply(result)
+
+        return handle
 
 
 async def read_bytes(request: Request, limit: int) -> bytes:
+    """Read a body of limited size. Starlette's own limit would answer in plain text."""
     declared = request.headers.get("content-length", "")
-    size, chunks = int(declared) if declared.isdecimal() and len(declared) < 30 else 0, []
-    if size <= limit:
-        size = 0
-        async for chunk in request.stream():
-            if (size := size + len(chunk)) > limit:
-                break
-            chunks.append(chunk)
-    if size > limit:
-        raise TooLarge(f"body: it may take {limit / 2**20:,g} MiB.")
+    too_large = f"body: it may take {limit / 2**20:,g} MiB."
+    if declared.isdecimal() and float(declared) > limit:
+        raise TooLarge(too_large)
+    size, chunks = 0, []
+    async for chunk in request.stream():
+        if (size := size + len(chunk)) > limit:
+            raise TooLarge(too_large)
+        chunks.append(chunk)
     return b"".join(chunks)
 
 
-async def read_body(request: Request, shape: TypeAdapter[Value]) -> Value:
-    """Whatever its content type says, since `curl -d` calls JSON a form."""
-    raw = await read_bytes(request, MAX_BODY_BYTES)
-    given = _parse(raw, ()) if raw.strip() else {}
-    if type(given) is not dict:
-        raise FieldError((), f"it must be a JSON object, not {quote(given)}.")
-    return _validate(given, shape)
-
-
-def read_waiting(request: Request) -> bodies.Waiting:
-    """From the query, each value being JSON."""
+def read_waiting(request: Request) -> dict[str, Any]:
+    """The timeout settings that the query gives, each value being JSON."""
     given = {
         key: _parse(text, (key,)) if key in bodies.Waiting.model_fields else text
         for key, text in request.query_params.items()
     }
-    return _validate(given, _WAITING)
+    return _validate(given, bodies.Waiting).model_dump(exclude_unset=True)
 
 
 def _parse(text: bytes | str, path: tuple[str, ...]) -> Any:
@@ -101,25 +116,27 @@ def _check_values(holder: Any, path: tuple[object, ...]) -> None:
             _check_values(value, (*path, key))
 
 
-def _validate(given: dict[str, Any], shape: TypeAdapter[Value]) -> Value:
+def _validate(given: Any, shape: Any) -> bodies.Body:
+    if type(given) is not dict:
+        raise FieldError((), f"it must be a JSON object, not {quote(given)}.")
+    model: type[bodies.Body] = shape if isinstance(shape, type) else _settings_model(given)
     try:
-        return shape.validate_python(given)
+        return model.model_validate(given)
     except ValidationError as error:
         # A misspelt field is also a missing one, and the misspelling says more.
         first = min(error.errors(include_url=False), key=lambda each: each["type"] != "extra_forbidden")
-        raise _explain(first, shape) from None
+        raise _explain(first, model) from None
 
 
-def _explain(error: ErrorDetails, shape: TypeAdapter[Any]) -> FieldError:
-    path = list(error["loc"])
-    model, problem = shape.core_schema.get("cls"), error["type"]
-    if problem == "union_tag_not_found":
-        return FieldError(["kind"], f"it is required. {suggest('', KINDS)}")
-    if problem == "union_tag_invalid":
-        kind = error["input"]["kind"]
-        return FieldError(["kind"], f"there is no {quote(kind)}. {suggest(str(kind)[:80], KINDS)}")
-    if model is None:  # A union by kind, which puts the kind first.
-        model = _SETTINGS[path.pop(0)] if path else bodies.Body
+def _settings_model(given: dict[str, Any]) -> type[bodies.Body]:
+    if (kind := str(given.get("kind", ""))) not in bodies.SETTINGS_BY_KIND:
+        problem = f"there is no {quote(given['kind'])}" if "kind" in given else "it is required"
+        raise FieldError(["kind"], f"{problem}. {suggest(kind[:80], bodies.SETTINGS_BY_KIND)}")
+    return bodies.SETTINGS_BY_KIND[kind]
+
+
+def _explain(error: ErrorDetails, model: type[bodies.Body]) -> FieldError:
+    path, problem = list(error["loc"]), error["type"]
     if path[:1] == ["objectives"]:
         del path[2:3]  # Pydantic's tag for the form that the objective takes.
     if problem == "extra_forbidden":

@@ -1,25 +1,41 @@
-"""What the service answers. The types only describe replies, for the OpenAPI page."""
+"""Replies, and the one shape of errors. The types only describe them, for the OpenAPI page."""
 
 import re
 from collections.abc import Mapping
 from typing import Any, Literal, NotRequired
 
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
+from starlette.routing import Route
 from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
 
-from onebit.errors import Error, InputError
+from onebit.errors import Error, quote
 from onebit.service.events import encode
 from onebit.service.refusals import Conflict, NotFound, TooLarge, Unavailable
 
 Name = str | int
 
-_STATUSES = {InputError: 422, NotFound: 404, Conflict: 409, TooLarge: 413, Unavailable: 503}
+HANDLED = Error, HTTPException, ClientDisconnect, Exception
+_STATUSES: dict[type, int] = {NotFound: 404, Conflict: 409, TooLarge: 413, Unavailable: 503}
 _LEADING_FIELD = re.compile(r"([a-z_]+)(?: or [a-z_]+)?: ")
 
 
 class Problem(TypedDict):
     error: str
     field: str | None
+
+
+_MEANINGS = {
+    401: "The token is missing or wrong",
+    403: "A foreign Host or Origin",
+    404: "No such agent, decision or action",
+    409: "It conflicts with what is stored, or with the agent's kind",
+    413: "Past a limit",
+    422: "A bad value",
+    503: "The store cannot be used just now. Retry with the same id",
+}
+ERRORS: Any = {status: {"model": Problem, "description": text} for status, text in _MEANINGS.items()}
 
 
 class Decision(TypedDict):
@@ -111,7 +127,7 @@ class Result(TypedDict):
 
 
 def reply(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    """In ASCII, so that even a lone surrogate in a name from a model file can be sent."""
+    """A JSON reply. It is ASCII, so that even a lone surrogate in an action's name can be sent."""
     return Response(encode(value), status, headers, "application/json")
 
 
@@ -121,12 +137,28 @@ def problem(
     return reply(Problem(error=message, field=field), status, headers)
 
 
-def refusal(error: Error) -> Response:
-    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
-    return problem(status, str(error), field_of(error), {"Retry-After": "1"} if status == 503 else None)
+async def handle_error(request: Request, error: Exception) -> Response:
+    """Turn any exception into the documented error reply."""
+    if isinstance(error, Error):
+        status = _STATUSES.get(type(error), 422)
+        return problem(status, str(error), field_of(error), {"Retry-After": "1"} if status == 503 else None)
+    if isinstance(error, HTTPException):
+        path = request.scope["path"]
+        # Starlette's own Allow header has the methods of only the first route with this path.
+        routes = [
+            each for each in request.app.routes if isinstance(each, Route) and each.path_regex.match(path)
+        ]
+        allowed = ", ".join(sorted({method for each in routes for method in each.methods or ()}))
+        allowed = allowed or (error.headers or {}).get("Allow", "")
+        hint = f"It takes {allowed}." if allowed else "The routes are at /docs."
+        message = f"{error.detail}: {request.method} {quote(path)}. {hint}"
+        return problem(error.status_code, message, None, {"Allow": allowed} if allowed else None)
+    if isinstance(error, ClientDisconnect):
+        return problem(400, "body: it was cut short.", "body")
+    return problem(500, "The server has met a defect. Its log says more.")
 
 
 def field_of(error: Error) -> str | None:
-    """The service's messages begin with the field that they concern."""
+    """The field that an error concerns, which the service's messages begin with."""
     leading = _LEADING_FIELD.match(str(error))
     return getattr(error, "field", leading[1] if leading else None)

@@ -1,195 +1,192 @@
-"""The routes under /v1. Each reads its request, calls the service once, and replies."""
+"""The HTTP API. Each route calls the service once. Paths are tried in order, so the busiest come first."""
 
 import logging
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import TypeAdapter
-from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from fastapi import APIRouter, Body, Path, Request, Response
+from fastapi.responses import StreamingResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Send
 
 from onebit.agents.hosting import MAX_PENDING_BYTES
-from onebit.service.core import Service
 from onebit.service.refusals import Unavailable
 from onebit.service.web import bodies, replies
-from onebit.service.web.reading import agent_name, read_body, read_bytes, read_waiting
-from onebit.service.web.replies import reply
-from onebit.service.web.settings import naming, settings_of
+from onebit.service.web.bodies import AgentName
+from onebit.service.web.reading import DirectRoute, TheService, read_bytes, read_waiting
+from onebit.service.web.settings import blaming_a_setting, settings_of
 
-Handler = Callable[..., Awaitable[Response]]
-
-MODEL_FILE, JSON_LINES = "application/octet-stream", "application/x-ndjson"
 AGENT = "/v1/agents/{name}"
+_BINARY, _JSON_LINES = "application/octet-stream", "application/x-ndjson"
+_MODEL_FILE = {_BINARY: {"schema": {"type": "string", "format": "binary"}}}
+_CREATED: Any = {status: {"model": replies.Created} for status in (200, 201)}
+_UPLOAD = {
+    "requestBody": {"required": True, "content": _MODEL_FILE},
+    "parameters": [
+        {"name": "wait_seconds", "in": "query", "schema": {"type": "number", "exclusiveMinimum": 0}},
+        {"name": "default_reward", "in": "query", "description": "JSON", "schema": {"type": "string"}},
+    ],
+}
 
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Operation:
-    method: str
-    path: str
-    handler: Handler
-    """It takes the service, then the agent's name and the checked body if there are such."""
-    answers: dict[int, Any]
-    """For each status of success: the reply's type, its media type if it is not JSON, or None."""
-    body: TypeAdapter[Any] | None = None
-    raw: bool = False
-    """Whether the handler takes the request itself, last."""
-
-    async def serve(self, service: Service, request: Request) -> Response:
-        arguments: list[Any] = [agent_name(request)] if request.path_params else []
-        if self.body is not None:
-            arguments.append(await read_body(request, self.body))
-        elif self.raw:
-            arguments.append(request)
-        return await self.handler(service, *arguments)
+class _AnyText(PathConvertor):
+    regex = r"[\s\S]+"  # Starlette's `path` stops at a newline, which an action's name may hold.
 
 
-OPERATIONS: list[Operation] = []
-"""Paths are tried in this order, so the busiest come first."""
+register_url_convertor("onebit_text", _AnyText())
+
+router = APIRouter(
+    route_class=DirectRoute, responses=replies.ERRORS, generate_unique_id_function=lambda route: route.name
+)
 
 
-def _route(
-    method: str, path: str, answers: dict[int, Any], body: Any = None, *, raw: bool = False
-) -> Callable[[Handler], Handler]:
-    def register(handler: Handler) -> Handler:
-        OPERATIONS.append(Operation(method, path, handler, answers, body and TypeAdapter(body), raw))
-        return handler
-
-    return register
-
-
-@_route("POST", f"{AGENT}/choose", {200: replies.Decision}, bodies.Choose)
-async def choose(service: Service, name: str, body: bodies.Choose) -> Response:
+@router.post(f"{AGENT}/choose", response_model=replies.Decision)
+async def choose(
+    service: TheService, name: AgentName, body: Annotated[bodies.Choose, Body(default_factory=dict)]
+) -> Any:
     """Pick an action. The decision is stored before the reply."""
-    return reply(await service.choose(name, body.context, body.allowed, body.id))
+    return await service.choose(name, body.context, body.allowed, body.id)
 
 
-@_route("POST", f"{AGENT}/feedback", {204: None}, bodies.Feedback)
-async def feedback(service: Service, name: str, body: bodies.Feedback) -> Response:
+@router.post(f"{AGENT}/feedback", status_code=204)
+async def feedback(service: TheService, name: AgentName, body: bodies.Feedback) -> None:
     """Give a decision its reward. An exact repeat is accepted, and not learned again."""
     await service.feedback(name, body.id, body.reward)
-    return Response(status_code=204)
 
 
-@_route("POST", f"{AGENT}/rank", {200: replies.Ranking}, bodies.Rank)
-async def rank(service: Service, name: str, body: bodies.Rank) -> Response:
+@router.post(f"{AGENT}/rank", response_model=replies.Ranking)
+async def rank(service: TheService, name: AgentName, body: bodies.Rank) -> Any:
     """Have a recommender make k decisions on distinct actions, each with its own id."""
-    return reply({"decisions": await service.rank(name, body.context, body.k, body.allowed, body.id)})
+    return {"decisions": await service.rank(name, body.context, body.k, body.allowed, body.id)}
 
 
-@_route("POST", f"{AGENT}/record", {200: replies.Recorded}, bodies.Record)
-async def record(service: Service, name: str, body: bodies.Record) -> Response:
+@router.post(f"{AGENT}/record", response_model=replies.Recorded)
+async def record(service: TheService, name: AgentName, body: bodies.Record) -> Any:
     """Store a choice that was made elsewhere, as a decision that waits for feedback."""
-    return reply(
-        await service.record(name, body.context, body.action, body.probability, body.allowed, body.id)
-    )
+    return await service.record(name, body.context, body.action, body.probability, body.allowed, body.id)
 
 
-@_route("POST", f"{AGENT}/cancel", {204: None}, bodies.Issued)
-async def cancel(service: Service, name: str, body: bodies.Issued) -> Response:
+@router.post(f"{AGENT}/cancel", status_code=204)
+async def cancel(service: TheService, name: AgentName, body: bodies.Issued) -> None:
     """Withdraw a decision that was never acted on. A repeat is accepted."""
     await service.cancel(name, body.id)
-    return Response(status_code=204)
 
 
-@_route("POST", f"{AGENT}/expire", {204: None}, bodies.Issued)
-async def expire(service: Service, name: str, body: bodies.Issued) -> Response:
+@router.post(f"{AGENT}/expire", status_code=204)
+async def expire(service: TheService, name: AgentName, body: bodies.Issued) -> None:
     """Time a decision out now, so that it learns the default reward. A repeat is accepted."""
     await service.expire(name, body.id)
-    return Response(status_code=204)
 
 
-@_route("POST", f"{AGENT}/predict", {200: replies.Prediction}, bodies.Predict)
-async def predict(service: Service, name: str, body: bodies.Predict) -> Response:
+@router.post(f"{AGENT}/predict")
+async def predict(
+    service: TheService, name: AgentName, body: Annotated[bodies.Predict, Body(default_factory=dict)]
+) -> replies.Prediction:
     """The greedy answer. It changes nothing."""
-    return reply({"action": await service.predict(name, body.context, body.allowed)})
+    return {"action": await service.predict(name, body.context, body.allowed)}
 
 
-@_route("POST", f"{AGENT}/teach", {204: None}, bodies.Teach)
-async def teach(service: Service, name: str, body: bodies.Teach) -> Response:
+@router.post(f"{AGENT}/teach", status_code=204)
+async def teach(service: TheService, name: AgentName, body: bodies.Teach) -> None:
     """Give a classifier or a tagger the full answer for a context, or for the decision with that id."""
     await service.teach(name, body.context, body.answer, body.id)
-    return Response(status_code=204)
 
 
-@_route("POST", f"{AGENT}/actions", {204: None}, bodies.AddAction)
-async def add_action(service: Service, name: str, body: bodies.AddAction) -> Response:
+@router.post(f"{AGENT}/actions", status_code=204)
+async def add_action(service: TheService, name: AgentName, body: bodies.AddAction) -> None:
     """Add an action, which will be explored."""
     await service.add_action(name, body.action, body.features)
-    return Response(status_code=204)
 
 
-@_route("DELETE", f"{AGENT}/actions/{{action:onebit_text}}", {204: None}, raw=True)
-async def remove_action(service: Service, name: str, request: Request) -> Response:
+@router.delete(f"{AGENT}/actions/{{action:onebit_text}}", status_code=204)
+async def remove_action(
+    service: TheService, name: AgentName, action: Annotated[str, Path(min_length=1)]
+) -> None:
     """Remove an action. Late feedback on it is harmless."""
-    await service.remove_action(name, request.path_params["action"])
-    return Response(status_code=204)
+    await service.remove_action(name, action)
 
 
-@_route("GET", "/v1/agents", {200: replies.Agents})
-async def list_agents(service: Service) -> Response:
+@router.get("/v1/agents")
+async def list_agents(service: TheService) -> replies.Agents:
     """The agents' names."""
-    return reply({"agents": await service.names()})
+    return {"agents": await service.names()}
 
 
-@_route("PUT", AGENT, {201: replies.Created, 200: replies.Created}, bodies.NewAgent)
-async def create_agent(service: Service, name: str, body: bodies.Settings) -> Response:
+@router.put(AGENT, responses=_CREATED)
+async def create_agent(service: TheService, name: AgentName, body: bodies.NewAgent) -> Response:
     """Create an agent. The same settings again give 200, and others 409."""
-    with naming(settings := settings_of(body), "policy"):
-        return reply({"name": name}, 201 if await service.create(name, settings) else 200)
+    with blaming_a_setting(settings := settings_of(body), "policy"):
+        return replies.reply({"name": name}, 201 if await service.create(name, settings) else 200)
 
 
-@_route("GET", AGENT, {200: replies.Status})
-async def get_agent(service: Service, name: str) -> Response:
+@router.get(AGENT, response_model=replies.Status)
+async def get_agent(service: TheService, name: AgentName) -> Any:
     """An agent's actions, counts and recent reward."""
-    return reply(await service.status(name))
+    return await service.status(name)
 
 
-@_route("DELETE", AGENT, {204: None})
-async def delete_agent(service: Service, name: str) -> Response:
+@router.delete(AGENT, status_code=204)
+async def delete_agent(service: TheService, name: AgentName) -> None:
     """Delete an agent, with its model and its log."""
     await service.delete(name)
-    return Response(status_code=204)
 
 
-@_route("GET", f"{AGENT}/result", {200: replies.Result})
-async def get_result(service: Service, name: str) -> Response:
+@router.get(f"{AGENT}/result", response_model=replies.Result)
+async def get_result(service: TheService, name: AgentName) -> Any:
     """An experiment's front so far."""
-    return reply(await service.result(name))
+    return await service.result(name)
 
 
-@_route("PUT", f"{AGENT}/model", {201: replies.Created, 200: replies.Created}, raw=True)
-async def upload_model(service: Service, name: str, request: Request) -> Response:
+@router.put(f"{AGENT}/model", responses=_CREATED, openapi_extra=_UPLOAD)
+async def upload_model(service: TheService, name: AgentName, request: Request) -> Response:
     """Create an agent from a model file. Settings in the query override the file's."""
-    settings = read_waiting(request).model_dump(exclude_unset=True)
+    settings = read_waiting(request)
     model = await read_bytes(request, service.limits.model_bytes + MAX_PENDING_BYTES)
-    with naming(settings, "body"):
-        return reply({"name": name}, 201 if await service.create(name, settings, model) else 200)
+    with blaming_a_setting(settings, "body"):
+        return replies.reply({"name": name}, 201 if await service.create(name, settings, model) else 200)
 
 
-@_route("GET", f"{AGENT}/model", {200: MODEL_FILE})
-async def download_model(service: Service, name: str) -> Response:
+@router.get(f"{AGENT}/model", response_class=Response, responses={200: {"content": _MODEL_FILE}})
+async def download_model(service: TheService, name: AgentName) -> Response:
     """The model file, which onebit.load reads."""
-    return Response(await service.model(name), 200, _attachment(f"{name}.onebit"), MODEL_FILE)
+    return Response(await service.model(name), 200, _attachment(f"{name}.onebit"), _BINARY)
 
 
-@_route("GET", f"{AGENT}/log", {200: JSON_LINES})
-async def download_log(service: Service, name: str) -> Response:
-    """Every decision joined to its reward, as onebit evaluate reads them."""
-    return _Transfer(await service.log(name), 200, _attachment(f"{name}.jsonl"), JSON_LINES)
-
-
-class _Transfer(StreamingResponse):
+class _LogStream(StreamingResponse):
     async def stream_response(self, send: Send) -> None:
-        """Without its last chunk the connection is closed, so no client takes a part for the whole."""
+        """A store fault closes the connection before the last chunk, so no client takes a part for all."""
         try:
             await super().stream_response(send)
         except Unavailable as error:
             _log.error("Broke off the download of a log: %s", error.__cause__ or error)
 
 
+@router.get(f"{AGENT}/log", response_class=Response, responses={200: {"content": {_JSON_LINES: {}}}})
+async def download_log(service: TheService, name: AgentName) -> Response:
+    """Every decision joined to its reward, as onebit evaluate reads them."""
+    return _LogStream(await service.log(name), 200, _attachment(f"{name}.jsonl"), _JSON_LINES)
+
+
+@router.get("/healthz", openapi_extra={"security": []})
+async def health(service: TheService) -> replies.Health:
+    """Whether the store works."""
+    if not service.healthy:
+        raise Unavailable("The store cannot be used just now.")
+    return {"status": "ok"}
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+async def metrics(service: TheService, request: Request) -> Response:
+    """Prometheus metrics."""
+    return Response(generate_latest(request.app.state.registry), media_type=CONTENT_TYPE_LATEST)
+
+
 def _attachment(filename: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{filename}"'}
+
+
+for _route in list(router.routes):  # FastAPI does not answer HEAD unless told to.
+    if isinstance(_route, DirectRoute) and _route.methods == {"GET"}:
+        router.head(_route.path, include_in_schema=False, response_model=None)(_route.endpoint)

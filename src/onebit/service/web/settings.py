@@ -1,4 +1,4 @@
-"""A request to create an agent, as the settings that the service stores and compares."""
+"""Turns a request to create an agent into the settings that the service stores and compares."""
 
 import dataclasses
 import re
@@ -18,7 +18,7 @@ _TOPICS = {"features": "actions", "objective": "objectives", "half-life": "half_
 
 
 def settings_of(body: bodies.Settings) -> dict[str, Any]:
-    """With every default filled in, so that two ways to ask for the same agent are equal."""
+    """Check the settings and fill in every default, so that two ways to ask for the same agent are equal."""
     with field("actions"):
         Actions(body.actions)
     with field("policy"):
@@ -32,8 +32,8 @@ def settings_of(body: bodies.Settings) -> dict[str, Any]:
 
 
 @contextmanager
-def naming(settings: dict[str, Any], otherwise: str) -> Iterator[None]:
-    """What an agent's class refuses is put down to the first setting that its message speaks of."""
+def blaming_a_setting(settings: dict[str, Any], otherwise: str) -> Iterator[None]:
+    """Give an error from an agent's constructor a field: the first setting that its message mentions."""
     try:
         yield
     except InputError as error:
