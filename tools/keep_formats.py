@@ -16,8 +16,8 @@ from onebit.agents import model_file
 from onebit.agents.agent import KINDS
 from onebit.engine.registry import catalogue
 from onebit.logs import stamp
-from onebit.service import schema
 from onebit.service.core import Service
+from onebit.service.store import schema
 from onebit.simulation.sweeping import results_file
 
 FOLDER = Path(__file__).resolve().parents[1] / "tests" / "promises" / "formats"

@@ -7,7 +7,7 @@ import sys
 import httpx
 import pytest
 
-from onebit.service.memory import Limits
+from onebit.service.limits import Limits
 from onebit.service.web import server
 
 
@@ -46,7 +46,7 @@ def test_the_options_reach_the_service(command, monkeypatch):
     command("serve", "--max-agents", 2, "--max-actions", 3, "--max-model-mb", 4, "--retention-days", 0.5)
     (default, *address), (limited, *_) = seen
     assert (default.limits, address) == (Limits(), ["127.0.0.1", 8000])
-    assert (limited.limits, limited._upkeep._retention) == (Limits(2, 3, 4 * 2**20), 43_200)
+    assert (limited.limits, limited._maintenance._retention) == (Limits(2, 3, 4 * 2**20), 43_200)
 
 
 def test_a_model_too_large_for_a_snapshot_cannot_be_allowed(command):
@@ -97,7 +97,9 @@ def test_a_password_is_never_printed(command, url):
     ],
 )
 def test_nor_from_a_mistyped_address(command, monkeypatch, store):
-    monkeypatch.setattr("onebit.service.postgres.create_engine", lambda *_, **__: pytest.fail("It went on."))
+    monkeypatch.setattr(
+        "onebit.service.store.postgres.create_engine", lambda *_, **__: pytest.fail("It went on.")
+    )
     assert "hunter2" not in mistake(command("serve", "--store", store))
 
 

@@ -36,7 +36,7 @@ def unpack(fixture, folder, *names):
 
 
 def test_every_version_of_every_format_has_a_fixture():
-    migrations = list(Path(onebit.__file__).parent.glob("service/migrations/versions/*.py"))
+    migrations = list(Path(onebit.__file__).parent.glob("service/store/migrations/versions/*.py"))
     latest = {
         "models": model_file.FORMAT,
         "log": stamp.FORMAT,

@@ -24,8 +24,8 @@ from onebit.service.dashboard import page
 from onebit.service.dashboard.axes import Axis
 from onebit.service.dashboard.front import front_of
 from onebit.service.dashboard.rewards import reward_chart
-from onebit.service.refusals import NotFound, Unavailable
-from onebit.service.tallies import Tallies
+from onebit.service.errors import NotFound, Unavailable
+from onebit.service.stats import Stats
 from onebit.service.web.app import create_app
 
 NOON = 1_800_000_000 - 1_800_000_000 % 4096
@@ -41,13 +41,13 @@ AWKWARD = {name: name for name in MARKUP} | {
 
 def status_of(kind="classifier", actions=("a", "b"), rewards=()):
     """`rewards` are pairs of a time after NOON and a score."""
-    tallies = Tallies()
+    stats = Stats()
     for action in actions:
-        tallies.decided(action)
+        stats.add_decision(action)
     for seconds, score in rewards:
-        tallies.rewarded(NOON + seconds, score, timeout=False)
+        stats.add_reward(NOON + seconds, score, timeout=False)
     about = {"kind": kind, "policy": "auto", "actions": list(actions), "wait_seconds": None, "pending": 0}
-    return about | tallies.report()
+    return about | stats.report()
 
 
 def experiment_of(actions, objectives, rounds, **options):

@@ -14,8 +14,8 @@ import psycopg
 import pytest
 
 from onebit import InputError
-from onebit.service.database import Database
-from onebit.service.refusals import Unavailable
+from onebit.service.errors import Unavailable
+from onebit.service.store.database import Database
 
 on_posix = pytest.mark.skipif(os.name != "posix", reason="needs file modes, and to delete open files")
 ENDS = ["", "-wal", "-shm"]
@@ -222,7 +222,7 @@ def test_no_slip_in_an_address_shows_the_password_or_makes_a_file(deaf_port, tmp
 
 
 def test_without_the_driver_the_extra_is_named(monkeypatch, deaf_port):
-    monkeypatch.delitem(sys.modules, "onebit.service.postgres", raising=False)
+    monkeypatch.delitem(sys.modules, "onebit.service.store.postgres", raising=False)
     monkeypatch.setitem(sys.modules, "psycopg", None)
     with pytest.raises(InputError, match="extra postgres"):
         Database(f"host=127.0.0.1 port={deaf_port}")

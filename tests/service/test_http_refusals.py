@@ -4,7 +4,7 @@ import pytest
 from http_server import AGENTS, create, refused, serving
 
 import onebit
-from onebit.service.memory import Limits
+from onebit.service.limits import Limits
 from onebit.service.web.reading import MAX_BODY_BYTES
 
 pytestmark = pytest.mark.xdist_group("http")

@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import onebit
 from onebit.service import export
-from onebit.service.refusals import Unavailable
+from onebit.service.errors import Unavailable
 
 pytestmark = pytest.mark.xdist_group("http")
 

@@ -10,29 +10,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 
 import pytest
+from polling import scalar, until
 from sqlalchemy import Connection, exc, func, make_url
-from sqlalchemy import select as query
 
 import onebit
 from onebit.agents.agent import restore
-from onebit.service import committer, database, intake, replicas, schema, store
-from onebit.service.database import Database
-from onebit.service.refusals import Unavailable
+from onebit.service import batcher, committer, replicas
+from onebit.service.errors import Unavailable
+from onebit.service.store import database, queries, schema
+from onebit.service.store.database import Database
 
 SIMPLE = {"kind": "classifier", "actions": ["a", "b"], "policy": "bpa:epsilon=0.3", "seed": 1}
 on_sqlite = pytest.mark.parametrize("location", ["sqlite"], indirect=True)
-
-
-def until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def scalar(server, column):
-    with server.database.transaction(write=False) as connection:
-        return connection.scalar(query(column))
 
 
 def ride_out(server, outage):
@@ -138,7 +127,7 @@ class TestPostgresBehindARelay:
         ride_out(start(), lambda: relay.being("down"))
 
     def test_a_database_that_freezes_keeps_no_client_waiting(self, start, relay, monkeypatch):
-        monkeypatch.setattr(intake, "_WATCH_SECONDS", 0.05)
+        monkeypatch.setattr(batcher, "_WATCH_SECONDS", 0.05)
         server = start()
         server.create("x", SIMPLE)
         before = server.model("x")
@@ -166,7 +155,7 @@ class TestPostgresBehindARelay:
 
 @pytest.mark.parametrize("committed", [True, False], ids=["committed", "rolled-back"])
 def test_whatever_came_of_a_failed_commit_a_retry_is_served_once(start, monkeypatch, committed):
-    server, append, commit = start(), store.append, Connection.commit
+    server, append, commit = start(), queries.append, Connection.commit
     server.create("x", SIMPLE)
     twin, doomed = restore(server.model("x"), "twin"), []
 
@@ -178,7 +167,7 @@ def test_whatever_came_of_a_failed_commit_a_retry_is_served_once(start, monkeypa
 
     for call in lambda: server.choose("x", "text", None, "one"), lambda: server.feedback("x", "one", True):
         with monkeypatch.context() as patch:
-            patch.setattr(store, "append", lambda *given: (append(*given), doomed.append(given[0])))
+            patch.setattr(queries, "append", lambda *given: (append(*given), doomed.append(given[0])))
             patch.setattr(Connection, "commit", failing)
             with pytest.raises(Unavailable):
                 call()
@@ -195,9 +184,9 @@ def test_a_snapshot_that_fails_loses_nothing_and_is_taken_later(start, monkeypat
     server = start()
     server.create("x", SIMPLE)
     monkeypatch.setattr(replicas, "REPLAY_SECONDS", 1e-9)
-    monkeypatch.setattr(replicas, "_WORK_A_SNAPSHOT", 0)
+    monkeypatch.setattr(replicas, "REPLAY_TO_SNAPSHOT_RATIO", 0)
     with monkeypatch.context() as patch:
-        patch.setattr(store, "save", refuse)
+        patch.setattr(queries, "save", refuse)
         server.choose("x")
         until(lambda: "A snapshot failed" in caplog.text)
     server.choose("x")
@@ -206,7 +195,7 @@ def test_a_snapshot_that_fails_loses_nothing_and_is_taken_later(start, monkeypat
 
 
 def test_a_deleted_history_is_swept_in_pieces(start, monkeypatch):
-    monkeypatch.setattr(store, "MOST_PRUNED", 4)
+    monkeypatch.setattr(queries, "MOST_PRUNED", 4)
     server = start()
     for name in "xyz":
         server.create(name, SIMPLE)
@@ -250,7 +239,7 @@ def test_first_starts_at_once_all_succeed(location):
     def open_store(_):
         together.wait()
         with closing(Database(location)) as opened, opened.transaction(write=False) as connection:
-            return store.all_agents(connection)
+            return queries.all_agents(connection)
 
     together = threading.Barrier(6)
     with ThreadPoolExecutor(6) as pool:

@@ -5,13 +5,15 @@ import time
 
 import numpy as np
 import pytest
-from sqlalchemy import func, select, update
+from polling import scalar, until
+from sqlalchemy import func, update
 
 import onebit
 from onebit.agents.agent import restore
-from onebit.service import replicas, schema
-from onebit.service.database import Database
-from onebit.service.refusals import Conflict, NotFound, Unavailable
+from onebit.service import replicas
+from onebit.service.errors import Conflict, NotFound, Unavailable
+from onebit.service.store import schema
+from onebit.service.store.database import Database
 
 NAMES = ["a", "b", "c", 4]
 SETTINGS = {
@@ -120,18 +122,6 @@ def test_feedback_goes_to_the_action_given_out_even_if_a_replay_would_choose_ano
     memo = agent._pending.choices[decision["id"]]
     slot = memo.arm if kind == "experiment" else memo.tags[0] if kind == "tagger" else memo.action
     assert agent._actions.names[slot] == other
-
-
-def until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def scalar(server, column):
-    with server.database.transaction(write=False) as connection:
-        return connection.scalar(select(column))
 
 
 def test_pruning_keeps_the_model_the_waiting_decisions_and_a_usable_log(start, monkeypatch):

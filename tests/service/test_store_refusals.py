@@ -1,12 +1,14 @@
 """A refused request leaves the model byte for byte as it was, and does not disturb those served with it."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from onebit import InputError, Recommender
 from onebit.agents.agent import restore
-from onebit.service import snapshots
-from onebit.service.memory import Limits
-from onebit.service.refusals import Conflict, NotFound, TooLarge
+from onebit.service.errors import Conflict, NotFound, TooLarge
+from onebit.service.limits import Limits
+from onebit.service.replica import Replica
 
 NAMES = ["a", "b", "c"]
 KINDS = {"classifier": {}, "tagger": {}, "recommender": {}, "experiment": {"objectives": {"x": "max"}}}
@@ -128,12 +130,12 @@ def test_a_snapshot_is_of_its_moment_though_the_agent_goes_on(kind, start):
 
     for number in range(10):
         choose(number)
-    replica = server.service._replicas.held["x"].replica
-    draft, then = snapshots.Draft(replica), (server.model("x"), replica.tallies.report(), 10)
+    replica = server.service._replicas.loaded["x"]
+    encode, then = replica.snapshot(), (server.model("x"), replica.stats.report(), 10)
     server.feedback("x", "id4", REWARDS[kind][0])
     choose(12)
-    resumed = snapshots.resume("x", draft.finish(), settings)
-    assert (resumed.agent.draft()(), resumed.tallies.report(), resumed.seq) == then
+    resumed = Replica.restore(SimpleNamespace(id=1, name="x"), encode(), settings)
+    assert (resumed.agent.draft()(), resumed.stats.report(), resumed.seq) == then
 
 
 def test_a_model_file_whose_weights_give_no_probabilities_is_refused(start):

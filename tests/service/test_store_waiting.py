@@ -12,8 +12,9 @@ from onebit.agents import hosting
 from onebit.agents.agent import restore
 from onebit.evaluation.targets.new_agents import agent_like
 from onebit.logs.own import read_own
-from onebit.service import committer, schema, store, upkeep
-from onebit.service.refusals import Conflict, NotFound, Unavailable
+from onebit.service import committer, maintenance
+from onebit.service.errors import Conflict, NotFound, Unavailable
+from onebit.service.store import queries, schema
 from onebit.service.waiting import WaitingClock
 
 NAMES = ["a", "b", "c"]
@@ -49,7 +50,7 @@ def rows(server):
 
 @pytest.fixture
 def day(monkeypatch):
-    """The servers' time of day, which only the test moves. They do their upkeep only when it says."""
+    """The servers' time of day, which only the test moves. They do their maintenance only when it says."""
 
     class Day:
         now = time.time()
@@ -57,7 +58,7 @@ def day(monkeypatch):
         def tick(self, *servers):
             for server in servers:
                 try:
-                    server.service._upkeep.tick()
+                    server.service._maintenance.tick()
                 except Unavailable as error:
                     server.service._committer.note_fault(error)
 
@@ -99,7 +100,7 @@ def test_the_clock_stops_while_the_store_is_full(start, day, monkeypatch):
     id = server.choose("x")["id"]
     with monkeypatch.context() as patch:
         for write in "append", "probe":  # The clock's own row could still be written.
-            patch.setattr(store, write, refuse)
+            patch.setattr(queries, write, refuse)
         with pytest.raises(Unavailable):
             server.feedback("x", id, 1)
         server.status("x")
@@ -125,12 +126,12 @@ def test_with_two_servers_the_clock_runs_once_and_while_either_does(start, day):
 
 @on_sqlite
 def test_the_clock_stops_while_a_server_keeps_feedback_waiting_for_a_load(start, day, monkeypatch):
-    monkeypatch.setattr(upkeep, "time", committer.time)
+    monkeypatch.setattr(maintenance, "time", committer.time)
     serving, loading = start(), start()
     serving.create("x", settings(wait_seconds=3))
     serving.choose("x")
     monkeypatch.setattr(loading.service._replicas, "load", lambda _: None)
-    loading.service._committer.held_up.add("x")
+    loading.service._committer.awaiting_load.add("x")
     day.serve(10, loading, serving)
     assert counts(serving, "timeouts") == [0]
     day.serve(6, serving)
@@ -235,9 +236,9 @@ def test_pruning_spares_a_decision_that_waits_in_the_store(start, day):
     day.now -= 100
     oldest, answered, _ = (server.choose("x", "text")["id"] for _ in range(3))
     server.feedback("x", answered, 1)
-    server.service._upkeep.save_all()
+    server.service._replicas.save_all()
     with server.database.transaction(write=True) as connection:
-        store.prune(connection, store.all_agents(connection)[0], 4)
+        queries.prune(connection, queries.all_agents(connection)[0], 4)
     server.feedback("x", oldest, 1)
     assert counts(start(), "pending", "feedback") == [1, 2]
 

@@ -42,7 +42,7 @@ def serve(
         raise InputError(f"--retention-days must be a number above 0, not {retention_days:g}.")
     try:
         from onebit.service.core import Service
-        from onebit.service.memory import Limits
+        from onebit.service.limits import Limits
         from onebit.service.web import app, guards, server
     except ModuleNotFoundError as error:
         raise InputError(

@@ -13,34 +13,36 @@ from typing import Any
 from sqlalchemy import Connection
 
 from onebit.errors import Error
-from onebit.service import store
-from onebit.service.database import Database
+from onebit.service.errors import NotFound, Unavailable
 from onebit.service.journal import Journal
-from onebit.service.memory import Limits
-from onebit.service.refusals import NotFound, Unavailable
-from onebit.service.replicas import Held, Replicas
-from onebit.service.store import AgentRow
-from onebit.service.turn import Turn
+from onebit.service.limits import Limits
+from onebit.service.replica import Replica
+from onebit.service.replicas import Replicas
+from onebit.service.store import queries
+from onebit.service.store.database import Database
+from onebit.service.store.queries import AgentRow
+from onebit.service.transaction import AgentTransaction
 from onebit.service.waiting import counted_until
 
 _LARGEST_GROUP = 256
 _TICK_SECONDS = 0.25
 _STUCK_SECONDS = 15.0
-NOT_ANSWERING = "The store is not answering. Try again shortly."
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True, eq=False)
 class Request:
+    """One call on the agent `name`, and once it is served its result or error."""
+
     name: str
-    serve: Callable[[Turn], Any]
+    serve: Callable[[AgentTransaction], Any]
     writes: bool
     keys: Sequence[str] = ()
     """The ids whose stored events it needs."""
-    answers: str | None = None
-    """The same for an id that it needs only if that decision is not waiting."""
-    intake: Any = None
+    decision: str | None = None
+    """The id of the decision that it ends, whose events it needs only if that is not waiting in memory."""
+    batcher: Any = None
     abandoned: bool = False
     """Whether its client has been told that the store is not answering."""
     result: Any = None
@@ -55,13 +57,13 @@ class Committer:
         self._queue: queue.SimpleQueue[list[Request]] = queue.SimpleQueue()
         self._busy_since: float | None = None
         self._closed = False
-        self.held_up: set[str] = set()
+        self.awaiting_load: set[str] = set()
         """The agents for whose loading a write is waiting."""
         self.draining = False
         """Whether the server has stopped taking requests, and only finishes those that it has."""
 
     def start(self, reply: Callable[[list[Request]], None], tick: Callable[[], None]) -> None:
-        """Both are called from the thread: `reply` with finished requests, and `tick` now and then."""
+        """Start the thread, which calls `reply` with finished requests and `tick` now and then."""
         self._reply, self._tick = reply, tick
         self._thread = threading.Thread(target=self._run, name="onebit-commit", daemon=True)
         self._thread.start()
@@ -77,7 +79,7 @@ class Committer:
         return since is not None and time.monotonic() - since > _STUCK_SECONDS
 
     def submit(self, requests: list[Request]) -> bool:
-        """False if they cannot be served just now."""
+        """Queue the requests. False if they cannot be served just now."""
         if self._closed or self.stuck:
             return False
         self._queue.put(requests)
@@ -87,8 +89,8 @@ class Committer:
         if not self.failing:
             _log.error("The store %s has failed: %s", self._database.name, error.__cause__)
         self.failing = True
-        for held in self._replicas.held.copy().values():
-            held.clock.interrupt()
+        for replica in self._replicas.loaded.copy().values():
+            replica.clock.interrupt()
 
     def note_write(self) -> None:
         if self.failing:
@@ -110,7 +112,7 @@ class Committer:
                 except Unavailable as error:
                     self.note_fault(error)
                 except Exception:
-                    _log.exception("Upkeep failed.")
+                    _log.exception("Maintenance failed.")
                 due = time.monotonic() + _TICK_SECONDS
             self._busy_since = None
 
@@ -134,20 +136,18 @@ class Committer:
         except Exception as error:
             # Memory is ahead of the store, or may be. The store is the truth, so these are loaded afresh.
             for name in changed:
-                self._replicas.held.pop(name, None)
+                self._replicas.loaded.pop(name, None)
             if isinstance(error, Unavailable):
                 self.note_fault(error)
             elif len(requests) > 1:  # A defect that one request has met must not fail the others.
                 for request in requests:
                     self.serve([request])
                 return
-            for request in requests:
-                request.error = error
-            self._reply(requests)
+            self._fail(requests, error)
             return
         for name in unloaded:
             if any(request.writes for request in by_name[name]):
-                self.held_up.add(name)
+                self.awaiting_load.add(name)
             self._replicas.load(name).add_done_callback(partial(self._resume, by_name.pop(name)))
         self._reply([request for served in by_name.values() for request in served])
 
@@ -155,67 +155,67 @@ class Committer:
         self, by_name: dict[str, list[Request]], write: bool, changed: list[str], unloaded: list[str]
     ) -> None:
         wrote = False
-        with store.transaction(self._database, write=write) as connection:
-            rows = store.find(connection, by_name, lock=write)
+        with self._database.transaction(write=write) as connection:
+            rows = queries.find(connection, by_name, lock=write)
             for name, requests in by_name.items():
                 if name not in rows:
                     for request in requests:
                         request.error = NotFound.agent(name)
                     continue
                 changed.append(name)
-                held = self._replicas.current(connection, rows[name])
-                if held is None:
+                replica = self._replicas.current(connection, rows[name])
+                if replica is None:
                     unloaded.append(name)
-                if held and self._take_turn(connection, rows[name], held, requests):
+                if replica and self._serve_agent(connection, rows[name], replica, requests):
                     wrote = True
                 else:
                     changed.pop()
         if wrote:
             self.note_write()
 
-    def _take_turn(self, connection: Connection, row: AgentRow, held: Held, requests: list[Request]) -> bool:
-        """Whether it added events."""
-        replica, agent, now = held.replica, held.replica.agent, time.time()
+    def _serve_agent(
+        self, connection: Connection, row: AgentRow, replica: Replica, requests: list[Request]
+    ) -> bool:
+        """Serve one agent's requests, and say whether they added events."""
+        agent, now = replica.agent, time.time()
         keys = {key for request in requests for key in request.keys}
-        keys |= {each.answers for each in requests if each.answers and each.answers not in agent.pending}
+        keys |= {each.decision for each in requests if each.decision and each.decision not in agent.pending}
         journal = Journal(connection, row, keys, any_spilled=replica.spilled > 0)
         agent.clock.seconds = max(agent.clock.seconds, row.clock)
-        runs = (
-            agent.wait_seconds
-            and not (self.failing or self.draining)
-            and any(each.writes for each in requests)
-        )
-        if runs:
-            agent.clock.seconds = held.clock.advance(
+        accepting = not (self.failing or self.draining)
+        if clock_runs := agent.wait_seconds and accepting and any(each.writes for each in requests):
+            agent.clock.seconds = replica.clock.advance(
                 agent.clock.seconds, row.clock_time, now, replica.pending
             )
-        turn = Turn(replica, journal, self._limits, now, held.clock)
+        transaction = AgentTransaction(replica, journal, self._limits, now)
         for request in requests:
             if request.abandoned:
                 continue
             started, seq = time.perf_counter(), replica.seq
             try:
-                request.result = request.serve(turn)
+                request.result = request.serve(transaction)
             except Error as error:
                 # Its frames lead back to the request, a cycle that would keep large bodies in memory.
                 request.error, error.__context__ = error.with_traceback(None), None
             else:
-                held.work_seconds += (replica.seq > seq) * (time.perf_counter() - started)
+                replica.replay_seconds += (replica.seq > seq) * (time.perf_counter() - started)
         journal.write()
-        if runs or journal.events:
-            store.advance(
-                connection, row.id, replica.seq, agent.clock.seconds, counted_until(row.clock_time, now)
-            )
+        if clock_runs or journal.events:
+            clock_time = counted_until(row.clock_time, now)
+            queries.advance(connection, row.id, replica.seq, agent.clock.seconds, clock_time)
         return bool(journal.events)
 
     def _resume(self, requests: list[Request], load: Any) -> None:
-        self.held_up.discard(requests[0].name)
+        self.awaiting_load.discard(requests[0].name)
         error = (
             Unavailable("The server is stopping.") if load.cancelled() or self._closed else load.exception()
         )
         if error is None:
             self._queue.put(requests)
-            return
+        else:
+            self._fail(requests, error)
+
+    def _fail(self, requests: list[Request], error: BaseException) -> None:
         for request in requests:
             request.error = error
         self._reply(requests)

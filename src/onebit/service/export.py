@@ -5,27 +5,27 @@ from collections.abc import Iterator
 
 from onebit.logs.writer import Record, line, start_record
 from onebit.recommender.items import as_context
-from onebit.service import store
-from onebit.service.database import Database
 from onebit.service.events import CANCEL, DECISIONS, FEEDBACK, LATE, REWARDS, TIMEOUT, Event
-from onebit.service.refusals import NotFound
-from onebit.service.store import AgentRow, Origin
+from onebit.service.store import queries
+from onebit.service.store.database import Database
+from onebit.service.store.queries import AgentRow, Definition
 
 
-def pages(database: Database, row: AgentRow, origin: Origin, about: Record) -> Iterator[bytes]:
-    """As the agent stood at `row.head`. Each page has its own transaction, to hold up nobody."""
-    given = origin.settings.get("actions")
-    actions = {name: _features(given[name] if isinstance(given, dict) else None) for name in origin.actions}
-    yield line(start_record(about, actions, origin.time))
+def pages(database: Database, row: AgentRow, definition: Definition, about: Record) -> Iterator[bytes]:
+    """The log up to event `row.head`. Each page has its own transaction, to hold up nobody."""
+    given = definition.settings.get("actions")
+    actions = {
+        name: _features(given[name] if isinstance(given, dict) else None) for name in definition.actions
+    }
+    yield line(start_record(about, actions, definition.time))
     seq = 0
     while seq < row.head:
-        with store.transaction(database, write=False) as connection:
-            events = [event for event in store.after(connection, row.id, seq) if event.seq <= row.head]
+        with database.transaction(write=False) as connection:
+            events = [event for event in queries.after(connection, row.id, seq) if event.seq <= row.head]
             bodies = [json.loads(event.body) for event in events]
             keys = [made[0] for body in bodies for made in body.get("decisions", ())]
-            later = store.keyed(connection, row.id, keys)
-            if store.origin(connection, row.id) is None:  # Or a log cut short would look whole.
-                raise NotFound.agent(row.name)
+            later = queries.keyed(connection, row.id, keys)
+            queries.definition(connection, row)  # Raises if it is deleted, or a part would look whole.
         if not events:
             return
         rewards = {

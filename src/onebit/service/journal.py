@@ -1,4 +1,4 @@
-"""One agent's stored events as a turn sees them: those from before it, and those that it adds."""
+"""One agent's stored events as a transaction sees them: those from before it, and those that it adds."""
 
 import json
 from collections import defaultdict
@@ -7,13 +7,13 @@ from collections.abc import Collection
 from sqlalchemy import Connection
 
 from onebit.agents.hosting import Spilled
-from onebit.service import store
 from onebit.service.events import DECISIONS, ENDINGS, Body, Event
-from onebit.service.store import AgentRow
+from onebit.service.store import queries
+from onebit.service.store.queries import AgentRow
 
 
 class Journal:
-    """`keys` are the ids that `latest` will be asked about."""
+    """Reads the events on the ids in `keys` in one query, and buffers new events until `write`."""
 
     def __init__(
         self, connection: Connection, row: AgentRow, keys: Collection[str], *, any_spilled: bool
@@ -22,26 +22,26 @@ class Journal:
         """What is to be committed before any reply goes out."""
         self._connection, self._row = connection, row
         self._by_key: defaultdict[str | None, list[Event]] = defaultdict(list)
-        for event in store.keyed(connection, row.id, keys):
+        for event in queries.keyed(connection, row.id, keys):
             self._by_key[event.key].append(event)
         self._opened: dict[str, Event] = {}
         self._closed: list[str] = []
-        self._awaited: dict[str, Event | None] = {}
+        self._pending: dict[str, Event | None] = {}
         if any_spilled:  # In one query, to save one for each request.
             self._look_up(keys)
 
     def latest(self, key: str, among: tuple[str, ...]) -> Event | None:
         return next((event for event in reversed(self._by_key.get(key, ())) if event.kind in among), None)
 
-    def awaited(self, id: str) -> Spilled | None:
+    def pending_decision(self, id: str) -> Spilled | None:
         """The decision with this id, if it waits and the store has it."""
-        if id not in self._awaited:
+        if id not in self._pending:
             self._look_up([id])
-        return (event := self._awaited[id]) and decision_in(event, id)
+        return (event := self._pending[id]) and decision_in(event, id)
 
-    def awaited_since(self, clock: float, most: int) -> list[str]:
-        """Ask before anything is added."""
-        self._awaited |= (found := store.awaited_since(self._connection, self._row.id, clock, most))
+    def pending_since(self, clock: float, most: int) -> list[str]:
+        """The ids of the oldest waiting decisions made by `clock`. Call it before `add`."""
+        self._pending |= (found := queries.pending_since(self._connection, self._row.id, clock, most))
         return list(found)
 
     def add(self, event: Event, body: Body) -> None:
@@ -49,20 +49,20 @@ class Journal:
         self._by_key[event.key].append(event)
         if event.kind in DECISIONS:
             for id, _, _ in body["decisions"]:
-                self._opened[id] = self._awaited[id] = event
+                self._opened[id] = self._pending[id] = event
         elif event.kind in ENDINGS and event.key:
-            self._awaited[event.key] = None
+            self._pending[event.key] = None
             if not self._opened.pop(event.key, None):
                 self._closed.append(event.key)
 
     def write(self) -> None:
         if self.events:
-            store.append(self._connection, self._row.id, self.events)
-            store.close_decisions(self._connection, self._row, self._closed)
-            store.open_decisions(self._connection, self._row.id, self._opened)
+            queries.append(self._connection, self._row.id, self.events)
+            queries.close_decisions(self._connection, self._row, self._closed)
+            queries.open_decisions(self._connection, self._row.id, self._opened)
 
     def _look_up(self, ids: Collection[str]) -> None:
-        self._awaited |= dict.fromkeys(ids) | store.awaited(self._connection, self._row.id, ids)
+        self._pending |= dict.fromkeys(ids) | queries.pending_decisions(self._connection, self._row.id, ids)
 
 
 def decision_in(event: Event, id: str) -> Spilled:

@@ -1,21 +1,58 @@
 """One server's copy of an agent: its snapshot, with the later events applied in order."""
 
 import json
-from collections.abc import Iterable
+import zlib
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Self
 
 from onebit.agents.hosting import HostedAgent, Made, Spilled
 from onebit.service.events import ADD, CANCEL, DECISIONS, LATE, REMOVE, REWARDS, TIMEOUT, Body, Event
-from onebit.service.tallies import Tallies
+from onebit.service.stats import Stats
+from onebit.service.store.queries import AgentRow, Snapshot
+from onebit.service.waiting import WaitingClock
 
 
+@dataclass(eq=False)
 class Replica:
-    """A refused change raises before anything has changed. Only one thread may use it."""
+    """Only one thread may change it. A refused change raises before anything has changed."""
 
-    def __init__(self, agent: HostedAgent, time: float) -> None:
-        self.agent, self.seq, self.time = agent, 0, time
-        self.tallies = Tallies(decisions=len(agent.pending))
-        self.spilled = 0
-        """How many decisions wait in the store alone."""
+    agent: HostedAgent
+    time: float
+    stats: Stats
+    id: int = 0
+    seq: int = 0
+    """The number of the last event applied."""
+    saved: int = 0
+    """The number of the last event that the stored snapshot holds."""
+    spilled: int = 0
+    """How many decisions wait in the store alone."""
+    replay_seconds: float = 0.0
+    """What the events since the last snapshot took to apply."""
+    snapshot_seconds: float = 0.0
+    saving: Future[None] | None = None
+    clock: WaitingClock = field(default_factory=WaitingClock)
+
+    @classmethod
+    def restore(cls, row: AgentRow, snapshot: Snapshot, settings: Body) -> Self:
+        state, source = json.loads(zlib.decompress(snapshot.service_state)), f"The snapshot of {row.name}"
+        # Store format 1 kept the clients' ids and the settings of waiting outside the model file.
+        older = state["format_1"] | {"waiting": settings} if "format_1" in state else {}
+        agent = HostedAgent.from_file(snapshot.model, source, state["clock"], pinned=state["pinned"], **older)
+        stats = Stats.from_json(state["tallies"])
+        return cls(agent, state["time"], stats, row.id, snapshot.seq, snapshot.seq, state["spilled"])
+
+    def snapshot(self) -> Callable[[], Snapshot]:
+        """Copy the state quickly. Any thread may call the result, which does the slow encoding."""
+        agent, seq, encode_model = self.agent, self.seq, self.agent.draft()
+        state = {"time": self.time, "clock": agent.clock.seconds, "tallies": self.stats.to_json()}
+        text = json.dumps(state | {"spilled": self.spilled, "pinned": list(agent.pinned)})
+        return lambda: Snapshot(seq, encode_model(), zlib.compress(text.encode(), 1))
+
+    @property
+    def is_saving(self) -> bool:
+        return self.saving is not None and not self.saving.done()
 
     @property
     def pending(self) -> int:
@@ -28,19 +65,19 @@ class Replica:
             for id, _, _ in body["decisions"]:
                 if id in agent.pending:  # Store format 1 had dropped it, with no event to say so.
                     agent.cancel(id)
-                    self.tallies.dropped += 1
-            self.decided(agent.record(body["context"], body["allowed"], body["decisions"], None))
+                    self.stats.dropped += 1
+            self.count(agent.record(body["context"], body["allowed"], body["decisions"], None))
             self.spill(body.get("spilled", ()))
         else:
             self.apply(event.kind, event.key or "", event.time, body)
         self.seq, self.time = event.seq, event.time
 
-    def decided(self, made: list[Made]) -> None:
+    def count(self, made: list[Made]) -> None:
         for _, action, _ in made:
-            self.tallies.decided(action)
+            self.stats.add_decision(action)
 
     def spill(self, ids: Iterable[str]) -> list[str]:
-        """Leave these decisions to the store."""
+        """Drop these decisions from memory, to wait in the store alone."""
         spilled = []
         for id in ids:
             self.agent.cancel(id)
@@ -49,10 +86,10 @@ class Replica:
         return spilled
 
     def apply(self, kind: str, id: str, time: float, body: Body) -> None:
-        """Any event but a decision."""
+        """Apply any event but a decision."""
         if kind == LATE:
             self.agent.count_late(id, body["reward"])
-            self.tallies.late += 1
+            self.stats.late += 1
         elif kind in REWARDS:
             self._reward(id, time, body, timeout=kind == TIMEOUT)
         elif kind == CANCEL:
@@ -60,7 +97,7 @@ class Replica:
                 self.agent.cancel(id)
             else:
                 self.spilled -= 1
-            self.tallies.withdrawn(body.get("action"))
+            self.stats.cancel(body.get("action"))
         elif kind == ADD:
             self.agent.add_action(body["action"], body.get("features"))
         elif kind == REMOVE:
@@ -74,4 +111,4 @@ class Replica:
             self.spilled -= 1
         else:
             score = self.agent.learn(id, body["reward"], timeout=timeout)
-        self.tallies.rewarded(time, score, timeout=timeout)
+        self.stats.add_reward(time, score, timeout=timeout)

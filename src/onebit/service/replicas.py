@@ -1,54 +1,32 @@
-"""The agents that this server holds in memory, and how they follow the store."""
+"""The agents that this server has in memory: loading them, keeping them current and taking snapshots."""
 
 import logging
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from onebit.service import snapshots, store
-from onebit.service.database import Database
-from onebit.service.refusals import Unavailable
+from onebit.service.errors import NotFound, Unavailable
 from onebit.service.replica import Replica
-from onebit.service.store import AgentRow
-from onebit.service.waiting import WaitingClock
+from onebit.service.store import queries
+from onebit.service.store.database import Database
+from onebit.service.store.queries import AgentRow
 
 REPLAY_SECONDS = 2.0
 """A snapshot is due once the events since the last took this long to apply, which bounds a restart."""
-_WORK_A_SNAPSHOT = 5
+REPLAY_TO_SNAPSHOT_RATIO = 5
 """For a large model the bound is instead this many times what a snapshot takes."""
 _FAR_BEHIND = 20_000
 
 _log = logging.getLogger(__name__)
 
 
-@dataclass
-class Held:
-    id: int
-    replica: Replica
-    saved: int
-    work_seconds: float = 0.0
-    snapshot_seconds: float = 0.0
-    saving: Future[None] | None = None
-    clock: WaitingClock = field(default_factory=WaitingClock)
-
-    @property
-    def is_saving(self) -> bool:
-        return self.saving is not None and not self.saving.done()
-
-    @property
-    def snapshot_due(self) -> bool:
-        if self.is_saving:
-            return False
-        return self.work_seconds >= max(REPLAY_SECONDS, _WORK_A_SNAPSHOT * self.snapshot_seconds)
-
-
 class Replicas:
-    """Loading and saving are slow, and have threads of their own. All else is for the thread that serves."""
+    """Loading and saving are slow, and have threads of their own. All else is for the committer's thread."""
 
     def __init__(self, database: Database) -> None:
-        self.held: dict[str, Held] = {}
+        self.loaded: dict[str, Replica] = {}
         self._database = database
         self._loaders = ThreadPoolExecutor(2, "onebit-load")
         self._saver = ThreadPoolExecutor(1, "onebit-save")
@@ -59,19 +37,19 @@ class Replicas:
         self._loaders.shutdown(cancel_futures=True)
         self._saver.shutdown(cancel_futures=True)
 
-    def current(self, connection: Connection, row: AgentRow) -> Held | None:
+    def current(self, connection: Connection, row: AgentRow) -> Replica | None:
         """The agent with every event that the store has, or None if it has to be loaded."""
-        held = self.held.get(row.name)
-        if held is None:
+        replica = self.loaded.get(row.name)
+        if replica is None:
             return None
         # A head behind ours means that the database was put back to an earlier state.
-        near = held.id == row.id and row.saved - _FAR_BEHIND <= held.replica.seq <= row.head
-        if not (near and self._follow(connection, row, held)):
-            del self.held[row.name]
+        near = replica.id == row.id and row.saved - _FAR_BEHIND <= replica.seq <= row.head
+        if not (near and _catch_up(connection, row, replica)):
+            del self.loaded[row.name]
             return None
-        if row.saved > held.saved and not held.is_saving:  # Another server has saved it.
-            held.saved, held.work_seconds = row.saved, 0.0
-        return held
+        if row.saved > replica.saved and not replica.is_saving:  # Another server has saved it.
+            replica.saved, replica.replay_seconds = row.saved, 0.0
+        return replica
 
     def load(self, name: str) -> Future[None]:
         self._loads = {other: load for other, load in self._loads.items() if not load.done()}
@@ -79,49 +57,53 @@ class Replicas:
             self._loads[name] = self._loaders.submit(self._load, name)
         return self._loads[name]
 
-    def save(self, held: Held) -> None:
-        self._store(held, self._draft(held))
+    def save_all(self) -> None:
+        """Take snapshots now, so that the next start has nothing to replay."""
+        for replica in self.loaded.copy().values():
+            if replica.seq > replica.saved:
+                self._prepare_save(replica)()
 
-    def save_soon(self, held: Held) -> None:
-        held.saving = self._saver.submit(self._store, held, self._draft(held))
-        held.saving.add_done_callback(_report)
+    def save_if_due(self, replica: Replica, *, force: bool = False) -> None:
+        """Start a snapshot in the background, unless one is under way."""
+        bound = max(REPLAY_SECONDS, REPLAY_TO_SNAPSHOT_RATIO * replica.snapshot_seconds)
+        if not replica.is_saving and (force or replica.replay_seconds >= bound):
+            replica.saving = self._saver.submit(self._prepare_save(replica))
+            replica.saving.add_done_callback(_report)
 
-    @staticmethod
-    def _draft(held: Held) -> snapshots.Draft:
-        held.work_seconds = 0.0  # Also if it fails, or a full disk would be tried at every turn.
-        started, draft = time.thread_time(), snapshots.Draft(held.replica)
-        held.snapshot_seconds = time.thread_time() - started
-        return draft
+    def _prepare_save(self, replica: Replica) -> Callable[[], None]:
+        replica.replay_seconds = 0.0  # Also if it fails, or a full disk would be tried at every tick.
+        started, encode = time.thread_time(), replica.snapshot()
+        replica.snapshot_seconds = time.thread_time() - started
 
-    def _store(self, held: Held, draft: snapshots.Draft) -> None:
-        started, saved = time.thread_time(), draft.finish()
-        with store.transaction(self._database, write=True) as connection:
-            store.save(connection, held.id, saved)
-        held.saved = max(held.saved, saved.seq)
-        held.snapshot_seconds += time.thread_time() - started
+        def save() -> None:
+            started, snapshot = time.thread_time(), encode()
+            with self._database.transaction(write=True) as connection:
+                queries.save(connection, replica.id, snapshot)
+            replica.saved = max(replica.saved, snapshot.seq)
+            replica.snapshot_seconds += time.thread_time() - started
+
+        return save
 
     def _load(self, name: str) -> None:
-        if name in self.held:
-            return
-        with store.transaction(self._database, write=False) as connection:
-            row = store.find(connection, [name], lock=False).get(name)
-            if row is None:
-                return
-            origin, saved = store.origin(connection, row.id), store.snapshot(connection, row.id)
-        if origin is None or saved is None:
+        if name in self.loaded:
             return
         try:
-            held = Held(row.id, snapshots.resume(name, saved, origin.settings), saved.seq)
-            if (code := (held.replica.agent.kind, held.replica.agent.policy)) not in self._warm:
-                held.replica.agent.warm_up()
+            with self._database.transaction(write=False) as connection:
+                row = queries.get(connection, name)
+                definition, snapshot = queries.definition(connection, row), queries.snapshot(connection, row)
+            replica = Replica.restore(row, snapshot, definition.settings)
+            if (code := (replica.agent.kind, replica.agent.policy)) not in self._warm:
+                replica.agent.warm_up()
                 self._warm.add(code)
-            with store.transaction(self._database, write=False) as connection:
-                if self._follow(connection, row, held):
-                    self.held[name] = held
-                elif (now := store.find(connection, [name], lock=False).get(name)) and _same_history(
-                    now, row
+            with self._database.transaction(write=False) as connection:
+                if _catch_up(connection, row, replica):
+                    self.loaded[name] = replica
+                elif (
+                    queries.get(connection, name)._replace(clock=row.clock, clock_time=row.clock_time) == row
                 ):
-                    raise LookupError(f"event {held.replica.seq + 1} is missing")
+                    raise LookupError(f"event {replica.seq + 1} is missing")
+        except NotFound:
+            return  # It was deleted meanwhile.
         except Unavailable:
             raise
         except Exception as error:
@@ -130,22 +112,17 @@ class Replicas:
                 f"The agent {name} cannot be loaded from the store. The server's log says why."
             ) from error
 
-    @staticmethod
-    def _follow(connection: Connection, row: AgentRow, held: Held) -> bool:
-        """False if an event that it needs has been pruned."""
-        replica = held.replica
-        while replica.seq < row.head:
-            page, started = store.after(connection, row.id, replica.seq), time.perf_counter()
-            if not page or page[-1].seq != replica.seq + len(page):
-                return False
-            for event in page:
-                replica.replay(event)
-            held.work_seconds += time.perf_counter() - started
-        return True
 
-
-def _same_history(first: AgentRow, second: AgentRow) -> bool:
-    return first._replace(clock=second.clock, clock_time=second.clock_time) == second
+def _catch_up(connection: Connection, row: AgentRow, replica: Replica) -> bool:
+    """Replay the events that it lacks. False if one of them has been pruned."""
+    while replica.seq < row.head:
+        page, started = queries.after(connection, row.id, replica.seq), time.perf_counter()
+        if not page or page[-1].seq != replica.seq + len(page):
+            return False
+        for event in page:
+            replica.replay(event)
+        replica.replay_seconds += time.perf_counter() - started
+    return True
 
 
 def _report(saving: Future[None]) -> None:

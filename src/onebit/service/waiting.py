@@ -7,7 +7,7 @@ less what another has added already.
 import math
 
 STALL_SECONDS = 2.0
-"""A server that takes longer than this between two turns was not taking feedback."""
+"""A server that takes longer than this between two transactions was not taking feedback."""
 _COUNTED_OF_A_STALL = 0.25
 """Or a server that is always slow would never time anything out."""
 HOLD_SECONDS = 1.5
@@ -21,18 +21,18 @@ def counted_until(before: float, now: float) -> float:
 
 
 class WaitingClock:
-    """One server's part in it."""
+    """Tracks for how long this server has served an agent without a break."""
 
     def __init__(self) -> None:
-        self._last_turn: float | None = None
+        self._last_served: float | None = None
         self._resumed = -math.inf
 
     def interrupt(self) -> None:
-        self._last_turn = None
+        self._last_served = None
 
     def advance(self, reading: float, moved_at: float, now: float, pending: int) -> float:
         """The new reading. `moved_at` and `now` are times of day."""
-        since, self._last_turn = self._last_turn, now
+        since, self._last_served = self._last_served, now
         if since is None or now - since > STALL_SECONDS:
             since = now if since is None else now - _COUNTED_OF_A_STALL
             if pending:

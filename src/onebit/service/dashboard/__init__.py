@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse
 from onebit.service.core import Service
 from onebit.service.dashboard import page
 from onebit.service.dashboard.page import Reading
-from onebit.service.refusals import NotFound, Unavailable
+from onebit.service.errors import NotFound, Unavailable
 
 _PATIENCE_SECONDS = 5.0
 

@@ -15,7 +15,7 @@ from onebit.service.dashboard import wording
 from onebit.service.dashboard.front import front_of
 from onebit.service.dashboard.rewards import THIN, reward_chart
 from onebit.service.events import Body
-from onebit.service.tallies import RECENT
+from onebit.service.stats import RECENT
 from onebit.text import counted
 
 REFRESH_SECONDS = 30

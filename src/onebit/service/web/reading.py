@@ -14,7 +14,7 @@ from pydantic_core import ErrorDetails
 from onebit.errors import InputError, quote, suggest
 from onebit.limits import MAX_NESTING
 from onebit.service.core import Service
-from onebit.service.refusals import TooLarge
+from onebit.service.errors import TooLarge
 from onebit.service.web import bodies
 from onebit.service.web.replies import reply
 

@@ -11,8 +11,8 @@ from starlette.routing import Route
 from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12.
 
 from onebit.errors import Error, quote
+from onebit.service.errors import Conflict, NotFound, TooLarge, Unavailable
 from onebit.service.events import encode
-from onebit.service.refusals import Conflict, NotFound, TooLarge, Unavailable
 
 Name = str | int
 

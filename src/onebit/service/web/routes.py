@@ -10,7 +10,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Send
 
 from onebit.agents.hosting import MAX_PENDING_BYTES
-from onebit.service.refusals import Unavailable
+from onebit.service.errors import Unavailable
 from onebit.service.web import bodies, replies
 from onebit.service.web.bodies import AgentName
 from onebit.service.web.reading import DirectRoute, TheService, read_bytes, read_waiting

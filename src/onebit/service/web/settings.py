@@ -10,7 +10,7 @@ from onebit.agents.actions import Actions
 from onebit.engine.registry import resolve
 from onebit.errors import InputError
 from onebit.experiment.objectives import Objective
-from onebit.service.refusals import field
+from onebit.service.errors import field
 from onebit.service.web import bodies
 from onebit.service.web.replies import field_of
 

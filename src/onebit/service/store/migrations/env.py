@@ -1,8 +1,8 @@
-"""Run by Alembic, on the connection that `database.migrate` gives it."""
+"""Run by Alembic, on the connection that `Database` gives it."""
 
 from alembic import context
 
-if __name__ != "onebit.service.migrations.env":
+if __name__ != "onebit.service.store.migrations.env":
     attributes = context.config.attributes
     context.configure(connection=attributes["connection"], version_table=attributes["version_table"])
     context.run_migrations()

@@ -1,4 +1,4 @@
-"""Why the service turns a request down. Bad values raise the library's own InputError."""
+"""The service's errors, one for each HTTP status. Bad values raise the library's own InputError."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from onebit.errors import Error, InputError, quote
 
 @contextmanager
 def field(name: str) -> Iterator[None]:
-    """Have the library's refusals name the field of the request that they concern."""
+    """Have the library's errors name the field of the request that they concern."""
     try:
         yield
     except InputError as error:

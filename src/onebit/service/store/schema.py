@@ -16,7 +16,7 @@ agents = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("name", String, nullable=False, unique=True),
-    Column("origin", Text, nullable=False),
+    Column("origin", Text, key="definition", nullable=False),
     # The numbers of the last event, the last that the snapshot holds, and the last that was pruned.
     Column("head", BigInteger, nullable=False),
     Column("saved", BigInteger, nullable=False),
@@ -33,7 +33,7 @@ snapshots = Table(
     Column("agent", Integer, primary_key=True, autoincrement=False),
     Column("seq", BigInteger, nullable=False),
     Column("model", LargeBinary, nullable=False),
-    Column("ledger", LargeBinary, nullable=False),
+    Column("ledger", LargeBinary, key="service_state", nullable=False),
     Column("version", String, default=VERSION, onupdate=VERSION),
 )
 

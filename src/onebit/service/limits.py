@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from onebit.agents.cost import Cost, Veto
-from onebit.service.refusals import TooLarge
+from onebit.service.errors import TooLarge
 
 MOST_STEPS = 10**9
 

@@ -1,4 +1,4 @@
-"""Opening SQLite or PostgreSQL so that commits are durable and writers take turns."""
+"""Opens and migrates the store, and gives durable transactions on SQLite or PostgreSQL."""
 
 import re
 import sqlite3
@@ -12,12 +12,16 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, Engine, exc, func, make_url, select
+from sqlalchemy import Connection, Engine, exc, func, make_url, select, update
 
 from onebit.errors import InputError, quote
-from onebit.service.refusals import Unavailable
-from onebit.service.sqlite import SQLite
+from onebit.service.errors import Unavailable
+from onebit.service.events import VERSION
+from onebit.service.store.schema import FORMAT, writer
+from onebit.service.store.sqlite import SQLite
 
+_WRITER = f"{VERSION} (store format {FORMAT})"
+_READ_WRITER = f"SELECT version FROM {writer.name}"
 _VERSION_TABLE = "onebit_version"
 _CATALOGUE_LOCK = 0x6F6E65626974
 _FOR_LIBPQ = re.compile(r"postgres(ql)?(\+\w+)?://|\s*\w+\s*=")
@@ -28,6 +32,8 @@ _TRY_AGAIN = "The store cannot be used just now. Try again shortly."
 
 
 class Backend(Protocol):
+    """What differs between SQLite and PostgreSQL."""
+
     name: str
     """Fit to be shown: it has no password."""
     engine: Engine
@@ -46,7 +52,7 @@ class Backend(Protocol):
 class Database:
     def __init__(self, location: str) -> None:
         """`location` is a path, a sqlite: URL, or what libpq takes. The tables are brought up to date."""
-        self._backend = _backend(location, _WAIT_SECONDS)
+        self._backend = _backend(location)
         self.name, self.is_sqlite = self._backend.name, isinstance(self._backend, SQLite)
         # SQLite's own wait is by polling, at which one of our threads could starve another.
         self._writing = threading.Lock()
@@ -54,6 +60,7 @@ class Database:
             with _faults_as_unavailable():
                 self._backend.prepare()
             self._migrate()
+            self._claim()
         except (Unavailable, InputError) as error:
             self.close()
             raise InputError(f"Cannot use the store {self.name}: {error.__cause__ or error}") from None
@@ -63,7 +70,15 @@ class Database:
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[Connection]:
-        """Commits on leaving. Any fault of the database comes out as Unavailable."""
+        """Commits on leaving. Raises Unavailable on a fault, or if another version has the store."""
+        with self._transaction(write=write) as connection:
+            if (other := connection.exec_driver_sql(_READ_WRITER).scalar()) != _WRITER:
+                message = f"onebit {other} has taken the store over, and this server is {_WRITER}. Stop it."
+                raise Unavailable(message) from Exception(message)
+            yield connection
+
+    @contextmanager
+    def _transaction(self, *, write: bool) -> Iterator[Connection]:
         if (queued := write and self.is_sqlite) and not self._writing.acquire(timeout=_WAIT_SECONDS):
             raise Unavailable(_TRY_AGAIN) from Exception("database is locked")
         try:
@@ -87,7 +102,7 @@ class Database:
             "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
         )
         scripts = ScriptDirectory.from_config(config)
-        with self.transaction(write=True) as connection:
+        with self._transaction(write=True) as connection:
             self.lock_catalogue(connection)
             context = MigrationContext.configure(connection, opts={"version_table": _VERSION_TABLE})
             found = context.get_current_revision()
@@ -96,6 +111,15 @@ class Database:
             if found != scripts.get_current_head():
                 config.attributes |= {"connection": connection, "version_table": _VERSION_TABLE}
                 command.upgrade(config, "head")
+
+    def _claim(self) -> None:
+        """Take the store over from any other version, once the transactions that it has open have ended."""
+        with self._transaction(write=True) as connection:
+            self.lock_catalogue(connection)
+            if connection.exec_driver_sql(_READ_WRITER).scalar() != _WRITER:
+                if not self.is_sqlite:
+                    connection.exec_driver_sql(f"LOCK TABLE {writer.name}")
+                connection.execute(update(writer).values(version=_WRITER))
 
 
 @contextmanager
@@ -108,22 +132,22 @@ def _faults_as_unavailable() -> Iterator[None]:
         raise Unavailable(_TRY_AGAIN) from cause
 
 
-def _backend(location: str, wait_seconds: float) -> Backend:
+def _backend(location: str) -> Backend:
     """Errors do not quote the location, since it may hold a password."""
     if _FOR_LIBPQ.match(location):
         try:
-            from onebit.service.postgres import Postgres
+            from onebit.service.store.postgres import Postgres
         except ImportError:
             raise InputError(
                 "A PostgreSQL store needs onebit's extra postgres: pip install '.[postgres]'"
             ) from None
-        return Postgres(location, wait_seconds)
+        return Postgres(location, _WAIT_SECONDS)
     if not _ADDRESS.search(location):
-        return SQLite(location, wait_seconds)
+        return SQLite(location, _WAIT_SECONDS)
     try:
         url = make_url(location)
     except (exc.ArgumentError, ValueError):
         raise InputError("The store's URL should read as postgresql://user:password@host/database.") from None
     if url.get_backend_name() != "sqlite":
         raise InputError(f"The store is an SQLite file or a postgresql:// URL, not {quote(url.drivername)}.")
-    return SQLite(url.database or "", wait_seconds)
+    return SQLite(url.database or "", _WAIT_SECONDS)

@@ -1,21 +1,22 @@
-"""The event loop's side of the committer: it hands requests over in groups, and their outcomes back."""
+"""Hands an event loop's requests to the committer's thread in batches, and their outcomes back."""
 
 import asyncio
 from contextlib import suppress
 from typing import Any
 
-from onebit.service.committer import NOT_ANSWERING, Committer, Request
-from onebit.service.refusals import Unavailable
+from onebit.service.committer import Committer, Request
+from onebit.service.errors import Unavailable
 
-_ENOUGH = 64
+_FULL_BATCH = 64
 _QUIET_PASSES = 2
 """A request that has arrived takes this many passes of the loop to get here."""
 _WATCH_SECONDS = 1.0
 
 
-class Intake:
-    """For one loop. It reads all that has arrived first, so that the two threads do not vie for the
-    interpreter's lock, and commits are few. It never waits for more.
+class Batcher:
+    """Collects the requests that have already arrived at one event loop. It never waits for more.
+
+    So commits are few, and the two threads do not compete for the interpreter's lock.
     """
 
     def __init__(self, loop: asyncio.AbstractEventLoop, committer: Committer) -> None:
@@ -30,14 +31,14 @@ class Intake:
         if not self._watching:
             self._watching = True
             self.loop.call_later(_WATCH_SECONDS, self._watch)
-        request.intake = self
+        request.batcher = self
         self._group.append(request)
-        self._open[request] = ticket = self.loop.create_future()
-        return ticket
+        self._open[request] = future = self.loop.create_future()
+        return future
 
     def _gather(self, before: int, quiet: int) -> None:
         quiet = quiet + 1 if len(self._group) == before else 0
-        if quiet < _QUIET_PASSES and len(self._group) < _ENOUGH:
+        if quiet < _QUIET_PASSES and len(self._group) < _FULL_BATCH:
             self.loop.call_soon(self._gather, len(self._group), quiet)
             return
         group, self._group = self._group, []
@@ -45,7 +46,7 @@ class Intake:
             self._give_up(group)
 
     def _watch(self) -> None:
-        """A database that has frozen gives no error, and would keep its clients waiting for ever."""
+        """Fail the open requests if the database has frozen, which gives no error of its own."""
         if self._committer.stuck:
             self._give_up(list(self._open))
         self._watching = bool(self._open)
@@ -55,20 +56,20 @@ class Intake:
     def _give_up(self, requests: list[Request]) -> None:
         for request in requests:
             request.abandoned = True
-            if (ticket := self._open.pop(request, None)) and not ticket.done():
-                ticket.set_exception(Unavailable(NOT_ANSWERING))
+            if (future := self._open.pop(request, None)) and not future.done():
+                future.set_exception(Unavailable("The store is not answering. Try again shortly."))
 
     def settle(self, requests: list[Request]) -> None:
         for request in requests:
-            if (ticket := self._open.pop(request, None)) and not ticket.done():
+            if (future := self._open.pop(request, None)) and not future.done():
                 if request.error:
-                    ticket.set_exception(request.error)
+                    future.set_exception(request.error)
                 else:
-                    ticket.set_result(request.result)
+                    future.set_result(request.result)
 
 
 def reply(requests: list[Request]) -> None:
-    """From the committer's thread, waking each event loop once."""
-    for intake in {request.intake for request in requests if request.intake}:
+    """Deliver outcomes from the committer's thread, waking each event loop once."""
+    for batcher in {request.batcher for request in requests if request.batcher}:
         with suppress(RuntimeError):  # The loop has closed.
-            intake.loop.call_soon_threadsafe(intake.settle, requests)
+            batcher.loop.call_soon_threadsafe(batcher.settle, requests)

@@ -3,25 +3,24 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 from sqlalchemy import Connection, CursorResult, bindparam, delete, func, insert, select, update
 
 from onebit.errors import InputError
-from onebit.service.database import Database
+from onebit.service.errors import NotFound
 from onebit.service.events import CHANGES, VERSION, Event
-from onebit.service.refusals import Unavailable
-from onebit.service.schema import FORMAT, agents, events, pending, snapshots, writer
+from onebit.service.store.schema import agents, events, pending, snapshots
 
 PAGE = 2000
 MOST_PRUNED = 20_000
-WRITER = f"{VERSION} (store format {FORMAT})"
 _KEY = re.compile("[^\\0\\ud800-\\udfff]{0,512}")
 
 
 class AgentRow(NamedTuple):
+    """An agent's row of the catalogue. `schema.agents` explains the columns."""
+
     id: int
     name: str
     head: int
@@ -31,7 +30,9 @@ class AgentRow(NamedTuple):
     clock_time: float
 
 
-class Origin(NamedTuple):
+class Definition(NamedTuple):
+    """How an agent was created."""
+
     settings: dict[str, Any]
     """As they were given. A model file stands in them as its digest."""
     kind: str
@@ -39,10 +40,12 @@ class Origin(NamedTuple):
     time: float
 
 
-class Saved(NamedTuple):
+class Snapshot(NamedTuple):
+    """An agent after event `seq`: its model file, and compressed JSON of what only the service knows."""
+
     seq: int
     model: bytes
-    ledger: bytes
+    service_state: bytes
 
 
 _ROWS = select(*(agents.c[name] for name in AgentRow._fields))
@@ -55,7 +58,6 @@ _NAMED = f"SELECT {', '.join(AgentRow._fields)} FROM {agents.name} WHERE name IN
 _KEYED = f"SELECT {', '.join(Event._fields)} FROM {events.name} WHERE agent = ? AND key IN ({{}})"
 _APPEND = f"INSERT INTO {events.name} (agent, version, {', '.join(Event._fields)}) VALUES "
 _ADVANCE = f"UPDATE {agents.name} SET head = ?, clock = ?, clock_time = ? WHERE id = ?"
-_WRITER = f"SELECT version FROM {writer.name}"
 _OPEN = f"INSERT INTO {pending.name} (agent, key, seq) VALUES "
 _PENDING = f"FROM {pending.name} WHERE agent = ? AND key IN ({{}})"
 _WITH_EVENTS = f"""
@@ -66,7 +68,9 @@ _OLDEST = (
     _WITH_EVENTS.format(f"FROM {pending.name} WHERE agent = ? ORDER BY seq LIMIT ?")
     + "WHERE coalesce(e.clock, e.time) <= ? ORDER BY p.seq, p.key"
 )
-_UNAWAITED = ~select(pending).where(pending.c.agent == events.c.agent, pending.c.seq == events.c.seq).exists()
+_NOT_PENDING = (
+    ~select(pending).where(pending.c.agent == events.c.agent, pending.c.seq == events.c.seq).exists()
+)
 _ROWS_AN_INSERT = 128
 # It hops along the index from one agent to the next, where DISTINCT would read every event.
 _DELETED = f"""
@@ -106,32 +110,12 @@ def _insert(connection: Connection, statement: str, rows: Sequence[Sequence[obje
         _run(connection, statement + marks, *(value for row in some for value in row))
 
 
-def claim(database: Database) -> None:
-    """Take the store over from any other version, once the transactions that it has open have ended."""
-    with database.transaction(write=True) as connection:
-        database.lock_catalogue(connection)
-        if _run(connection, _WRITER).scalar() != WRITER:
-            if not database.is_sqlite:
-                _run(connection, f"LOCK TABLE {writer.name}")
-            connection.execute(update(writer).values(version=WRITER))
-
-
-@contextmanager
-def transaction(database: Database, *, write: bool) -> Iterator[Connection]:
-    """Refuses if another version has claimed the store. None can claim it until this has ended."""
-    with database.transaction(write=write) as connection:
-        if (other := _run(connection, _WRITER).scalar()) != WRITER:
-            message = f"onebit {other} has taken the store over, and this server is {WRITER}. Stop it."
-            raise Unavailable(message) from Exception(message)
-        yield connection
-
-
 def is_key(text: str) -> bool:
     return _KEY.fullmatch(text) is not None
 
 
 def check_key(text: str, field: str) -> None:
-    """One that a database cannot hold or index would fail all the requests that share its commit."""
+    """Refuse a name or id that a database cannot index, which would fail every request of its commit."""
     if not is_key(text):
         raise InputError(f"{field}: it must be valid Unicode of up to 512 characters, with no NUL.")
 
@@ -146,21 +130,27 @@ def find(connection: Connection, names: Collection[str], *, lock: bool) -> dict[
     return {row.name: row for row in map(AgentRow._make, rows)}
 
 
-def origin(connection: Connection, agent: int) -> Origin | None:
-    row = connection.execute(select(agents.c.origin).where(agents.c.id == agent)).first()
-    return None if row is None else Origin(**json.loads(row.origin))
+def get(connection: Connection, name: str, *, lock: bool = False) -> AgentRow:
+    check_key(name, "name")
+    if (row := find(connection, [name], lock=lock).get(name)) is None:
+        raise NotFound.agent(name)
+    return row
 
 
-def create(connection: Connection, name: str, origin: Origin, first: Saved) -> None:
-    row = {"name": name, "origin": json.dumps(origin._asdict()), "head": 0, "saved": 0, "pruned": 0}
+def definition(connection: Connection, row: AgentRow) -> Definition:
+    if (text := connection.scalar(select(agents.c.definition).where(agents.c.id == row.id))) is None:
+        raise NotFound.agent(row.name)
+    return Definition(**json.loads(text))
+
+
+def create(connection: Connection, name: str, definition: Definition, first: Snapshot) -> None:
+    row = {"name": name, "definition": json.dumps(definition._asdict()), "head": 0, "saved": 0, "pruned": 0}
     connection.execute(insert(agents), row)
-    connection.execute(
-        insert(snapshots), {"agent": find(connection, [name], lock=False)[name].id, **first._asdict()}
-    )
+    connection.execute(insert(snapshots), {"agent": get(connection, name).id, **first._asdict()})
 
 
 def remove(connection: Connection, agent: int) -> None:
-    """A long history is left for `sweep`, since deleting it at once would hold up all other agents."""
+    """Delete an agent. A long history is left for `sweep`, so as not to hold up other agents."""
     for column in agents.c.id, snapshots.c.agent:
         connection.execute(delete(column.table).where(column == agent))
     sweep(connection, agent)
@@ -178,14 +168,15 @@ def deleted_with_events(connection: Connection) -> int | None:
     return cast(int | None, _run(connection, _DELETED).scalar())
 
 
-def snapshot(connection: Connection, agent: int) -> Saved | None:
-    columns = (snapshots.c[name] for name in Saved._fields)
-    row = connection.execute(select(*columns).where(snapshots.c.agent == agent)).first()
-    return None if row is None else Saved._make(row)
+def snapshot(connection: Connection, row: AgentRow) -> Snapshot:
+    columns = (snapshots.c[name] for name in Snapshot._fields)
+    if (found := connection.execute(select(*columns).where(snapshots.c.agent == row.id)).first()) is None:
+        raise NotFound.agent(row.name)
+    return Snapshot._make(found)
 
 
-def save(connection: Connection, agent: int, saved: Saved) -> None:
-    """Unless another server has saved a later one."""
+def save(connection: Connection, agent: int, saved: Snapshot) -> None:
+    """Store a snapshot, unless another server has stored a later one."""
     newer = update(agents).where(agents.c.id == agent, agents.c.saved < saved.seq).values(saved=saved.seq)
     if connection.execute(newer).rowcount:
         connection.execute(update(snapshots).where(snapshots.c.agent == agent).values(saved._asdict()))
@@ -201,14 +192,14 @@ def keyed(connection: Connection, agent: int, keys: Collection[str]) -> list[Eve
     return sorted(map(Event._make, _for_keys(connection, _KEYED, agent, keys)))
 
 
-def awaited(connection: Connection, agent: int, ids: Collection[str]) -> dict[str, Event]:
+def pending_decisions(connection: Connection, agent: int, ids: Collection[str]) -> dict[str, Event]:
     """For those of these decisions that wait, the event that made each."""
     rows = _for_keys(connection, _WITH_EVENTS.format(_PENDING), agent, ids)
     return {row[0]: Event._make(row[1:]) for row in rows}
 
 
-def awaited_since(connection: Connection, agent: int, clock: float, most: int) -> dict[str, Event]:
-    """The same for the oldest that wait, as far as those made at `clock`."""
+def pending_since(connection: Connection, agent: int, clock: float, most: int) -> dict[str, Event]:
+    """The oldest waiting decisions made by `clock`, with the event that made each."""
     return {row[0]: Event._make(row[1:]) for row in _run(connection, _OLDEST, agent, most, clock).all()}
 
 
@@ -229,11 +220,13 @@ def open_decisions(connection: Connection, agent: int, made: Mapping[str, Event]
 
 
 def close_decisions(connection: Connection, row: AgentRow, ids: Collection[str]) -> None:
-    """Events that pruning spared for these go now."""
+    """Mark decisions as no longer waiting, and delete the events that pruning kept only for them."""
     made = _for_keys(connection, f"SELECT seq {_PENDING}", row.id, ids) if row.pruned else []
     _for_keys(connection, f"DELETE {_PENDING}", row.id, ids)
     if old := [seq for (seq,) in made if seq <= row.pruned]:
-        connection.execute(delete(events).where(events.c.agent == row.id, events.c.seq.in_(old), _UNAWAITED))
+        connection.execute(
+            delete(events).where(events.c.agent == row.id, events.c.seq.in_(old), _NOT_PENDING)
+        )
 
 
 def last_before(connection: Connection, row: AgentRow, time: float) -> int:
@@ -244,17 +237,19 @@ def last_before(connection: Connection, row: AgentRow, time: float) -> int:
 
 
 def prune(connection: Connection, row: AgentRow, through: int) -> None:
-    """Decisions that wait stay. So do changes of actions, which tell a log's reader what was on offer."""
+    """Delete old events, but for waiting decisions and the changes of actions that a log's reader needs."""
     connection.execute(
         update(agents).where(agents.c.id == row.id, agents.c.pruned < through).values(pruned=through)
     )
     old = events.c.seq.between(row.pruned + 1, through)
     connection.execute(
-        delete(events).where(events.c.agent == row.id, old, events.c.kind.not_in(CHANGES), _UNAWAITED)
+        delete(events).where(events.c.agent == row.id, old, events.c.kind.not_in(CHANGES), _NOT_PENDING)
     )
 
 
 def probe(connection: Connection) -> None:
-    """A write that leaves nothing behind. No agent has the id 0."""
-    connection.execute(insert(snapshots), {"agent": 0, "seq": 0, "model": os.urandom(2**15), "ledger": b""})
+    """Test that the store takes writes, leaving nothing behind. No agent has the id 0."""
+    connection.execute(
+        insert(snapshots), {"agent": 0, "seq": 0, "model": os.urandom(2**15), "service_state": b""}
+    )
     connection.execute(delete(snapshots).where(snapshots.c.agent == 0))

@@ -10,7 +10,7 @@ _MOST_PERIODS = 120
 
 
 @dataclass
-class Tallies:
+class Stats:
     decisions: int = 0
     feedback: int = 0
     timeouts: int = 0
@@ -27,18 +27,18 @@ class Tallies:
     periods: list[list[Any]] = field(default_factory=list)
     """Each is [start, count, sum] of the rewards that came in it. They double in length as time passes."""
 
-    def decided(self, action: Any) -> None:
+    def add_decision(self, action: Any) -> None:
         self.decisions += 1
         self.actions.append(action)
 
-    def withdrawn(self, action: Any) -> None:
+    def cancel(self, action: Any) -> None:
         self.cancelled += 1
         self.actions.reverse()
         with suppress(ValueError):
             self.actions.remove(action)
         self.actions.reverse()
 
-    def rewarded(self, time: float, score: float | None, *, timeout: bool) -> None:
+    def add_reward(self, time: float, score: float | None, *, timeout: bool) -> None:
         self.feedback += 1
         self.timeouts += timeout
         if score is None:
@@ -58,7 +58,7 @@ class Tallies:
         self.periods[-1][2] += total
 
     def report(self) -> dict[str, Any]:
-        """A tagger's shares are of its decisions, and so may add up to more than 1."""
+        """The counts as a status shows them. A tagger's shares may add up to more than 1."""
         played = Counter(
             name for each in self.actions for name in (each if isinstance(each, list) else [each])
         )
