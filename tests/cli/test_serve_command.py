@@ -46,7 +46,7 @@ def test_the_options_reach_the_service(command, monkeypatch):
     command("serve", "--max-agents", 2, "--max-actions", 3, "--max-model-mb", 4, "--retention-days", 0.5)
     (default, *address), (limited, *_) = seen
     assert (default.limits, address) == (Limits(), ["127.0.0.1", 8000])
-    assert (limited.limits, limited._maintenance._retention) == (Limits(2, 3, 4 * 2**20), 43_200)
+    assert (limited.limits, limited.maintenance.retention) == (Limits(2, 3, 4 * 2**20), 43_200)
 
 
 def test_a_model_too_large_for_a_snapshot_cannot_be_allowed(command):
@@ -55,7 +55,7 @@ def test_a_model_too_large_for_a_snapshot_cannot_be_allowed(command):
 
 
 def test_no_connection_is_taken_before_the_agents_are_loaded():
-    with server._listen("127.0.0.1", 0) as listener, pytest.raises(ConnectionRefusedError):
+    with server.bind("127.0.0.1", 0) as listener, pytest.raises(ConnectionRefusedError):
         socket.create_connection(listener.getsockname(), timeout=5)
 
 
@@ -65,7 +65,7 @@ def test_a_busy_port(command):
 
 
 def test_beyond_loopback_needs_a_token(command, monkeypatch, tmp_path):
-    monkeypatch.setattr(server, "_listen", lambda *_: pytest.fail("It tried to listen."))
+    monkeypatch.setattr(server, "bind", lambda *_: pytest.fail("It tried to listen."))
     assert "ONEBIT_TOKEN" in mistake(command("serve", "--host", "0.0.0.0"))
     monkeypatch.setenv("ONEBIT_TOKEN", "")
     assert "ONEBIT_TOKEN" in mistake(command("serve", "--host", "0.0.0.0"))

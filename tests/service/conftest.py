@@ -104,7 +104,7 @@ class Server:
 
     def crash(self):
         """Stop without the last snapshot."""
-        self.service._replicas.save_all = lambda: None
+        self.service.replicas.save_all = lambda: None
         self.stop()
 
 

@@ -66,6 +66,18 @@ def file_bytes(agent):
     return agent._encode()
 
 
+def lineage_of(agent):
+    return agent._lineage
+
+
+def pending_action(agent, id):
+    """The name of the action, or of the first tag, that a pending decision's feedback will go to."""
+    choice = agent._pending.choices[id]
+    kind = agent.kind
+    slot = choice.arm if kind == "experiment" else choice.tags[0] if kind == "tagger" else choice.action
+    return agent._actions.names[slot]
+
+
 def is_locked(agent):
     return agent._lock.locked()
 

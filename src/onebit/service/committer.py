@@ -64,7 +64,7 @@ class Committer:
 
     def start(self, reply: Callable[[list[Request]], None], tick: Callable[[], None]) -> None:
         """Start the thread, which calls `reply` with finished requests and `tick` now and then."""
-        self._reply, self._tick = reply, tick
+        self._reply, self.tick = reply, tick
         self._thread = threading.Thread(target=self._run, name="onebit-commit", daemon=True)
         self._thread.start()
 
@@ -108,7 +108,7 @@ class Committer:
                 return
             if time.monotonic() >= due:
                 try:
-                    self._tick()
+                    self.tick()
                 except Unavailable as error:
                     self.note_fault(error)
                 except Exception:

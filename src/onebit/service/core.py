@@ -38,27 +38,27 @@ class Service:
         self, location: str, limits: Limits | None = None, *, retention_seconds: float | None = None
     ) -> None:
         self.limits, self.database = limits or Limits(), Database(location)
-        self._replicas = Replicas(self.database)
-        self._committer = Committer(self.database, self._replicas, self.limits)
-        self._maintenance = Maintenance(self.database, self._replicas, self._committer, retention_seconds)
+        self.replicas = Replicas(self.database)
+        self.committer = Committer(self.database, self.replicas, self.limits)
+        self.maintenance = Maintenance(self.database, self.replicas, self.committer, retention_seconds)
         self._batcher: batcher.Batcher | None = None
 
     def start(self) -> None:
         """Load every agent, and begin to serve."""
         with self.database.transaction(write=False) as connection:
             rows = queries.all_agents(connection)
-        wait([self._replicas.load(row.name) for row in rows])
-        self._committer.start(batcher.reply, self._maintenance.tick)
+        wait([self.replicas.load(row.name) for row in rows])
+        self.committer.start(batcher.reply, self.maintenance.tick)
 
     def drain(self) -> None:
         """Say that no new request can reach it, so that it stops the waiting clock."""
-        self._committer.draining = True
+        self.committer.draining = True
 
     def stop(self) -> None:
-        self._committer.stop()
-        self._replicas.close()
+        self.committer.stop()
+        self.replicas.close()
         try:
-            self._replicas.save_all()
+            self.replicas.save_all()
         except Unavailable as error:
             _log.warning(
                 "Took no last snapshot, so the next start will replay some events: %s", error.__cause__
@@ -67,14 +67,14 @@ class Service:
 
     @property
     def healthy(self) -> bool:
-        return not (self._committer.failing or self._committer.stuck)
+        return not (self.committer.failing or self.committer.stuck)
 
     def counts(self) -> dict[str, dict[str, int]]:
         """Each loaded agent's counts, without asking the store. They may lag another server by a moment."""
         names = "decisions", "feedback", "timeouts", "late", "cancelled", "dropped"
         return {
             name: {count: getattr(each.stats, count) for count in names} | {"pending": each.pending}
-            for name, each in self._replicas.loaded.copy().items()
+            for name, each in self.replicas.loaded.copy().items()
         }
 
     async def create(self, name: str, settings: Body, model: bytes | None = None) -> bool:
@@ -165,7 +165,7 @@ class Service:
             queries.check_key(id, "id")
         loop, current = asyncio.get_running_loop(), self._batcher
         if current is None or current.loop is not loop:
-            current = self._batcher = batcher.Batcher(loop, self._committer)
+            current = self._batcher = batcher.Batcher(loop, self.committer)
         return current.submit(Request(name, serve, writes, keys, decision))
 
     async def _query(self, statements: Callable[[Connection], Reply], *, write: bool = False) -> Reply:

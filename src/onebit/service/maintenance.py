@@ -22,7 +22,7 @@ class Maintenance:
         self, database: Database, replicas: Replicas, committer: Committer, retention: float | None
     ) -> None:
         self._database, self._replicas, self._committer = database, replicas, committer
-        self._retention = retention
+        self.retention = retention
         self._next_load = 0.0
         self._next_prune: dict[int, float] = {}
 
@@ -54,8 +54,8 @@ class Maintenance:
             self._committer.serve(due)
         for name, each in loaded.copy().items():
             self._replicas.save_if_due(each)
-            if self._retention is not None and name in rows and rows[name].id == each.id:
-                self._prune(rows[name], each, self._retention)
+            if self.retention is not None and name in rows and rows[name].id == each.id:
+                self._prune(rows[name], each, self.retention)
         if deleted is not None:
             with self._database.transaction(write=True) as connection:
                 queries.sweep(connection, deleted)

@@ -1,4 +1,4 @@
-"""An experiment's result: a row an action with an interval an objective, and for two objectives a plane."""
+"""An experiment's result as a table of intervals, and with two objectives as a scatter plot."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -57,7 +57,7 @@ class Front:
 
 
 def front_of(result: Body, most_rows: int, most_plotted: int) -> Front:
-    """The front comes first, and then the most measured, which are its closest rivals."""
+    """Lay out a result: the Pareto front first, then the most sampled actions, its closest rivals."""
     arms = sorted(result["actions"], key=lambda arm: (not arm["on_front"], -arm["samples"]))
     every = list(arms[0]["objectives"])
     objectives, plane = every[:_MOST_OBJECTIVES], len(every) == 2
@@ -82,7 +82,7 @@ def front_of(result: Body, most_rows: int, most_plotted: int) -> Front:
 
 
 def _axis(arms: list[Body], objective: str) -> Axis:
-    """It holds every mean, and the front's intervals. A barely measured action's would dwarf the rest."""
+    """An axis for all means, and the front's intervals. A barely measured action's would dwarf the rest."""
     values = [
         arm["objectives"][objective][part]
         for arm in arms

@@ -1,4 +1,4 @@
-"""From what the service said to a finished page. It runs in a thread, away from the event loop."""
+"""Renders the dashboard from the agents' statuses. It runs in a thread, away from the event loop."""
 
 import base64
 import hashlib
@@ -13,7 +13,7 @@ from fastapi.responses import HTMLResponse
 from onebit.reporting.pages import render
 from onebit.service.dashboard import wording
 from onebit.service.dashboard.front import front_of
-from onebit.service.dashboard.rewards import THIN, reward_chart
+from onebit.service.dashboard.rewards import MIN_REWARDS, reward_chart
 from onebit.service.events import Body
 from onebit.service.stats import RECENT
 from onebit.text import counted
@@ -23,14 +23,14 @@ _PACKAGE = "onebit.service.dashboard"
 
 
 @dataclass(frozen=True)
-class Reading:
+class AgentReport:
     name: str
     status: Body | None = None
     result: Body | None = None
     trouble: str = ""
 
 
-class Place(NamedTuple):
+class PageState(NamedTuple):
     agent: str | None
     paused: bool
 
@@ -41,7 +41,7 @@ class Place(NamedTuple):
         return f"?{urlencode(given, errors='replace')}" if given else "./"
 
 
-class Room(NamedTuple):
+class DisplayLimits(NamedTuple):
     """How many actions each part has room for."""
 
     shares: int
@@ -49,25 +49,28 @@ class Room(NamedTuple):
     plotted: int
 
 
-_GLANCE, _FULL = Room(shares=6, rows=6, plotted=30), Room(shares=50, rows=200, plotted=200)
+_OVERVIEW, _FULL = (
+    DisplayLimits(shares=6, rows=6, plotted=30),
+    DisplayLimits(shares=50, rows=200, plotted=200),
+)
 
 
 def respond(
-    place: Place, status: HTTPStatus, readings: list[Reading], healthy: bool, now: float
+    place: PageState, status: HTTPStatus, reports: list[AgentReport], healthy: bool, now: float
 ) -> HTMLResponse:
-    room, (style, policy) = _GLANCE if place.agent is None else _FULL, _style_and_policy()
+    limits, (style, policy) = _OVERVIEW if place.agent is None else _FULL, _style_and_policy()
     html = render(
         _PACKAGE,
         "dashboard.html",
-        agents=[_view(reading, room, now) for reading in readings],
+        agents=[_view(report, limits, now) for report in reports],
         place=place,
-        Place=Place,
+        PageState=PageState,
         store_down=status == HTTPStatus.SERVICE_UNAVAILABLE,
         healthy=healthy,
         now=now,
         style=style,
         refresh=REFRESH_SECONDS,
-        thin=THIN,
+        thin=MIN_REWARDS,
         recent=RECENT,
         wording=wording,
         counted=counted,
@@ -81,17 +84,17 @@ def respond(
     return HTMLResponse(html, status, headers)
 
 
-def _view(reading: Reading, room: Room, now: float) -> Body:
-    status, result = reading.status, reading.result
-    view = {"name": reading.name, "status": status, "trouble": reading.trouble}
+def _view(report: AgentReport, limits: DisplayLimits, now: float) -> Body:
+    status, result = report.status, report.result
+    view = {"name": report.name, "status": status, "trouble": report.trouble}
     if status is None:
         return view
     shares = status["recent_shares"]
     return view | {
         "chart": reward_chart(status, now),
-        "shares": shares[: room.shares],
-        "other_shares": [each["share"] for each in shares[room.shares :]],
-        "front": front_of(result, room.rows, room.plotted) if result else None,
+        "shares": shares[: limits.shares],
+        "other_shares": [each["share"] for each in shares[limits.shares :]],
+        "front": front_of(result, limits.rows, limits.plotted) if result else None,
     }
 
 

@@ -9,9 +9,9 @@ from onebit.service.dashboard.axes import Axis, Tick
 from onebit.service.dashboard.wording import duration, moment, percent, style_at
 from onebit.service.events import Body
 
-THIN = 10
+MIN_REWARDS = 10
 """A mean of fewer rewards is mostly noise, so it is kept off the line and does not set the scale."""
-_MOST_POINTS, _FEWEST_POINTS, _AMPLE = 60, 15, 50
+_MOST_POINTS, _FEWEST_POINTS, _TARGET_SIZE = 60, 15, 50
 
 
 class Period(NamedTuple):
@@ -49,9 +49,9 @@ def reward_chart(status: Body, now: float) -> RewardChart | None:
         return None
     shares = status["kind"] != "experiment"
     # Where a yes is rare, it is the yeses that must be enough.
-    ample = max(_AMPLE, THIN / max(status["recent_reward"], 1e-6)) if shares else _AMPLE
-    periods, seconds = _pooled(status["history"], status["period_seconds"], ample)
-    means = [each.mean for each in periods if each.rewards >= THIN] or [each.mean for each in periods]
+    target = max(_TARGET_SIZE, MIN_REWARDS / max(status["recent_reward"], 1e-6)) if shares else _TARGET_SIZE
+    periods, seconds = _pooled(status["history"], status["period_seconds"], target)
+    means = [each.mean for each in periods if each.rewards >= MIN_REWARDS] or [each.mean for each in periods]
     levels = Axis.around([0.0, *means] if shares else means)
     times = Axis.of_time(periods[0].start, periods[-1].start + seconds)
     style = style_at(max(map(abs, means)))
@@ -82,19 +82,19 @@ def reward_chart(status: Body, now: float) -> RewardChart | None:
 
 
 def _mark(rewards: int, mean: float, levels: Axis) -> str:
-    if rewards >= THIN:
+    if rewards >= MIN_REWARDS:
         return "solid"
     slack = levels.step / 1000
     return "above" if mean > levels.high + slack else "below" if mean < levels.low - slack else "thin"
 
 
-def _pooled(history: list[Body], seconds: int, ample: float) -> tuple[list[Period], int]:
+def _pooled(history: list[Body], seconds: int, target: float) -> tuple[list[Period], int]:
     """Periods double in length while they are too many to see, or mostly too small to show a trend."""
     periods = [Period(each["time"], each["feedback"], each["reward"]) for each in history]
     while True:
         span = (periods[-1].start - periods[0].start) // seconds + 1
         typical = sorted(each.rewards for each in periods)[len(periods) // 2]
-        if span <= _MOST_POINTS and (typical >= ample or span <= _FEWEST_POINTS):
+        if span <= _MOST_POINTS and (typical >= target or span <= _FEWEST_POINTS):
             return periods, seconds
         seconds *= 2
         periods = _merged(periods, seconds)

@@ -38,18 +38,18 @@ def serve(app: FastAPI, host: str, port: int) -> None:
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
-    with _listen(host, port) as listener:
+    with bind(host, port) as listener:
         _Server(config).run([listener])
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    """It is only bound: Uvicorn opens it once the agents are loaded. A request taken sooner would wait for
+def bind(host: str, port: int) -> socket.socket:
+    """Reserve the port. Uvicorn listens once the agents are loaded. A request taken sooner would wait for
     that, while another server, which could have answered it, timed its decision out.
     """
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
-        listener = _bound(address, family)
+        listener = _bound_socket(address, family)
     except (OSError, UnicodeError) as error:
         number = getattr(error, "errno", None) or 0
         cause = os.strerror(number) if number > 0 else "there is no such host"
@@ -58,7 +58,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _bound(address: Any, family: socket.AddressFamily) -> socket.socket:
+def _bound_socket(address: Any, family: socket.AddressFamily) -> socket.socket:
     with socket.socket(family) as bound:
         if os.name == "posix":  # On Windows it would let two servers share the port.
             bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

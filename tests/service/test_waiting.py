@@ -5,6 +5,7 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from inspection import file_bytes, lineage_of
 from sqlalchemy import exc, func, select
 
 import onebit
@@ -58,9 +59,9 @@ def day(monkeypatch):
         def tick(self, *servers):
             for server in servers:
                 try:
-                    server.service._maintenance.tick()
+                    server.service.maintenance.tick()
                 except Unavailable as error:
-                    server.service._committer.note_fault(error)
+                    server.service.committer.note_fault(error)
 
         def serve(self, seconds, *servers):
             self.tick(*servers)
@@ -130,8 +131,8 @@ def test_the_clock_stops_while_a_server_keeps_feedback_waiting_for_a_load(start,
     serving, loading = start(), start()
     serving.create("x", settings(wait_seconds=3))
     serving.choose("x")
-    monkeypatch.setattr(loading.service._replicas, "load", lambda _: None)
-    loading.service._committer.awaiting_load.add("x")
+    monkeypatch.setattr(loading.service.replicas, "load", lambda _: None)
+    loading.service.committer.awaiting_load.add("x")
     day.serve(10, loading, serving)
     assert counts(serving, "timeouts") == [0]
     day.serve(6, serving)
@@ -236,7 +237,7 @@ def test_pruning_spares_a_decision_that_waits_in_the_store(start, day):
     day.now -= 100
     oldest, answered, _ = (server.choose("x", "text")["id"] for _ in range(3))
     server.feedback("x", answered, 1)
-    server.service._replicas.save_all()
+    server.service.replicas.save_all()
     with server.database.transaction(write=True) as connection:
         queries.prune(connection, queries.all_agents(connection)[0], 4)
     server.feedback("x", oldest, 1)
@@ -276,7 +277,7 @@ def test_teach_with_a_decisions_id_corrects_it(kind, start):
     twin.teach("ticket", answer)
     twin.learn(own, own.action == "c" if kind == "classifier" else {"c"} & set(own.action))
     server.crash()
-    assert start().model("x") == twin._encode()
+    assert start().model("x") == file_bytes(twin)
 
 
 @on_sqlite
@@ -307,9 +308,9 @@ def test_an_agent_of_any_job_is_rebuilt_from_its_export(kind, start, tmp_path, l
         server.teach("x", "text", action)
     (path := tmp_path / "log.jsonl").write_bytes(b"".join(server.log("x")))
     twin.learn_from(path)
-    rebuilt, live = learned(twin._encode())[1], learned(server.model("x"))[1]
+    rebuilt, live = learned(file_bytes(twin))[1], learned(server.model("x"))[1]
     assert {name for name in live if live[name] != rebuilt[name]} <= {"marks"}
-    assert json.loads(path.read_bytes().splitlines()[0])["agent"] == twin._lineage is not None
+    assert json.loads(path.read_bytes().splitlines()[0])["agent"] == lineage_of(twin) is not None
     trained = agent_like(read_own(path.read_bytes(), "log"), JOBS[kind]["policy"], seed=0)
     assert trained.learn_from(path) >= 9
 

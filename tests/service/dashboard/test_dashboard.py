@@ -18,6 +18,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from onebit import Experiment, Objective
+from onebit.agents.hosting import HostedAgent
 from onebit.service import dashboard
 from onebit.service.core import Service
 from onebit.service.dashboard import page
@@ -57,7 +58,7 @@ def experiment_of(actions, objectives, rounds, **options):
         if not agent.done:
             decision = agent.choose()
             agent.learn(decision, dict.fromkeys(objectives, 100 * actions.index(decision.action) + noise))
-    return status_of("experiment", actions, [(0, -250.0)]), agent.result()._to_json()
+    return status_of("experiment", actions, [(0, -250.0)]), HostedAgent(agent, 0.0).result()
 
 
 class Scripted:
@@ -252,7 +253,7 @@ def test_a_refresh_keeps_the_readers_place_and_can_be_paused(browser, monkeypatc
 
 
 def test_one_agents_trouble_leaves_the_others(monkeypatch):
-    monkeypatch.setattr(dashboard, "_PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(dashboard, "TIMEOUT_SECONDS", 0.2)
     agents = {
         "fine": (status_of(rewards=[(0, 1.0)]),),
         "gone": (NotFound(),),
@@ -276,7 +277,7 @@ def test_one_agents_trouble_leaves_the_others(monkeypatch):
 
 @pytest.mark.parametrize("names", [Unavailable(), None], ids=["refuses", "hangs"])
 def test_a_store_that_is_down(names, monkeypatch):
-    monkeypatch.setattr(dashboard, "_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(dashboard, "TIMEOUT_SECONDS", 0.05)
     reply = get(Scripted(names))
     assert reply.status_code == 503
     assert "not answering" in words(reply)

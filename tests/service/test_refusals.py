@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import pytest
+from inspection import file_bytes, learner_of
 
 from onebit import InputError, Recommender
 from onebit.agents.agent import restore
@@ -94,7 +95,7 @@ def test_refusals_and_repeats_change_nothing(kind, start):
     crowd = [getattr(server.service, verb)("x", *arguments) for _, _, verb, *arguments in refusals(kind)]
     last, twin = server.together(*crowd, server.service.choose("x", context))[-1], restore(before, "twin")
     twin.choose(context, id=last["id"])
-    assert server.model("x") == twin._encode()
+    assert server.model("x") == file_bytes(twin)
     assert server.healthy
 
 
@@ -130,7 +131,7 @@ def test_a_snapshot_is_of_its_moment_though_the_agent_goes_on(kind, start):
 
     for number in range(10):
         choose(number)
-    replica = server.service._replicas.loaded["x"]
+    replica = server.service.replicas.loaded["x"]
     encode, then = replica.snapshot(), (server.model("x"), replica.stats.report(), 10)
     server.feedback("x", "id4", REWARDS[kind][0])
     choose(12)
@@ -141,6 +142,6 @@ def test_a_snapshot_is_of_its_moment_though_the_agent_goes_on(kind, start):
 def test_a_model_file_whose_weights_give_no_probabilities_is_refused(start):
     agent = Recommender(NAMES)
     agent.learn(agent.choose(), 1)
-    agent._learner.state["policy.records"][...] = -1
+    learner_of(agent).state["policy.records"][...] = -1
     with pytest.raises(InputError, match="no probabilities"):
-        start().create("x", {}, agent._encode())
+        start().create("x", {}, file_bytes(agent))

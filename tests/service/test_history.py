@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 import pytest
+from inspection import file_bytes, learner_of, pending_action
 from polling import scalar, until
 from sqlalchemy import func, update
 
@@ -71,7 +72,7 @@ def test_two_servers_crashes_and_restarts_all_give_the_librarys_model(kind, star
     play([first := start(), second], twin, kind, generator, waiting, 40)
     second.stop()
     play([first, second := start()], twin, kind, generator, waiting, 40)
-    assert first.model("x") == second.model("x") == start().model("x") == twin._encode()
+    assert first.model("x") == second.model("x") == start().model("x") == file_bytes(twin)
     assert first.status("x") == second.status("x")
     assert first.status("x")["pending"] == twin.pending
 
@@ -90,7 +91,7 @@ def test_requests_that_race_on_two_servers_are_each_learned_once(start):
     )
     assert [type(reply) for reply in replies].count(Conflict) == replies.count(None) == 100
     assert first.model("x") == servers[1].model("x")
-    assert restore(first.model("x"), "x")._learner.updates == first.status("x")["decisions"] == 100
+    assert learner_of(restore(first.model("x"), "x")).updates == first.status("x")["decisions"] == 100
 
 
 def test_a_restart_replays_only_what_came_after_the_snapshot(start, monkeypatch):
@@ -118,17 +119,14 @@ def test_feedback_goes_to_the_action_given_out_even_if_a_replay_would_choose_ano
     with server.database.transaction(write=True) as connection:
         connection.execute(update(schema.events).values(body=body))
     server.crash()
-    agent = restore(start().model("x"), "x")
-    memo = agent._pending.choices[decision["id"]]
-    slot = memo.arm if kind == "experiment" else memo.tags[0] if kind == "tagger" else memo.action
-    assert agent._actions.names[slot] == other
+    assert pending_action(restore(start().model("x"), "x"), decision["id"]) == other
 
 
 def test_pruning_keeps_the_model_the_waiting_decisions_and_a_usable_log(start, monkeypatch):
     server, behind, now = start(retention_seconds=1), start(), time.time
     server.create("x", SIMPLE)
     behind.status("x")
-    behind.service._committer._tick = lambda: None
+    behind.service.committer.tick = lambda: None
     server.add_action("x", "new")
     late, answered = server.choose("x")["id"], server.choose("x")["id"]
     server.feedback("x", answered, 1)
@@ -171,11 +169,11 @@ def test_the_exported_log_is_joined_and_goes_into_evaluate(start, tmp_path):
 def test_an_agent_comes_from_a_model_file_with_its_waiting_decisions(start, learned):
     agent, server = onebit.Classifier(NAMES, policy="bpa"), start()
     decision = agent.choose({"plan": "pro"})
-    assert [server.create("x", {}, agent._encode()) for _ in range(2)] == [True, False]
+    assert [server.create("x", {}, file_bytes(agent)) for _ in range(2)] == [True, False]
     for _ in range(2):
         server.feedback("x", decision.id, True)
     agent.learn(decision, True)
-    assert learned(server.model("x")) == learned(agent._encode())
+    assert learned(server.model("x")) == learned(file_bytes(agent))
 
 
 def test_a_name_that_is_deleted_and_used_again_is_a_new_agent_on_every_server(start):

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 
 import pytest
+from inspection import file_bytes
 from polling import scalar, until
 from sqlalchemy import Connection, exc, func, make_url
 
@@ -46,7 +47,7 @@ def ride_out(server, outage):
     twin = restore(before, "twin")
     twin.learn(waiting, True)
     twin.choose({"plan": "new"}, id="retried")
-    assert server.model("x") == twin._encode()
+    assert server.model("x") == file_bytes(twin)
 
 
 @on_sqlite
@@ -150,7 +151,7 @@ class TestPostgresBehindARelay:
         assert scalar(server, schema.agents.c.head) == 2
         server.feedback("x", id, True)
         twin.learn(id, True)
-        assert server.model("x") == twin._encode()
+        assert server.model("x") == file_bytes(twin)
 
 
 @pytest.mark.parametrize("committed", [True, False], ids=["committed", "rolled-back"])
@@ -173,7 +174,7 @@ def test_whatever_came_of_a_failed_commit_a_retry_is_served_once(start, monkeypa
                 call()
         call()
     twin.learn(twin.choose("text"), True)
-    assert server.model("x") == start().model("x") == twin._encode()
+    assert server.model("x") == start().model("x") == file_bytes(twin)
 
 
 @on_sqlite
