@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from inspection import file_bytes, learner_of, pending_action
 from polling import scalar, until
-from sqlalchemy import func, update
+from sqlalchemy import create_engine, func, update
 
 import onebit
 from onebit.agents.agent import restore
@@ -206,12 +206,18 @@ def test_the_migrations_give_the_schema_and_a_newer_store_is_refused(location):
     from alembic.autogenerate import compare_metadata
     from alembic.runtime.migration import MigrationContext
 
-    database = Database(location)
-    with database.transaction(write=True) as connection:
+    Database(location).close()
+    # An engine of its own, since SQLAlchemy cannot reflect indexes through the store's binary cursors.
+    url = (
+        location.replace("postgresql:", "postgresql+psycopg:")
+        if "://" in location
+        else f"sqlite:///{location}"
+    )
+    with (engine := create_engine(url)).begin() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": "onebit_version"})
         assert compare_metadata(context, schema.metadata) == []
         connection.exec_driver_sql("UPDATE onebit_version SET version_num = '999'")
-    database.close()
+    engine.dispose()
     with pytest.raises(onebit.InputError, match="newer format 999"):
         Database(location)
 
