@@ -107,7 +107,7 @@ def front(
         kept = pareto.front(points, maximize=maximize)
     else:
         kept = pareto.epsilon_front(points, list(margins.values()), maximize=maximize)
-    rows = Excerpt.of(source, kept, dict(zip(names, points.T, strict=True)))
+    rows = Excerpt(source, kept, dict(zip(names, points.T, strict=True)))
     try:
         if as_json:
             about = {"rows": len(points), "objectives": goals, "epsilon": margins}

@@ -18,6 +18,7 @@ from onebit.datasets.label_column import Label, refuse_label
 from onebit.datasets.labelled_files import dataset_in
 from onebit.datasets.labelling import labelled, split_table
 from onebit.datasets.labels import distinct, encode
+from onebit.datasets.synthetic import synthetic
 from onebit.errors import InputError
 from onebit.files import matrices
 from onebit.files.detection import table_in
@@ -39,12 +40,6 @@ def _digits(name: str) -> Dataset:
         pixels, digits = load_digits(return_X_y=True)
     origin = Origin(name)
     return labelled(matrices.dense(pixels, origin), encode(distinct(digits, origin), origin), name)
-
-
-def _synthetic(noise: float, name: str) -> Dataset:
-    from onebit.datasets.synthetic import synthetic
-
-    return synthetic(name, noise=noise)
 
 
 def _openml(data_id: int, name: str) -> Dataset:
@@ -107,8 +102,8 @@ class _Published(NamedTuple):
 
 _OFFLINE: dict[str, Callable[[str], Dataset]] = {
     "digits": _digits,
-    "synsep": partial(_synthetic, 0.0),
-    "synnonsep": partial(_synthetic, 0.05),
+    "synsep": partial(synthetic, noise=0.0),
+    "synnonsep": partial(synthetic, noise=0.05),
 }
 _PUBLISHED = {
     "letter": _Published(("letter.csv.gz",), partial(_openml, 6)),

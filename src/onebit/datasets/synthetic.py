@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from onebit.datasets.dataset import Dataset
 
@@ -18,6 +17,8 @@ def synthetic(name: str, *, noise: float, rows: int = 100_000, seed: int = 0) ->
 
     A share `noise` of the rows is labelled with another topic, so no learner can err less than that.
     """
+    from scipy.sparse import csr_array
+
     random = np.random.default_rng(seed)
     topics = random.integers(_TOPICS, size=rows)
     words = np.zeros((rows, _TOPIC_WORDS + _COMMON_WORDS), bool)

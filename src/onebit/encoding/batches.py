@@ -1,7 +1,7 @@
 """Encoding many contexts at once, into the same rows as one at a time."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onebit.encoding.contexts import Numbers, parse
-from onebit.encoding.encoder import Encoder
+from onebit.encoding.encoder import Encoder, Widen
 from onebit.encoding.literals import Spelling
 from onebit.engine.arrays import Doubles, Indices, Longs
 from onebit.engine.rows import PackedRawRow, Rows
@@ -44,7 +44,7 @@ class Batch(NamedTuple):
 
 
 def batches(
-    encoder: Encoder, contexts: Contexts, widen: Callable[[int], None] | None, most: int = _MOST_ROWS
+    encoder: Encoder, contexts: Contexts, widen: Widen, most: int = _MOST_ROWS
 ) -> Iterator[tuple[slice, Batch]]:
     """`widen` is as for `Encoder.row`. With it, the rows count as learned."""
     start, size, rows = 0, _FIRST_ROWS, contexts.rows
@@ -61,8 +61,8 @@ def batches(
         if rows is None or (is_table and not rows.width):
             batch = _batch(np.zeros(part.stop - start), [], [], math.nan)
         elif is_table and encoder.width is None:
-            place = f"{contexts.source}, row"
-            batch = _batch(*tables.entries(encoder, rows[part], spellings, widen, place, start), math.nan)
+            frame = tables.FrameEncoder(encoder, rows[part], spellings, widen)
+            batch = _batch(*frame.entries(contexts.source, start), math.nan)
         elif getattr(rows, "ndim", 1) == 2 and rows.dtype.kind in "biuf":
             batch = _of_matrix(encoder, rows[part], widen, contexts.source)
         else:
@@ -97,7 +97,7 @@ def any_width(columns: int) -> None:
     """The `widen` of an encoder that has no model."""
 
 
-def _of_matrix(encoder: Encoder, matrix: Any, widen: Callable[[int], None] | None, source: str) -> Batch:
+def _of_matrix(encoder: Encoder, matrix: Any, widen: Widen, source: str) -> Batch:
     count, width = matrix.shape
     try:
         encoder.row(Numbers(np.empty(0, np.int32), np.empty(0), width), widen)
@@ -111,9 +111,7 @@ def _of_matrix(encoder: Encoder, matrix: Any, widen: Callable[[int], None] | Non
     return _batch(np.diff(matrix.indptr), matrix.indices, matrix.data, 0.0)
 
 
-def _one_by_one(
-    encoder: Encoder, contexts: Any, widen: Callable[[int], None] | None, source: str, first: int
-) -> Batch:
+def _one_by_one(encoder: Encoder, contexts: Any, widen: Widen, source: str, first: int) -> Batch:
     rows: list[PackedRawRow] = []
     try:
         for context in contexts:
@@ -124,12 +122,16 @@ def _one_by_one(
     return _batch(list(map(len, indices)), np.concatenate(indices), np.concatenate(values), absent)
 
 
+def writable(array: Any, dtype: type) -> NDArray[Any]:
+    """Also contiguous and aligned, since Numba would compile again for an array that is not."""
+    return np.require(array, dtype, ["C", "A", "W", "E"])
+
+
 def _batch(lengths: Any, indices: Any, values: Any, absent: Any) -> Batch:
-    """Always writable and contiguous, since Numba would compile again for arrays that are not."""
     return Batch(
         np.concatenate(([0], np.cumsum(lengths))).astype(np.int64),
-        np.require(indices, np.int32, ["C", "A", "W", "E"]),
-        np.require(values, np.float64, ["C", "A", "W", "E"]).reshape(-1),
+        writable(indices, np.int32),
+        writable(values, np.float64).reshape(-1),
         np.full(len(lengths), absent, np.float64),
     )
 

@@ -27,6 +27,9 @@ _MOST_WARNINGS = 100
 _LONGEST_LIST = 16
 """A longer list of numbers is an embedding, whose length should not change."""
 
+Widen = Callable[[int], None] | None
+"""Grows a model to so many columns. None means that the encoder is not to learn."""
+
 _log = logging.getLogger(__name__)
 
 
@@ -82,7 +85,7 @@ class Encoder:
         other.set_fields(self.fields)
         return other
 
-    def row(self, context: Parsed, widen: Callable[[int], None] | None = None) -> PackedRawRow:
+    def row(self, context: Parsed, widen: Widen = None) -> PackedRawRow:
         """With `widen`, the encoder takes in what is new. Without, that is left out and nothing changes.
 
         `widen` is told how many columns the model now needs, and may refuse before anything has changed.
@@ -165,7 +168,7 @@ class Encoder:
         widths = ((path, numbers.width) for path, numbers in row.vectors.items())
         return self.vocabulary.needed(row.named, widths)
 
-    def _place(self, row: NamedRow, widen: Callable[[int], None] | None) -> PackedRawRow:
+    def _place(self, row: NamedRow, widen: Widen) -> PackedRawRow:
         vocabulary, grow, named, vectors = self.vocabulary, widen is not None, row.named, row.vectors
         try:
             indices = np.fromiter(map(vocabulary.known.__getitem__, named), _INDEX, len(named))

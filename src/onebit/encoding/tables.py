@@ -1,12 +1,12 @@
 """A frame's rows, read column by column so that each distinct cell goes through the encoder once."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from onebit.encoding.encoder import Encoder, NamedRow
+from onebit.encoding.encoder import Encoder, NamedRow, Widen
 from onebit.encoding.fields import CALENDAR, calendar_name
 from onebit.encoding.literals import MAY_BE_LITERAL, Spelling, literal, spelling_shown
 from onebit.encoding.plain_cells import plain_amounts, plain_moments
@@ -61,41 +61,32 @@ def _shown(column: pl.Series) -> Spelling:
     return spelling_shown(map(literal, [*column.filter(is_plain).head(100), *others]))
 
 
-def entries(
-    encoder: Encoder,
-    frame: pl.DataFrame,
-    spellings: Mapping[str, Spelling],
-    widen: Callable[[int], None] | None,
-    place: str,
-    first: int,
-) -> Entries:
-    """`first` is the number of rows before these, and `place` goes before a row's number in a message."""
-    table = _FrameEncoder(encoder, frame, spellings, learn=widen is not None)
-    try:
-        lengths, codes, values = table.entries()
-    except InputError as error:
-        raise InputError(f"{place} {first + table.row + 1:,}: {error}") from None
-    indices = table.columns(codes, widen)[codes]
-    if table.shares or indices.min(initial=0) < 0:
-        return _once_each(Entries(lengths, indices, values))
-    return Entries(lengths, indices, values)
-
-
-class _FrameEncoder:
-    """Names get codes of the table's own at first, since columns go by their order in the rows."""
+class FrameEncoder:
+    """Encodes one frame. Names get provisional codes, since columns are given out in row order."""
 
     def __init__(
-        self, encoder: Encoder, frame: pl.DataFrame, spellings: Mapping[str, Spelling], *, learn: bool
+        self, encoder: Encoder, frame: pl.DataFrame, spellings: Mapping[str, Spelling], widen: Widen
     ) -> None:
-        self._encoder, self._frame, self._spellings, self._learn = encoder, frame, spellings, learn
+        self._encoder, self._frame, self._spellings = encoder, frame, spellings
+        self._widen, self._learn = widen, widen is not None
         self._codes: dict[str | tuple[str, int], int] = {}
         """By name, or for a number in a vector by its path and place."""
         self._vectors: dict[str, Indices] = {}
-        self.row = 0
+        self._row = 0
         """The one that was last read."""
-        self.shares = False
 
-    def entries(self) -> Entries:
+    def entries(self, source: str, first: int) -> Entries:
+        """`first` is the number of rows before these, for a message."""
+        try:
+            lengths, codes, values = self._coded()
+        except InputError as error:
+            raise InputError(f"{source}, row {first + self._row + 1:,}: {error}") from None
+        columns = self._columns(codes)
+        entries = Entries(lengths, columns[codes], values)
+        is_plain = len(np.unique(columns)) == len(columns) and entries.codes.min(initial=0) >= 0
+        return entries if is_plain else _once_each(entries)
+
+    def _coded(self) -> Entries:
         frame = self._frame
         if all(self._is_numeric(column) and not column.has_nulls() for column in frame):
             values = frame.cast(pl.Float64).to_numpy(order="c").reshape(-1)
@@ -115,12 +106,12 @@ class _FrameEncoder:
             codes, values = codes[order], values[order]
         return Entries(lengths, codes, values)
 
-    def columns(self, codes: Indices, widen: Callable[[int], None] | None) -> Indices:
+    def _columns(self, codes: Indices) -> Indices:
         """The column of each code, or -1."""
-        vocabulary, keys, grow = self._encoder.vocabulary, list(self._codes), widen is not None
-        if widen:
+        vocabulary, keys, grow = self._encoder.vocabulary, list(self._codes), self._learn
+        if self._widen:
             widths = ((path, len(each)) for path, each in self._vectors.items())
-            widen(vocabulary.needed([key for key in keys if isinstance(key, str)], widths))
+            self._widen(vocabulary.needed([key for key in keys if isinstance(key, str)], widths))
         found = np.full(len(keys), -1, np.int32)
         for code in pl.Series(codes).unique(maintain_order=True):
             key = keys[code]
@@ -133,7 +124,6 @@ class _FrameEncoder:
         for path, each in self._vectors.items() if grow else ():  # Also the places that are always missing.
             for place in range(len(each)):
                 vocabulary.item(path, place, grow=True)
-        self.shares = len(np.unique(found)) < len(found)
         return found
 
     def _code(self, key: str | tuple[str, int]) -> int:
@@ -190,10 +180,8 @@ class _FrameEncoder:
         own = np.full(len(typed), self._code(path), np.int32)
         if typed.dtype == pl.Float64:
             return Entries(np.ones(len(typed), np.int64), own, typed.to_numpy())
-        codes, values = (
-            [own],
-            np.full((len(typed), 1 + len(CALENDAR)), self._encoder.fields[path].calendar_value),
-        )
+        codes = [own]
+        values = np.full((len(typed), 1 + len(CALENDAR)), self._encoder.fields[path].calendar_value)
         values[:, 0] = typed.dt.epoch("us").to_numpy() / _MICROSECONDS_A_DAY
         for part in CALENDAR:
             numbers, which = np.unique(getattr(typed.dt, part)().to_numpy(), return_inverse=True)
@@ -218,7 +206,7 @@ class _FrameEncoder:
         return self._learn and not (field and field.settled)
 
     def _of_cell(self, path: str, cell: object, row: Any) -> Entries:
-        self.row, reading, encoder = int(row), NamedRow({}), self._encoder
+        self._row, reading, encoder = int(row), NamedRow({}), self._encoder
         encoder.add(reading, path, cell, learn=self._learn, spelling=self._spellings.get(path))
         encoder.take(reading, learn=self._learn)
         codes: Any = list(map(self._code, reading.named))

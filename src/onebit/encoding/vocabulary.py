@@ -158,14 +158,14 @@ class Vocabulary:
         return column
 
 
+def digest(name: str) -> int:
+    return _digest(_short(name))
+
+
 @lru_cache(maxsize=2**10)  # A new name is looked for before it is added.
 def _digest(name: str) -> int:
     content = name.encode(errors="surrogatepass")
     return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest(), signed=True)
-
-
-def digest(name: str) -> int:
-    return _digest(_short(name))
 
 
 def _item(path: str, place: int) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from onebit.encoding.batches import writable
 from onebit.engine.arrays import Doubles
 from onebit.engine.rows import Rows
 from onebit.evaluation import verdicts
@@ -154,7 +155,7 @@ def _score_rows(
 
 def _padded(log: Log, values: Doubles, unknown: float = math.nan) -> Doubles:
     """With an entry inserted for each unlabelled event, which has no row in the log."""
-    values = np.require(values, np.float64, ("C", "W"))
+    values = writable(values, np.float64)
     return np.insert(values, log.unlabelled, unknown) if len(log.unlabelled) else values
 
 

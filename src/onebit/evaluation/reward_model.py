@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from onebit.encoding.batches import all_rows
+from onebit.encoding.batches import all_rows, writable
 from onebit.encoding.encoder import Encoder
 from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.arrays import Doubles, Indices, Longs
@@ -30,11 +30,7 @@ def contexts_of(log: Log) -> Rows:
 
 class RewardModel:
     def __init__(self, contexts: Rows, actions: Indices, rewards: Doubles, action_count: int) -> None:
-        self._log = (
-            contexts,
-            np.require(actions, np.int32, ("C", "W")),
-            np.require(rewards, np.float64, ("C", "W")),
-        )
+        self._log = contexts, writable(actions, np.int32), writable(rewards, np.float64)
         lines = min(contexts.width, _MOST_WEIGHTS // (action_count + 1))
         longest = int(np.diff(contexts.starts).max()) if len(contexts.starts) else contexts.width
         self._state = (
@@ -49,12 +45,8 @@ class RewardModel:
     def advance(self, plays: TargetProbabilities) -> Doubles:
         """For the next rows, two predictions: of the target's reward, and of the logged action's."""
         sets, predictions = plays.sets, np.empty((2, len(plays.chances)))
-        played = (
-            np.require(sets.of_rows, np.int32, ("C", "W")),
-            np.require(sets.starts, np.int64, ("C", "W")),
-            np.require(sets.actions, np.int32, ("C", "W")),
-            plays.shares,
-        )
+        of_rows, actions = writable(sets.of_rows, np.int32), writable(sets.actions, np.int32)
+        played = of_rows, writable(sets.starts, np.int64), actions, plays.shares
         _advance(self._done, self._log, played, self._state, predictions)
         self._done += len(plays.chances)
         return predictions

@@ -4,9 +4,8 @@ import csv
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import polars as pl
 
@@ -20,31 +19,23 @@ _WHOLE = r"^-?(?:0|[1-9][0-9]{0,17})$"
 _DECIMAL = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?$"
 
 
-@dataclass(frozen=True, eq=False)
 class Excerpt:
     """`numbers` are the rows' own, in lines or records. Only a delimited file has a `separator`."""
 
-    columns: dict[str, pl.Series]
-    typed: dict[str, pl.Series]
-    numbers: list[int]
-    separator: str | None
-
-    @classmethod
-    def of(cls, table: Table, keep: Flags, read: Mapping[str, Doubles]) -> Self:
+    def __init__(self, table: Table, keep: Flags, read: Mapping[str, Doubles]) -> None:
         """`read` has the numbers that some of the table's columns were found to hold."""
         rows = table.filter(keep)
-        numbers = [] if rows.origin.numbers is None else rows.origin.numbers.tolist()
-        typed = dict(rows.columns)
+        self.columns, self.typed, self.separator = rows.columns, dict(rows.columns), table.separator
+        self.numbers: list[int] = [] if rows.origin.numbers is None else rows.origin.numbers.tolist()
         for name, column in rows.columns.items():
             if column.dtype != pl.String:
                 continue
             if name in read:
                 values = pl.Series(read[name][keep])
                 whole = ((values == values.floor()) & (values.abs() < 2**53)).all()
-                typed[name] = values.cast(pl.Int64) if whole else values
+                self.typed[name] = values.cast(pl.Int64) if whole else values
             elif name in table.untyped:
-                typed[name] = _plain_numbers(table.columns[name], column, table.decimal_mark)
-        return cls(rows.columns, typed, numbers, table.separator)
+                self.typed[name] = _plain_numbers(table.columns[name], column, table.decimal_mark)
 
     def texts(self, most: int | None = None) -> dict[str, list[str]]:
         return {name: list(map(_text, column[:most].to_list())) for name, column in self.columns.items()}

@@ -33,16 +33,9 @@ _READERS = {
 }
 
 
-def as_log(
-    source: object,
-    *,
-    action: str | None = None,
-    reward: str | None = None,
-    probability: str | None = None,
-    default_reward: float | None = None,
-) -> Log:
-    """Take a `Log`, a Polars or pandas frame, or the path of a log in any format that onebit reads."""
-    options = log_options(action, reward, probability, default_reward)
+def as_log(source: object, **given: object) -> Log:
+    """Take a `Log`, a frame, or the path of a log in any format, with the arguments of `log_options`."""
+    options = log_options(**given)
     found = read_log(source, options)
     return log_of(found, options.default_reward) if isinstance(found, History) else found
 

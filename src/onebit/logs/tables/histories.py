@@ -62,11 +62,8 @@ def _place(table: Table, row: int) -> str:
 def _lists(table: Table, name: str) -> list[list[Any]]:
     if table.columns[name].dtype == pl.Null or (found := allowed_names(table, name)) is None:
         return [[] for _ in range(len(table))]
-    lists, of_rows = found
-    return [
-        [tag for tag in (str(each).strip() for each in lists[which]) if tag] if which >= 0 else []
-        for which in of_rows
-    ]
+    tags = [list(filter(None, (str(each).strip() for each in names))) for names in found[0]]
+    return [tags[which].copy() if which >= 0 else [] for which in found[1]]
 
 
 def _number(value: Any) -> Any:
