@@ -138,7 +138,7 @@ def test_a_crash_at_any_byte_loses_at_most_the_torn_line_and_the_next_run_append
         torn = not whole[:end].endswith((b"\n", b"}")) or whole[end : end + 1] == b","
         play(onebit.Classifier(TEAMS, policy="bpa", seed=1, log=path), 2)
         log = read(path)
-        assert len(log) == answered + 2
+        assert log.rewarded.sum() == answered + 2
         assert any("torn" in note for note in log.notes) == torn
 
 
