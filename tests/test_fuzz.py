@@ -12,7 +12,7 @@ from mutations import damaged_texts, damaged_values
 import onebit
 from onebit.agents import model_file
 from onebit.agents.agent import restore
-from onebit.cli.sweep import _parsed
+from onebit.cli.sweep import parse_grid
 from onebit.engine.registry import resolve
 from onebit.simulation.sweeping.results_file import ResultsFile
 from onebit.simulation.tasks.environment_specs import from_spec
@@ -31,7 +31,7 @@ SPECS = {
     "policy": (b"bpa:epsilon=0.1,C=0.01", lambda spec: resolve(spec, "classifier")),
     "means": (b"gaussian:1/0,0/1,sigma=2", from_spec),
     "drawn": (b"linear:features=3,arms=4,sets=2,norm=1,seed=1", from_spec),
-    "grid": (b"epsilon=0,0.1", lambda spec: _parsed([spec])),
+    "grid": (b"epsilon=0,0.1", lambda spec: parse_grid([spec])),
 }
 
 

@@ -3,7 +3,7 @@ import math
 
 import pytest
 
-from onebit.cli.policies import _json_safe
+from onebit.cli.output import json_safe
 from onebit.engine import registry
 
 
@@ -26,4 +26,4 @@ def test_the_defaults_in_json_make_the_default_policy(command):
 
 
 def test_an_infinite_default_is_given_as_a_spec_spells_it():
-    assert [_json_safe(value) for value in (math.inf, 0.5, None)] == ["inf", 0.5, None]
+    assert [json_safe(value) for value in (math.inf, 0.5, None)] == ["inf", 0.5, None]

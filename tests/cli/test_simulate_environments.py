@@ -3,7 +3,7 @@ import json
 import pytest
 
 import onebit
-from onebit.simulation.arguments import as_task
+from onebit.simulation.arguments import Scenario
 
 
 def printed(command, spec, *options):
@@ -36,7 +36,7 @@ def test_each_kind_has_a_spec(command, tmp_path, spec, size):
 
 def test_the_default_policies_are_those_that_can_play():
     specs = ("bernoulli:1", "linear", "logistic", "logistic:arms=ball")
-    defaults = [as_task(spec, rounds=None, shuffle=True, scale=True).default_policies for spec in specs]
+    defaults = [Scenario(spec).task().default_policies() for spec in specs]
     assert [policies[0] for policies in defaults] == ["auto", "auto", "auto", "ol2m"]
 
 

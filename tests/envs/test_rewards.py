@@ -8,6 +8,7 @@ from scipy import stats
 
 import onebit
 from onebit.envs import Adversarial, Bernoulli, Gaussian, Linear, Logistic
+from onebit.simulation.arguments import Scenario
 
 ARMS = np.array([[1.0, 0.0], [0.8, 0.6], [0.0, 1.0], [-0.6, 0.8]])
 WEIGHTS = np.array([0.7, 0.0])
@@ -39,9 +40,9 @@ def test_a_yes_comes_with_its_chance_and_regret_sums_the_true_gaps(environment, 
     assert result.regret == pytest.approx(regret[-1])
     np.testing.assert_allclose(result.to_frame()["regret"], regret)
     assert result.mean_reward == pytest.approx(rewards.mean())
-    floor = onebit.compare(environment, ["ucb1"], seeds=1, rounds=10)._problem.floor.values
+    baseline = Scenario(environment, rounds=10).task().problem.baseline.values
     uniform = {"regret": 10 * (values.max() - values.mean()), "mean_reward": np.mean(chances)}
-    assert floor == pytest.approx(uniform)
+    assert baseline == pytest.approx(uniform)
 
 
 @pytest.mark.parametrize(

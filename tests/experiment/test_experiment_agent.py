@@ -214,7 +214,7 @@ def test_a_result_shows_unmeasured_arms_and_awkward_names_in_every_form(tmp_path
     assert str(result).startswith("Running: 1 sample\n")
     assert r"[red]$\x$\x1b" in repr(result)
     assert result.to_frame().row(4) == ("7", 7 in result.front, 0, "cost", None, 10, 50)
-    unmeasured = json.loads(json.dumps(result._to_json(), allow_nan=False))["actions"][1]
+    unmeasured = json.loads(json.dumps(result.to_json(), allow_nan=False))["actions"][1]
     assert unmeasured["objectives"]["lag"] == {"mean": None, "low": None, "high": None}
     figure = result.plot()
     figure.savefig(tmp_path / "front.svg")

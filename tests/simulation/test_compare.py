@@ -44,7 +44,7 @@ def test_a_policy_is_called_what_the_user_called_it(blobs):
     assert names.to_list() == ["bpa:epsilon=0", "bpa:epsilon=0", "bpa:C=0.5"]
 
 
-def test_prints_within_80_columns_with_the_floor_and_the_baselines_marked(blobs):
+def test_prints_within_80_columns_with_the_baseline_and_the_baselines_marked(blobs):
     long_spec = "bpa:epsilon=0.123456789,decay=0.123456789,C=0.123456789,variant=II"
     comparison = onebit.compare(blobs, [long_spec, "pa"], seeds=2)
     lines = str(comparison).splitlines()

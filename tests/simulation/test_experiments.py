@@ -8,7 +8,7 @@ from onebit.engine.registry import resolve
 from onebit.envs import Bernoulli, Gaussian
 from onebit.experiment import loop
 from onebit.experiment.learner import ExperimentLearner
-from onebit.simulation.arguments import as_task
+from onebit.simulation.arguments import Scenario
 
 MEANS = [[0.9, 0.3], [0.3, 0.9], [0.1, 0.1], [0.25, 0.2]]
 GAPS = np.array([0, 0, 0.2, 0.1])
@@ -49,7 +49,7 @@ def test_each_objective_has_its_own_mean_and_noise():
     ("answer", "right"), [([0, 1], True), ([0, 1, 3], True), ([0], False), ([0, 1, 2], False), ([1, 4], True)]
 )
 def test_a_right_answer_has_the_front_and_nothing_far_from_it(answer, right):
-    task = as_task(Bernoulli([*MEANS, MEANS[0]]), rounds=9, shuffle=True, scale=True, epsilon=0.15)
+    task = Scenario(Bernoulli([*MEANS, MEANS[0]]), rounds=9, epsilon=0.15).task()
     assert task.is_right(np.isin(range(5), answer)) == right
 
 
@@ -58,7 +58,7 @@ def test_flat_means_are_an_experiment_only_when_one_is_asked_for():
     assert onebit.simulate(arms, "uniform", rounds=100).regret == pytest.approx(30)
     assert onebit.simulate(arms, delta=0.1).front == (1,)
     assert onebit.compare(arms, iter(["auto", "uniform"]), seeds=1).to_frame()["certain"].to_list() == [1, 0]
-    assert as_task(arms, rounds=9, shuffle=True, scale=True, policies=["auto"]).job == "recommender"
+    assert Scenario(arms, rounds=9, policies=["auto"]).task().job == "recommender"
 
 
 def test_one_arm_needs_no_samples():

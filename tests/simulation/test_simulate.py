@@ -59,9 +59,9 @@ def test_a_shorter_run_is_the_start_of_a_longer_one(blobs):
     assert onebit.simulate(blobs, POLICY, rounds=50).actions == onebit.simulate(blobs, POLICY).actions[:50]
 
 
-def test_the_size_of_the_stretches_changes_nothing(blobs, monkeypatch):
+def test_the_size_of_the_chunks_changes_nothing(blobs, monkeypatch):
     usual = onebit.simulate(blobs, POLICY, rounds=900)
-    monkeypatch.setattr(run, "_LONGEST_STRETCH", 7)
+    monkeypatch.setattr(run, "_LONGEST_CHUNK", 7)
     chopped = onebit.simulate(blobs, POLICY, rounds=900)
     assert chopped.to_frame().equals(usual.to_frame())
     assert chopped.error_rate == usual.error_rate

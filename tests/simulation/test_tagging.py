@@ -35,9 +35,9 @@ def test_the_metrics_are_those_of_the_sets_on_record(tagged):
     assert result.hamming_loss < min(0.2, result.played_hamming_loss)
 
 
-def test_the_length_of_stretches_changes_nothing(tagged, monkeypatch):
+def test_the_length_of_chunks_changes_nothing(tagged, monkeypatch):
     whole = onebit.simulate(tagged, "bpas")
-    monkeypatch.setattr(tagging, "_STRETCH_CELLS", 12)
+    monkeypatch.setattr(tagging, "_CHUNK_CELLS", 12)
     assert onebit.simulate(tagged, "bpas").to_frame().equals(whole.to_frame())
 
 
@@ -54,9 +54,9 @@ def test_the_length_of_stretches_changes_nothing(tagged, monkeypatch):
 )
 def test_the_best_constant_set(sets, detail, expected):
     data = as_dataset((np.zeros((5, 1)), list(map(list, sets))))
-    floor = tagging.Tagging(data, rounds=None, shuffle=True, scale=True).problem.floor
-    assert floor.detail == detail
-    assert list(floor.values.values()) == pytest.approx(2 * expected)
+    baseline = tagging.Tagging(data, rounds=None, shuffle=True, scale=True).problem.baseline
+    assert baseline.detail == detail
+    assert list(baseline.values.values()) == pytest.approx(2 * expected)
 
 
 def test_the_tables_fit_80_columns_and_the_report_draws_both_sets(tagged, tmp_path):

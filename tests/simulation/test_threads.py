@@ -3,8 +3,8 @@ import threading
 import numba
 import pytest
 
-from onebit.simulation.arguments import as_entrants, as_task
-from onebit.simulation.comparison import compare_on
+from onebit.simulation.arguments import Scenario
+from onebit.simulation.comparison import play_all
 from onebit.simulation.threads import in_threads
 
 PATIENCE = 60  # Only a failing test waits this long.
@@ -47,9 +47,9 @@ def test_ctrl_c_does_not_wait_for_a_job_that_cannot_stop():
 
 
 def test_ctrl_c_ends_the_threads_of_a_long_comparison(blobs):
-    task = as_task(blobs, rounds=10**12, shuffle=True, scale=True)
+    task = Scenario(blobs, rounds=10**12).task()
     with pytest.raises(KeyboardInterrupt):
-        compare_on(task, as_entrants("bpa", task), range(3), progress=press_ctrl_c)
+        play_all(task, ["bpa"], range(3), progress=press_ctrl_c)
     for thread in threading.enumerate():
         if thread.name == "onebit":
             thread.join(PATIENCE)

@@ -8,8 +8,8 @@ import pytest
 import onebit
 from onebit.datasets.synthetic import synthetic
 from onebit.studies import workloads
+from onebit.studies.classifier_runs import LearningCurves, play
 from onebit.studies.published import bpa, exploration, kernels, pab
-from onebit.studies.races import Lane, race
 from onebit.studies.study import Context, Study
 
 LINEAR = [each for module in (pab, bpa, exploration) for each in vars(module).values() if type(each) is Study]
@@ -53,13 +53,13 @@ def test_a_kernel_study_runs(study):
 
 def test_a_race_counts_what_simulate_does():
     data, spec = stand_in("synnonsep"), "bpa:epsilon=0.4"
-    lane = race(data, {"BPA": spec}, [3, 4], 400)["BPA"]
+    result = play(data, {"BPA": spec}, [3, 4], 400)["BPA"]
     for position, seed in enumerate([3, 4]):
         result = onebit.simulate(data, spec, seed=seed, scale=False)
         last = result.to_frame().tail(40)
-        assert lane.greedy[position] == pytest.approx(result.greedy_error_rate)
-        assert lane.played[position] == pytest.approx(result.error_rate)
-        assert lane.final[position] == pytest.approx((last["greedy_action"] != last["label"]).mean())
+        assert result.greedy[position] == pytest.approx(result.greedy_error_rate)
+        assert result.played[position] == pytest.approx(result.error_rate)
+        assert result.final[position] == pytest.approx((last["greedy_action"] != last["label"]).mean())
 
 
 @pytest.fixture
@@ -69,14 +69,14 @@ def verdicts(monkeypatch):
     def judge(study, rate, rows=workloads.PUBLISHED_ROUNDS):
         ends = np.arange(1, 11) * 100
 
-        def lane(title, spec):
+        def result(title, spec):
             errors = np.outer(rate(title, spec) * np.array([0.99, 1.0, 1.01]), ends)
-            return Lane(spec, ends, errors, np.ones_like(errors) * ends)
+            return LearningCurves(spec, ends, errors, np.ones_like(errors) * ends)
 
         monkeypatch.setattr(
             workloads,
-            "race",
-            lambda _, specs, *args, **options: {each: lane(each, specs[each]) for each in specs},
+            "play",
+            lambda _, specs, *args, **options: {each: result(each, specs[each]) for each in specs},
         )
         findings = study.run(Context(False, range(3), {name: range(rows) for name in study.data}))
         return [claim.verdict for claim in findings.claims]

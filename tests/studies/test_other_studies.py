@@ -7,7 +7,7 @@ import onebit
 from onebit.studies import growth, shapes
 from onebit.studies.published import identification, multilabel, ol2m, scalarizations
 from onebit.studies.study import Context
-from onebit.studies.tag_races import NAMES, Lane, Printed, Race
+from onebit.studies.tagger_runs import NAMES, LearningCurves, PublishedRow, Results
 
 ENDS = np.arange(1, 41) * 2500
 JITTER = np.array([0.99, 1.0, 1.01])
@@ -113,29 +113,31 @@ def test_scatter_between_seeds_does_not_pass_for_slow_growth():
     assert not growth.like_root(ENDS, np.array([ENDS**0.3, ENDS**0.9, ENDS**1.0]))
 
 
-def lane(row, power=1.0):
+def result(row, power=1.0):
     """It ends at the row's figures, and its totals grow with this power."""
     shape = ENDS[-1] * (ENDS / ENDS[-1]) ** power
-    return Lane("", ENDS, {name: seeded(getattr(row, name) * shape) for name in NAMES}, JITTER * row.seconds)
+    return LearningCurves(
+        "", ENDS, {name: seeded(getattr(row, name) * shape) for name in NAMES}, JITTER * row.seconds
+    )
 
 
 def test_a_row_holds_only_if_every_figure_is_near():
     row = multilabel.TABLE_5_5["PA"]
-    assert multilabel.row_claim("PA", row, lane(row)).verdict == HOLDS
+    assert multilabel.row_claim("PA", row, result(row)).verdict == HOLDS
     for name in NAMES:
-        halved = lane(row._replace(**{name: getattr(row, name) / 2}))
+        halved = result(row._replace(**{name: getattr(row, name) / 2}))
         claim = multilabel.row_claim("PA", row, halved)
         assert claim.verdict == FAILS
         assert claim.ours.endswith(f"Not near: {NAMES[name]}.")
         assert multilabel.row_claim("PA", row, halved, "Other rows.").verdict == DIFFERS
-    exchanged = lane(row._replace(precision=row.recall, recall=row.precision))
+    exchanged = result(row._replace(precision=row.recall, recall=row.precision))
     assert "exchanged" in multilabel.row_claim("PA", row, exchanged).ours
 
 
 def test_a_table_is_checked_against_itself():
     # Of 10 tags 4 are true and 2 are named, both rightly: so 2 are wrongly out.
     def claim(**changes):
-        row = Printed(1.0, 0.5, 0.0, 0.2, 2.0, 1.0)._replace(**changes)
+        row = PublishedRow(1.0, 0.5, 0.0, 0.2, 2.0, 1.0)._replace(**changes)
         return multilabel.consistency_claim({"some": row}, tags=10, true_size=4)
 
     assert claim().verdict == HOLDS
@@ -146,10 +148,10 @@ def test_a_table_is_checked_against_itself():
 
 def test_rcv1_verdicts():
     printed = multilabel.TABLE_5_4
-    agreeing = multilabel.rcv1_claims({title: lane(row, 0.5) for title, row in printed.items()})
+    agreeing = multilabel.rcv1_claims({title: result(row, 0.5) for title, row in printed.items()})
     assert verdicts(agreeing) == [HOLDS] * 3 + [FAILS] + [HOLDS] * 3
     rotated = zip(["BPAs", "2OD", "PA"], printed.values(), strict=True)
-    contrary = multilabel.rcv1_claims({title: lane(row, 1.1) for title, row in rotated})
+    contrary = multilabel.rcv1_claims({title: result(row, 1.1) for title, row in rotated})
     assert verdicts(contrary) == [DIFFERS] * 3 + [FAILS] + [DIFFERS] * 3
 
 
@@ -157,8 +159,8 @@ def test_rcv1_verdicts():
     ("titles", "verdict"), [(["PA", "BPAs", "2OD"], HOLDS), (["PA", "2OD", "BPAs"], FAILS)]
 )
 def test_yeast_verdicts(titles, verdict):
-    lanes = dict(zip(titles, map(lane, multilabel.TABLE_5_5.values()), strict=True))
-    claims = multilabel.yeast_claims(Race(lanes, {"one_error": 0.25}))
+    results = dict(zip(titles, map(result, multilabel.TABLE_5_5.values()), strict=True))
+    claims = multilabel.yeast_claims(Results(results, {"one_error": 0.25}))
     assert verdicts(claims) == [HOLDS, verdict, verdict, FAILS, verdict, verdict]
 
 

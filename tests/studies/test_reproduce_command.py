@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from onebit.datasets.named import NAMES
-from onebit.studies import catalogue, drawing, supply
-from onebit.studies.study import Claim, Findings, Study, Table
+from onebit.studies import catalogue, data_cache, drawing
+from onebit.studies.study import Claim, Findings, Study, StudyTable
 
 ODD = "<b>a|b</b> [red]"
 
@@ -23,7 +23,7 @@ def _count(context):
         Claim("It has ten seeds.", f"{len(context.seeds)} seeds", len(context.seeds) == 10),
         Claim("It has more rows.", "No.", False, "A sample."),
     ]
-    return Findings(claims, tables=[Table("Counts", ["What", "Count"], [[ODD, str(rows)]])])
+    return Findings(claims, tables=[StudyTable("Counts", ["What", "Count"], [[ODD, str(rows)]])])
 
 
 def _draw(context):
@@ -129,7 +129,7 @@ def test_a_folder_that_cannot_be_made_is_refused_at_once(command, offer):
 def test_a_silent_host_is_given_up_on_and_asked_once(command, offer, monkeypatch):
     offer(HUNGRY, replace(HUNGRY, name="again"), COUNT)
     monkeypatch.delenv("ONEBIT_DATA")
-    monkeypatch.setattr(supply, "_SILENT_SECONDS", 0.05)
+    monkeypatch.setattr(data_cache, "_SILENT_SECONDS", 0.05)
     asked = []
     with socket.create_server(("127.0.0.1", 0)) as silent:
 

@@ -232,7 +232,7 @@ class HostedAgent:
         return self._agent.predict(context, allowed=allowed)
 
     def result(self) -> Record:
-        return dict(self._agent.result()._to_json())
+        return dict(self._agent.result().to_json())
 
     def add_action(self, name: Name, features: Any) -> None:
         self._agent._add_logged(name, features)

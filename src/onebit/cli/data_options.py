@@ -1,12 +1,13 @@
 """What `onebit simulate` and `onebit sweep` share: the data, and how it is played."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from onebit.cli.out_file import same_file
 from onebit.errors import InputError
+from onebit.reporting.destination import check_writable
 
 if TYPE_CHECKING:
     from onebit.datasets import Dataset
@@ -75,19 +76,12 @@ def load(data: str, label: list[str] | None, tag_separator: str | None) -> "Data
 
 def check_report(report: Path | None, data: str) -> None:
     """Refuse, before any work, a report that cannot be written or that would replace the data."""
-    from onebit.reporting.destination import check_writable
     from onebit.simulation.tasks.environment_specs import file_in, is_spec
 
     if report is not None:
         check_writable(report)
         if same_file(report, file_in(data) if is_spec(data) else data):
             raise InputError("The report would overwrite the data. Give --report another name.")
-
-
-def same_file(written: Path, other: Path | str) -> bool:
-    # The methods of Path raise on a long spec, and on a name like "~draft".
-    first, second = map(os.path.expanduser, (str(written), str(other)))
-    return os.path.exists(first) and os.path.exists(second) and Path(first).samefile(second)  # noqa: PTH110
 
 
 def sizes(problem: "Problem") -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from onebit.cli.log_options import ActionOption, DefaultRewardOption, ProbabilityOption, RewardOption
-from onebit.cli.out_file import checked_out
+from onebit.cli.out_file import also_writing, checked_out
 from onebit.cli.output import JsonFlag, progress_bar, show, show_json
 from onebit.cli.process import note
 
@@ -57,7 +57,7 @@ def evaluate(
     )
     with progress_bar("Evaluating") as progress:
         summary = interruptibly(lambda: summarise(read, targets, confidence, progress))
-    try:
+    with also_writing(report, lambda path: write_text(path, page(summary))):
         if as_json:  # The table has the warnings in it.
             for finding in summary.findings:
                 for warning in finding.warnings:
@@ -65,7 +65,3 @@ def evaluate(
             show_json(summary.to_json())
         else:
             show(summary)
-    finally:  # A reader that left early, as `head` does, does not cost the report.
-        if report is not None:
-            write_text(report, page(summary))
-            note(f"Wrote {report}")

@@ -1,12 +1,13 @@
 """`onebit front`."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from onebit.cli.out_file import checked_out
+from onebit.cli.out_file import also_writing, checked_out
 from onebit.cli.output import JsonFlag, show_json
 from onebit.cli.process import note
 from onebit.errors import InputError, quote, suggest
@@ -108,19 +109,13 @@ def front(
     else:
         kept = pareto.epsilon_front(points, list(margins.values()), maximize=maximize)
     rows = Excerpt(source, kept, dict(zip(names, points.T, strict=True)))
-    try:
+    drawing = partial(plots.draw, points, kept, names, maximize=maximize)
+    with also_writing(plot, lambda path: plots.save(drawing(), path)), also_writing(out, rows.write):
         if as_json:
             about = {"rows": len(points), "objectives": goals, "epsilon": margins}
             show_json({**about, "indices": kept.nonzero()[0].tolist(), "front": rows.records()})
         else:
             _show(rows, _heading(source.origin.name, len(rows.numbers), len(points), goals, margins))
-    finally:  # A reader that left early, as `head` does, does not cost the files.
-        if out:
-            rows.write(out)
-            note(f"Wrote {out}")
-        if plot:
-            plots.save(plots.draw(points, kept, names, maximize=maximize), plot)
-            note(f"Wrote {plot}")
 
 
 def _by_column(option: str, given: list[str], names: list[str]) -> dict[str, str]:

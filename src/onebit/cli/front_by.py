@@ -10,7 +10,7 @@ from onebit.errors import InputError, quote
 from onebit.experiment.display import estimates_table
 from onebit.experiment.objectives import Objective
 from onebit.experiment.observations import Observations
-from onebit.experiment.recorded import Findings
+from onebit.experiment.recorded import Analysis
 from onebit.text import counted, printable
 
 _MOST_NAMED = 10
@@ -37,23 +37,25 @@ def declare(goals: dict[str, str], ranges: dict[str, str], sigmas: dict[str, str
     return declared
 
 
-def report(found: Findings, seen: Observations, by: str, *, as_json: bool) -> None:
+def report(found: Analysis, seen: Observations, by: str, *, as_json: bool) -> None:
     if as_json:
         show_json(_to_json(found, seen))
         return
     verdicts = list(found.verdicts.values())
     tally = ", ".join(f"{verdicts.count(word):,} {word}" for word in ("optimal", "dominated", "open"))
     lines = [_next_step(found), found.caveat, *_terms(found, seen)]
+    counts, means, intervals = found.result.counts, found.result.means, found.result.intervals
+    table = estimates_table(counts, means, intervals, seen.objectives, (by, "Verdict"), found.verdicts)
     show(
         Group(
             Text(f"{counted(len(verdicts), 'variants')} in {counted(len(seen.arms), 'rows')}: {tally}"),
-            estimates_table(found.result, (by, "Verdict"), found.verdicts),
+            table,
             *(Text(printable(line)) for line in lines if line),
         )
     )
 
 
-def _next_step(found: Findings) -> str:
+def _next_step(found: Analysis) -> str:
     if not found.measure_next:
         return "All are settled: nothing more needs measuring."
     more = len(found.measure_next) - _MOST_NAMED
@@ -61,9 +63,9 @@ def _next_step(found: Findings) -> str:
     return f"Measure next: {named}" + (f", and {more:,} more." if more > 0 else ".")
 
 
-def _terms(found: Findings, seen: Observations) -> list[str]:
+def _terms(found: Analysis, seen: Observations) -> list[str]:
     terms = [
-        f"All verdicts and intervals hold with probability at least {1 - found.result._delta:.10g}, "
+        f"All verdicts and intervals hold with probability at least {1 - found.delta:.10g}, "
         "however often you add independent rows and look again."
     ]
     if seen.unknown_noise:
@@ -74,8 +76,8 @@ def _terms(found: Findings, seen: Observations) -> list[str]:
     return terms
 
 
-def _to_json(found: Findings, seen: Observations) -> dict[str, Any]:
-    result = found.result._to_json()
+def _to_json(found: Analysis, seen: Observations) -> dict[str, Any]:
+    result = found.result.to_json()
     variants = [
         {
             "variant": each["action"],

@@ -1,6 +1,7 @@
 """Results on standard output, and progress on standard error."""
 
 import json
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -24,6 +25,11 @@ def show(renderable: "RenderableType") -> None:
 
 def show_json(value: object) -> None:
     print(json.dumps(value, indent=2, allow_nan=False), flush=True)
+
+
+def json_safe(value: object) -> object:
+    """JSON has no infinity, so it is given as the text that a spec takes."""
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
 @contextmanager

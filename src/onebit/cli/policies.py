@@ -1,9 +1,8 @@
 """`onebit policies`."""
 
-import math
 from typing import TYPE_CHECKING, Any
 
-from onebit.cli.output import JsonFlag, show, show_json
+from onebit.cli.output import JsonFlag, json_safe, show, show_json
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -25,7 +24,7 @@ def policies(as_json: JsonFlag = False) -> None:
 
 def _record(policy: "type[Policy]") -> dict[str, Any]:
     parameters = {
-        name: {"default": _json_safe(parameter.default), "allowed": parameter.allowed, "help": parameter.help}
+        name: {"default": json_safe(parameter.default), "allowed": parameter.allowed, "help": parameter.help}
         for name, parameter in policy.parameters().items()
     }
     return {
@@ -35,11 +34,6 @@ def _record(policy: "type[Policy]") -> dict[str, Any]:
         "summary": policy.summary(),
         "parameters": parameters,
     }
-
-
-def _json_safe(value: object) -> object:
-    """JSON has no infinity, so it is given as the text that a spec takes."""
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _entry(policy: "type[Policy]") -> "RenderableType":

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from onebit.cli import data_options as options
+from onebit.cli.out_file import also_writing
 from onebit.cli.output import JsonFlag, progress_bar, show, show_json
 from onebit.cli.process import note
 
@@ -33,39 +34,25 @@ def simulate(
     as_json: JsonFlag = False,
 ) -> None:
     """Replay labelled data as yes/no feedback, or play an environment, and compare policies."""
-    from onebit.simulation.arguments import as_entrants, as_seeds, as_task
-    from onebit.simulation.comparison import compare_on
+    from onebit.simulation.arguments import Scenario, as_seeds
+    from onebit.simulation.comparison import Comparison, play_all
     from onebit.simulation.threads import interruptibly
 
     seed_list = as_seeds(seeds)
     options.check_report(report, data)
-    task = interruptibly(
-        lambda: as_task(
-            options.load(data, label, tag_separator),
-            rounds=rounds,
-            shuffle=shuffle,
-            scale=scale,
-            policies=policy or (),
-            epsilon=epsilon,
-            delta=delta,
-        )
-    )
-    entrants = as_entrants(policy or task.default_policies, task)
+    source = interruptibly(lambda: options.load(data, label, tag_separator))
+    task = interruptibly(Scenario(source, policy or (), rounds, shuffle, scale, epsilon, delta).task)
     with progress_bar("Simulating") as progress:
-        comparison = compare_on(task, entrants, seed_list, progress)
-    try:
+        problem, results = play_all(task, policy or task.default_policies(), seed_list, progress)
+    comparison = Comparison(problem, results)
+    with also_writing(report, comparison.report):
         if as_json:
-            problem = task.problem
             run = {"seeds": seeds, "results": comparison.to_frame().to_dicts()}
-            bound = {problem.bound.key: problem.bound.constant} if problem.bound else {}
-            if caveat := task.caveat(dict(entrants)):
+            bound = {"lai_robbins": problem.lai_robbins} if problem.lai_robbins else {}
+            if caveat := task.caveat({each.spec: each.policy for each in results}):
                 note(caveat)
             show_json(
-                {**options.sizes(problem), **run, problem.floor.key: dict(problem.floor.values), **bound}
+                options.sizes(problem) | run | {problem.baseline.key: dict(problem.baseline.values)} | bound
             )
         else:
             show(comparison)
-    finally:  # A reader that left early, as `head` does, does not cost the report.
-        if report is not None:
-            comparison.report(report)
-            note(f"Wrote {report}")

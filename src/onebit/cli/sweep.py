@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from onebit.cli import data_options as options
-from onebit.cli.output import JsonFlag, progress_bar, show, show_json
-from onebit.cli.process import note
+from onebit.cli.out_file import also_writing, same_file
+from onebit.cli.output import JsonFlag, json_safe, progress_bar, show, show_json
 from onebit.errors import InputError, quote
+from onebit.reporting.destination import expanded
 from onebit.text import printable
 
 if TYPE_CHECKING:
-    from onebit.simulation.sweeping.ranking import Findings
+    from onebit.simulation.sweeping.ranking import SweepRecord
 
 
 def sweep(
@@ -63,46 +64,36 @@ def sweep(
     as_json: JsonFlag = False,
 ) -> None:
     """Rank a policy's settings over a grid, and confirm the winner on fresh seeds."""
-    lists = _parsed(grid)
+    lists = parse_grid(grid)
     _tell_how_to_resume(results)
 
-    from onebit.simulation.sweeping.runs import Work
-    from onebit.simulation.sweeping.search import loaded, search
+    from onebit.simulation.arguments import Scenario
+    from onebit.simulation.sweeping.search import search
     from onebit.simulation.sweeping.summary import Summary
-    from onebit.simulation.sweeping.sweep import PRINTED_ROWS, Sweep
+    from onebit.simulation.sweeping.sweep import Sweep
     from onebit.simulation.threads import interruptibly
 
     options.check_report(report, data)
-    if report and results and (_place(report) == _place(results) or options.same_file(report, results)):
-        raise InputError("The report would overwrite the results. Give --report another name.")
+    if report and results:
+        paths = {os.path.realpath(expanded(each)) for each in (report, results)}  # Neither need exist yet.
+        if len(paths) == 1 or same_file(report, results):
+            raise InputError("The report would overwrite the results. Give --report another name.")
     source = interruptibly(lambda: options.load(data, label, tag_separator))
-    work = Work(loaded(source), policy, rounds, shuffle, scale, epsilon, delta)
-    name = source if isinstance(source, str) else None
+    scenario = Scenario(source, [policy], rounds, shuffle, scale, epsilon, delta)
     with progress_bar("Sweeping") as progress:
         findings = search(
-            work,
-            lists,
-            name=name,
-            seeds=seeds,
-            metric=metric,
-            results=results,
-            cluster=cluster,
-            progress=progress,
+            scenario, lists, seeds=seeds, metric=metric, results=results, cluster=cluster, progress=progress
         )
-    try:
+    with also_writing(report, Sweep(findings).report):
         if as_json:
             show_json(_as_json(findings))
         else:
-            summary = Summary.of(findings, PRINTED_ROWS)
-            show(summary.to_rich())
+            summary = Summary(findings)
+            show(summary)
             print(f"\nBest: {summary.best}", flush=True)  # Never folded, so that it can be pasted.
-    finally:  # A reader that left early, as `head` does, does not cost the report.
-        if report is not None:
-            Sweep(findings).report(report)
-            note(f"Wrote {report}")
 
 
-def _parsed(grid: list[str]) -> dict[str, list[str]]:
+def parse_grid(grid: list[str]) -> dict[str, list[str]]:
     lists: dict[str, list[str]] = {}
     for text in grid:
         name, _, listed = (part.strip() for part in text.partition("="))
@@ -116,10 +107,6 @@ def _parsed(grid: list[str]) -> dict[str, list[str]]:
             raise InputError(f"--grid names {quote(name)} twice. List its values together, with commas.")
         lists[name] = values
     return lists
-
-
-def _place(path: Path) -> str:
-    return os.path.realpath(os.path.expanduser(path))  # noqa: PTH111  Path's raises on "~a".
 
 
 def _tell_how_to_resume(results: Path | None) -> None:
@@ -140,10 +127,10 @@ def _tell_how_to_resume(results: Path | None) -> None:
     signal.signal(signal.SIGINT, advise)
 
 
-def _as_json(findings: "Findings") -> dict[str, Any]:
+def _as_json(findings: "SweepRecord") -> dict[str, Any]:
     records = findings.records()
-    for values in (record["parameters"] for record in records):
-        values |= {name: "inf" for name, value in values.items() if value == float("inf")}  # JSON has none.
+    for record in records:
+        record["parameters"] = {name: json_safe(value) for name, value in record["parameters"].items()}
     return {
         **options.sizes(findings.problem),
         "seeds": findings.seeds,

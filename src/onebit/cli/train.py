@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from onebit.cli.data_options import Label
 from onebit.cli.log_options import ActionOption, DefaultRewardOption, ProbabilityOption, RewardOption
 from onebit.cli.out_file import checked_out
 from onebit.cli.output import JsonFlag, show_json
@@ -19,14 +20,7 @@ def train(
     ],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
     policy: Annotated[str, typer.Option(metavar="SPEC", help="A policy, such as bpa:epsilon=0.1.")] = "auto",
-    label: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="COL",
-            help="The column of right answers. Default: label, class or target, else the last. "
-            "For a 0/1 column a tag, repeat it or give a pattern such as 'y_*'.",
-        ),
-    ] = None,
+    label: Label = None,
     action: ActionOption = None,
     reward: RewardOption = None,
     probability: ProbabilityOption = None,

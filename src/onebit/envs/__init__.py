@@ -1,4 +1,4 @@
-"""Made-up worlds whose best action is known, so that `simulate` and `compare` can measure regret."""
+"""Synthetic environments whose best action is known, so that `simulate` and `compare` can measure regret."""
 
 from onebit.envs.adversarial import Adversarial
 from onebit.envs.bernoulli import Bernoulli

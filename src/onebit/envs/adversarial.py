@@ -1,13 +1,9 @@
 """Rewards that are written down in advance, and follow no distribution."""
 
-from collections.abc import Sequence
-from typing import ClassVar
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from onebit.engine.arrays import Doubles
-from onebit.envs.base import Environment
+from onebit.envs.base import Environment, RewardModel
 from onebit.envs.checks import numbers
 from onebit.envs.world import NORMAL
 
@@ -25,20 +21,20 @@ class Adversarial(Environment):
     True
     """
 
-    _default_policies: ClassVar[Sequence[str]] = ("auto", "exp3", "ucb1", "thompson")
-    _regret_meaning: ClassVar[str] = (
-        "The reward of the arm that is best over the whole run, less the policy's, summed over the rounds."
-    )
-
     def __init__(self, rewards: ArrayLike) -> None:
         self.rewards = numbers("rewards", rewards, (2,), "a table of numbers, rounds x arms")
-        super().__init__(self.rewards, NORMAL)
-        self._default_rounds = len(self.rewards)
-
-    def _best(self, rounds: int) -> Doubles:
-        passes, rest = divmod(rounds, len(self.rewards))
-        totals = passes * self.rewards.sum(axis=0) + self.rewards[:rest].sum(axis=0)
-        return np.array(self.rewards[:, totals.argmax()])
+        rounds, arms = self.rewards.shape
+        self.reward_model = RewardModel(
+            np.array(self.rewards),
+            NORMAL,
+            sigmas=np.zeros((arms, 1)),
+            arm_sets=np.empty((1, arms, 0), np.float32),
+            best_in_hindsight=True,
+            default_rounds=rounds,
+            default_policies=("auto", "exp3", "ucb1", "thompson"),
+            regret_meaning="The reward of the arm that is best over the whole run, less the policy's, "
+            "summed over the rounds.",
+        )
 
     def __repr__(self) -> str:
         return f"Adversarial(<{len(self.rewards)} x {self.rewards.shape[1]} rewards>)"

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from onebit.envs.arms import FixedArms
+from onebit.envs.base import FixedArms
 from onebit.envs.checks import arm_means, require
 from onebit.envs.world import COIN
 from onebit.errors import InputError, quote
@@ -37,7 +37,7 @@ class Bernoulli(FixedArms):
         """
         from scipy.special import xlog1py
 
-        if self._means.shape[1] > 1:
+        if self.means.size > len(self.means):
             raise InputError("The Lai-Robbins bound is for one objective, and these arms have several.")
         best = self.means.max()
         if best == 1:  # Every divergence is infinite.
@@ -49,9 +49,6 @@ class Bernoulli(FixedArms):
         variance = best * (1 - best)
         close = gaps < 1e-6 * variance
         return float(np.sum(gaps[~close] / divergences[~close]) + np.sum(2 * variance / gaps[close]))
-
-    def _log_bound(self) -> float:
-        return self.lai_robbins
 
     def __repr__(self) -> str:
         return f"Bernoulli({quote(self.means.tolist())})"

@@ -1,4 +1,4 @@
-"""From what a caller passed to checked, read-only copies."""
+"""Checks an environment's arguments, and makes read-only copies of them."""
 
 from collections.abc import Container
 
@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from onebit.engine.arrays import Doubles, Flags
 from onebit.errors import InputError, quote
-from onebit.limits import MAX_ACTIONS
 
 # Policies score in single precision, which must hold the product of two of these.
 _LARGEST = 1e15
@@ -45,8 +44,3 @@ def deviations(given: ArrayLike, dimensions: Container[int], expected: str) -> D
     sigma = numbers("sigma", given, dimensions, expected)
     require("sigma", sigma, sigma >= 0, "0 or more")
     return sigma
-
-
-def check_arm_count(count: int) -> None:
-    if count > MAX_ACTIONS:
-        raise InputError(f"{count:,} arms are more than the limit of {MAX_ACTIONS:,}.")

@@ -2,7 +2,7 @@
 
 from numpy.typing import ArrayLike
 
-from onebit.envs.arms import FixedArms
+from onebit.envs.base import FixedArms
 from onebit.envs.checks import arm_means, deviations
 from onebit.envs.world import NORMAL
 from onebit.errors import InputError, quote

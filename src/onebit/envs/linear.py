@@ -1,8 +1,5 @@
 """Rewards that are linear in the arm's features."""
 
-from collections.abc import Sequence
-from typing import ClassVar
-
 from numpy.typing import ArrayLike
 
 from onebit.envs.checks import deviations
@@ -24,14 +21,11 @@ class Linear(Featured):
     0
     """
 
-    _default_policies: ClassVar[Sequence[str]] = ("auto", "linucb", "oful")
+    _default_policies = ("auto", "linucb", "oful")
 
     def __init__(self, arms: ArrayLike | None, weights: ArrayLike, *, sigma: float = 0.1) -> None:
         self.sigma = float(deviations(sigma, (0,), "one number"))
-        super().__init__(arms, weights, NORMAL, self.sigma)
-
-    def _settings(self) -> list[str]:
-        return [*super()._settings(), f"sigma {self.sigma:g}"]
+        super().__init__(arms, weights, NORMAL, self.sigma, f"sigma {self.sigma:g}")
 
     def __repr__(self) -> str:
         return f"Linear({self._arguments()}, sigma={self.sigma:g})"

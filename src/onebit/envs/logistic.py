@@ -1,12 +1,7 @@
 """One bit of feedback on a value that is linear in the arm's features."""
 
-from collections.abc import Sequence
-from typing import ClassVar
-
-import numpy as np
 from numpy.typing import ArrayLike
 
-from onebit.engine.arrays import Doubles
 from onebit.envs.featured import Featured
 from onebit.envs.world import LOGIT, PROBIT, SIGN
 from onebit.errors import InputError, quote, suggest
@@ -30,23 +25,13 @@ class Logistic(Featured):
     True
     """
 
-    _default_policies: ClassVar[Sequence[str]] = ("auto", "ol2m", "linucb")
+    _default_policies = ("auto", "ol2m", "linucb")
 
     def __init__(self, arms: ArrayLike | None, weights: ArrayLike, *, link: str = "logit") -> None:
         if not isinstance(link, str) or link not in LINKS:
             raise InputError(f"There is no link {quote(link)}. {suggest(link, LINKS)}")
         self.link = link
-        super().__init__(arms, weights, LINKS[link])
-
-    def _expected(self, values: Doubles) -> Doubles:
-        if self._noise == SIGN:
-            return np.heaviside(values, 0.5)
-        from scipy.special import expit, ndtr
-
-        return expit(values) if self._noise == LOGIT else ndtr(values)
-
-    def _settings(self) -> list[str]:
-        return [*super()._settings(), f"{self.link} link"]
+        super().__init__(arms, weights, LINKS[link], 0.0, f"{link} link")
 
     def __repr__(self) -> str:
         return f"Logistic({self._arguments()}, link={self.link!r})"

@@ -29,10 +29,10 @@ class Truth(NamedTuple):
     """Empty, except on the unit ball, where they stand in for `values`."""
     noise: int
     sigma: Doubles
-    squeezed: bool
+    rescaled: bool
     low: float
     span: float
-    """If `squeezed`, the policy hears each reward's place in this range, clipped to [0, 1]."""
+    """If `rescaled`, the policy hears each reward's place in this range, clipped to [0, 1]."""
     first_round: int
     rewards: Doubles
     """From `first_round` on, as they were paid."""
@@ -75,7 +75,7 @@ def _reward(truth: Truth, offer: Offer, action: int, generator: Generator) -> fl
     truth.rewards[place] = reward
     for j in range(len(truth.weights)):
         truth.points[place, j] = offer.items[0, j]
-    return min(max((reward - truth.low) / truth.span, 0.0), 1.0) if truth.squeezed else reward
+    return min(max((reward - truth.low) / truth.span, 0.0), 1.0) if truth.rescaled else reward
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""What measurements already taken show of some variants, by the rule of an Experiment's `auto`."""
+"""Verdicts on variants from measurements already taken, by the rule of an Experiment's `auto`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,16 +24,17 @@ _ENDLESS = 2**62
 
 
 @dataclass(frozen=True)
-class Findings:
+class Analysis:
     result: ExperimentResult
     verdicts: dict[Name, str]
     """Each is "optimal", "dominated" or "open"."""
     measure_next: list[Name]
     """The most useful first."""
     caveat: str
+    delta: float
 
 
-def judge(seen: Observations, epsilon: Mapping[str, float] | float, delta: float) -> Findings:
+def judge(seen: Observations, epsilon: Mapping[str, float] | float, delta: float) -> Analysis:
     """Objectives of unknown noise are taken to be normal, with a variance of their own for each variant."""
     names, objectives = seen.variants, seen.objectives
     margins = objectives.standard_epsilon(epsilon)
@@ -52,7 +53,7 @@ def judge(seen: Observations, epsilon: Mapping[str, float] | float, delta: float
     wanted = np.flatnonzero(model.demands)
     behind = np.argsort(trial.counts[wanted] / np.sqrt(model.demands[wanted]), kind="stable")
     words = {OPTIMAL: "optimal", DOMINATED: "dominated"}
-    return Findings(
+    return Analysis(
         result_of(names, objectives, learner, model.doubts[bounds.MARGIN]),
         {
             name: words.get(verdict, "open")
@@ -60,6 +61,7 @@ def judge(seen: Observations, epsilon: Mapping[str, float] | float, delta: float
         },
         [names[arm] for arm in wanted[behind]],
         caveat(names, learner),
+        trial.delta,
     )
 
 

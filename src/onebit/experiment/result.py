@@ -14,11 +14,14 @@ from onebit.experiment.auto.bounds import intervals, intervals_from
 from onebit.experiment.learner import ExperimentLearner
 from onebit.experiment.objectives import Objectives
 from onebit.experiment.rounds import CERTAIN
+from onebit.text import as_text, counted, printable
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
     from rich.console import RenderableType
+
+_WIDTH, _COLUMN_WIDTH = 80, 32
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,8 +74,8 @@ class ExperimentResult:
             high=ends[..., 1],
         )
 
-    def _to_json(self) -> dict[str, Any]:
-        """JSON has no NaN and no infinity, so those are null."""
+    def to_json(self) -> dict[str, Any]:
+        """The result as the service gives it. JSON has no NaN and no infinity, so those are None."""
 
         def estimate(name: Name, objective: str) -> dict[str, float | None]:
             values = self.means[name][objective], *self.intervals[name][objective]
@@ -93,14 +96,22 @@ class ExperimentResult:
         return {"front": list(self.front), "samples": self.samples, **standing, "actions": actions}
 
     def __rich__(self) -> "RenderableType":
-        from onebit.experiment.display import to_rich
+        from rich.console import Group
+        from rich.text import Text
 
-        return to_rich(self)
+        from onebit.experiment.display import estimates_table
+
+        titles, marks = ("Action", "Front"), dict.fromkeys(self.front, "yes")
+        state = "Certain" if self.certain else "Done, not certain" if self._done else "Running"
+        level = f"The intervals all hold with probability at least 1 - delta, for delta = {self._delta:g}."
+        return Group(
+            Text.assemble((state, "bold"), f": {counted(self.samples, 'samples')}"),
+            estimates_table(self.counts, self.means, self.intervals, self._objectives, titles, marks),
+            Text(f"{printable(self.note)}\n{level}", "dim"),
+        )
 
     def __repr__(self) -> str:
-        from onebit.experiment.display import to_text
-
-        return to_text(self)
+        return as_text(self, _WIDTH + _COLUMN_WIDTH * max(0, len(self._objectives.names) - 2))
 
 
 def result_of(
@@ -118,11 +129,12 @@ def result_of(
     means = objectives.own(np.where(trial.counts[:, None] > 0, trial.means, np.nan)).tolist()
     standard = intervals(trial) if margins is None else intervals_from(trial, margins)
     ends = np.sort(np.stack([objectives.own(end) for end in standard], axis=-1)).tolist()
+    warning = caveat({slot: name for name, slot in slots.items()}, learner)
     return ExperimentResult(
         front=tuple(name for name, slot in slots.items() if front[slot]),
         samples=learner.samples,
         certain=learner.standing == CERTAIN,
-        note=f"{_promise(learner)} {caveat({slot: name for name, slot in slots.items()}, learner)}".strip(),
+        note=f"{_guarantee_note(learner)} {warning}".strip(),
         counts={name: int(trial.counts[slot]) for name, slot in slots.items()},
         means={name: dict(zip(objectives.names, means[slot], strict=True)) for name, slot in slots.items()},
         intervals={
@@ -141,7 +153,7 @@ def caveat(names: Sequence[Name] | Mapping[int, Name], learner: ExperimentLearne
     return sentence.format(*(quote(names[arm]) for arm in arms))
 
 
-def _promise(learner: ExperimentLearner) -> str:
+def _guarantee_note(learner: ExperimentLearner) -> str:
     guarantee = learner.policy.guarantee()
     if learner.standing == CERTAIN:
         return guarantee

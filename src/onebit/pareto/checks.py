@@ -1,4 +1,4 @@
-"""From what a caller passed to arrays in which larger is better. The caller's own are never changed."""
+"""Checks arguments, and converts points so that larger is better. Inputs are never changed."""
 
 from collections.abc import Sequence
 

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from onebit.engine.arrays import Doubles, Longs
-from onebit.errors import InputError, quote
+from onebit.errors import InputError, quote, whole_number
 from onebit.pareto.checks import Maximize, as_margins, as_point, signs
 
 Function = Callable[[Longs], ArrayLike]
@@ -93,9 +92,7 @@ def _evolve(
 
     if not callable(function):
         raise InputError(f"function must be callable with a string of bits, not {quote(function)}.")
-    for name, count in (("bits", bits), ("evaluations", evaluations)):
-        if isinstance(count, bool) or not isinstance(count, Integral) or count < 1:
-            raise InputError(f"{name} must be a whole number, 1 or more, not {quote(count)}.")
+    bits, evaluations = whole_number(bits, "bits"), whole_number(evaluations, "evaluations")
     generator = np.random.default_rng(None if seed is None else check_seed(seed))
     strings = [generator.integers(2, size=bits)]
     value = _evaluate(function, strings[0])

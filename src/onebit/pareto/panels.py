@@ -33,18 +33,12 @@ class Scene:
 
     def groups(self) -> list[tuple[Flags, dict[str, Any]]]:
         """The rows and the style of the other points, then of the front, which is drawn over them."""
-        return [
-            (
-                rows,
-                {
-                    "color": colour,
-                    "label": f"{title} ({rows.sum():,})",
-                    "rasterized": rows.sum() > _MOST_VECTOR_POINTS,
-                },
-            )
-            for rows, colour, title in ((~self.on_front, _OTHER, "Others"), (self.on_front, _FRONT, "Front"))
-            if rows.any()
-        ]
+        groups = []
+        for rows, colour, title in ((~self.on_front, _OTHER, "Others"), (self.on_front, _FRONT, "Front")):
+            if count := rows.sum():
+                label, rasterized = f"{title} ({count:,})", count > _MOST_VECTOR_POINTS
+                groups.append((rows, {"color": colour, "label": label, "rasterized": rasterized}))
+        return groups
 
 
 def ranking(figure: Figure, scene: Scene) -> None:

@@ -1,4 +1,4 @@
-"""From values to places, 0 being the best, so that the search compares small integers and meets no ties.
+"""Replaces values by their places in sorted order, 0 the best: small integers with no ties.
 
 A point beats another if, in every objective, its place is less than the other's limit. Points are numbered
 by their place in the first objective. Arrays are indexed [objective, point], and laid out so that one

@@ -8,6 +8,10 @@ from pathlib import Path
 from onebit.errors import InputError, quote
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for a name like "~draft".
+
+
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     with writing(path) as file:
         file.write_text(text, encoding="utf-8")
@@ -24,7 +28,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 @contextmanager
 def writing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    file = Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for a name like "~draft".
+    file = expanded(path)
     try:
         yield file
     except FileNotFoundError:

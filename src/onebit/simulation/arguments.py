@@ -1,19 +1,18 @@
-"""From what a caller passed to a task and policies that are known to be playable."""
+"""Checks the arguments of `simulate`, `compare` and `sweep`, and builds the task from them."""
 
-from collections.abc import Iterable, Sequence
-from numbers import Integral
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from onebit.datasets import Dataset
 from onebit.datasets.coerce import as_dataset
 from onebit.engine import registry
 from onebit.engine.policy import Policy
 from onebit.engine.registry import registered
-from onebit.envs.arms import FixedArms
-from onebit.envs.base import Environment
-from onebit.errors import InputError, quote
+from onebit.envs.base import Environment, FixedArms
+from onebit.errors import InputError, quote, whole_number
 from onebit.simulation.tasks.classification import Classification
 from onebit.simulation.tasks.environment_specs import from_spec, is_spec
 from onebit.simulation.tasks.task import Task
@@ -23,65 +22,66 @@ _MAX_ROUNDS = 10**12
 _MAX_SEEDS = 10_000
 
 
-class Entrant(NamedTuple):
-    spec: str
-    """As the user wrote it, so that `bpa:epsilon=0` is still called that where 0 is the default."""
-    policy: Policy
+@dataclass(frozen=True)
+class Scenario:
+    """The data and options that `simulate`, `compare` and `sweep` share. It can be sent to a cluster."""
+
+    data: object
+    policies: Sequence[Policy | str] = ()
+    rounds: int | None = None
+    shuffle: bool = True
+    scale: bool = True
+    epsilon: ArrayLike | None = None
+    delta: float | None = None
+
+    def task(self) -> Task:
+        """Fixed arms are an experiment if they have objectives, or a policy, epsilon or delta asks for it."""
+        rounds = None if self.rounds is None else whole_number(self.rounds, "rounds", most=_MAX_ROUNDS)
+        if not isinstance(self.shuffle, bool | np.bool_):
+            raise InputError(f"shuffle must be True or False, not {quote(self.shuffle)}.")
+        data = load(self.data)
+        asked = self.epsilon is not None or self.delta is not None
+        if isinstance(data, FixedArms) and (
+            asked or data.means.ndim == 2 or any(_jobs(each) == ["experiment"] for each in self.policies)
+        ):
+            from onebit.simulation.tasks.experimenting import ExperimentTask
+
+            epsilon = 0.0 if self.epsilon is None else self.epsilon
+            delta = 0.05 if self.delta is None else self.delta
+            return ExperimentTask(data, str(self.data), rounds=rounds, epsilon=epsilon, delta=delta)
+        if asked:
+            raise InputError(
+                "epsilon and delta are for an experiment, on Bernoulli or Gaussian arms. "
+                "A policy's own parameter goes in its spec, as in bpa:epsilon=0.1."
+            )
+        if isinstance(data, Environment):
+            from onebit.simulation.tasks.recommending import RecommenderTask
+
+            return RecommenderTask(data, str(self.data), rounds=rounds, scale=self.scale)
+        if data.multilabel:
+            from onebit.simulation.tasks.tagging import Tagging
+
+            return Tagging(data, rounds=rounds, shuffle=self.shuffle, scale=self.scale)
+        return Classification(data, rounds=rounds, shuffle=self.shuffle, scale=self.scale)
 
 
-def as_task(
-    data: object,
-    *,
-    rounds: int | None,
-    shuffle: bool,
-    scale: bool,
-    policies: Sequence[Policy | str] = (),
-    epsilon: ArrayLike | None = None,
-    delta: float | None = None,
-) -> Task:
-    """Arms with fixed means are an experiment if they have objectives, or if the last three ask for one."""
-    if rounds is not None:
-        rounds = _count("rounds", rounds, _MAX_ROUNDS)
-    if not isinstance(shuffle, bool | np.bool_):
-        raise InputError(f"shuffle must be True or False, not {quote(shuffle)}.")
-    environment = from_spec(str(data)) if is_spec(data) else data
-    asked = epsilon is not None or delta is not None
-    if isinstance(environment, FixedArms) and (
-        asked or environment.means.ndim == 2 or any(_jobs(each) == ["experiment"] for each in policies)
-    ):
-        from onebit.simulation.tasks.experimenting import Experimenting
-
-        epsilon, delta = 0.0 if epsilon is None else epsilon, 0.05 if delta is None else delta
-        return Experimenting(environment, str(data), rounds=rounds, epsilon=epsilon, delta=delta)
-    if asked:
-        raise InputError(
-            "epsilon and delta are for an experiment, on Bernoulli or Gaussian arms. "
-            "A policy's own parameter goes in its spec, as in bpa:epsilon=0.1."
-        )
-    if isinstance(environment, Environment):
-        from onebit.simulation.tasks.recommending import Recommending
-
-        return Recommending(environment, str(data), rounds=rounds, scale=scale)
-    dataset = as_dataset(data)
-    if dataset.multilabel:
-        from onebit.simulation.tasks.tagging import Tagging
-
-        return Tagging(dataset, rounds=rounds, shuffle=shuffle, scale=scale)
-    return Classification(dataset, rounds=rounds, shuffle=shuffle, scale=scale)
+def load(data: object) -> Dataset | Environment:
+    if isinstance(data, Environment):
+        return data
+    return from_spec(str(data)) if is_spec(data) else as_dataset(data)
 
 
-def as_list(policies: Iterable[Policy | str] | Policy | str) -> list[Policy | str]:
-    return [policies] if isinstance(policies, str) or not isinstance(policies, Iterable) else list(policies)
+def named_policies(policies: Sequence[Policy | str], task: Task) -> list[tuple[str, Policy]]:
+    """Each policy with its spec as the user wrote it, defaults and all.
 
-
-def as_entrants(policies: Iterable[Policy | str] | Policy | str, task: Task) -> list[Entrant]:
-    """Every policy is checked before any runs, so that the last one cannot waste the work of the first."""
-    entrants = [Entrant("".join(str(each).split()), resolve_for(each, task)) for each in as_list(policies)]
-    if not entrants:
+    All are checked before any runs, so that the last one cannot waste the work of the first.
+    """
+    named = [("".join(str(each).split()), resolve_for(each, task)) for each in policies]
+    if not named:
         raise InputError("There are no policies to compare. Give at least one, such as 'auto'.")
-    for entrant in entrants:
-        task.check(entrant.policy)
-    return entrants
+    for _, policy in named:
+        task.check(policy)
+    return named
 
 
 def resolve_for(policy: Policy | str, task: Task) -> Policy:
@@ -107,10 +107,4 @@ def _jobs(policy: Policy | str) -> list[str]:
 
 
 def as_seeds(count: int) -> range:
-    return range(_count("seeds", count, _MAX_SEEDS))
-
-
-def _count(name: str, value: object, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {quote(value)}.")
-    return int(value)
+    return range(whole_number(count, "seeds", most=_MAX_SEEDS))

@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 from onebit.engine.policy import Policy
 from onebit.engine.random import check_seed
 from onebit.errors import InputError, quote
-from onebit.simulation.arguments import as_entrants, as_task
+from onebit.simulation.arguments import Scenario, named_policies
+from onebit.simulation.estimates import PolicyResult
 from onebit.simulation.run import play
-from onebit.simulation.standing import Standing
 from onebit.simulation.tally import Tally
-from onebit.simulation.tasks.task import Problem, Stretch
+from onebit.simulation.tasks.task import Chunk, Problem
 from onebit.simulation.threads import in_threads
 
 if TYPE_CHECKING:
@@ -40,12 +40,12 @@ class Result:
     as `front`.
     """
 
-    def __init__(self, problem: Problem, standing: Standing, stretches: Sequence[Stretch]) -> None:
+    def __init__(self, problem: Problem, result: PolicyResult, chunks: Sequence[Chunk]) -> None:
         self._problem = problem
-        self._standing = standing
-        self._stretches = stretches
-        vars(self).update({metric.name: standing.estimate(metric)[0] for metric in problem.metrics})
-        vars(self).update(standing.tallies[0].outcome)
+        self._result = result
+        self._chunks = chunks
+        vars(self).update({metric.name: result.estimate(metric)[0] for metric in problem.metrics})
+        vars(self).update(result.tallies[0].outcome)
 
     if TYPE_CHECKING:  # Which metrics there are depends on the data.
 
@@ -54,29 +54,29 @@ class Result:
     @cached_property
     def actions(self) -> list[Any]:
         """What was played in each round: a name, a tuple of tags, an arm's number, or a point of the ball."""
-        return [action for stretch in self._stretches for action in stretch.actions()]
+        return [action for chunk in self._chunks for action in chunk.actions()]
 
     @property
     def rounds_per_second(self) -> float:
         """The speed of play. Reading the data and compiling are left out."""
-        return self._standing.rounds_per_second
+        return self._result.rounds_per_second
 
     def to_frame(self) -> pl.DataFrame:
         """A row for each round: what was played, with what probability, and how it went."""
-        rounds = pl.concat([stretch.to_frame() for stretch in self._stretches], rechunk=True)
+        rounds = pl.concat([chunk.to_frame() for chunk in self._chunks], rechunk=True)
         return rounds.select(pl.int_range(pl.len()).alias("round"), pl.all())
 
     def plot(self) -> "Figure":
         """A Matplotlib figure of each metric over the rounds, cumulative and windowed."""
         from onebit.simulation.plots import figure
 
-        return figure(self._problem, [self._standing])
+        return figure(self._problem, [self._result])
 
     def __repr__(self) -> str:
         shown = {each.name: f"{getattr(self, each.name):.4g}" for each in self._problem.metrics}
-        shown |= {name: quote(value) for name, value in self._standing.tallies[0].outcome.items()}
+        shown |= {name: quote(value) for name, value in self._result.tallies[0].outcome.items()}
         metrics = ", ".join(f"{name}={value}" for name, value in shown.items())
-        return f"Result(policy={self._standing.spec!r}, rounds={self._problem.rounds}, {metrics})"
+        return f"Result(policy={self._result.spec!r}, rounds={self._problem.rounds}, {metrics})"
 
 
 def simulate(
@@ -110,19 +110,17 @@ def simulate(
     seed = check_seed(seed)
 
     def run(stop: threading.Event) -> Result:
-        task = as_task(
-            data, rounds=rounds, shuffle=shuffle, scale=scale, policies=[policy], epsilon=epsilon, delta=delta
-        )
+        task = Scenario(data, [policy], rounds, shuffle, scale, epsilon, delta).task()
         if task.problem.rounds > task.most_kept_rounds:
             raise InputError(
                 f"simulate keeps every round, and so plays at most {task.most_kept_rounds:,}. "
                 "For a longer run use compare, which keeps only the curves."
             )
-        [(spec, resolved)] = as_entrants([policy], task)
+        [(spec, resolved)] = named_policies([policy], task)
         if caveat := task.caveat({spec: resolved}):
             _log.warning(caveat)
         tally = Tally(task.problem)
-        stretches = list(play(task, resolved, seed, tally, stop))
-        return Result(task.problem, Standing(spec, resolved, [tally]), stretches)
+        chunks = list(play(task, resolved, seed, tally, stop))
+        return Result(task.problem, PolicyResult(spec, resolved, [tally]), chunks)
 
     return in_threads([run])[0]

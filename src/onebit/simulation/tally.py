@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.simulation.tasks.task import Problem
+from onebit.simulation.tasks.task import Metric, Problem
 
 _MOST_BLOCKS = 400
 _WINDOW_BLOCKS = 20
@@ -14,6 +14,7 @@ _WINDOW_BLOCKS = 20
 
 class Tally:
     def __init__(self, problem: Problem) -> None:
+        self.problem = problem
         self.rounds = 0
         self.seconds = 0.0
         self.outcome: Mapping[str, Any] = {}
@@ -44,8 +45,9 @@ class Tally:
     def total(self, metric: str) -> float:
         return float(self._sums[metric].sum())
 
-    def mean(self, metric: str) -> float:
-        return self.total(metric) / self.rounds
+    def value(self, metric: Metric) -> float:
+        """The metric as it is reported: its sum over the run, or its mean."""
+        return self.total(metric.name) / (1 if metric.summed else self.rounds)
 
     def totals(self, metric: str) -> NDArray[np.float64]:
         """The metric's sum over all rounds so far."""

@@ -29,20 +29,15 @@ def in_threads(
     A job is handed an event that is set on Ctrl-C or when another job fails.
     """
     stop = threading.Event()
-    waiting: SimpleQueue[int] = SimpleQueue()
+    waiting = enumerate(jobs)  # Shared: the GIL hands each job to one thread.
     ended: SimpleQueue[BaseException | None] = SimpleQueue()
     values: dict[int, Value] = {}
-    for index in range(len(jobs)):
-        waiting.put(index)
 
     def work() -> None:
         try:
-            while not stop.is_set():
-                try:
-                    index = waiting.get_nowait()
-                except Empty:
-                    break
-                values[index] = jobs[index](stop)
+            for index, job in waiting:
+                if not stop.is_set():
+                    values[index] = job(stop)
         except BaseException as error:
             ended.put(error)
         else:

@@ -5,12 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from onebit.simulation.plots import colour
-from onebit.simulation.standing import mean_and_margin
+from onebit.reporting.style import INK, colour, lighten
+from onebit.simulation.estimates import mean_and_margin
 from onebit.studies.study import Chart
 
-INK = "#57606a"
-_RULE = "#e6e9ed"
 _INCHES = (5.2, 3.9)
 
 
@@ -20,11 +18,7 @@ def chart(caption: str, x_label: str, y_label: str) -> tuple[Chart, Axes]:
     axes = figure.add_subplot()
     axes.set_xlabel(x_label, color=INK)
     axes.set_ylabel(y_label, color=INK)
-    axes.grid(axis="y", color=_RULE)
-    axes.set_axisbelow(True)
-    axes.tick_params(which="both", colors=INK, length=0, pad=5)
-    axes.spines[["top", "right", "left"]].set_visible(False)
-    axes.spines["bottom"].set_color(INK)
+    lighten(axes, "both")
     return Chart(caption, figure), axes
 
 

@@ -1,4 +1,4 @@
-"""How fast a running total grows, judged where it has had longest to settle: at the end of the run."""
+"""Tests of a cumulative curve's rate of growth, made on the end of the run."""
 
 import numpy as np
 

@@ -1,11 +1,14 @@
-"""What the papers' words are taken to mean. A `Sample` is one value a seed, or a single published number."""
+"""Statistical tests for the papers' words, such as "better" and "near".
+
+A `Sample` is one value a seed, or a single published number.
+"""
 
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from onebit.simulation.standing import mean_and_margin
+from onebit.simulation.estimates import estimate_of
 
 Sample: TypeAlias = ArrayLike
 
@@ -33,8 +36,7 @@ def mean(sample: Sample) -> float:
 
 def margin(sample: Sample) -> float:
     """Half the width of the mean's 95% interval; 0 for a single value."""
-    half = mean_and_margin(list(np.atleast_1d(np.asarray(sample, float))))[1]
-    return 0.0 if half is None else float(half)
+    return estimate_of(np.atleast_1d(np.asarray(sample, float)))[1] or 0.0
 
 
 def below(first: Sample, second: Sample) -> bool:

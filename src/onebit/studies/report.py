@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from onebit.errors import InputError, quote
-from onebit.reporting.destination import check_writable, write_text
+from onebit.reporting.destination import check_writable, expanded, write_text
 from onebit.reporting.pages import render
 from onebit.studies.judging import RULES
 from onebit.studies.running import Outcome
@@ -26,7 +26,7 @@ _COLOURS = {Verdict.HOLDS: "green", Verdict.DOES_NOT_HOLD: "red", Verdict.DATA_D
 
 def prepare(out: str | os.PathLike[str]) -> Path:
     """Make the folder, and refuse now what would fail after a long run."""
-    folder = Path(os.path.expanduser(out))  # noqa: PTH111 - Path.expanduser raises for a name like "~draft".
+    folder = expanded(out)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

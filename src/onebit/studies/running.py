@@ -1,7 +1,5 @@
-"""Running studies one after another, so that one that cannot run costs only itself."""
+"""Runs studies one after another. One that fails does not stop the others."""
 
-import base64
-import io
 import logging
 import time
 from collections.abc import Iterator, Sequence
@@ -13,9 +11,10 @@ from matplotlib import style
 from matplotlib.figure import Figure
 
 from onebit.errors import InputError, quote, suggest
+from onebit.reporting.pages import svg_address
 from onebit.simulation.threads import interruptibly
+from onebit.studies.data_cache import DataCache
 from onebit.studies.study import Context, Findings, Study
-from onebit.studies.supply import Supply
 
 _log = logging.getLogger(__name__)
 
@@ -45,21 +44,21 @@ def select(names: Sequence[str], catalogue: Sequence[Study]) -> list[Study]:
 
 
 def run(studies: Sequence[Study], *, quick: bool) -> Iterator[Outcome]:
-    supply = Supply()
+    data_cache = DataCache()
     for position, study in enumerate(studies):
         _log.info("[%d/%d] %s: %s", position + 1, len(studies), study.name, study.title)
-        supply.keep_only({name for later in studies[position:] for name in later.data})
+        data_cache.keep_only({name for later in studies[position:] for name in later.data})
         started = time.perf_counter()
         try:
-            outcome = interruptibly(partial(_attempt, study, supply, quick))
+            outcome = interruptibly(partial(_attempt, study, data_cache, quick))
         except Exception as error:
             outcome = Outcome(study, "failed", f"{type(error).__name__}: {error}")
         yield replace(outcome, seconds=time.perf_counter() - started)
 
 
-def _attempt(study: Study, supply: Supply, quick: bool) -> Outcome:
+def _attempt(study: Study, data_cache: DataCache, quick: bool) -> Outcome:
     try:
-        data = {name: supply.get(name) for name in study.data}
+        data = {name: data_cache.get(name) for name in study.data}
     except InputError as error:
         return Outcome(study, "no data", str(error))
     seeds = min(study.seeds, _QUICK_SEEDS) if quick else study.seeds
@@ -80,6 +79,4 @@ def _image(figure: Figure) -> str:
         figure.legend(
             entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False, fontsize=9
         )
-    svg = io.BytesIO()
-    figure.savefig(svg, format="svg", transparent=True)
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+    return svg_address(figure)

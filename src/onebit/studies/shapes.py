@@ -6,7 +6,7 @@ import numpy as np
 
 from onebit import pareto
 from onebit.engine.arrays import Doubles, Flags
-from onebit.simulation.plots import colour
+from onebit.reporting.style import INK, colour
 from onebit.studies import drawing
 from onebit.studies.study import Chart
 
@@ -34,8 +34,8 @@ def picture(caption: str, values: Doubles, answers: Mapping[str, Flags]) -> Char
     """The points and their front, with a ring of its own size round what each method returned."""
     chart, axes = drawing.chart(caption, "First objective", "Second objective")
     front = values[pareto.front(values)]
-    axes.plot(*values.T, ".", color=drawing.INK, alpha=0.4, markersize=4)
-    axes.plot(*front[np.argsort(front[:, 0])].T, ".-", color=drawing.INK, linewidth=0.8, label="True front")
+    axes.plot(*values.T, ".", color=INK, alpha=0.4, markersize=4)
+    axes.plot(*front[np.argsort(front[:, 0])].T, ".-", color=INK, linewidth=0.8, label="True front")
     for position, (title, answer) in enumerate(answers.items()):
         size = 7 + 3.5 * position
         axes.plot(*values[answer].T, "o", color=colour(position), mfc="none", markersize=size, label=title)

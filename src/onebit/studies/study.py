@@ -56,7 +56,7 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Table:
+class StudyTable:
     """Cells ready to show. The first of each row names it."""
 
     caption: str
@@ -68,7 +68,7 @@ class Table:
 class Findings:
     claims: Sequence[Claim]
     charts: Sequence[Chart] = ()
-    tables: Sequence[Table] = ()
+    tables: Sequence[StudyTable] = ()
     notes: Sequence[str] = ()
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from onebit.datasets import Dataset
 from onebit.engine.arrays import Doubles
-from onebit.simulation.arguments import as_entrants, as_task
+from onebit.simulation.arguments import Scenario, named_policies
 
 BLOCK = 100
 _PARTS = 4
@@ -23,13 +23,13 @@ _clock = time.perf_counter if sys.platform == "win32" else time.thread_time
 
 def microseconds(data: Dataset, spec: str, seeds: Sequence[int], blocks: int) -> Doubles:
     """The processor time of a round, seeds by blocks of rounds."""
-    task = as_task(data, rounds=blocks * BLOCK, shuffle=True, scale=spec == "auto", policies=[spec])
-    [(_, policy)] = as_entrants([spec], task)
+    task = Scenario(data, rounds=blocks * BLOCK, scale=spec == "auto").task()
+    [(_, policy)] = named_policies([spec], task)
     seconds = np.empty((len(seeds), blocks * _PARTS))
     for run, seed in enumerate(seeds):
         player = task.start(policy, seed)
         for part in range(blocks * _PARTS):
             started = _clock()
-            played = len(player.play(BLOCK // _PARTS))
-            seconds[run, part] = (_clock() - started) / played
+            chunk = player(BLOCK // _PARTS)
+            seconds[run, part] = (_clock() - started) / len(chunk.measures()[0])
     return np.asarray(1e6 * seconds.reshape(len(seeds), blocks, _PARTS).min(axis=2))

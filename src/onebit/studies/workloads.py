@@ -1,10 +1,10 @@
 """How the linear classifiers' studies play each data set, and where that departs from the thesis."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from onebit.studies.races import Race, race
-from onebit.studies.study import Context
+from onebit.studies.classifier_runs import SEEDS, Results, play
+from onebit.studies.study import Context, Findings, Study
 
 PUBLISHED_ROUNDS = 100_000
 _QUICK_ROUNDS = 300
@@ -24,17 +24,20 @@ class Workload:
     rows: int = PUBLISHED_ROUNDS
     dense: bool = False
 
-    @property
-    def settings(self) -> str:
+    def study(
+        self, family: str, figure: str, title: str, settings: str, run: Callable[[Context], Findings]
+    ) -> Study:
+        """The study of one of the thesis's figures on this data."""
         scaling = (
             "standardised from past rows, with a constant, to length 1" if self.dense else "as they come"
         )
-        return f"One shuffled pass of {self.rows:,} rounds, features {scaling}."
+        settings = f"One shuffled pass of {self.rows:,} rounds, features {scaling}. {settings}"
+        return Study(f"{family}-{self.name}", f"Zhong, {figure}", title, settings, run, [self.name], SEEDS)
 
-    def race(self, context: Context, specs: Mapping[str, str]) -> Race:
+    def play(self, context: Context, specs: Mapping[str, str]) -> Results:
         data = context.data[self.name]
         rounds = context.size(min(len(data), self.rows), quick=_QUICK_ROUNDS)
-        return race(data, specs, context.seeds, rounds, scale=self.dense)
+        return play(data, specs, context.seeds, rounds, scale=self.dense)
 
     def differs(self, context: Context) -> str:
         rows = len(context.data[self.name])

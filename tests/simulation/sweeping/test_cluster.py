@@ -12,6 +12,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import onebit
+from onebit.simulation.arguments import Scenario
 from onebit.simulation.sweeping import cluster as driver
 
 MARK = "only-the-data-has-this-name"
@@ -34,8 +35,8 @@ async def counting(frames, *arguments, **options):
 tcp.from_frames = counting
 if kind == "bare":
     import importlib.metadata as metadata
-    version = metadata.version
-    metadata.version = lambda name: version("no-such-package" if name == "onebit" else name)
+    find = metadata.distribution
+    metadata.distribution = lambda name: find("no-such-package" if name == "onebit" else name)
     sys.modules["onebit"] = None
 elif kind == "stalling":
     from onebit.simulation.sweeping import runs
@@ -129,7 +130,7 @@ def test_a_killed_worker_and_a_late_one_change_nothing(client, start_worker, tmp
     assert (client.status, held(client)) == ("running", [])
 
     with Client(client.scheduler.address, set_as_default=False) as leaving:
-        driver._Session(leaving, owned=False).open(driver.Work(data, "bpa", None, True, True, None, None))
+        driver.Session(leaving, owned=False).open(Scenario(data, ["bpa"]))
         assert held(client)
     until(lambda: not held(client))
 
@@ -143,7 +144,7 @@ def test_a_cluster_with_no_workers_or_one_without_onebit_is_refused(client, star
     with pytest.raises(onebit.InputError, match=r"needs onebit [\d.]+, and has none"):
         onebit.sweep("digits", "bpa", GRID, cluster=client)
     with monkeypatch.context() as patch:  # As when it joins after the workers were checked.
-        patch.setattr(client, "run", lambda *_, **__: {})
+        patch.setattr(client, "get_versions", lambda **_: {"workers": {}})
         with pytest.raises(onebit.Error, match=r"could not take part.*and has none"):
             onebit.sweep("digits", "bpa", GRID, cluster=client)
     until(lambda: not held(client))

@@ -1,6 +1,6 @@
+import _thread
 import json
 import threading
-from _thread import interrupt_main
 
 import numpy as np
 import polars as pl
@@ -74,7 +74,7 @@ def test_ctrl_c_keeps_the_finished_runs_and_says_how_to_resume(path, monkeypatch
     def interrupted(task, policy, seed, totals, stop):
         if policy.epsilon == 0.5:
             if once.acquire(blocking=False):
-                interrupt_main()
+                _thread.interrupt_main()
             stop.wait(30)
         return play(task, policy, seed, totals, stop)
 

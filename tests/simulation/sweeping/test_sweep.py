@@ -8,7 +8,7 @@ from scipy import stats
 
 import onebit
 from onebit.simulation.sweeping import runs
-from onebit.simulation.tasks.task import Floor, Metric, Problem
+from onebit.simulation.tasks.task import Baseline, Metric, Problem
 
 GRID = {"epsilon": [0.6, 0.05, 0.9], "C": [0.1, 1]}
 FRESH = range(1_000_000, 1_000_005)
@@ -92,15 +92,15 @@ def test_an_experiment_takes_its_own_options(tmp_path):
     assert found.to_frame()["regret"][0] == pytest.approx(expected["regret"][0])
 
 
-def test_sums_do_not_depend_on_where_the_stretches_are_cut():
+def test_sums_do_not_depend_on_where_the_chunks_are_cut():
     random = np.random.default_rng(0)
     values = random.normal(size=20_000) * 10 ** random.uniform(-6, 6, 20_000)
-    problem = Problem("", {}, len(values), [], [Metric("x", "", "")], Floor("", "", {}))
+    problem = Problem("", {}, len(values), [], [Metric("x", "", "")], Baseline("", "", {}))
     sums = set()
     for cuts in range(30):
-        totals = runs.Totals(problem)
-        for stretch in np.split(values, np.sort(random.integers(len(values), size=cuts))):
-            totals.add([stretch], 0)
+        totals = runs.ExactTally(problem)
+        for chunk in np.split(values, np.sort(random.integers(len(values), size=cuts))):
+            totals.add([chunk], 0)
         sums.add(totals.total("x"))
     assert list(sums) == [pytest.approx(math.fsum(values), rel=1e-12)]
 

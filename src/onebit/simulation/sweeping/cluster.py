@@ -5,35 +5,37 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 from itertools import islice
-from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, cast
 
-from distributed import Client, KilledWorker
+import cloudpickle
+from distributed import Client, KilledWorker, as_completed
 
 from onebit.errors import Error, InputError, quote
+from onebit.simulation.arguments import Scenario
 from onebit.simulation.sweeping import remote
-from onebit.simulation.sweeping.runs import Keep, Outcome, Run, Runner, Work, reason_of
+from onebit.simulation.sweeping.runs import Keep, Outcome, Run, Runner, reason_of
 from onebit.simulation.threads import Stopped, in_threads, interruptibly
 
 _CONNECT_SECONDS = 10.0
 _FIRST_WORKER_SECONDS = 30.0
 _NEXT_WORKER_SECONDS = 120.0
 _LEAVING_SECONDS = 2.0
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.05
 _MOST_SUBMITTED = 4096
+
+cloudpickle.register_pickle_by_value(remote)
 
 
 @contextmanager
-def on_cluster(cluster: object, work: Work) -> Iterator[Runner]:
-    """Dask's waits are deaf to Ctrl-C, so every call to it is made in the background."""
-    session = _Session(interruptibly(partial(_connected, cluster)), owned=isinstance(cluster, str))
+def on_cluster(cluster: object, scenario: Scenario) -> Iterator[Runner]:
+    """A runner on the cluster. Dask's waits ignore Ctrl-C, so every call to it is made in the background."""
+    session = Session(interruptibly(partial(_connected, cluster)), owned=isinstance(cluster, str))
     try:
-        interruptibly(partial(session.open, work))
+        interruptibly(partial(session.open, scenario))
         yield session.run
     except BaseException:
         leaving = threading.Thread(target=session.close, name="onebit", daemon=True)
@@ -66,27 +68,27 @@ def _connected(cluster: object) -> Any:
         raise InputError(f"Cannot connect to {quote(cluster)}: {error}") from None
 
 
-class _Session:
+class Session:
     def __init__(self, client: Any, *, owned: bool) -> None:
         self._client, self._owned = client, owned
         self._address = client.scheduler.address
         self._name = f"onebit-sweep-{uuid.uuid4().hex}"
 
-    def open(self, work: Work) -> None:
+    def open(self, scenario: Scenario) -> None:
         client, wanted = self._client, version("onebit")
-        with self._in_touch():
+        with self._connection_errors():
             try:
                 client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
             except TimeoutError:
                 raise InputError(self._no_workers(_FIRST_WORKER_SECONDS)) from None
-            for worker, found in client.run(remote.version_probe(), on_error="ignore").items():
-                if found != wanted:
+            for worker, versions in client.get_versions(packages=["onebit"])["workers"].items():
+                if (found := versions["packages"]["onebit"]) != wanted:
                     raise InputError(
                         f"The worker at {worker} needs onebit {wanted}, and has {found or 'none'}. "
                         "Install the same version on every worker."
                     )
-            client.register_plugin(remote.janitor(self._name, client.id), name=self._name)
-            client.register_plugin(remote.holder(pickle.dumps(work)), name=self._name)
+            client.register_plugin(remote.CleanupPlugin(self._name, client.id))
+            client.register_plugin(remote.ScenarioPlugin(pickle.dumps(scenario), wanted), name=self._name)
 
     def close(self) -> None:
         # Whatever went wrong with the cluster has been reported, or has cost no result.
@@ -102,57 +104,50 @@ class _Session:
         in_threads([partial(self._drive, runs, keep)], tick=tick)
 
     def _drive(self, runs: Sequence[Run], keep: Keep, stop: threading.Event) -> None:
-        waiting, play = iter(runs), remote.player(self._name)
-        submitted: dict[Run, Any] = {}
-        ended: SimpleQueue[tuple[Run, Outcome | Error]] = SimpleQueue()
-        last_worker = time.monotonic()
+        client, waiting, last_worker = self._client, iter(runs), time.monotonic()
+        submitted: dict[Any, Run] = {}
+        completed: Any = as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
         try:
             while not stop.is_set():
-                with self._in_touch():
+                with self._connection_errors():
                     for run in islice(waiting, min(_MOST_SUBMITTED - len(submitted), 64)):
-                        key = f"onebit-run-{uuid.uuid4().hex}"
-                        submitted[run] = self._client.submit(play, pickle.dumps(run), key=key)
-                        submitted[run].add_done_callback(partial(self._fetch, run, ended))
-                if not submitted:
-                    return
-                try:
-                    run, outcome = ended.get(timeout=_POLL_SECONDS)
-                except Empty:
-                    last_worker = self._last_worker(last_worker)
-                    continue
-                if isinstance(outcome, Error):
-                    raise outcome
-                keep(run, outcome)
-                submitted.pop(run).release()
-                last_worker = time.monotonic()
+                        future = client.submit(remote.player(self._name), pickle.dumps(run), pure=False)
+                        submitted[future] = run
+                        completed.add(future)
+                    if not submitted:
+                        return
+                    if completed.has_ready() or client.nthreads():
+                        last_worker = time.monotonic()
+                if time.monotonic() - last_worker > _NEXT_WORKER_SECONDS:
+                    raise Error(self._no_workers(_NEXT_WORKER_SECONDS))
+                if not completed.has_ready():
+                    stop.wait(_POLL_SECONDS)
+                for future in completed.next_batch(block=False):
+                    if (outcome := self._outcome(future)) is None:
+                        completed.add(future)
+                    else:
+                        keep(submitted.pop(future), outcome)
+                        future.release()
             raise Stopped
         finally:
-            for future in submitted.values():
+            for future in submitted:
                 future.release()
 
-    def _fetch(self, run: Run, ended: "SimpleQueue[tuple[Run, Outcome | Error]]", future: Any) -> None:
-        """On Dask's own thread, since it waits for as long as a lost result takes to be made again."""
+    def _outcome(self, future: Any) -> Outcome | None:
+        """None if the result was lost with its worker, and Dask has yet to make it again."""
         try:
-            ended.put((run, future.result()))
+            return cast(Outcome, future.result(timeout=_CONNECT_SECONDS))
         except KilledWorker:
-            ended.put((run, "Several workers died while playing it, perhaps for want of memory."))
+            return "Several workers died while playing it, perhaps for want of memory."
         except BaseException as error:
-            if isinstance(error, CancelledError) or future.status != "error":
-                ended.put((run, self._lost()))
-            else:
-                ended.put((run, Error(f"A worker could not take part in the sweep. {reason_of(error)}")))
-
-    def _last_worker(self, seen: float) -> float:
-        """When the cluster last had a worker. It raises if that is too long ago."""
-        with self._in_touch():
-            if self._client.nthreads():
-                return time.monotonic()
-        if time.monotonic() - seen > _NEXT_WORKER_SECONDS:
-            raise Error(self._no_workers(_NEXT_WORKER_SECONDS))
-        return seen
+            if future.status == "error":
+                raise Error(f"A worker could not take part in the sweep. {reason_of(error)}") from None
+            if isinstance(error, TimeoutError):
+                return None
+            raise self._lost() from None
 
     @contextmanager
-    def _in_touch(self) -> Iterator[None]:
+    def _connection_errors(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:

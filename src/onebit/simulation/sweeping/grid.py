@@ -1,14 +1,15 @@
-"""From a policy and lists of values to the settings that a sweep tries."""
+"""Expands a policy and lists of values into the settings that a sweep tries."""
 
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any
 
 import numpy as np
 
-from onebit.engine.parameters import Parameter, to_text
+from onebit.engine.parameters import to_text
 from onebit.engine.policy import Policy
 from onebit.errors import InputError, quote, suggest
 from onebit.limits import MAX_SWEEP_RUNS
@@ -16,7 +17,7 @@ from onebit.simulation.tasks.task import Task
 
 
 @dataclass(frozen=True)
-class Setting:
+class GridPoint:
     spec: str
     """It spells out every parameter of the grid, even at its default."""
     values: Mapping[str, Any]
@@ -45,7 +46,7 @@ def as_grid(grid: object, seeds: int) -> dict[str, list[object]]:
     return lists
 
 
-def settings_of(base: Policy, grid: Mapping[str, Iterable[object]], task: Task) -> list[Setting]:
+def settings_of(base: Policy, grid: Mapping[str, Iterable[object]], task: Task) -> list[GridPoint]:
     """Every combination, with the last parameter changing fastest. A repeated value counts once."""
     declared = base.parameters()
     for name in grid:
@@ -57,12 +58,13 @@ def settings_of(base: Policy, grid: Mapping[str, Iterable[object]], task: Task) 
     return list({setting.spec: setting for setting in settings}.values())
 
 
-def setting_of(base: Policy, given: Mapping[str, object], task: Task) -> Setting:
+def setting_of(base: Policy, given: Mapping[str, object], task: Task) -> GridPoint:
     declared = base.parameters()
     whole = {name: given.get(name, getattr(base, name)) for name in declared}
-    values = {
-        name: declared[name].convert(given[name]) for name in given if _allows(declared[name], given[name])
-    }
+    values = {}
+    for name, value in given.items():
+        with suppress(ValueError):  # The policy refuses it below, in its own words.
+            values[name] = declared[name].convert(value)
     spelt = ",".join(
         f"{name}={to_text(values.get(name, value))}"
         for name, value in whole.items()
@@ -73,13 +75,5 @@ def setting_of(base: Policy, given: Mapping[str, object], task: Task) -> Setting
         policy = type(base)(**whole)
         task.check(policy)
     except InputError as error:
-        return Setting(spec, values, None, str(error))
-    return Setting(spec, values, policy)
-
-
-def _allows(parameter: Parameter, value: object) -> bool:
-    try:
-        parameter.convert(value)
-    except ValueError:
-        return False
-    return True
+        return GridPoint(spec, values, None, str(error))
+    return GridPoint(spec, values, policy)

@@ -1,4 +1,4 @@
-"""What a results file was made for: the data's content, and the options that change a run.
+"""The fingerprint in a results file: a digest of the data, and the options that change a run.
 
 Stored files hold these digests, so what goes into one must never change.
 """
@@ -12,23 +12,22 @@ import numpy as np
 import polars as pl
 
 from onebit.datasets import Dataset
-from onebit.envs.arms import FixedArms
-from onebit.envs.base import Environment
+from onebit.envs.base import Environment, FixedArms
 from onebit.files.columns import with_days
-from onebit.simulation.sweeping.runs import Work
-from onebit.simulation.tasks.experimenting import Experimenting
+from onebit.simulation.arguments import Scenario
+from onebit.simulation.tasks.experimenting import ExperimentTask
 from onebit.simulation.tasks.task import Task
 
 _CHUNK = 2**16
 
 
-def identity(work: Work, task: Task) -> dict[str, Any]:
-    options: dict[str, Any] = {"data": digest(work.data), "job": task.job, "rounds": task.problem.rounds}
-    if isinstance(task, Experimenting):
+def identity(data: Dataset | Environment, scenario: Scenario, task: Task) -> dict[str, Any]:
+    options: dict[str, Any] = {"data": digest(data), "job": task.job, "rounds": task.problem.rounds}
+    if isinstance(task, ExperimentTask):
         return options | {"epsilon": task.epsilon.tolist(), "delta": task.delta}
-    if isinstance(work.data, Dataset):
-        options["shuffle"] = bool(work.shuffle)
-    return options | {"scale": bool(work.scale)}
+    if isinstance(data, Dataset):
+        options["shuffle"] = bool(scenario.shuffle)
+    return options | {"scale": bool(scenario.scale)}
 
 
 def digest(data: Dataset | Environment) -> str:
@@ -36,10 +35,11 @@ def digest(data: Dataset | Environment) -> str:
     if isinstance(data, Dataset):
         parts = [data.contexts, data.labels, list(data.actions), data.weights]
     elif isinstance(data, FixedArms):
-        parts = [type(data).__name__, data._means, data._sigmas]
+        parts = [type(data).__name__, data.means.reshape(len(data.means), -1), data.reward_model.sigmas]
     else:
-        arms = [data._values, data._arm_sets, data._ball_weights]
-        parts = [type(data).__name__, *arms, data._sigma, getattr(data, "link", None)]
+        model = data.reward_model
+        arms = [model.values, model.arm_sets, model.ball_weights]
+        parts = [type(data).__name__, *arms, model.sigmas[:, 0], getattr(data, "link", None)]
     sha = hashlib.sha256()
     for part in parts:
         for chunk in _chunks(part):

@@ -1,6 +1,10 @@
-"""How much each parameter matters. Only values that a policy accepted are drawn, so no text is the user's."""
+"""How much each parameter matters, as a figure and as an HTML report.
+
+Only values that a policy accepted are drawn, so no text is the user's.
+"""
 
 import math
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,17 +14,21 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from onebit.engine.parameters import to_text
-from onebit.simulation.plots import PANEL_INCHES, colour, lighten
-from onebit.simulation.sweeping.ranking import Findings, Score
-from onebit.simulation.sweeping.summary import title_of
+from onebit.reporting.destination import write_text
+from onebit.reporting.pages import render
+from onebit.reporting.style import colour, lighten
+from onebit.simulation.plots import PANEL_INCHES, panel_image
+from onebit.simulation.sweeping.ranking import Score, SweepRecord
+from onebit.simulation.sweeping.summary import Summary, title_of
 from onebit.text import abbreviated
 
-OTHERS = "#aab2bb"
+_OTHERS = "#aab2bb"
 _MOST_TICKS = 9
 _MOST_ACROSS = 3
+_MOST_REPORT_ROWS = 500
 
 
-def draw(axes: Axes, findings: Findings, parameter: str) -> None:
+def draw(axes: Axes, findings: SweepRecord, parameter: str) -> None:
     """The line joins the best setting at each value: what the value costs once the rest are tuned."""
     metric, ranking = findings.metric, findings.ranking
     best: dict[Any, Score] = {}
@@ -31,7 +39,7 @@ def draw(axes: Axes, findings: Findings, parameter: str) -> None:
     heights = [score.estimate(metric)[0] for score in ranking]
     across = [places[score.setting.values[parameter]] for score in ranking]
     if len(ranking) > len(best):
-        axes.plot(across, heights, ".", color=OTHERS, label="other settings")
+        axes.plot(across, heights, ".", color=_OTHERS, label="other settings")
     estimates = [best[value].estimate(metric) for value in values]
     means, margins = np.array([(mean, margin or 0.0) for mean, margin in estimates]).T
     style = "o-" if any(map(_is_number, values)) else "o"
@@ -57,7 +65,7 @@ def _lay_out(axes: Axes, values: Sequence[Any]) -> Sequence[float]:
     places = values if measured else range(len(values))
     if not measured:
         axes.set_xlim(-0.5, len(values) - 0.5)
-    elif _ask_for_logarithms(values):
+    elif _suit_log_scale(values):
         if values[0] > 0:
             axes.set_xscale("log")
         else:
@@ -70,7 +78,7 @@ def _lay_out(axes: Axes, values: Sequence[Any]) -> Sequence[float]:
     return places
 
 
-def _ask_for_logarithms(values: Sequence[float]) -> bool:
+def _suit_log_scale(values: Sequence[float]) -> bool:
     """Whether they would be more evenly spread that way. A zero among them gets a place of its own."""
     positive = np.array([value for value in values if value > 0], np.float64)
     if values[0] < 0 or len(positive) < 2 or positive[-1] < 8 * positive[0]:
@@ -81,7 +89,7 @@ def _ask_for_logarithms(values: Sequence[float]) -> bool:
     return bool(np.diff(logarithms).min() / np.ptp(logarithms) > np.diff(plain).min() / np.ptp(plain))
 
 
-def figure(findings: Findings) -> Figure:
+def figure(findings: SweepRecord) -> Figure:
     """A panel a parameter, made through pyplot so that notebooks and `pyplot.show` display it."""
     from matplotlib import pyplot
 
@@ -95,3 +103,19 @@ def figure(findings: Findings) -> Figure:
     labelled = {line.get_label(): line for axes in whole.axes for line in axes.lines}
     whole.legend(handles=list(labelled.values()), loc="outside lower center", ncols=3, frameon=False)
     return whole
+
+
+def write_report(path: str | os.PathLike[str], findings: SweepRecord) -> None:
+    legend = {"winner": colour(1), "best at each value, with its interval": colour(0)}
+    if len(findings.parameters) > 1:
+        legend["other settings"] = _OTHERS
+    page = render(
+        "onebit.simulation",
+        "sweep.html",
+        summary=Summary(findings, _MOST_REPORT_ROWS),
+        metric=title_of(findings.metric),
+        meaning=findings.metric.meaning,
+        figures={parameter: panel_image(draw, findings, parameter) for parameter in findings.parameters},
+        legend=legend,
+    )
+    write_text(path, page)

@@ -1,4 +1,4 @@
-"""Settings in order of merit, and how the winner fared on seeds that had no part in choosing it."""
+"""Ranks a sweep's settings, and judges the winner on held-out seeds."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,8 +8,8 @@ import numpy as np
 
 from onebit.engine.arrays import Doubles
 from onebit.errors import InputError, quote, suggest
-from onebit.simulation.standing import estimate_of, interval_columns
-from onebit.simulation.sweeping.grid import Setting
+from onebit.simulation.estimates import estimate_of, interval_columns
+from onebit.simulation.sweeping.grid import GridPoint
 from onebit.simulation.sweeping.runs import Figures
 from onebit.simulation.tasks.task import Metric, Problem
 from onebit.text import printable
@@ -33,7 +33,7 @@ def as_metric(name: object, problem: Problem) -> Metric:
 class Score:
     """A setting's figures with each seed, or else why it has none."""
 
-    setting: Setting
+    setting: GridPoint
     runs: Sequence[Figures]
     failure: str = ""
 
@@ -75,7 +75,7 @@ def failures_in_words(failed: Sequence[Score], most: int) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Findings:
+class SweepRecord:
     problem: Problem
     metric: Metric
     parameters: Sequence[str]

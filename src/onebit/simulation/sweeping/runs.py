@@ -3,18 +3,14 @@
 import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from onebit.datasets import Dataset
 from onebit.engine.policy import Policy
-from onebit.envs.base import Environment
 from onebit.errors import Error
-from onebit.simulation.arguments import as_task
 from onebit.simulation.comparison import models_at_once
 from onebit.simulation.run import play
 from onebit.simulation.tally import Tally
@@ -35,35 +31,11 @@ class Run(NamedTuple):
 
 Keep = Callable[[Run, Outcome], None]
 Runner = Callable[[Sequence[Run], Keep, Callable[[], None]], None]
-"""Plays the runs and hands each to `Keep` as it ends, from any thread. It calls the last while it waits."""
+"""(runs, keep, tick): passes each run to `keep` as it ends, from any thread, and calls `tick` meanwhile."""
 
 
-@dataclass(frozen=True)
-class Work:
-    """All that another machine needs to build the same task."""
-
-    data: Dataset | Environment
-    policy: Policy | str
-    rounds: int | None
-    shuffle: bool
-    scale: bool
-    epsilon: ArrayLike | None
-    delta: float | None
-
-    def task(self) -> Task:
-        return as_task(
-            self.data,
-            rounds=self.rounds,
-            shuffle=self.shuffle,
-            scale=self.scale,
-            policies=[self.policy],
-            epsilon=self.epsilon,
-            delta=self.delta,
-        )
-
-
-class Totals(Tally):
-    """Sums that are the same to the last bit, wherever the clock happened to cut the stretches."""
+class ExactTally(Tally):
+    """Sums that are the same to the last bit, wherever the clock happened to cut the chunks."""
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
@@ -89,7 +61,7 @@ class Totals(Tally):
 
 
 def measure(task: Task, run: Run, stop: threading.Event) -> Outcome:
-    totals = Totals(task.problem)
+    totals = ExactTally(task.problem)
     try:
         for _ in play(task, run.policy, run.seed, totals, stop):
             pass
@@ -97,10 +69,7 @@ def measure(task: Task, run: Run, stop: threading.Event) -> Outcome:
         raise
     except Exception as error:
         return reason_of(error)
-    figures = {
-        metric.name: totals.total(metric.name) if metric.summed else totals.mean(metric.name)
-        for metric in task.problem.metrics
-    }
+    figures = {metric.name: totals.value(metric) for metric in task.problem.metrics}
     return figures if all(map(math.isfinite, figures.values())) else "Its results were not finite."
 
 

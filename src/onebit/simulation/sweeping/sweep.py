@@ -6,26 +6,24 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 from numpy.typing import ArrayLike
+from rich.console import Group
+from rich.text import Text
 
 from onebit.engine.policy import Policy
-from onebit.simulation.sweeping.ranking import Findings
-from onebit.simulation.sweeping.runs import Work
-from onebit.simulation.sweeping.search import loaded, search
+from onebit.simulation.arguments import Scenario
+from onebit.simulation.sweeping.ranking import SweepRecord
+from onebit.simulation.sweeping.search import search
 from onebit.simulation.sweeping.summary import Summary
-from onebit.simulation.table import plain_text
-from onebit.simulation.tasks.environment_specs import is_spec
+from onebit.text import as_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-    from rich.console import RenderableType
-
-PRINTED_ROWS = 20
 
 
 class Sweep:
     """What `sweep` gives. It prints as a ranked table, with the winner's results on fresh seeds."""
 
-    def __init__(self, findings: Findings) -> None:
+    def __init__(self, findings: SweepRecord) -> None:
         self._findings = findings
 
     @property
@@ -50,19 +48,16 @@ class Sweep:
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write the tables and the plots as one HTML page that needs no other file and no network."""
-        from onebit.simulation.sweeping.report import write_report
+        from onebit.simulation.sweeping.plots import write_report
 
         write_report(path, self._findings)
 
-    def __rich__(self) -> "RenderableType":
-        from rich.console import Group
-        from rich.text import Text
-
-        return Group(Summary.of(self._findings, PRINTED_ROWS).to_rich(), Text(f"\nBest: {self.best}"))
+    def __rich__(self) -> Group:
+        return Group(Summary(self._findings), Text(f"\nBest: {self.best}"))
 
     def __repr__(self) -> str:
         # The spec is never folded, so that it can be pasted.
-        return f"{plain_text(Summary.of(self._findings, PRINTED_ROWS).to_rich())}\n\nBest: {self.best}"
+        return f"{as_text(Summary(self._findings))}\n\nBest: {self.best}"
 
 
 def sweep(
@@ -95,12 +90,9 @@ def sweep(
     >>> onebit.sweep("digits", "bpa:C=0.5", {"epsilon": [0.9, 0.5, 0.01]}, seeds=3).best
     'bpa:epsilon=0.01,C=0.5'
     """
-    work = Work(loaded(data), policy, rounds, shuffle, scale, epsilon, delta)
-    name = str(data) if is_spec(data) else None
+    scenario = Scenario(data, [policy], rounds, shuffle, scale, epsilon, delta)
     try:
-        return Sweep(
-            search(work, grid, name=name, seeds=seeds, metric=metric, results=results, cluster=cluster)
-        )
+        return Sweep(search(scenario, grid, seeds=seeds, metric=metric, results=results, cluster=cluster))
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(
             f"The finished runs are in {results}. Make the same call again to resume."

@@ -13,7 +13,7 @@ from onebit.datasets import Dataset
 from onebit.engine.policy import Policy
 from onebit.errors import quote
 from onebit.simulation.tasks.labelled import Labelled
-from onebit.simulation.tasks.task import Floor, Metric
+from onebit.simulation.tasks.task import Baseline, Chunk, Metric, Player
 
 _METRICS = (
     Metric("error_rate", "Played error", "How often the action played was wrong, exploration included."),
@@ -24,63 +24,43 @@ _METRICS = (
 class Classification(Labelled):
     job = "classifier"
     data_kind = "not multilabel: it has one class a row"
-    # Each of these keeps a number or two per feature and action, and so fits wide data.
-    default_policies: Sequence[str] = ("auto", "bpa", "banditron", "pa")
+    learner = ClassifierLearner
     most_kept_rounds = 200_000_000
 
     def __init__(self, dataset: Dataset, *, rounds: int | None, shuffle: bool, scale: bool) -> None:
         self.labels = cast(NDArray[np.int32], dataset.labels)
-        super().__init__(
-            dataset, _METRICS, _best_constant_answer(dataset, self.labels), rounds, shuffle, scale
-        )
+        counts = np.bincount(self.labels, dataset.weights)
+        error = float((counts.sum() - counts.max()) / counts.sum())
+        commonest = quote(dataset.actions[counts.argmax()])
+        baseline = Baseline("best constant answer", commonest, {metric.name: error for metric in _METRICS})
+        super().__init__(dataset, _METRICS, baseline, rounds, shuffle, scale)
 
-    def check(self, policy: Policy) -> None:
-        ClassifierLearner.check_size(policy, len(self.names), self.rows.width)
+    def default_policies(self) -> Sequence[str]:
+        # Each of these keeps a number or two per feature and action, and so fits wide data.
+        return ("auto", "bpa", "banditron", "pa")
 
-    def model_bytes(self, policy: Policy) -> int:
-        return ClassifierLearner.bytes_needed(policy, len(self.names), self.rows.width)
+    def start(self, policy: Policy, seed: int) -> Player:
+        order = self.order(seed)
+        learner = ClassifierLearner(policy, len(self.names), self.rows.width, seed=seed, scale=self.scale)
 
-    def start(self, policy: Policy, seed: int) -> "_Player":
-        return _Player(self, policy, seed)
+        def replay(rows: NDArray[np.int64]) -> Chunk:
+            played, greedy = np.empty((2, len(rows)), np.int32)
+            probability = np.empty(len(rows))
+            learner.replay(self.rows, self.labels, rows, played, greedy, probability)
+            return _Chunk(self.names, rows, self.labels[rows], played, greedy, probability)
 
-
-def _best_constant_answer(dataset: Dataset, labels: NDArray[np.int32]) -> Floor:
-    counts = np.bincount(labels, dataset.weights)
-    error = float((counts.sum() - counts.max()) / counts.sum())
-    detail = quote(dataset.actions[counts.argmax()])
-    return Floor("best constant answer", detail, {metric.name: error for metric in _METRICS})
-
-
-class _Player:
-    def __init__(self, task: Classification, policy: Policy, seed: int) -> None:
-        self._task = task
-        self._order = task.order(seed)
-        self._learner = ClassifierLearner(
-            policy, actions=len(task.names), features=task.rows.width, seed=seed, scale=task.scale
-        )
-        self._replay(np.empty(0, np.int64))  # Compiles, so that no round is charged with that time.
-
-    def play(self, most: int) -> "_Stretch":
-        return self._replay(self._order.take(most))
-
-    def _replay(self, order: NDArray[np.int64]) -> "_Stretch":
-        task, count = self._task, len(order)
-        played, greedy, probability = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count)
-        self._learner.replay(task.rows, task.labels, order, played, greedy, probability)
-        return _Stretch(task.names, order, task.labels[order], played, greedy, probability)
+        replay(np.empty(0, np.int64))
+        return lambda most: replay(order.take(most))
 
 
 @dataclass(frozen=True)
-class _Stretch:
+class _Chunk(Chunk):
     names: Sequence[Any]
     order: NDArray[np.int64]
     labels: NDArray[np.int32]
     played: NDArray[np.int32]
     greedy: NDArray[np.int32]
     probability: NDArray[np.float64]
-
-    def __len__(self) -> int:
-        return len(self.order)
 
     def measures(self) -> Sequence[NDArray[np.bool_]]:
         return self.played != self.labels, self.greedy != self.labels

@@ -1,22 +1,25 @@
 """What the tasks that replay a `Dataset` have in common."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+from onebit.agents.learner import Learner
 from onebit.datasets import Dataset
 from onebit.encoding.batches import Contexts, all_rows
 from onebit.encoding.encoder import Encoder
 from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.policy import Policy
 from onebit.simulation.tasks.order import RowOrder
-from onebit.simulation.tasks.task import Floor, Metric, Problem
+from onebit.simulation.tasks.task import Baseline, Metric, Problem, Task
 
 
-class Labelled:
+class Labelled(Task):
+    learner: type[Learner]
+
     def __init__(
         self,
         dataset: Dataset,
         metrics: Sequence[Metric],
-        floor: Floor,
+        baseline: Baseline,
         rounds: int | None,
         shuffle: bool,
         scale: bool,
@@ -38,11 +41,14 @@ class Labelled:
             rounds=rounds or one_pass,
             settings=settings,
             metrics=metrics,
-            floor=floor,
+            baseline=baseline,
         )
 
-    def caveat(self, policies: Mapping[str, Policy]) -> str:
-        return ""
+    def check(self, policy: Policy) -> None:
+        self.learner.check_size(policy, len(self.names), self.rows.width)
+
+    def model_bytes(self, policy: Policy) -> int:
+        return self.learner.bytes_needed(policy, len(self.names), self.rows.width)
 
     def order(self, seed: int) -> RowOrder:
         return RowOrder(self.problem.counts["rows"], seed, shuffle=self._shuffle, weights=self._weights)

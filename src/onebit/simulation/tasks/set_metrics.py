@@ -1,6 +1,7 @@
 """How well sets of tags match the true ones, round by round."""
 
 from dataclasses import replace
+from functools import partial
 from math import inf
 from typing import Any, NamedTuple
 
@@ -14,20 +15,11 @@ from onebit.simulation.tasks.task import Metric
 # Gentile and Orabona's a: the cost of a missed tag. A wrong one in first place costs 1 - a.
 _MISS_COST = 0.5
 
+_gain = partial(Metric, better="higher")
 _OF_A_SET = (
-    Metric(
-        "precision",
-        "Precision",
-        "The share of the set's tags that were right; 0 for an empty set.",
-        better="higher",
-    ),
-    Metric(
-        "recall",
-        "Recall",
-        "The share of the row's tags that were in the set; 1 if the row has none.",
-        better="higher",
-    ),
-    Metric("f1", "F1", "The harmonic mean of each round's precision and recall.", better="higher"),
+    _gain("precision", "Precision", "The share of the set's tags that were right; 0 for an empty set."),
+    _gain("recall", "Recall", "The share of the row's tags that were in the set; 1 if the row has none."),
+    _gain("f1", "F1", "The harmonic mean of each round's precision and recall."),
     Metric("one_error", "One-error", "How often the first tag was wrong."),
     Metric("hamming_loss", "Hamming loss", "The share of all tags that were wrongly in or out.", ".2%"),
     Metric(

@@ -14,19 +14,18 @@ from onebit.engine.policy import Policy
 from onebit.errors import quote
 from onebit.simulation.tasks.labelled import Labelled
 from onebit.simulation.tasks.set_metrics import METRICS, Matches, match
-from onebit.simulation.tasks.task import Floor
+from onebit.simulation.tasks.task import Baseline, Chunk, Player
 from onebit.tagger.learner import TaggerLearner
 
-# A stretch is played into tables of rounds by tags, which should stay in the processor's cache.
-_STRETCH_CELLS = 2**18
+# A chunk is played into tables of rounds by tags, which should stay in the processor's cache.
+_CHUNK_CELLS = 2**18
 _MOST_NAMED = 5
 
 
 class Tagging(Labelled):
     job = "tagger"
     data_kind = "multilabel, with a set of tags a row"
-    # Each of these keeps a number or two per feature and tag, and so fits wide data.
-    default_policies: Sequence[str] = ("auto", "bpas", "binary-relevance")
+    learner = TaggerLearner
     most_kept_rounds = 50_000_000
 
     def __init__(self, dataset: Dataset, *, rounds: int | None, shuffle: bool, scale: bool) -> None:
@@ -35,17 +34,27 @@ class Tagging(Labelled):
         self.starts: Longs = self.labels.indptr.astype(np.int64)
         self.tags: Indices = self.labels.indices.astype(np.int32)
 
-    def check(self, policy: Policy) -> None:
-        TaggerLearner.check_size(policy, len(self.names), self.rows.width)
+    def default_policies(self) -> Sequence[str]:
+        # Each of these keeps a number or two per feature and tag, and so fits wide data.
+        return ("auto", "bpas", "binary-relevance")
 
-    def model_bytes(self, policy: Policy) -> int:
-        return TaggerLearner.bytes_needed(policy, len(self.names), self.rows.width)
+    def start(self, policy: Policy, seed: int) -> Player:
+        order, tags = self.order(seed), len(self.names)
+        learner = TaggerLearner(policy, tags, self.rows.width, seed=seed, scale=self.scale)
+        positions = np.zeros((2, max(1, _CHUNK_CELLS // tags), tags), np.int32)
 
-    def start(self, policy: Policy, seed: int) -> "_Player":
-        return _Player(self, policy, seed)
+        def replay(rows: Longs) -> Chunk:
+            (played, greedy), top = positions[:, : len(rows)], np.empty((len(rows), 2), np.int32)
+            learner.replay(self.rows, self.starts, self.tags, rows, played, greedy, top)
+            of_greedy = match(self.starts, self.tags, rows, greedy, top[:, 0])
+            of_played = match(self.starts, self.tags, rows, played, top[:, 1])
+            return _Chunk(self.names, self.labels, rows, *of_greedy, *of_played)
+
+        replay(np.empty(0, np.int64))
+        return lambda most: replay(order.take(min(most, positions.shape[1])))
 
 
-def _best_constant_set(dataset: Dataset) -> Floor:
+def _best_constant_set(dataset: Dataset) -> Baseline:
     """The tags that most rows have, commonest first. No constant has less Hamming loss or one-error."""
     labels: Any = dataset.labels
     counts = labels.sum(axis=0)
@@ -62,38 +71,11 @@ def _best_constant_set(dataset: Dataset) -> Floor:
     more = f" and {len(chosen) - _MOST_NAMED:,} more" if len(chosen) > _MOST_NAMED else ""
     detail = ", ".join(names) + more if len(chosen) else f"empty, with {names[0]} ranked first"
     values = {metric.name: mean for metric, mean in zip(METRICS, 2 * means, strict=True)}
-    return Floor("best constant set", detail, values)
-
-
-class _Player:
-    def __init__(self, task: Tagging, policy: Policy, seed: int) -> None:
-        self._task = task
-        self._order = task.order(seed)
-        tags = len(task.names)
-        self._learner = TaggerLearner(
-            policy, actions=tags, features=task.rows.width, seed=seed, scale=task.scale
-        )
-        self._played, self._greedy = np.zeros((2, max(1, _STRETCH_CELLS // tags), tags), np.int32)
-        self._replay(np.empty(0, np.int64))  # Compiles, so that no round is charged with that time.
-
-    def play(self, most: int) -> "_Stretch":
-        return self._replay(self._order.take(min(most, len(self._played))))
-
-    def _replay(self, order: Longs) -> "_Stretch":
-        task, count = self._task, len(order)
-        played, greedy, top = self._played[:count], self._greedy[:count], np.empty((count, 2), np.int32)
-        self._learner.replay(task.rows, task.starts, task.tags, order, played, greedy, top)
-        return _Stretch(
-            task.names,
-            task.labels,
-            order,
-            *match(task.starts, task.tags, order, greedy, top[:, 0]),
-            *match(task.starts, task.tags, order, played, top[:, 1]),
-        )
+    return Baseline("best constant set", detail, values)
 
 
 @dataclass(frozen=True)
-class _Stretch:
+class _Chunk(Chunk):
     names: Sequence[Any]
     labels: Any
     order: Longs
@@ -101,9 +83,6 @@ class _Stretch:
     greedy_tags: Indices
     played: Matches
     played_tags: Indices
-
-    def __len__(self) -> int:
-        return len(self.order)
 
     def measures(self) -> Sequence[Any]:
         true_sizes = self.labels.indptr[self.order + 1] - self.labels.indptr[self.order]

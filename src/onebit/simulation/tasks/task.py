@@ -1,8 +1,9 @@
-"""What one kind of problem must supply. Running, tables, plots and reports are the same for every kind."""
+"""The interface of a simulated task. Running, tables, plots and reports are the same for every kind."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 import polars as pl
 from numpy.typing import NDArray
@@ -31,7 +32,7 @@ class Metric:
 
 
 @dataclass(frozen=True)
-class Floor:
+class Baseline:
     """What can be had without learning, to judge the policies by."""
 
     title: str
@@ -40,17 +41,7 @@ class Floor:
     key: str = "best_constant"
     """Its name in JSON."""
     sums: Mapping[str, Callable[[Longs], Doubles]] = field(default_factory=dict)
-    """A metric's sum up to each of the given rounds. Without it the floor is drawn level."""
-
-
-@dataclass(frozen=True)
-class Bound:
-    """A theorem's curve for a summed metric: `constant` times the logarithm of the round."""
-
-    title: str
-    key: str
-    metric: str
-    constant: float
+    """A metric's sum up to each of the given rounds. Without it the baseline is drawn level."""
 
 
 @dataclass(frozen=True)
@@ -62,37 +53,39 @@ class Problem:
     rounds: int
     settings: Sequence[str]
     metrics: Sequence[Metric]
-    floor: Floor
-    bound: Bound | None = None
+    baseline: Baseline
+    lai_robbins: float | None = None
+    """The constant c of the lower bound on regret, c ln t, where it is known."""
     notes: Sequence[str] = ()
 
+    def with_note(self, note: str) -> Self:
+        return replace(self, notes=[*self.notes, note]) if note else self
 
-class Stretch(Protocol):
-    """The record of some consecutive rounds.
 
-    In a job that ends with an answer it also has `outcome`: what the run has concluded, by name.
-    """
+class Chunk(ABC):
+    """The record of some consecutive rounds."""
 
-    def __len__(self) -> int: ...
+    outcome: Mapping[str, Any] = {}
+    """What the run has concluded, by name, in a job that ends with an answer."""
 
+    @abstractmethod
     def measures(self) -> Sequence[NDArray[Any]]:
         """For each of the problem's metrics, its value in each round. Ask before playing on."""
 
+    @abstractmethod
     def actions(self) -> list[Any]:
         """What was played in each round, by name."""
 
+    @abstractmethod
     def to_frame(self) -> pl.DataFrame:
         """A row for each round."""
 
 
-class Player(Protocol):
-    """One policy with one seed, part of the way through a task."""
-
-    def play(self, most: int) -> Stretch:
-        """Play at least one more round, and at most `most`."""
+Player = Callable[[int], Chunk]
+"""A run in progress. Each call plays at least one more round, and at most the given number."""
 
 
-class Task(Protocol):
+class Task(ABC):
     """A problem that is ready to be played, by any number of threads at once."""
 
     problem: Problem
@@ -102,18 +95,22 @@ class Task(Protocol):
     most_kept_rounds: int
     """How many rounds' records fit in about 5 GiB."""
 
-    @property
+    @abstractmethod
     def default_policies(self) -> Sequence[str]:
         """What the command line compares when it is given no policy."""
 
+    @abstractmethod
     def check(self, policy: Policy) -> None:
         """Raise `InputError` if the policy cannot play this task. It keeps nothing allocated."""
 
     def caveat(self, policies: Mapping[str, Policy]) -> str:
         """What a reader of the results must know about how these policies, by spec, are played, or ""."""
+        return ""
 
+    @abstractmethod
     def model_bytes(self, policy: Policy) -> int:
-        """The memory that each of the policy's players needs."""
+        """The memory that each of the policy's runs needs."""
 
+    @abstractmethod
     def start(self, policy: Policy, seed: int) -> Player:
-        """A player that has seen nothing yet, with its code compiled."""
+        """A new run. Its code is compiled here, so that no round is charged with that time."""

@@ -1,10 +1,11 @@
 """BPA against bandit and full-label classifiers, with the settings of Zhong's Table 5.3."""
 
+from collections.abc import Callable
 from functools import partial
 
 from onebit.studies import workloads
+from onebit.studies.classifier_runs import Results, ahead, error_charts, error_table, rates
 from onebit.studies.judging import POINT, near
-from onebit.studies.races import SEEDS, Race, ahead, error_charts, error_table, rates
 from onebit.studies.study import Claim, Context, Findings, Study
 from onebit.studies.workloads import Workload
 
@@ -25,91 +26,75 @@ def _specs(work: Workload, *, pa: str, banditron: float, confidit: float, bpa: s
     }
 
 
-def _keeps_up(lanes: Race, title: str) -> bool:
+def _keeps_up(results: Results, title: str) -> bool:
     """Whether it is near one of the full-label learners, or ahead of it."""
     return any(
-        near(lanes[title].greedy, lanes[other].greedy, POINT) or ahead(lanes, [title], [other])
+        near(results[title].greedy, results[other].greedy, POINT) or ahead(results, [title], [other])
         for other in _FULL_LABEL
     )
 
 
 def _synsep(context: Context) -> Findings:
     specs = _specs(workloads.SYNSEP, pa="inf", banditron=0.014, confidit=1000, bpa="epsilon=0.4,C=inf")
-    lanes = workloads.SYNSEP.race(context, specs)
+    results = workloads.SYNSEP.play(context, specs)
     claim = Claim(
         "All but Banditron do well, that is, come near a full-label learner.",
-        rates(lanes, *_FAVOURITES, *_FULL_LABEL, "Banditron", style=".2%"),
-        all(_keeps_up(lanes, title) for title in _FAVOURITES) and not _keeps_up(lanes, "Banditron"),
+        rates(results, *_FAVOURITES, *_FULL_LABEL, "Banditron", style=".2%"),
+        all(_keeps_up(results, title) for title in _FAVOURITES) and not _keeps_up(results, "Banditron"),
     )
-    return Findings([claim], error_charts("Fig 5.4", lanes, log=True), [error_table(lanes)])
+    return Findings([claim], error_charts("Fig 5.4", results, log=True), [error_table(results)])
 
 
 def _synnonsep(context: Context) -> Findings:
     specs = _specs(workloads.SYNNONSEP, pa="0.01", banditron=0.65, confidit=1000, bpa="epsilon=0.8,C=0.01")
-    lanes = workloads.SYNNONSEP.race(context, specs | {"PA-II": "pa:C=0.01,variant=II"})
+    results = workloads.SYNNONSEP.play(context, specs | {"PA-II": "pa:C=0.01,variant=II"})
 
     def beat(published: str, *others: str) -> Claim:
-        ours = rates(lanes, *_FAVOURITES, *others, style=".2%")
-        return Claim(published, ours, ahead(lanes, _FAVOURITES, others))
+        ours = rates(results, *_FAVOURITES, *others, style=".2%")
+        return Claim(published, ours, ahead(results, _FAVOURITES, others))
 
     claims = [
         beat("Confidit and BPA beat Banditron and even the Perceptron.", "Banditron", "Perceptron"),
         beat("They beat PA too, if that is PA-I.", "PA"),
         beat("They beat PA too, if that is PA-II.", "PA-II"),
     ]
-    return Findings(claims, error_charts("Fig 5.5", lanes), [error_table(lanes)])
+    return Findings(claims, error_charts("Fig 5.5", results), [error_table(results)])
 
 
 def _real(work: Workload, figure: str, specs: dict[str, str], context: Context) -> Findings:
-    lanes, differs = work.race(context, specs), work.differs(context)
+    results, differs = work.play(context, specs), work.differs(context)
     claims = [
         Claim(
             "BPA and Confidit come near a full-label learner.",
-            rates(lanes, *_FAVOURITES, *_FULL_LABEL),
-            all(_keeps_up(lanes, title) for title in _FAVOURITES),
+            rates(results, *_FAVOURITES, *_FULL_LABEL),
+            all(_keeps_up(results, title) for title in _FAVOURITES),
             differs,
         ),
         Claim(
             "Both are far ahead of Banditron.",
-            rates(lanes, *_FAVOURITES, "Banditron"),
-            ahead(lanes, _FAVOURITES, ["Banditron"], far=True),
+            rates(results, *_FAVOURITES, "Banditron"),
+            ahead(results, _FAVOURITES, ["Banditron"], far=True),
             differs,
         ),
     ]
     if work is workloads.RCV1:
-        ours = rates(lanes, *_FAVOURITES)
-        claims.append(Claim("BPA beats Confidit.", ours, ahead(lanes, ["BPA"], ["Confidit"]), differs))
-    return Findings(claims, error_charts(figure, lanes), [error_table(lanes)])
+        ours = rates(results, *_FAVOURITES)
+        claims.append(Claim("BPA beats Confidit.", ours, ahead(results, ["BPA"], ["Confidit"]), differs))
+    return Findings(claims, error_charts(figure, results), [error_table(results)])
 
 
-def _settings(work: Workload) -> str:
+def _study(work: Workload, figure: str, title: str, run: Callable[[Context], Findings]) -> Study:
     form = "with full matrices and no projection" if work.dense else "in its diagonal form"
-    return f"{work.settings} Parameters from Table 5.3; PA and BPA in variant I; Confidit {form}."
+    settings = f"Parameters from Table 5.3; PA and BPA in variant I; Confidit {form}."
+    return work.study("bpa", figure, title, settings, run)
 
 
 def _real_study(work: Workload, figure: str, title: str, specs: dict[str, str]) -> Study:
-    run = partial(_real, work, figure, specs)
-    return Study(f"bpa-{work.name}", f"Zhong, {figure}", title, _settings(work), run, [work.name], SEEDS)
+    return _study(work, figure, title, partial(_real, work, figure, specs))
 
 
-SYNSEP = Study(
-    name="bpa-synsep",
-    source="Zhong, Fig 5.4",
-    title="BPA on separable data",
-    settings=_settings(workloads.SYNSEP),
-    run=_synsep,
-    data=["synsep"],
-    seeds=SEEDS,
-)
-SYNNONSEP = Study(
-    name="bpa-synnonsep",
-    source="Zhong, Fig 5.5",
-    title="BPA with 5% of the labels wrong",
-    settings=_settings(workloads.SYNNONSEP),
-    run=_synnonsep,
-    data=["synnonsep"],
-    seeds=SEEDS,
-)
+SYNSEP = _study(workloads.SYNSEP, "Fig 5.4", "BPA on separable data", _synsep)
+SYNNONSEP = _study(workloads.SYNNONSEP, "Fig 5.5", "BPA with 5% of the labels wrong", _synnonsep)
 RCV1 = _real_study(
     workloads.RCV1,
     "Fig 5.6",

@@ -8,8 +8,7 @@ from matplotlib.ticker import PercentFormatter
 from onebit.engine.arrays import Doubles
 from onebit.studies import drawing, workloads
 from onebit.studies.judging import POINT, far_below, mean, near, shown
-from onebit.studies.races import SEEDS
-from onebit.studies.study import Chart, Claim, Context, Findings, Study, Table
+from onebit.studies.study import Chart, Claim, Context, Findings, Study, StudyTable
 from onebit.studies.workloads import Workload
 
 _EPSILONS = (0.01, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8)
@@ -38,10 +37,10 @@ def _chart(caption: str, errors: dict[str, Doubles], auto: Doubles) -> Chart:
 def _run(work: Workload, figure: str, C: float, context: Context) -> Findings:
     greedy, played = {}, {}
     for title, spec in {"Banditron": "banditron:", "BPA": f"bpa:C={C},variant=I,"}.items():
-        lanes = work.race(context, {str(each): f"{spec}epsilon={each}" for each in _EPSILONS}).values()
-        greedy[title] = np.column_stack([lane.greedy for lane in lanes])
-        played[title] = np.column_stack([lane.played for lane in lanes])
-    auto = work.race(context, {"auto": "auto"})["auto"]
+        results = work.play(context, {str(each): f"{spec}epsilon={each}" for each in _EPSILONS}).values()
+        greedy[title] = np.column_stack([result.greedy for result in results])
+        played[title] = np.column_stack([result.played for result in results])
+    auto = work.play(context, {"auto": "auto"})["auto"]
 
     (best, worst), (rival_best, rival_worst) = _extremes(greedy["BPA"]), _extremes(greedy["Banditron"])
     claim = Claim(
@@ -61,19 +60,13 @@ def _run(work: Workload, figure: str, C: float, context: Context) -> Findings:
         _chart("The same runs: played error", played, auto.played),
     ]
     note = f"auto, with nothing to set: greedy {shown(auto.greedy)}, played {shown(auto.played)}."
-    return Findings([claim], charts, [Table("Error rates", ["epsilon", *columns], rows)], [note])
+    return Findings([claim], charts, [StudyTable("Error rates", ["epsilon", *columns], rows)], [note])
 
 
 def _study(work: Workload, figure: str, C: float) -> Study:
-    return Study(
-        name=f"epsilon-{work.name}",
-        source=f"Zhong, {figure}",
-        title=f"The rate of exploration on {work.title}",
-        settings=f"{work.settings} BPA-I with Table 5.3's C of {C}. The values of epsilon are ours.",
-        run=partial(_run, work, figure, C),
-        data=[work.name],
-        seeds=SEEDS,
-    )
+    title = f"The rate of exploration on {work.title}"
+    settings = f"BPA-I with Table 5.3's C of {C}. The values of epsilon are ours."
+    return work.study("epsilon", figure, title, settings, partial(_run, work, figure, C))
 
 
 SYNNONSEP = _study(workloads.SYNNONSEP, "Fig 5.9", C=0.01)

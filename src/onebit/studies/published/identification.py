@@ -12,7 +12,7 @@ from onebit.envs import Bernoulli
 from onebit.simulation import simulate
 from onebit.studies import shapes
 from onebit.studies.judging import below, mean, near, shown
-from onebit.studies.study import Claim, Context, Findings, Study, Table
+from onebit.studies.study import Claim, Context, Findings, Study, StudyTable
 
 IDENTIFICATION, ANNEALING, AUTO = "Identification", "Annealing", "auto"
 _EPSILON = 0.1
@@ -20,7 +20,7 @@ _SIGNIFICANCE = 0.05
 _BUDGET_AN_ARM = 1500  # Just above the second stage's count, for either number of arms.
 
 
-class Setting(NamedTuple):
+class PublishedCase(NamedTuple):
     """A half of Table 6.1, and what Table 6.2 prints for it, by shape."""
 
     arms: int
@@ -33,7 +33,7 @@ class Setting(NamedTuple):
     annealing_keeps_up: bool
 
 
-TEN = Setting(
+TEN = PublishedCase(
     10,
     0.05,
     0.5,
@@ -43,7 +43,7 @@ TEN = Setting(
     {IDENTIFICATION: ("7/7", "5/5", "7/6"), ANNEALING: ("4/4", "5/5", "3/3")},
     True,
 )
-THIRTY = Setting(
+THIRTY = PublishedCase(
     30,
     0.1,
     0.3,
@@ -72,18 +72,18 @@ class Score(NamedTuple):
     samples: Doubles
 
 
-def _trial(setting: Setting, shape: str, seed: int, budget: int) -> Trial:
-    means = shapes.points(shape, setting.arms, seed)
+def _trial(case: PublishedCase, shape: str, seed: int, budget: int) -> Trial:
+    means = shapes.points(shape, case.arms, seed)
     # The thesis's method is sure to remove only arms that are twice its epsilon behind.
-    play = partial(simulate, Bernoulli(means), seed=seed, epsilon=2 * _EPSILON, delta=setting.delta)
+    play = partial(simulate, Bernoulli(means), seed=seed, epsilon=2 * _EPSILON, delta=case.delta)
     staged = play(f"epsilon-pareto:epsilon={_EPSILON},first_stage=thesis", rounds=budget)
-    annealing = f"annealing-scalarized:decay={setting.decay},weights={setting.weights}"
+    annealing = f"annealing-scalarized:decay={case.decay},weights={case.weights}"
     results = {
         IDENTIFICATION: staged,
         ANNEALING: play(annealing, rounds=staged.samples),
         AUTO: play("auto", rounds=budget),
     }
-    answers = {title: np.isin(np.arange(setting.arms), each.front) for title, each in results.items()}
+    answers = {title: np.isin(np.arange(case.arms), each.front) for title, each in results.items()}
     return Trial(means, answers, {title: each.samples for title, each in results.items()})
 
 
@@ -102,27 +102,27 @@ def _rare(failed: Flags, chance: float) -> bool:
     return bool(bdtrc(failed.sum() - 1, len(failed), chance) > _SIGNIFICANCE)
 
 
-def claims(setting: Setting, staged: Score, annealing: Score) -> list[Claim]:
+def claims(case: PublishedCase, staged: Score, annealing: Score) -> list[Claim]:
     missed, extra = staged.optimal < staged.front, staged.returned > staged.optimal
     found, annealed = staged.optimal / staged.front, annealing.optimal / annealing.front
     shares = f"It finds {shown(annealed, '.0%')} of the front, and identification {shown(found, '.0%')}."
     return [
         Claim(
-            f"Identification finds every optimal arm, but for a chance of {setting.delta:g}.",
+            f"Identification finds every optimal arm, but for a chance of {case.delta:g}.",
             f"It missed some in {missed.sum()} of {len(missed)} runs.",
-            _rare(missed, setting.delta),
+            _rare(missed, case.delta),
         ),
         Claim(
-            f"It returns a dominated arm with a chance of at most {setting.delta:g}.",
+            f"It returns a dominated arm with a chance of at most {case.delta:g}.",
             f"It did in {extra.sum()} of {len(extra)} runs: "
             f"{shown(staged.returned - staged.optimal, '.1f')} such arms a run.",
-            _rare(extra, setting.delta),
+            _rare(extra, case.delta),
         ),
         Claim("Annealing does well too: it finds nearly as much.", shares, near(annealed, found))
-        if setting.annealing_keeps_up
+        if case.annealing_keeps_up
         else Claim("Annealing finds less of the front.", shares, below(annealed, found)),
         Claim(
-            f"Identification returns {', '.join(setting.answers[IDENTIFICATION])} arms (all/optimal).",
+            f"Identification returns {', '.join(case.answers[IDENTIFICATION])} arms (all/optimal).",
             f"{_cell(staged)} on average, of a front of {mean(staged.front):.1f}.",
             None,
             differs="The thesis's points are unpublished.",
@@ -134,26 +134,24 @@ def _cell(score: Score) -> str:
     return f"{mean(score.returned):.1f}/{mean(score.optimal):.1f}"
 
 
-def _table(setting: Setting, trials: Mapping[str, Sequence[Trial]]) -> Table:
+def _table(case: PublishedCase, trials: Mapping[str, Sequence[Trial]]) -> StudyTable:
     fronts = [f"{mean(score(each, AUTO).front):.1f}" for each in trials.values()]
-    rows = [["True front, published", *map(str, setting.fronts), ""], ["True front", *fronts, ""]]
+    rows = [["True front, published", *map(str, case.fronts), ""], ["True front", *fronts, ""]]
     for method in (IDENTIFICATION, ANNEALING, AUTO):
         scores = [score(each, method) for each in trials.values()]
-        if method in setting.answers:
-            rows.append([f"{method}, published", *setting.answers[method], ""])
+        if method in case.answers:
+            rows.append([f"{method}, published", *case.answers[method], ""])
         rows.append([method, *map(_cell, scores), f"{mean([each.samples for each in scores]):,.0f}"])
     header = ["Method", *map(str.capitalize, trials), "Samples"]
-    return Table("Table 6.2: arms returned/optimal ones among them", header, rows)
+    return StudyTable("Table 6.2: arms returned/optimal ones among them", header, rows)
 
 
-def _run(setting: Setting, context: Context) -> Findings:
-    budget = context.size(_BUDGET_AN_ARM * setting.arms, quick=300)
-    trials = {
-        shape: [_trial(setting, shape, seed, budget) for seed in context.seeds] for shape in shapes.SHAPES
-    }
+def _run(case: PublishedCase, context: Context) -> Findings:
+    budget = context.size(_BUDGET_AN_ARM * case.arms, quick=300)
+    trials = {shape: [_trial(case, shape, seed, budget) for seed in context.seeds] for shape in shapes.SHAPES}
     charts = [
-        shapes.picture(f"Fig 6.{number}: {setting.arms} {shape} arms, first seed", first.means, first.answers)
-        for number, (shape, (first, *_)) in enumerate(trials.items(), setting.first_figure)
+        shapes.picture(f"Fig 6.{number}: {case.arms} {shape} arms, first seed", first.means, first.answers)
+        for number, (shape, (first, *_)) in enumerate(trials.items(), case.first_figure)
     ]
     pooled = [trial for each in trials.values() for trial in each]
     notes = [
@@ -162,19 +160,19 @@ def _run(setting: Setting, context: Context) -> Findings:
         f"auto is asked for what identification can deliver: every optimal arm, and none that is more than "
         f"{2 * _EPSILON:g} behind in both objectives.",
     ]
-    verdicts = claims(setting, score(pooled, IDENTIFICATION), score(pooled, ANNEALING))
-    return Findings(verdicts, charts, [_table(setting, trials)], notes)
+    verdicts = claims(case, score(pooled, IDENTIFICATION), score(pooled, ANNEALING))
+    return Findings(verdicts, charts, [_table(case, trials)], notes)
 
 
-def _study(setting: Setting) -> Study:
+def _study(case: PublishedCase) -> Study:
     return Study(
-        name=f"pareto-{setting.arms}",
-        source=f"Zhong, Tables 6.1-6.2, Fig 6.{setting.first_figure}-6.{setting.first_figure + 2}",
-        title=f"The front of {setting.arms} Bernoulli arms",
-        settings=f"Identification: epsilon {_EPSILON}, delta {setting.delta}. "
-        f"Annealing: decay {setting.decay}, {setting.weights} weights, "
+        name=f"pareto-{case.arms}",
+        source=f"Zhong, Tables 6.1-6.2, Fig 6.{case.first_figure}-6.{case.first_figure + 2}",
+        title=f"The front of {case.arms} Bernoulli arms",
+        settings=f"Identification: epsilon {_EPSILON}, delta {case.delta}. "
+        f"Annealing: decay {case.decay}, {case.weights} weights, "
         f"and by our choice as many samples as identification took. {shapes.SETTING}",
-        run=partial(_run, setting),
+        run=partial(_run, case),
         seeds=10,
     )
 

@@ -8,8 +8,8 @@ from matplotlib.ticker import PercentFormatter
 from onebit.datasets import Dataset
 from onebit.engine.arrays import Doubles
 from onebit.studies import drawing
+from onebit.studies.classifier_runs import SEEDS, Results, ahead, error_table, play, rates
 from onebit.studies.judging import far_below, late_slope, levels_off, mean, near
-from onebit.studies.races import SEEDS, Race, ahead, error_table, race, rates
 from onebit.studies.study import Chart, Claim, Context, Findings, Study
 from onebit.studies.timing import BLOCK, METHOD, microseconds
 
@@ -25,7 +25,7 @@ _MARGINS = {
 
 @dataclass(frozen=True)
 class _Runs:
-    lanes: Race
+    results: Results
     times: dict[str, Doubles]
 
     @classmethod
@@ -43,9 +43,9 @@ class _Runs:
             "auto": "auto",
         }
         blocks = context.size(len(data) // BLOCK, quick=_QUICK_BLOCKS)
-        lanes = race(data, specs, context.seeds, blocks * BLOCK, points=blocks)
+        results = play(data, specs, context.seeds, blocks * BLOCK, points=blocks)
         return cls(
-            lanes, {title: microseconds(data, specs[title], context.seeds, blocks) for title in _TIMED}
+            results, {title: microseconds(data, specs[title], context.seeds, blocks) for title in _TIMED}
         )
 
     def ends_of(self, title: str) -> tuple[Doubles, Doubles]:
@@ -55,10 +55,10 @@ class _Runs:
         return np.median(times[:, :third], axis=1), np.median(times[:, -third:], axis=1)
 
     def findings(self, claims: list[Claim], figures: tuple[str, str, str]) -> Findings:
-        lanes = self.lanes.items()
-        so_far = {title: lane.greedy_errors for title, lane in lanes}
+        results = self.results.items()
+        so_far = {title: result.greedy_errors for title, result in results}
         greedy = {title: np.diff(errors, prepend=0) / BLOCK for title, errors in so_far.items()}
-        played = {title: lane.played_errors for title, lane in lanes}
+        played = {title: result.played_errors for title, result in results}
         charts = [
             self._chart(f"{figures[0]}: time a round, by blocks of {BLOCK}", "Microseconds", self.times),
             self._chart(f"{figures[1]}: greedy error, by blocks of {BLOCK}", "Error rate", greedy),
@@ -70,13 +70,13 @@ class _Runs:
             "Linear BPA is linear KBPA with a margin of 1, kept as weights in place of points. "
             "It is the linear model that is timed."
         )
-        return Findings(claims, charts, [error_table(self.lanes)], [note, METHOD])
+        return Findings(claims, charts, [error_table(self.results)], [note, METHOD])
 
     def _chart(self, caption: str, unit: str, curves: dict[str, Doubles]) -> Chart:
         chart, axes = drawing.chart(caption, "Round", unit)
-        for position, (title, lane) in enumerate(self.lanes.items()):
+        for position, (title, result) in enumerate(self.results.items()):
             if title in curves:
-                drawing.band(axes, lane.ends, curves[title], title, position)
+                drawing.band(axes, result.ends, curves[title], title, position)
         axes.set_ylim(bottom=0)
         return chart
 
@@ -104,9 +104,9 @@ def _pendigits(context: Context) -> Findings:
     ]
     for words, (suffix, linear) in _MARGINS.items():
         kbpa, others = f"KBPA{suffix}", (f"KSGD{suffix}", "Kernel Banditron", linear)
-        errors = {title: runs.lanes[title].greedy_errors for title in (kbpa, *others)}
+        errors = {title: runs.results[title].greedy_errors for title in (kbpa, *others)}
         holds = levels_off(errors[kbpa]) and not any(levels_off(errors[title]) for title in others)
-        ours = f"{_slopes(errors)}. Errors: {rates(runs.lanes, kbpa, others[0])}"
+        ours = f"{_slopes(errors)}. Errors: {rates(runs.results, kbpa, others[0])}"
         claims.append(Claim(f"{words}, KBPA's errors level off while the others' keep rising.", ours, holds))
     return runs.findings(claims, ("Fig 5.12", "Fig 5.13", "Fig 5.14"))
 
@@ -127,7 +127,7 @@ def _segment(context: Context) -> Findings:
         leaders, others = (f"KBPA{suffix}", f"KSGD{suffix}"), ("Kernel Banditron", linear)
         published = f"{words}, KBPA and KSGD beat kernel Banditron and the linear model."
         claims.append(
-            Claim(published, rates(runs.lanes, *leaders, *others), ahead(runs.lanes, leaders, others))
+            Claim(published, rates(runs.results, *leaders, *others), ahead(runs.results, leaders, others))
         )
     return runs.findings(claims, ("Fig 5.15", "Fig 5.16", "Fig 5.17"))
 

@@ -5,18 +5,18 @@ from collections.abc import Mapping
 from onebit.studies import growth
 from onebit.studies.judging import Sample, below, far_below, mean, near, shown
 from onebit.studies.study import Claim, Context, Findings, Study
-from onebit.studies.tag_races import NAMES, Lane, Printed, Race, chart, race, table
+from onebit.studies.tagger_runs import NAMES, LearningCurves, PublishedRow, Results, chart, play, table
 
 PA, BPAS, SECOND_ORDER = "PA", "BPAs", "2OD"
 TABLE_5_4 = {
-    PA: Printed(0.629, 0.185, 0.07, 0.021, 2.001, 4.21e-4),
-    BPAS: Printed(0.990, 0.159, 0.151, 0.027, 1.37, 5.37e-4),
-    SECOND_ORDER: Printed(0.983, 0.172, 0.202, 0.040, 1.0044, 0.213),
+    PA: PublishedRow(0.629, 0.185, 0.07, 0.021, 2.001, 4.21e-4),
+    BPAS: PublishedRow(0.990, 0.159, 0.151, 0.027, 1.37, 5.37e-4),
+    SECOND_ORDER: PublishedRow(0.983, 0.172, 0.202, 0.040, 1.0044, 0.213),
 }
 TABLE_5_5 = {
-    PA: Printed(0.692, 0.452, 0.415, 0.36, 6.1, 6.12e-7),
-    BPAS: Printed(0.718, 0.459, 0.243, 0.31, 6.8, 6.5e-7),
-    SECOND_ORDER: Printed(0.840, 0.488, 0.312, 0.29, 5.4, 3.88e-5),
+    PA: PublishedRow(0.692, 0.452, 0.415, 0.36, 6.1, 6.12e-7),
+    BPAS: PublishedRow(0.718, 0.459, 0.243, 0.31, 6.8, 6.5e-7),
+    SECOND_ORDER: PublishedRow(0.840, 0.488, 0.312, 0.29, 5.4, 3.88e-5),
 }
 _RCV1_ROUNDS = 23_149
 _OTHER_DOCUMENTS = "The documents are another sample of RCV1-v2, in another order."
@@ -38,19 +38,19 @@ def _specs(second_order: str) -> dict[str, str]:
     }
 
 
-def row_claim(title: str, row: Printed, lane: Lane, differs: str = "") -> Claim:
+def row_claim(title: str, row: PublishedRow, result: LearningCurves, differs: str = "") -> Claim:
     """It holds if all five of our figures are near the printed ones."""
-    far = [name for metric, name in NAMES.items() if not near(lane[metric], getattr(row, metric))]
+    far = [name for metric, name in NAMES.items() if not near(result[metric], getattr(row, metric))]
     published = ", ".join(f"{name} {getattr(row, metric):g}" for metric, name in NAMES.items())
-    ours = ", ".join(f"{mean(lane[metric]):.3g}" for metric in NAMES) + "."
+    ours = ", ".join(f"{mean(result[metric]):.3g}" for metric in NAMES) + "."
     if far:
         ours += f" Not near: {', '.join(far)}."
-        if near(lane["precision"], row.recall) and near(lane["recall"], row.precision):
+        if near(result["precision"], row.recall) and near(result["recall"], row.precision):
             ours += " Precision and recall are near if exchanged."
     return Claim(f"{title}: {published}.", ours, not far, differs)
 
 
-def consistency_claim(printed: Mapping[str, Printed], tags: int, true_size: float) -> Claim:
+def consistency_claim(printed: Mapping[str, PublishedRow], tags: int, true_size: float) -> Claim:
     """Needs no run: wrong and missed tags sum to the two sets' sizes less twice the hits."""
     findings, agree = [], []
     for title, row in printed.items():
@@ -70,15 +70,15 @@ def _listed(values: Mapping[str, Sample], style: str = ".3f") -> str:
     return "; ".join(f"{title} {shown(sample, style)}" for title, sample in values.items()) + "."
 
 
-def rcv1_claims(lanes: Mapping[str, Lane]) -> list[Claim]:
+def rcv1_claims(results: Mapping[str, LearningCurves]) -> list[Claim]:
     precision, recall = (
-        {each: lanes[each][metric] for each in TABLE_5_4} for metric in ("precision", "recall")
+        {each: results[each][metric] for each in TABLE_5_4} for metric in ("precision", "recall")
     )
-    halves = {title: lanes[title].halves("one_error") for title in TABLE_5_4}
-    ends, losses = lanes[BPAS].ends, lanes[BPAS].totals["hamming_loss"]
+    halves = {title: results[title].halves("one_error") for title in TABLE_5_4}
+    ends, losses = results[BPAS].ends, results[BPAS].totals["hamming_loss"]
     return [
         *(
-            row_claim(title, row, lanes[title], _DIAGONAL if title == SECOND_ORDER else _OTHER_DOCUMENTS)
+            row_claim(title, row, results[title], _DIAGONAL if title == SECOND_ORDER else _OTHER_DOCUMENTS)
             for title, row in TABLE_5_4.items()
         ),
         consistency_claim(TABLE_5_4, tags=101, true_size=2.88),
@@ -108,11 +108,11 @@ def rcv1_claims(lanes: Mapping[str, Lane]) -> list[Claim]:
     ]
 
 
-def yeast_claims(run: Race) -> list[Claim]:
-    errors = {title: run.lanes[title]["one_error"] for title in TABLE_5_5}
-    seconds = {title: 1e6 * run.lanes[title].seconds for title in (BPAS, SECOND_ORDER)}
+def yeast_claims(run: Results) -> list[Claim]:
+    errors = {title: run.curves[title]["one_error"] for title in TABLE_5_5}
+    seconds = {title: 1e6 * run.curves[title].seconds for title in (BPAS, SECOND_ORDER)}
     return [
-        *(row_claim(title, row, run.lanes[title]) for title, row in TABLE_5_5.items()),
+        *(row_claim(title, row, run.curves[title]) for title, row in TABLE_5_5.items()),
         consistency_claim(TABLE_5_5, tags=14, true_size=4.24),
         Claim(
             "BPAs has the best one-error of the three.",
@@ -129,7 +129,7 @@ def yeast_claims(run: Race) -> list[Claim]:
 
 def _rcv1(context: Context) -> Findings:
     specs, rounds = _specs("second-order-multilabel:diagonal=true"), context.size(_RCV1_ROUNDS, quick=100)
-    run = race(context.data["rcv1-topics"], specs, context.seeds, rounds, scale=False)
+    run = play(context.data["rcv1-topics"], specs, context.seeds, rounds, scale=False)
     charts = [
         chart("Fig 5.18", "precision", run),
         chart("Fig 5.19", "recall", run),
@@ -139,17 +139,17 @@ def _rcv1(context: Context) -> Findings:
     notes = [
         "The full 2OD needs 101 matrices of 47,236 by 47,236 numbers, 1.8 TB, so its diagonal form runs.",
         "PA in its ranking form learns no threshold, and names "
-        f"{mean(run.lanes[PA]['cardinality']):.0f} labels a document. That alone decides how its precision "
+        f"{mean(run.curves[PA]['cardinality']):.0f} labels a document. That alone decides how its precision "
         "and recall compare. Binary relevance is the stronger full-label learner.",
         growth.ROOT_RULE,
     ]
-    return Findings(rcv1_claims(run.lanes), charts, [table("Table 5.4", run, TABLE_5_4)], notes)
+    return Findings(rcv1_claims(run.curves), charts, [table("Table 5.4", run, TABLE_5_4)], notes)
 
 
 def _yeast(context: Context) -> Findings:
     data, specs = context.data["yeast"], _specs("second-order-multilabel")
     rounds = context.size(len(data), quick=100)
-    run, unscaled = (race(data, specs, context.seeds, rounds, scale=scale) for scale in (True, False))
+    run, unscaled = (play(data, specs, context.seeds, rounds, scale=scale) for scale in (True, False))
     charts = [
         chart("Fig 5.22", "precision", run),
         chart("Fig 5.23", "recall", run),

@@ -11,11 +11,12 @@ from onebit.engine.arrays import Doubles, Longs
 from onebit.envs import Logistic
 from onebit.policies import OL2M
 from onebit.recommender.policies.ellipsoids.ol2m import set_widths
+from onebit.reporting.style import INK
 from onebit.simulation import simulate
 from onebit.simulation.threads import in_threads
 from onebit.studies import drawing, growth
 from onebit.studies.judging import mean, shown
-from onebit.studies.study import Chart, Claim, Context, Findings, Study, Table
+from onebit.studies.study import Chart, Claim, Context, Findings, Study, StudyTable
 
 THEORETICAL, UNIFORM = "Theoretical width", "Uniform play"
 _FEATURES, _ARMS, _ROUNDS, _POINTS = 100, 1000, 100_000, 40
@@ -33,7 +34,7 @@ class Curves(NamedTuple):
     """Theorem 2's, which is for the theoretical width."""
 
 
-def _world(seed: int, on_ball: bool) -> Logistic:
+def _environment(seed: int, on_ball: bool) -> Logistic:
     vectors = np.random.default_rng(seed).normal(size=(1 + _ARMS, _FEATURES))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     return Logistic(None if on_ball else vectors[1:], vectors[0])
@@ -41,7 +42,7 @@ def _world(seed: int, on_ball: bool) -> Logistic:
 
 def width_and_bound(policy: OL2M, played: Doubles, ends: Longs) -> tuple[Doubles, Doubles]:
     """Both follow from the points played, through ln det Z."""
-    rule, matrix, log_dets = policy._rule(), np.eye(played.shape[1]), np.empty(len(ends))
+    rule, matrix, log_dets = policy.constants()["rule"], np.eye(played.shape[1]), np.empty(len(ends))
     for at, block in enumerate(np.split(played, ends)[:-1]):
         matrix += rule.beta / (2 * policy.lam) * block.T @ block
         log_dets[at] = np.linalg.slogdet(matrix)[1]
@@ -54,28 +55,28 @@ def width_and_bound(policy: OL2M, played: Doubles, ends: Longs) -> tuple[Doubles
     return model.gammas, 4 * np.sqrt((1 + policy.lazy) * model.gammas * ends * log_dets / rule.beta)
 
 
-def _play(world: Logistic, policy: OL2M | str, seed: int, ends: Longs, _: object) -> Doubles:
-    log = simulate(world, policy, seed=seed, rounds=int(ends[-1]), scale=False).to_frame()
+def _play(env: Logistic, policy: OL2M | str, seed: int, ends: Longs, _: object) -> Doubles:
+    log = simulate(env, policy, seed=seed, rounds=int(ends[-1]), scale=False).to_frame()
     regret, played = log["regret"].to_numpy()[ends - 1], log["action"].to_numpy()
     if not isinstance(policy, OL2M):
         return np.array([regret, *np.full((2, len(ends)), np.nan)])
-    points = played.astype(np.float64) if world.arms is None else world.arms[played]
+    points = played.astype(np.float64) if env.arms is None else env.arms[played]
     return np.array([regret, *width_and_bound(policy, points, ends)])
 
 
-def _uniform_gap(world: Logistic) -> float:
-    if world.arms is None:
-        return float(np.linalg.norm(world.weights))
-    values = world.arms @ world.weights
+def _uniform_gap(env: Logistic) -> float:
+    if env.arms is None:
+        return float(np.linalg.norm(env.weights))
+    values = env.arms @ env.weights
     return float(values.max() - values.mean())
 
 
-def claims(ends: Longs, lanes: Mapping[str, Curves], uniform: Doubles) -> list[Claim]:
-    """`lanes` are those of OL2M, and `uniform` is each seed's regret under uniform play."""
-    regret, gamma, bound = lanes[THEORETICAL]
+def claims(ends: Longs, results: Mapping[str, Curves], uniform: Doubles) -> list[Claim]:
+    """`results` are those of OL2M, and `uniform` is each seed's regret under uniform play."""
+    regret, gamma, bound = results[THEORETICAL]
     earlier, later = growth.last_gains(ends, gamma)
-    best = min(lanes, key=lambda title: mean(lanes[title].regret[:, -1]))
-    exponent = growth.exponent(ends, lanes[best].regret)
+    best = min(results, key=lambda title: mean(results[title].regret[:, -1]))
+    exponent = growth.exponent(ends, results[best].regret)
     return [
         Claim(
             "The theoretical width gamma grows as d ln t (Theorem 1).",
@@ -93,57 +94,57 @@ def claims(ends: Longs, lanes: Mapping[str, Curves], uniform: Doubles) -> list[C
             "Regret grows as √T, up to logarithms, within the run.",
             f"The width with the least regret ({best.lower()}) has the exponent {shown(exponent, '.2f')}; "
             f"√T ln T has {growth.root_exponent(ends):.2f}.",
-            growth.like_root(ends, lanes[best].regret),
+            growth.like_root(ends, results[best].regret),
             _UNPUBLISHED,
         ),
     ]
 
 
-def _charts(ends: Longs, lanes: Mapping[str, Curves], uniform: Doubles) -> list[Chart]:
+def _charts(ends: Longs, results: Mapping[str, Curves], uniform: Doubles) -> list[Chart]:
     regrets, axes = drawing.chart("Regret", "Round", "Regret so far")
-    for position, (title, lane) in enumerate(lanes.items()):
-        drawing.band(axes, ends, lane.regret, title, position)
-    axes.plot(ends, mean(uniform) * ends / ends[-1], "--", color=drawing.INK, linewidth=1, label=UNIFORM)
+    for position, (title, result) in enumerate(results.items()):
+        drawing.band(axes, ends, result.regret, title, position)
+    axes.plot(ends, mean(uniform) * ends / ends[-1], "--", color=INK, linewidth=1, label=UNIFORM)
     axes.set_ylim(bottom=0)
     widths, axes = drawing.chart("The theoretical width: ln t would be a straight line", "Round", "Gamma")
-    drawing.band(axes, ends, lanes[THEORETICAL].gamma, THEORETICAL, 0)
+    drawing.band(axes, ends, results[THEORETICAL].gamma, THEORETICAL, 0)
     axes.set_xscale("log")
     return [regrets, widths]
 
 
-def _table(ends: Longs, lanes: Mapping[str, Curves], uniform: Doubles) -> Table:
+def _table(ends: Longs, results: Mapping[str, Curves], uniform: Doubles) -> StudyTable:
     rows = [
         [
             title,
-            shown(lane.regret[:, -1], ",.0f"),
-            shown(growth.exponent(ends, lane.regret), ".2f"),
-            "" if np.isnan(lane.gamma).any() else f"{mean(lane.gamma[:, -1]):,.2f}",
+            shown(result.regret[:, -1], ",.0f"),
+            shown(growth.exponent(ends, result.regret), ".2f"),
+            "" if np.isnan(result.gamma).any() else f"{mean(result.gamma[:, -1]):,.2f}",
         ]
-        for title, lane in lanes.items()
+        for title, result in results.items()
     ]
     rows.append([UNIFORM, shown(uniform, ",.0f"), "1", ""])
-    return Table("At the last round", ["Policy", "Regret", "Its exponent", "Gamma"], rows)
+    return StudyTable("At the last round", ["Policy", "Regret", "Its exponent", "Gamma"], rows)
 
 
 def _run(on_ball: bool, context: Context) -> Findings:
     rounds = context.size(_ROUNDS, quick=_POINTS)
     ends = np.linspace(0, rounds, _POINTS + 1).astype(np.int64)[1:]
-    worlds = {seed: _world(seed, on_ball) for seed in context.seeds}
+    envs = {seed: _environment(seed, on_ball) for seed in context.seeds}
 
-    def lane(policy: OL2M | str) -> Curves:
-        jobs = [partial(_play, world, policy, seed, ends) for seed, world in worlds.items()]
+    def result(policy: OL2M | str) -> Curves:
+        jobs = [partial(_play, env, policy, seed, ends) for seed, env in envs.items()]
         return Curves(*np.stack(in_threads(jobs, at_once=len(jobs)), axis=1))
 
     lazy = _LAZY if on_ball else 0.0
-    lanes = {THEORETICAL: lane(OL2M(width="theoretical", lazy=lazy))}
-    lanes |= {f"Tuned, eta {eta:g}": lane(OL2M(eta=eta, lazy=lazy)) for eta in _ETAS}
-    uniform = rounds * np.array([_uniform_gap(world) for world in worlds.values()])
-    verdicts, notes = claims(ends, lanes, uniform), [growth.LOGARITHM_RULE, growth.ROOT_RULE]
+    results = {THEORETICAL: result(OL2M(width="theoretical", lazy=lazy))}
+    results |= {f"Tuned, eta {eta:g}": result(OL2M(eta=eta, lazy=lazy)) for eta in _ETAS}
+    uniform = rounds * np.array([_uniform_gap(env) for env in envs.values()])
+    verdicts, notes = claims(ends, results, uniform), [growth.LOGARITHM_RULE, growth.ROOT_RULE]
     if on_ball:
         notes.append("auto needs a finite set of arms, and cannot play on the unit ball.")
     else:
-        lanes["auto"] = lane("auto")
-    return Findings(verdicts, _charts(ends, lanes, uniform), [_table(ends, lanes, uniform)], notes)
+        results["auto"] = result("auto")
+    return Findings(verdicts, _charts(ends, results, uniform), [_table(ends, results, uniform)], notes)
 
 
 _CHOICES = f"The rest is our choice: random true weights of length 1, norm 1, lam 1, {_ROUNDS:,} rounds"

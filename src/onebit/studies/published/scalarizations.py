@@ -8,7 +8,7 @@ from onebit import pareto
 from onebit.engine.arrays import Doubles, Flags
 from onebit.studies import shapes
 from onebit.studies.judging import Sample, below, shown
-from onebit.studies.study import Claim, Context, Findings, Study, Table
+from onebit.studies.study import Claim, Context, Findings, Study, StudyTable
 
 _POINTS, _WEIGHTS = 100, 200
 PRINTED, CORRECTED = "Chebyshev as printed", "Chebyshev corrected"
@@ -70,7 +70,7 @@ def _run(context: Context) -> Findings:
         }
         charts.append(shapes.picture(f"Fig 4.{number}: a {shape} set, first seed", sets[0], found[0]))
     rows = [[method, *(shown(of[method], ".0%") for of in shares.values())] for method in _METHODS]
-    table = Table("Share of the front reached", ["Method", *map(str.capitalize, shares)], rows)
+    table = StudyTable("Share of the front reached", ["Method", *map(str.capitalize, shares)], rows)
     note = "Nothing is learned here, so auto has no part. onebit.pareto.front gives the whole front."
     return Findings(claims(shares), charts, [table], [note])
 

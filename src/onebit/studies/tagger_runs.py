@@ -1,4 +1,4 @@
-"""Taggers raced on one data set over several seeds, and the figures and the table of such a race."""
+"""Taggers compared on one data set over several seeds, with their charts and table."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,12 +8,12 @@ import numpy as np
 
 from onebit.datasets import Dataset
 from onebit.engine.arrays import Doubles, Longs
-from onebit.simulation.arguments import as_entrants
-from onebit.simulation.comparison import compare_on
+from onebit.reporting.style import INK
+from onebit.simulation.comparison import play_all
 from onebit.simulation.tasks.tagging import Tagging
 from onebit.studies import drawing
 from onebit.studies.judging import shown
-from onebit.studies.study import Chart, Table
+from onebit.studies.study import Chart, StudyTable
 
 CONSTANT = "Best constant set"
 NAMES = {
@@ -25,7 +25,7 @@ NAMES = {
 }
 
 
-class Printed(NamedTuple):
+class PublishedRow(NamedTuple):
     """A row of Table 5.4 or 5.5."""
 
     precision: float
@@ -37,7 +37,7 @@ class Printed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lane:
+class LearningCurves:
     """One learner's greedy sets. `totals` has each metric's sum so far, seeds by the rounds `ends`."""
 
     spec: str
@@ -57,34 +57,36 @@ class Lane:
         return early / self.ends[middle], (whole - early) / (self.ends[-1] - self.ends[middle])
 
 
-class Race(NamedTuple):
-    lanes: Mapping[str, Lane]
+class Results(NamedTuple):
+    curves: Mapping[str, LearningCurves]
     constant: Mapping[str, float]
 
 
-def race(data: Dataset, specs: Mapping[str, str], seeds: Sequence[int], rounds: int, *, scale: bool) -> Race:
+def play(
+    data: Dataset, specs: Mapping[str, str], seeds: Sequence[int], rounds: int, *, scale: bool
+) -> Results:
     task = Tagging(data, rounds=rounds, shuffle=True, scale=scale)
-    standings = compare_on(task, as_entrants(list(specs.values()), task), seeds)._standings
-    lanes = {
-        title: Lane(
+    _, results = play_all(task, list(specs.values()), seeds)
+    curves = {
+        title: LearningCurves(
             spec,
-            standing.tallies[0].ends(),
-            {metric: np.array([tally.totals(metric) for tally in standing.tallies]) for metric in NAMES},
-            np.array([tally.seconds / tally.rounds for tally in standing.tallies]),
+            result.tallies[0].ends(),
+            {metric: np.array([tally.totals(metric) for tally in result.tallies]) for metric in NAMES},
+            np.array([tally.seconds / tally.rounds for tally in result.tallies]),
         )
-        for (title, spec), standing in zip(specs.items(), standings, strict=True)
+        for (title, spec), result in zip(specs.items(), results, strict=True)
     }
-    return Race(lanes, task.problem.floor.values)
+    return Results(curves, task.problem.baseline.values)
 
 
-def chart(source: str, metric: str, race: Race, *, summed: bool = False) -> Chart:
+def chart(source: str, metric: str, runs: Results, *, summed: bool = False) -> Chart:
     title = f"{NAMES[metric]}, summed" if summed else f"{NAMES[metric]} so far"
     chart, axes = drawing.chart(f"{source}: {title}", "Round", title.capitalize())
-    for position, (name, lane) in enumerate(race.lanes.items()):
-        drawing.band(axes, lane.ends, lane.totals[metric] / (1 if summed else lane.ends), name, position)
-    ends = next(iter(race.lanes.values())).ends
-    constant = race.constant[metric] * (ends if summed else np.ones(len(ends)))
-    axes.plot(ends, constant, "--", color=drawing.INK, linewidth=1, label=CONSTANT)
+    ends = next(iter(runs.curves.values())).ends
+    for position, (name, each) in enumerate(runs.curves.items()):
+        drawing.band(axes, ends, each.totals[metric] / (1 if summed else ends), name, position)
+    constant = runs.constant[metric] * (ends if summed else np.ones(len(ends)))
+    axes.plot(ends, constant, "--", color=INK, linewidth=1, label=CONSTANT)
     if summed:
         axes.set(xscale="log", yscale="log")
     else:
@@ -92,16 +94,16 @@ def chart(source: str, metric: str, race: Race, *, summed: bool = False) -> Char
     return chart
 
 
-def table(caption: str, race: Race, printed: Mapping[str, Printed]) -> Table:
+def table(caption: str, runs: Results, printed: Mapping[str, PublishedRow]) -> StudyTable:
     rows = []
-    for title, lane in race.lanes.items():
+    for title, result in runs.curves.items():
         if row := printed.get(title):
             rows.append(
                 [f"{title}, published", "", *(f"{each:g}" for each in (*row[:-1], 1e6 * row.seconds))]
             )
-        cells = [shown(lane[metric], ".3f") for metric in NAMES]
-        rows.append([title, lane.spec, *cells, f"{1e6 * lane.seconds.mean():.1f}"])
-    rows.append([CONSTANT, "", *(f"{race.constant[metric]:.3f}" for metric in NAMES), ""])
-    return Table(
+        cells = [shown(result[metric], ".3f") for metric in NAMES]
+        rows.append([title, result.spec, *cells, f"{1e6 * result.seconds.mean():.1f}"])
+    rows.append([CONSTANT, "", *(f"{runs.constant[metric]:.3f}" for metric in NAMES), ""])
+    return StudyTable(
         caption, ["Learner", "Spec", *map(str.capitalize, NAMES.values()), "Microseconds a round"], rows
     )

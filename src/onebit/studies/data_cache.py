@@ -1,4 +1,4 @@
-"""The named data sets of a run: each is loaded once, and a host that does not answer is given up on."""
+"""Loads each named data set once, and gives up on a host that does not answer."""
 
 import socket
 import warnings
@@ -14,7 +14,7 @@ _SILENT_SECONDS = 5.0
 _SILENT_SECONDS_AFTER_FAILURE = 0.5
 
 
-class Supply:
+class DataCache:
     def __init__(self) -> None:
         self._loaded: dict[str, Dataset] = {}
         self._refused: dict[str, str] = {}

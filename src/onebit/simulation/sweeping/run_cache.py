@@ -1,17 +1,17 @@
-"""Every run of a sweep so far, so that none is played twice."""
+"""A cache of a sweep's runs, so that none is played twice."""
 
 import logging
 import threading
 from collections.abc import Callable, Sequence
 
-from onebit.simulation.sweeping.grid import Setting
+from onebit.simulation.sweeping.grid import GridPoint
 from onebit.simulation.sweeping.ranking import Score
 from onebit.simulation.sweeping.results_file import Key, ResultsFile
 from onebit.simulation.sweeping.runs import Outcome, Run, Runner
 from onebit.text import counted
 
 
-class Ledger:
+class RunCache:
     def __init__(
         self, runner: Runner, file: ResultsFile | None, planned: int, progress: Callable[[float], None]
     ) -> None:
@@ -23,7 +23,7 @@ class Ledger:
             held = counted(len(self._outcomes), "runs")
             logging.getLogger("onebit").info(f"Resuming: the results file holds {held}.")
 
-    def scores(self, settings: Sequence[Setting], seeds: Sequence[int]) -> list[Score]:
+    def scores(self, settings: Sequence[GridPoint], seeds: Sequence[int]) -> list[Score]:
         """Each setting's results with these seeds, playing the runs that are still missing."""
         runs = [Run(each.policy, seed) for each in settings if each.policy for seed in seeds]
         missing = [run for run in dict.fromkeys(runs) if _key(run) not in self._outcomes]
@@ -40,7 +40,7 @@ class Ledger:
             if self._file and not isinstance(outcome, str):  # A failure may not recur, so it is tried again.
                 self._file.add(key, outcome)
 
-    def _score(self, setting: Setting, seeds: Sequence[int]) -> Score:
+    def _score(self, setting: GridPoint, seeds: Sequence[int]) -> Score:
         if setting.policy is None:
             return Score(setting, [], setting.refusal)
         runs = []

@@ -40,7 +40,7 @@ def interval_columns(metric: Metric, mean: float | None, margin: float | None) -
 
 
 @dataclass(frozen=True)
-class Standing:
+class PolicyResult:
     spec: str
     policy: Policy
     tallies: Sequence[Tally]
@@ -60,8 +60,7 @@ class Standing:
         return [tally.outcome["front"] for tally in self.tallies if tally.outcome]
 
     def estimate(self, metric: Metric) -> tuple[float, float | None]:
-        figure = Tally.total if metric.summed else Tally.mean
-        return estimate_of([figure(tally, metric.name) for tally in self.tallies])
+        return estimate_of([tally.value(metric) for tally in self.tallies])
 
     def record(self, metrics: Sequence[Metric]) -> dict[str, Any]:
         """The policy's row in a data frame or in JSON."""

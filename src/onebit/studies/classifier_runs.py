@@ -1,4 +1,4 @@
-"""Classifiers raced on one data set over several seeds, and the figures and the table of a race."""
+"""Classifiers compared on one data set over several seeds, with their charts and table."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from onebit.simulation import simulate
 from onebit.simulation.threads import in_threads
 from onebit.studies import drawing
 from onebit.studies.judging import below, far_below, mean, shown
-from onebit.studies.study import Chart, Table
+from onebit.studies.study import Chart, StudyTable
 from onebit.text import abbreviated
 
 SEEDS = 10
@@ -25,7 +25,7 @@ _POINTS = 100
 
 
 @dataclass(frozen=True)
-class Lane:
+class LearningCurves:
     """One learner's errors so far, seeds by the rounds `ends`."""
 
     spec: str
@@ -50,14 +50,14 @@ class Lane:
         return np.asarray(errors / (self.ends[-1] - self.ends[start]))
 
 
-Race = dict[str, Lane]
+Results = dict[str, LearningCurves]
 
 
 # Several studies play `auto` on one data set, and that is most of their cost.
-_played: WeakKeyDictionary[Dataset, dict[object, Lane]] = WeakKeyDictionary()
+_played: WeakKeyDictionary[Dataset, dict[object, LearningCurves]] = WeakKeyDictionary()
 
 
-def race(
+def play(
     data: Dataset,
     specs: Mapping[str, str],
     seeds: Sequence[int],
@@ -65,7 +65,7 @@ def race(
     *,
     scale: bool = False,
     points: int = _POINTS,
-) -> Race:
+) -> Results:
     """Play each titled spec. With one seed, all meet the rows in the same order.
 
     `scale` is for the published rules. `auto` plays as a user would have it, with its own scaling.
@@ -77,38 +77,38 @@ def race(
         wrong = [(log[column] != log["label"]).to_numpy() for column in ("greedy_action", "action")]
         return np.asarray(np.cumsum(wrong, axis=1)[:, ends - 1], float)
 
-    def lane(spec: str) -> Lane:
+    def result(spec: str) -> LearningCurves:
         own = tuple(seeds[:AUTO_SEEDS] if spec == "auto" else seeds)
         known, key = _played.setdefault(data, {}), (spec, own, rounds, scale, points)
         if key not in known:
             runs = np.array(in_threads([partial(errors, spec, seed) for seed in own], at_once=len(own)))
-            known[key] = Lane(spec, ends, runs[:, 0], runs[:, 1])
+            known[key] = LearningCurves(spec, ends, runs[:, 0], runs[:, 1])
         return known[key]
 
-    return {title: lane(spec) for title, spec in specs.items()}
+    return {title: result(spec) for title, spec in specs.items()}
 
 
-def rates(lanes: Race, *titles: str, final: bool = False, style: str = ".1%") -> str:
+def rates(results: Results, *titles: str, final: bool = False, style: str = ".1%") -> str:
     """Mean greedy errors for a claim's "ours", the lowest first."""
-    means = {title: mean(lanes[title].final if final else lanes[title].greedy) for title in titles}
+    means = {title: mean(results[title].final if final else results[title].greedy) for title in titles}
     return ", ".join(f"{title} {means[title]:{style}}" for title in sorted(means, key=means.__getitem__))
 
 
-def ahead(lanes: Race, leaders: Iterable[str], others: Iterable[str], *, far: bool = False) -> bool:
+def ahead(results: Results, leaders: Iterable[str], others: Iterable[str], *, far: bool = False) -> bool:
     """Whether each of the leaders has a lower greedy error than each of the others."""
     lower = far_below if far else below
-    return all(lower(lanes[one].greedy, lanes[other].greedy) for one, other in product(leaders, others))
+    return all(lower(results[one].greedy, results[other].greedy) for one, other in product(leaders, others))
 
 
-def error_charts(source: str, lanes: Race, *, log: bool = False) -> list[Chart]:
+def error_charts(source: str, results: Results, *, log: bool = False) -> list[Chart]:
     """The error rate so far: of the best guess, which the papers plot, and of the action played."""
     charts = []
     for kind in ("greedy", "played"):
         caption = f"{source}: greedy error" if kind == "greedy" else "The same runs: played error"
         chart, axes = drawing.chart(caption, "Round", "Error rate so far")
-        for position, (title, lane) in enumerate(lanes.items()):
-            errors = lane.greedy_errors if kind == "greedy" else lane.played_errors
-            drawing.band(axes, lane.ends, errors / lane.ends, title, position)
+        for position, (title, result) in enumerate(results.items()):
+            errors = result.greedy_errors if kind == "greedy" else result.played_errors
+            drawing.band(axes, result.ends, errors / result.ends, title, position)
         if log:
             axes.set_yscale("log")
             axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}%"))
@@ -121,10 +121,10 @@ def error_charts(source: str, lanes: Race, *, log: bool = False) -> list[Chart]:
     return charts
 
 
-def error_table(lanes: Race) -> Table:
+def error_table(results: Results) -> StudyTable:
     rows = [
-        [title, *(shown(each, ".2%") for each in (lane.greedy, lane.final, lane.played)), lane.spec]
-        for title, lane in lanes.items()
+        [title, *(shown(each, ".2%") for each in (result.greedy, result.final, result.played)), result.spec]
+        for title, result in results.items()
     ]
     caption = f"Error rates (auto on at most {AUTO_SEEDS} seeds)"
-    return Table(caption, ["Learner", "Greedy", "Final greedy", "Played", "Spec"], rows)
+    return StudyTable(caption, ["Learner", "Greedy", "Final greedy", "Played", "Spec"], rows)
