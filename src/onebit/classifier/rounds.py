@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cache
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -195,7 +195,7 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
 
 
 class ClassifierPolicy(RowPolicy):
-    job: ClassVar[str] = "classifier"
+    job = "classifier"
 
     @abstractmethod
     def recipe(self) -> Recipe: ...

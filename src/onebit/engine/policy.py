@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar, dataclass_transform
 
 from onebit.engine.parameters import SIZES, Parameter, is_extreme, to_text
-from onebit.engine.state import Layout
+from onebit.engine.state import Layout, arrays_of
 from onebit.errors import InputError, quote, suggest
 
 REGISTERED: dict[tuple[str, str], type["Policy"]] = {}
@@ -85,9 +85,20 @@ class Policy(ABC):
     def forget_action(self, model: Any, action: int) -> None:  # noqa: B027
         """Clear what the model knows of an action, other than along its arrays' action axes."""
 
-    @abstractmethod
+    def steps(self, actions: int, features: int, picks: int) -> float:
+        """The work of its slowest call, in steps of about a nanosecond, apart from passes over the model.
+
+        `picks` is how many actions that call chooses. A host refuses an agent that would take too long.
+        """
+        return 0.0
+
     def layout(self) -> Layout:
-        """The arrays of the kernels' model."""
+        """The model's arrays, as its fields declare them. Add those that depend on a parameter."""
+        return arrays_of(self.recipe().model)
+
+    @abstractmethod
+    def recipe(self) -> Any:
+        """The named tuple of the model, as `model`, and the kernels that the job's round calls."""
 
 
 class RowPolicy(Policy):
@@ -95,7 +106,3 @@ class RowPolicy(Policy):
 
     unit_rows: ClassVar[bool] = True
     """Whether scaling ends by giving each row length 1, as the linear rules assume."""
-
-    @abstractmethod
-    def recipe(self) -> Any:
-        """The kernels, as the job's round takes them. Every recipe has a `model` and a `storage`."""

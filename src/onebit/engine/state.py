@@ -1,10 +1,11 @@
 """State arrays declared by their axes, so that one piece of code sizes, grows and resets them all."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from enum import Enum
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any, NamedTuple, get_args, get_type_hints
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -80,6 +81,18 @@ class Array:
 
 
 Layout = Mapping[str, Array]
+
+
+@cache
+def arrays_of(model: Callable[..., Any]) -> Layout:
+    """The fields of a named tuple that read `Annotated[Doubles, Array(...)]`. The type gives the dtype."""
+    layout = {}
+    for name, hint in get_type_hints(model, include_extras=True).items():
+        match get_args(hint):
+            case (array_type, Array() as array):
+                (dtype,) = get_args(get_args(array_type)[-1])
+                layout[name] = replace(array, dtype=dtype)
+    return layout
 
 
 def bytes_needed(layout: Layout, size: Size) -> int:

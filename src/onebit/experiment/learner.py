@@ -8,7 +8,7 @@ import numpy as np
 from onebit.engine.arrays import Doubles, Flags, Indices
 from onebit.engine.policy import Policy
 from onebit.engine.random import Generator, new_generator
-from onebit.engine.state import ACTIONS, Array, Layout, Size, State, allocate, bytes_needed
+from onebit.engine.state import ACTIONS, Array, Layout, Size, State, allocate, arrays_of, bytes_needed
 from onebit.errors import InputError
 from onebit.experiment import rounds
 from onebit.experiment.answer import SETTLED, Answer
@@ -32,7 +32,7 @@ _STRETCH = 2**14
 def _layout(policy: Policy) -> Layout:
     parts = {
         "policy": policy.layout(),
-        "trial": rounds.LAYOUT,
+        "trial": arrays_of(rounds.Trial),
         "answer": {"front": Array((ACTIONS,), np.bool_)},
     }
     return {f"{part}.{name}": array for part, layout in parts.items() for name, array in layout.items()}

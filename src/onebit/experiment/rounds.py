@@ -7,16 +7,14 @@ other has noise of scale 1.
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cache
-from typing import Any, ClassVar, NamedTuple
-
-import numpy as np
+from typing import Annotated, Any, NamedTuple
 
 from onebit.engine.arrays import Doubles, Flags, Longs
 from onebit.engine.choice import sample
 from onebit.engine.compiler import kernel, step
 from onebit.engine.policy import Policy
 from onebit.engine.random import Generator, start_draws
-from onebit.engine.state import ACTIONS, FEATURES, Array, Layout
+from onebit.engine.state import ACTIONS, FEATURES, Array
 
 OBJECTIVES = FEATURES
 """An experiment has no context, so its objectives lie along that axis."""
@@ -31,45 +29,28 @@ CHOSEN, MEASURED, FIRST_ARMS, CHANGES = range(4)
 class Trial(NamedTuple):
     """What the experiment knows. Updates draw from `generator`, and choices from `draws`."""
 
-    generator: Generator
-    totals: Longs
+    generator: Annotated[Generator, Array((2,))]
+    totals: Annotated[Longs, Array((4,))]
     """Choices, measurements, the arms at the start, and how often arms have been added or removed since."""
-    live: Flags
-    serials: Longs
+    live: Annotated[Flags, Array((ACTIONS,))]
+    serials: Annotated[Longs, Array((ACTIONS,))]
     """Each arm's place, from 1, among all that there have been."""
-    issued: Longs
+    issued: Annotated[Longs, Array((ACTIONS,))]
     """How often each arm was chosen."""
-    unanswered: Longs
+    unanswered: Annotated[Longs, Array((ACTIONS,))]
     """How often it was chosen since its last measurement came back."""
-    counts: Longs
+    counts: Annotated[Longs, Array((ACTIONS,))]
     """How many of its measurements have come back."""
-    means: Doubles
-    squares: Doubles
+    means: Annotated[Doubles, Array((ACTIONS, OBJECTIVES))]
+    squares: Annotated[Doubles, Array((ACTIONS, OBJECTIVES))]
     """The sums of squared deviations from the means."""
-    bounded: Flags
-    epsilon: Doubles
-    probabilities: Doubles
-    draws: Generator
+    bounded: Annotated[Flags, Array((OBJECTIVES,))]
+    epsilon: Annotated[Doubles, Array((OBJECTIVES,))]
+    probabilities: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
+    draws: Annotated[Generator, Array((1,), scratch=True)]
     delta: float
     budget: int
     """In measurements that come back. 0 for none."""
-
-
-LAYOUT: Layout = {
-    "generator": Array((2,), np.uint64),
-    "totals": Array((4,), np.int64),
-    "live": Array((ACTIONS,), np.bool_),
-    "serials": Array((ACTIONS,), np.int64),
-    "issued": Array((ACTIONS,), np.int64),
-    "unanswered": Array((ACTIONS,), np.int64),
-    "counts": Array((ACTIONS,), np.int64),
-    "means": Array((ACTIONS, OBJECTIVES), np.float64),
-    "squares": Array((ACTIONS, OBJECTIVES), np.float64),
-    "bounded": Array((OBJECTIVES,), np.bool_),
-    "epsilon": Array((OBJECTIVES,), np.float64),
-    "probabilities": Array((ACTIONS,), np.float64, scratch=True),
-    "draws": Array((1,), np.uint64, scratch=True),
-}
 
 
 class Recipe(NamedTuple):
@@ -149,7 +130,7 @@ def _count(trial: Trial, arm: int, values: Doubles) -> None:
 class ExperimentPolicy(Policy):
     """Its arrays lie along ACTIONS and `OBJECTIVES`."""
 
-    job: ClassVar[str] = "experiment"
+    job = "experiment"
 
     def check_trial(self, trial: Trial) -> None:
         """Raise InputError if it cannot run this experiment, or this one with the arms that are now live."""

@@ -6,7 +6,7 @@ A set is the first `count` places of an array `tags`, best first. `sets.py` rank
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cache
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -210,7 +210,7 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
 
 
 class TaggerPolicy(RowPolicy):
-    job: ClassVar[str] = "tagger"
+    job = "tagger"
 
     @abstractmethod
     def recipe(self) -> Recipe: ...

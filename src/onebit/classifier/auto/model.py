@@ -1,11 +1,9 @@
 """The state that the parts of `auto` share."""
 
-from typing import NamedTuple
-
-import numpy as np
+from typing import Annotated, NamedTuple
 
 from onebit.engine.arrays import Doubles, Indices, Longs, Singles
-from onebit.engine.state import ACTIONS, ENTRIES, FEATURES, POINTS, Array, Layout
+from onebit.engine.state import ACTIONS, ENTRIES, FEATURES, POINTS, Array
 
 BUDGET = 4096
 """The most rows that are stored. A new one replaces the oldest."""
@@ -37,73 +35,41 @@ START_PRIORS = (13.0, 10.0, 7.0)
 
 
 class AutoModel(NamedTuple):
-    weights: Singles
+    weights: Annotated[Singles, Array((2, FEATURES, ACTIONS))]
     """For the two linear learners, SOFTMAX and HINGE."""
-    variances: Singles
+    variances: Annotated[Singles, Array((2, FEATURES, ACTIONS), start=1.0)]
     """Of those weights, as shares of their prior variance."""
-    pair_weights: Singles
-    pair_variances: Singles
-    priors: Doubles
+    pair_weights: Annotated[Singles, Array((PAIR_PLACES, ACTIONS))]
+    pair_variances: Annotated[Singles, Array((PAIR_PLACES, ACTIONS), start=1.0)]
+    priors: Annotated[Doubles, Array((3,), start=START_PRIORS)]
     """The prior variance of a weight of SOFTMAX, HINGE and PAIRS."""
-    sums: Singles
+    sums: Annotated[Singles, Array((FEATURES, ACTIONS))]
     """Of the rows credited to each action."""
-    tallies: Doubles
-    features: Doubles
-    embedded: Singles
+    tallies: Annotated[Doubles, Array((4, ACTIONS))]
+    features: Annotated[Doubles, Array((FEATURES, 5))]
+    embedded: Annotated[Singles, Array((DIMENSIONS + 1, POINTS))]
     """The stored rows, dimensions x points, so that one pass over a dimension serves many points.
     The extra row holds their squared lengths."""
-    coefficients: Singles
-    points: Longs
-    pool_indices: Indices
-    pool_values: Singles
-    typical_distance: Doubles
+    coefficients: Annotated[Singles, Array((POINTS, ACTIONS))]
+    points: Annotated[Longs, Array((POINTS, 4))]
+    pool_indices: Annotated[Indices, Array((ENTRIES,))]
+    pool_values: Annotated[Singles, Array((ENTRIES,))]
+    typical_distance: Annotated[Doubles, Array((1,))]
     """The mean squared distance between two stored rows."""
-    mixture: Doubles
-    mixture_covariance: Doubles
-    counts: Longs
-    evidence: Singles
-    assessed: Longs
+    mixture: Annotated[Doubles, Array((SIGNALS,), start=START_WEIGHTS)]
+    mixture_covariance: Annotated[Doubles, Array((SIGNALS, SIGNALS), start=START_VARIANCES, diagonal=True)]
+    counts: Annotated[Longs, Array((4,))]
+    evidence: Annotated[Singles, Array((LOCAL_DOUBT + 1, ACTIONS), scratch=True)]
+    assessed: Annotated[Longs, Array((2,), scratch=True)]
     """Which row `evidence` is about, so that prompt feedback need not weigh it again; and its pair count."""
-    unit: Singles
+    unit: Annotated[Singles, Array((2, FEATURES), scratch=True)]
     """That row's values at length 1, and their squares."""
-    pair_indices: Indices
-    pair_values: Singles
-    query: Singles
-    distances: Singles
-    nearby: Indices
-    beliefs: Doubles
-    scores: Singles
-    newton: Doubles
+    pair_indices: Annotated[Indices, Array((_MOST_PAIRS,), scratch=True)]
+    pair_values: Annotated[Singles, Array((2, _MOST_PAIRS), scratch=True)]
+    query: Annotated[Singles, Array((2, DIMENSIONS + 4), scratch=True)]
+    distances: Annotated[Singles, Array((POINTS,), scratch=True)]
+    nearby: Annotated[Indices, Array((BUDGET + 1,), scratch=True)]
+    beliefs: Annotated[Doubles, Array((3, ACTIONS), scratch=True)]
+    scores: Annotated[Singles, Array((2, ACTIONS), scratch=True)]
+    newton: Annotated[Doubles, Array((2, SIGNALS), scratch=True)]
     epsilon: float
-
-
-LAYOUT: Layout = {
-    "weights": Array((2, FEATURES, ACTIONS)),
-    "variances": Array((2, FEATURES, ACTIONS), start=1.0),
-    "pair_weights": Array((PAIR_PLACES, ACTIONS)),
-    "pair_variances": Array((PAIR_PLACES, ACTIONS), start=1.0),
-    "priors": Array((3,), np.float64, start=START_PRIORS),
-    "sums": Array((FEATURES, ACTIONS)),
-    "tallies": Array((4, ACTIONS), np.float64),
-    "features": Array((FEATURES, 5), np.float64),
-    "embedded": Array((DIMENSIONS + 1, POINTS)),
-    "coefficients": Array((POINTS, ACTIONS)),
-    "points": Array((POINTS, 4), np.int64),
-    "pool_indices": Array((ENTRIES,), np.int32),
-    "pool_values": Array((ENTRIES,)),
-    "typical_distance": Array((1,), np.float64),
-    "mixture": Array((SIGNALS,), np.float64, start=START_WEIGHTS),
-    "mixture_covariance": Array((SIGNALS, SIGNALS), np.float64, start=START_VARIANCES, diagonal=True),
-    "counts": Array((4,), np.int64),
-    "evidence": Array((LOCAL_DOUBT + 1, ACTIONS), scratch=True),
-    "assessed": Array((2,), np.int64, scratch=True),
-    "unit": Array((2, FEATURES), scratch=True),
-    "pair_indices": Array((_MOST_PAIRS,), np.int32, scratch=True),
-    "pair_values": Array((2, _MOST_PAIRS), scratch=True),
-    "query": Array((2, DIMENSIONS + 4), scratch=True),
-    "distances": Array((POINTS,), scratch=True),
-    "nearby": Array((BUDGET + 1,), np.int32, scratch=True),
-    "beliefs": Array((3, ACTIONS), np.float64, scratch=True),
-    "scores": Array((2, ACTIONS), scratch=True),
-    "newton": Array((2, SIGNALS), np.float64, scratch=True),
-}

@@ -1,5 +1,4 @@
 import math
-from typing import ClassVar
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from onebit.classifier.auto.exploration import explore
 from onebit.classifier.auto.linear import learn_hinge, learn_softmaxes, weigh_linear
 from onebit.classifier.auto.memory import check_memory, embed_anew, used
 from onebit.classifier.auto.mixture import learn_mixture
-from onebit.classifier.auto.model import ACTION, LAYOUT, NEXT_REVIEW, UPDATES, AutoModel
+from onebit.classifier.auto.model import ACTION, NEXT_REVIEW, UPDATES, AutoModel
 from onebit.classifier.auto.neighbours import learn_neighbours, weigh_neighbours
 from onebit.classifier.auto.pairs import multiply
 from onebit.classifier.rounds import ClassifierPolicy, Play, Recipe
@@ -19,7 +18,6 @@ from onebit.engine.compiler import routine
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Storage
 from onebit.engine.rows import Row, fingerprint, squared_norm
-from onebit.engine.state import Layout
 from onebit.engine.updates.adaptive import at_unit_length, mix
 from onebit.engine.updates.exploration import epsilon_parameter
 
@@ -36,8 +34,8 @@ class Auto(ClassifierPolicy):
     True
     """
 
-    name: ClassVar[str] = "auto"
-    unit_rows: ClassVar[bool] = False
+    name = "auto"
+    unit_rows = False
 
     epsilon: float = epsilon_parameter(0.0005, allow_zero=False)
 
@@ -50,9 +48,6 @@ class Auto(ClassifierPolicy):
     def forget_action(self, model: AutoModel, action: int) -> None:
         model.points[model.points[:, ACTION] == action, ACTION] = -1
         model.assessed[0] = 0
-
-    def layout(self) -> Layout:
-        return LAYOUT
 
     def recipe(self) -> Recipe:
         return Recipe(AutoModel, score, explore, update, teach, Storage(used, points_per_update=1))

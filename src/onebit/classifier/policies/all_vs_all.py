@@ -1,14 +1,11 @@
-from typing import ClassVar
-
 from onebit.classifier.rounds import ClassifierPolicy, Recipe
 from onebit.engine.arrays import Singles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
 from onebit.engine.rows import Row
-from onebit.engine.state import Layout
 from onebit.engine.updates.exploration import play_greedy
-from onebit.engine.updates.reductions import PAIRS, PairsModel, Reduction, count_votes, train_binary
+from onebit.engine.updates.reductions import PairsModel, Reduction, count_votes, train_binary
 
 
 class AllVsAll(Reduction, ClassifierPolicy):
@@ -21,14 +18,11 @@ class AllVsAll(Reduction, ClassifierPolicy):
     True
     """
 
-    name: ClassVar[str] = "all-vs-all"
-    full_label: ClassVar[bool] = True
+    name = "all-vs-all"
+    full_label = True
 
     def advice_when_too_large(self) -> str:
         return "The policy one-vs-all needs one learner an action, not one a pair."
-
-    def layout(self) -> Layout:
-        return PAIRS
 
     def recipe(self) -> Recipe:
         return Recipe(PairsModel, count_votes, play_greedy, None, teach)

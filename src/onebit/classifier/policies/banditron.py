@@ -1,15 +1,13 @@
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from onebit.classifier.policies.perceptron import perceptron_step
 from onebit.classifier.rounds import ClassifierPolicy, Play, Recipe
-from onebit.engine.arrays import Singles
 from onebit.engine.choice import best
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
 from onebit.engine.rows import Row
-from onebit.engine.state import Layout
 from onebit.engine.updates.exploration import decay_parameter, epsilon_parameter, play_epsilon_greedy
-from onebit.engine.updates.linear import WEIGHTS, linear_scores, move
+from onebit.engine.updates.linear import Weights, linear_scores, move
 
 
 class Banditron(ClassifierPolicy):
@@ -26,21 +24,18 @@ class Banditron(ClassifierPolicy):
     True
     """
 
-    name: ClassVar[str] = "banditron"
-    uses_propensity: ClassVar[bool] = True
+    name = "banditron"
+    uses_propensity = True
 
     epsilon: float = epsilon_parameter(0.1, allow_zero=False)
     decay: float = decay_parameter()
-
-    def layout(self) -> Layout:
-        return WEIGHTS
 
     def recipe(self) -> Recipe:
         return Recipe(BanditronModel, linear_scores, play_epsilon_greedy, update, perceptron_step)
 
 
 class BanditronModel(NamedTuple):
-    weights: Singles
+    weights: Weights
     epsilon: float
     decay: float
 

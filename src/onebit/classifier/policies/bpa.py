@@ -1,4 +1,4 @@
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from onebit.classifier.rounds import ClassifierPolicy, Play, Recipe
 from onebit.engine.arrays import Singles
@@ -6,10 +6,9 @@ from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
 from onebit.engine.rows import Row
-from onebit.engine.state import Layout
 from onebit.engine.updates.exploration import decay_parameter, epsilon_parameter, play_epsilon_greedy
 from onebit.engine.updates.hinge import push, score_to_correct
-from onebit.engine.updates.linear import WEIGHTS, linear_scores
+from onebit.engine.updates.linear import Weights, linear_scores
 from onebit.engine.updates.steps import aggressiveness_parameter, step_constants, variant_parameter
 
 
@@ -31,7 +30,7 @@ class BPA(ClassifierPolicy):
     True
     """
 
-    name: ClassVar[str] = "bpa"
+    name = "bpa"
 
     epsilon: float = epsilon_parameter(0.0, allow_zero=True)
     decay: float = decay_parameter()
@@ -41,15 +40,12 @@ class BPA(ClassifierPolicy):
     def constants(self) -> dict[str, Any]:
         return step_constants(self.C, self.variant)
 
-    def layout(self) -> Layout:
-        return WEIGHTS
-
     def recipe(self) -> Recipe:
         return Recipe(BPAModel, linear_scores, play_epsilon_greedy, update, teach)
 
 
 class BPAModel(NamedTuple):
-    weights: Singles
+    weights: Weights
     epsilon: float
     decay: float
     cap: float

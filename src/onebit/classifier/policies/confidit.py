@@ -1,5 +1,5 @@
 import math
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Confidit(ClassifierPolicy):
     True
     """
 
-    name: ClassVar[str] = "confidit"
+    name = "confidit"
 
     eta: float | None = parameter(
         None, NOT_NEGATIVE, "The bonus's squared width; none is 1, or 100 if diagonal."
@@ -60,20 +60,9 @@ class Confidit(ClassifierPolicy):
         return {"eta": usual_eta if self.eta is None else self.eta, "norm": self.norm or 0.0}
 
     def layout(self) -> Layout:
-        ridge = (1 + self.alpha) ** 2
-        shared = {
-            "weights": Array((FEATURES, ACTIONS), np.float64),
-            "spent": Array((1,), np.float64),
-            "means": Array((ACTIONS,), np.float64, scratch=True),
-            "variances": Array((ACTIONS,), np.float64, scratch=True),
-            "bounds": Array((ACTIONS,), scratch=True),
-        }
-        if self.diagonal:
-            return shared | {"inverse": Array((FEATURES, ACTIONS), np.float64, start=1 / ridge)}
-        return shared | {
-            "inverse": Array((ACTIONS, FEATURES, FEATURES), np.float64, start=1 / ridge, diagonal=True),
-            "direction": Array((FEATURES,), np.float64, scratch=True),
-        }
+        axes = (FEATURES, ACTIONS) if self.diagonal else (ACTIONS, FEATURES, FEATURES)
+        inverse = Array(axes, np.float64, start=1 / (1 + self.alpha) ** 2, diagonal=not self.diagonal)
+        return {**super().layout(), "inverse": inverse}
 
     def recipe(self) -> Recipe:
         if self.diagonal:
@@ -82,13 +71,13 @@ class Confidit(ClassifierPolicy):
 
 
 class DiagonalModel(NamedTuple):
-    weights: Doubles
+    weights: Annotated[Doubles, Array((FEATURES, ACTIONS))]
     inverse: Doubles
-    spent: Doubles
+    spent: Annotated[Doubles, Array((1,))]
     """The sum of the played actions' variances, each taken after its update."""
-    means: Doubles
-    variances: Doubles
-    bounds: Singles
+    means: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
+    variances: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
+    bounds: Annotated[Singles, Array((ACTIONS,), scratch=True)]
     eta: float
     alpha: float
     norm: float
@@ -96,13 +85,13 @@ class DiagonalModel(NamedTuple):
 
 
 class FullModel(NamedTuple):
-    weights: Doubles
+    weights: Annotated[Doubles, Array((FEATURES, ACTIONS))]
     inverse: Doubles
-    spent: Doubles
-    means: Doubles
-    variances: Doubles
-    bounds: Singles
-    direction: Doubles
+    spent: Annotated[Doubles, Array((1,))]
+    means: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
+    variances: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
+    bounds: Annotated[Singles, Array((ACTIONS,), scratch=True)]
+    direction: Annotated[Doubles, Array((FEATURES,), scratch=True)]
     eta: float
     alpha: float
     norm: float

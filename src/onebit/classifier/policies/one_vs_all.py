@@ -1,14 +1,11 @@
-from typing import ClassVar
-
 from onebit.classifier.rounds import ClassifierPolicy, Recipe
 from onebit.engine.arrays import Singles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
 from onebit.engine.rows import Row
-from onebit.engine.state import Layout
 from onebit.engine.updates.exploration import play_greedy
-from onebit.engine.updates.linear import WEIGHTS, linear_scores
+from onebit.engine.updates.linear import linear_scores
 from onebit.engine.updates.reductions import OneVsAllModel, Reduction, train_binary
 
 
@@ -23,11 +20,8 @@ class OneVsAll(Reduction, ClassifierPolicy):
     True
     """
 
-    name: ClassVar[str] = "one-vs-all"
-    full_label: ClassVar[bool] = True
-
-    def layout(self) -> Layout:
-        return WEIGHTS
+    name = "one-vs-all"
+    full_label = True
 
     def recipe(self) -> Recipe:
         return Recipe(OneVsAllModel, linear_scores, play_greedy, None, teach)

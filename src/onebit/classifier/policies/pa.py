@@ -1,4 +1,4 @@
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from onebit.classifier.rounds import ClassifierPolicy, Recipe
 from onebit.engine.arrays import Singles
@@ -6,9 +6,8 @@ from onebit.engine.choice import best_other
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
 from onebit.engine.rows import Row, squared_norm
-from onebit.engine.state import Layout
 from onebit.engine.updates.exploration import play_greedy
-from onebit.engine.updates.linear import WEIGHTS, linear_scores, move_apart
+from onebit.engine.updates.linear import Weights, linear_scores, move_apart
 from onebit.engine.updates.steps import aggressiveness_parameter, step_constants, step_size, variant_parameter
 
 
@@ -26,8 +25,8 @@ class PA(ClassifierPolicy):
     True
     """
 
-    name: ClassVar[str] = "pa"
-    full_label: ClassVar[bool] = True
+    name = "pa"
+    full_label = True
 
     C: float = aggressiveness_parameter(0.3)
     variant: str = variant_parameter()
@@ -35,15 +34,12 @@ class PA(ClassifierPolicy):
     def constants(self) -> dict[str, Any]:
         return step_constants(self.C, self.variant)
 
-    def layout(self) -> Layout:
-        return WEIGHTS
-
     def recipe(self) -> Recipe:
         return Recipe(PAModel, linear_scores, play_greedy, None, teach)
 
 
 class PAModel(NamedTuple):
-    weights: Singles
+    weights: Weights
     cap: float
     damping: float
 

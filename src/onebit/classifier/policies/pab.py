@@ -1,4 +1,4 @@
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from onebit.classifier.rounds import ClassifierPolicy, Play, Recipe
 from onebit.engine.arrays import Singles
@@ -7,9 +7,8 @@ from onebit.engine.compiler import kernel
 from onebit.engine.parameters import NOT_NEGATIVE, POSITIVE, parameter
 from onebit.engine.random import Generator
 from onebit.engine.rows import Row, squared_norm
-from onebit.engine.state import Layout
 from onebit.engine.updates.exploration import decay_parameter, epsilon_parameter, play_epsilon_greedy
-from onebit.engine.updates.linear import WEIGHTS, linear_scores, move, move_apart
+from onebit.engine.updates.linear import Weights, linear_scores, move, move_apart
 from onebit.engine.updates.steps import step_constants, step_size
 
 
@@ -29,8 +28,8 @@ class PAB(ClassifierPolicy):
     True
     """
 
-    name: ClassVar[str] = "pab"
-    uses_propensity: ClassVar[bool] = True
+    name = "pab"
+    uses_propensity = True
 
     epsilon: float = epsilon_parameter(0.1, allow_zero=False)
     decay: float = decay_parameter()
@@ -40,15 +39,12 @@ class PAB(ClassifierPolicy):
     def constants(self) -> dict[str, Any]:
         return step_constants(self.C, "II")
 
-    def layout(self) -> Layout:
-        return WEIGHTS
-
     def recipe(self) -> Recipe:
         return Recipe(PABModel, linear_scores, play_epsilon_greedy, update, teach)
 
 
 class PABModel(NamedTuple):
-    weights: Singles
+    weights: Weights
     epsilon: float
     decay: float
     cap: float

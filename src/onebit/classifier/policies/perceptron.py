@@ -1,4 +1,4 @@
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from onebit.classifier.rounds import ClassifierPolicy, Recipe
 from onebit.engine.arrays import Singles
@@ -6,9 +6,8 @@ from onebit.engine.choice import best
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
 from onebit.engine.rows import Row
-from onebit.engine.state import Layout
 from onebit.engine.updates.exploration import play_greedy
-from onebit.engine.updates.linear import WEIGHTS, Linear, linear_scores, move_apart
+from onebit.engine.updates.linear import Linear, Weights, linear_scores, move_apart
 
 
 class Perceptron(ClassifierPolicy):
@@ -22,18 +21,15 @@ class Perceptron(ClassifierPolicy):
     True
     """
 
-    name: ClassVar[str] = "perceptron"
-    full_label: ClassVar[bool] = True
-
-    def layout(self) -> Layout:
-        return WEIGHTS
+    name = "perceptron"
+    full_label = True
 
     def recipe(self) -> Recipe:
         return Recipe(PerceptronModel, linear_scores, play_greedy, None, perceptron_step)
 
 
 class PerceptronModel(NamedTuple):
-    weights: Singles
+    weights: Weights
 
 
 @kernel

@@ -1,7 +1,5 @@
 import math
-from typing import Any, ClassVar, NamedTuple
-
-import numpy as np
+from typing import Annotated, Any, NamedTuple
 
 from onebit.classifier.rounds import ClassifierPolicy, Play, Recipe
 from onebit.engine.arrays import Doubles, Flags, Singles
@@ -10,8 +8,8 @@ from onebit.engine.compiler import kernel
 from onebit.engine.parameters import NOT_NEGATIVE, POSITIVE, Number, parameter
 from onebit.engine.random import Generator
 from onebit.engine.rows import Row, add_vector, dot_all_singles
-from onebit.engine.state import ACTIONS, Array, Layout
-from onebit.engine.updates.linear import WEIGHTS
+from onebit.engine.state import ACTIONS, Array
+from onebit.engine.updates.linear import Weights
 from onebit.errors import InputError
 
 
@@ -29,7 +27,7 @@ class PolicyGradient(ClassifierPolicy):
     True
     """
 
-    name: ClassVar[str] = "policy-gradient"
+    name = "policy-gradient"
 
     eta: float = parameter(0.3, POSITIVE, "The learning rate.")
     lam: float = parameter(1e-5, NOT_NEGATIVE, "Weight decay.")
@@ -45,21 +43,15 @@ class PolicyGradient(ClassifierPolicy):
     def constants(self) -> dict[str, Any]:
         return {"reward": self.reward or 0.0}
 
-    def layout(self) -> Layout:
-        return WEIGHTS | {
-            "decayed": Array((1,), np.float64, start=1.0),
-            "gradient": Array((ACTIONS,), np.float64, scratch=True),
-        }
-
     def recipe(self) -> Recipe:
         return Recipe(GradientModel, score, explore, update, teach)
 
 
 class GradientModel(NamedTuple):
-    weights: Singles
-    decayed: Doubles
+    weights: Weights
+    decayed: Annotated[Doubles, Array((1,), start=1.0)]
     """W is `weights` times this, so that decay does not touch every weight in every round."""
-    gradient: Doubles
+    gradient: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
     eta: float
     lam: float
     reward: float

@@ -1,4 +1,4 @@
-from typing import ClassVar, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from onebit.engine.rows import Row, add_vector, fill
 from onebit.engine.state import FEATURES, Array, Layout
 from onebit.engine.updates.exploration import play_greedy
 from onebit.engine.updates.inverse import absorb, solve
-from onebit.engine.updates.linear import WEIGHTS, move_apart
+from onebit.engine.updates.linear import Weights, move_apart
 
 
 class SecondOrderPerceptron(ClassifierPolicy):
@@ -29,8 +29,8 @@ class SecondOrderPerceptron(ClassifierPolicy):
     True
     """
 
-    name: ClassVar[str] = "second-order-perceptron"
-    full_label: ClassVar[bool] = True
+    name = "second-order-perceptron"
+    full_label = True
 
     lam: float = parameter(1.0, POSITIVE, "The ridge; a large one gives the plain Perceptron.")
 
@@ -38,19 +38,17 @@ class SecondOrderPerceptron(ClassifierPolicy):
         return "The policies perceptron and pa need no matrix."
 
     def layout(self) -> Layout:
-        return WEIGHTS | {
-            "inverse": Array((FEATURES, FEATURES), np.float64, start=1 / self.lam, diagonal=True),
-            "direction": Array((FEATURES,), np.float64, scratch=True),
-        }
+        inverse = Array((FEATURES, FEATURES), np.float64, start=1 / self.lam, diagonal=True)
+        return {**super().layout(), "inverse": inverse}
 
     def recipe(self) -> Recipe:
         return Recipe(WhitenedModel, score, play_greedy, None, teach)
 
 
 class WhitenedModel(NamedTuple):
-    weights: Singles
+    weights: Weights
     inverse: Doubles
-    direction: Doubles
+    direction: Annotated[Doubles, Array((FEATURES,), scratch=True)]
     lam: float
 
 

@@ -1,13 +1,13 @@
 """Parts shared by the policies that keep one weight vector an action."""
 
-from typing import Protocol
+from typing import Annotated, Protocol
 
 from onebit.engine.arrays import Flags, Singles
 from onebit.engine.compiler import kernel
 from onebit.engine.rows import Row, add_row, dot_all_singles
 from onebit.engine.state import ACTIONS, FEATURES, Array
 
-WEIGHTS = {"weights": Array((FEATURES, ACTIONS))}
+Weights = Annotated[Singles, Array((FEATURES, ACTIONS))]
 
 
 class Linear(Protocol):

@@ -1,8 +1,6 @@
 """The yes/no learner inside the reductions."""
 
-from typing import Any, NamedTuple, Protocol
-
-import numpy as np
+from typing import Annotated, Any, NamedTuple, Protocol
 
 from onebit.engine.arrays import Doubles, Flags, Singles
 from onebit.engine.compiler import kernel
@@ -10,6 +8,7 @@ from onebit.engine.parameters import OneOf, parameter
 from onebit.engine.policy import Policy
 from onebit.engine.rows import Row, add_row, dot, dot_all_singles, fill, squared_norm
 from onebit.engine.state import ACTIONS, FEATURES, Array
+from onebit.engine.updates.linear import Weights
 from onebit.engine.updates.steps import (
     Stepped,
     aggressiveness_parameter,
@@ -46,24 +45,17 @@ def train_binary(model: Binary, vector: Singles, row: Row, yes: bool) -> None:
 
 
 class OneVsAllModel(NamedTuple):
-    weights: Singles
+    weights: Weights
     cap: float
     damping: float
     perceptron: bool
 
 
-PAIRS = {
-    "weights": Array((ACTIONS, FEATURES, ACTIONS)),
-    "margins": Array((ACTIONS,), scratch=True),
-    "totals": Array((ACTIONS,), np.float64, scratch=True),
-}
-
-
 class PairsModel(NamedTuple):
-    weights: Singles
+    weights: Annotated[Singles, Array((ACTIONS, FEATURES, ACTIONS))]
     """weights[i, :, j] for j < i says yes to i and no to j."""
-    margins: Singles
-    totals: Doubles
+    margins: Annotated[Singles, Array((ACTIONS,), scratch=True)]
+    totals: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
     cap: float
     damping: float
     perceptron: bool

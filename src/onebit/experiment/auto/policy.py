@@ -1,5 +1,4 @@
 import math
-from typing import ClassVar
 
 import numpy as np
 
@@ -7,10 +6,9 @@ from onebit import pareto
 from onebit.engine.arrays import Doubles, Flags
 from onebit.engine.choice import FORBIDDEN, epsilon_greedy
 from onebit.engine.compiler import entry, routine
-from onebit.engine.state import ACTIONS, Array, Layout
 from onebit.experiment.auto.bounds import measure, measure_all
 from onebit.experiment.auto.review import DOMINATED, OPEN, OPTIMAL, TIED, AutoExperimentModel, review
-from onebit.experiment.rounds import MEASURED, OBJECTIVES, RUNNING, ExperimentPolicy, Recipe, Trial
+from onebit.experiment.rounds import MEASURED, RUNNING, ExperimentPolicy, Recipe, Trial
 
 
 @routine
@@ -55,18 +53,7 @@ class AutoExperiment(ExperimentPolicy):
     (['new'], True)
     """
 
-    name: ClassVar[str] = "auto"
-
-    def layout(self) -> Layout:
-        return {
-            "doubts": Array((3, ACTIONS, OBJECTIVES), np.float64),
-            "verdicts": Array((ACTIONS,), np.int32),
-            "cleared": Array((ACTIONS, ACTIONS), np.bool_),
-            "demands": Array((ACTIONS,), np.float64),
-            "tie": Array((2,), np.int32),
-            "next_review": Array((1,), np.int64),
-            "strengths": Array((ACTIONS,), np.float64, scratch=True),
-        }
+    name = "auto"
 
     def recipe(self) -> Recipe:
         return Recipe(AutoExperimentModel, explore, update)

@@ -1,13 +1,14 @@
 """Settle the arms that the bounds allow, and work out which measurements the others need."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.rows import fill
+from onebit.engine.state import ACTIONS, Array
 from onebit.experiment.auto.bounds import levels, radius
-from onebit.experiment.rounds import CERTAIN, FINISHED, MEASURED, RUNNING, Trial
+from onebit.experiment.rounds import CERTAIN, FINISHED, MEASURED, OBJECTIVES, RUNNING, Trial
 
 OPEN, OPTIMAL, DOMINATED, TIED = range(4)
 """The verdicts on an arm."""
@@ -20,16 +21,16 @@ LEAST_NOISE = 0.02
 
 
 class AutoExperimentModel(NamedTuple):
-    doubts: Doubles
-    verdicts: Indices
-    cleared: Flags
+    doubts: Annotated[Doubles, Array((3, ACTIONS, OBJECTIVES))]
+    verdicts: Annotated[Indices, Array((ACTIONS,))]
+    cleared: Annotated[Flags, Array((ACTIONS, ACTIONS))]
     """Arm x rival: whether the rival is shown not to dominate the arm by more than epsilon."""
-    demands: Doubles
+    demands: Annotated[Doubles, Array((ACTIONS,))]
     """The squares of the shares of measurements that the arms should get."""
-    tie: Indices
+    tie: Annotated[Indices, Array((2,))]
     """Two arms that seem tied, or one arm twice if there are none."""
-    next_review: Longs
-    strengths: Doubles
+    next_review: Annotated[Longs, Array((1,))]
+    strengths: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
 
 
 @routine

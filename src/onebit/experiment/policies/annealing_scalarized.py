@@ -1,4 +1,4 @@
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class AnnealingScalarized(Scalarized):
     ['fast', 'good']
     """
 
-    name: ClassVar[str] = "annealing-scalarized"
+    name = "annealing-scalarized"
 
     decay: float = parameter(0.5, Number(0, 1), "What each round leaves of the tolerance.")
     first_pulls: int = parameter(

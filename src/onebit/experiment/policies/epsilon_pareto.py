@@ -1,5 +1,4 @@
 import math
-from typing import ClassVar
 
 import numpy as np
 
@@ -35,7 +34,7 @@ class EpsilonPareto(FixedSizes):
     (['lean', 'rich'], True)
     """
 
-    name: ClassVar[str] = "epsilon-pareto"
+    name = "epsilon-pareto"
 
     first_stage: str = parameter(
         "sound", OneOf(("sound", "thesis")), "The size of the first stage; the thesis's has no guarantee."

@@ -5,14 +5,12 @@ that has not yet answered stands level with the leader, so that it is neither st
 """
 
 import math
-from typing import NamedTuple
-
-import numpy as np
+from typing import Annotated, NamedTuple
 
 from onebit.engine.arrays import Doubles, Flags, Longs
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel
-from onebit.engine.state import ACTIONS, Array, Layout
+from onebit.engine.state import ACTIONS, Array
 from onebit.experiment.policies.common import noise_width, share_among_top
 from onebit.experiment.rounds import OBJECTIVES, RUNNING, Recipe, Trial
 from onebit.pareto.kernels import dominates
@@ -21,16 +19,9 @@ from onebit.pareto.kernels import dominates
 class BoundsModel(NamedTuple):
     """An arm's bonus is sqrt((level + growth ln t) / pulls)."""
 
-    level: Doubles
-    growth: Doubles
-    bounds: Doubles
-
-
-LAYOUT: Layout = {
-    "level": Array((1,), np.float64),
-    "growth": Array((1,), np.float64),
-    "bounds": Array((ACTIONS, OBJECTIVES), np.float64, scratch=True),
-}
+    level: Annotated[Doubles, Array((1,))]
+    growth: Annotated[Doubles, Array((1,))]
+    bounds: Annotated[Doubles, Array((ACTIONS, OBJECTIVES), scratch=True)]
 
 
 @kernel

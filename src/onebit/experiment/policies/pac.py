@@ -7,7 +7,6 @@ import numpy as np
 
 from onebit.engine.arrays import Doubles
 from onebit.engine.parameters import POSITIVE, Number, parameter
-from onebit.engine.state import Layout
 from onebit.errors import InputError
 from onebit.experiment.policies import stages
 from onebit.experiment.policies.common import noise_width
@@ -63,9 +62,6 @@ class FixedSizes(ExperimentPolicy):
         sizes = np.array(self._sizes(arms, len(margins), self.delta or trial.delta)) * hardest**2
         first, second = (math.ceil(size) for size in sizes.clip(1, _NEVER))
         return first, second
-
-    def layout(self) -> Layout:
-        return stages.LAYOUT
 
     def recipe(self) -> Recipe:
         return stages.RECIPE

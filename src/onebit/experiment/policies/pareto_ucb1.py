@@ -1,9 +1,7 @@
 import math
-from typing import ClassVar
 
 from onebit.engine.arrays import Flags
 from onebit.engine.parameters import Number, parameter
-from onebit.engine.state import Layout
 from onebit.experiment.policies import optimism
 from onebit.experiment.policies.common import empirical_front
 from onebit.experiment.rounds import RUNNING, ExperimentPolicy, Recipe, Trial
@@ -30,7 +28,7 @@ class ParetoUCB1(ExperimentPolicy):
     ['fast', 'good']
     """
 
-    name: ClassVar[str] = "pareto-ucb1"
+    name = "pareto-ucb1"
 
     front_size: int | None = parameter(
         None, Number(1, ends="[)", whole=True), "F, the number of optimal actions; unless given, all."
@@ -46,9 +44,6 @@ class ParetoUCB1(ExperimentPolicy):
 
     def guarantee(self) -> str:
         return "No guarantee on the front: this policy limits how often dominated actions are played."
-
-    def layout(self) -> Layout:
-        return optimism.LAYOUT
 
     def recipe(self) -> Recipe:
         return optimism.RECIPE

@@ -28,6 +28,7 @@ class Scalarized(ExperimentPolicy):
 
     def layout(self) -> Layout:
         return {
+            **super().layout(),
             "vectors": Array((self.weights, OBJECTIVES), np.float64),
             "means": Array((self.weights, ACTIONS, OBJECTIVES), np.float64),
             "counts": Array((self.weights, ACTIONS), np.int64),

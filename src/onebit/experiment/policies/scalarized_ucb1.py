@@ -1,13 +1,11 @@
 import math
-from typing import Any, ClassVar, NamedTuple
-
-import numpy as np
+from typing import Annotated, Any, NamedTuple
 
 from onebit.engine.arrays import Doubles, Flags, Longs
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.parameters import POSITIVE, OneOf, parameter
-from onebit.engine.state import Array, Layout
+from onebit.engine.state import Array
 from onebit.experiment.policies.common import empirical_front, noise_width, share_among_top
 from onebit.experiment.policies.optimism import bonus, leading_mean
 from onebit.experiment.policies.scalarized import (
@@ -48,7 +46,7 @@ class ScalarizedUCB1(Scalarized):
     ['fast', 'good']
     """
 
-    name: ClassVar[str] = "scalarized-ucb1"
+    name = "scalarized-ucb1"
 
     scalarization: str = parameter("linear", OneOf(_FORMS), "How a weight vector makes one number of many.")
     margin: float = parameter(0.01, POSITIVE, "How far above the best means Chebyshev's reference lies.")
@@ -62,9 +60,6 @@ class ScalarizedUCB1(Scalarized):
     def constants(self) -> dict[str, Any]:
         return {"form": _FORMS.index(self.scalarization)}
 
-    def layout(self) -> Layout:
-        return {**super().layout(), "reference": Array((OBJECTIVES,), np.float64, scratch=True)}
-
     def recipe(self) -> Recipe:
         return Recipe(ScalarizedUCB1Model, explore, update_learner, draw_learner)
 
@@ -76,7 +71,7 @@ class ScalarizedUCB1Model(NamedTuple):
     unanswered: Longs
     chances: Doubles
     given_arm: Doubles
-    reference: Doubles
+    reference: Annotated[Doubles, Array((OBJECTIVES,), scratch=True)]
     form: int
     margin: float
 

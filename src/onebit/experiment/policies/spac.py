@@ -1,5 +1,4 @@
 import math
-from typing import ClassVar
 
 import numpy as np
 
@@ -33,7 +32,7 @@ class SPAC(FixedSizes):
     ['fast', 'good']
     """
 
-    name: ClassVar[str] = "spac"
+    name = "spac"
 
     weights: int = weights_parameter()
 

@@ -4,13 +4,11 @@ Two equal sizes make one stage. A stage is judged on each arm's first measuremen
 so that any surplus leaves the guarantees whole.
 """
 
-from typing import NamedTuple
-
-import numpy as np
+from typing import Annotated, NamedTuple
 
 from onebit.engine.arrays import Doubles, Flags, Longs
 from onebit.engine.compiler import kernel, routine
-from onebit.engine.state import ACTIONS, Array, Layout
+from onebit.engine.state import ACTIONS, Array
 from onebit.experiment.policies.common import all_measured, take_turns
 from onebit.experiment.rounds import CERTAIN, FINISHED, OBJECTIVES, RUNNING, Recipe, Trial
 
@@ -18,30 +16,18 @@ FIRST, SECOND, OVER = range(3)
 
 
 class StagesModel(NamedTuple):
-    sizes: Longs
+    sizes: Annotated[Longs, Array((2,))]
     """The measurements of an arm, in total, by the end of each stage."""
-    seen: Longs
+    seen: Annotated[Longs, Array((ACTIONS,))]
     """The trial's counts, less what came back while the experiment was done."""
-    stage_means: Doubles
-    margins: Doubles
+    stage_means: Annotated[Doubles, Array((2, ACTIONS, OBJECTIVES))]
+    margins: Annotated[Doubles, Array((OBJECTIVES,))]
     """An arm is beaten by one that leads it by more than this in every objective."""
-    active: Flags
-    stage: Longs
-    guaranteed: Flags
-    newest: Longs
+    active: Annotated[Flags, Array((ACTIONS,))]
+    stage: Annotated[Longs, Array((1,))]
+    guaranteed: Annotated[Flags, Array((1,))]
+    newest: Annotated[Longs, Array((1,))]
     """The serial of the last arm that the sizes were planned for."""
-
-
-LAYOUT: Layout = {
-    "sizes": Array((2,), np.int64),
-    "seen": Array((ACTIONS,), np.int64),
-    "stage_means": Array((2, ACTIONS, OBJECTIVES), np.float64),
-    "margins": Array((OBJECTIVES,), np.float64),
-    "active": Array((ACTIONS,), np.bool_),
-    "stage": Array((1,), np.int64),
-    "guaranteed": Array((1,), np.bool_),
-    "newest": Array((1,), np.int64),
-}
 
 
 def resize(model: StagesModel, trial: Trial, first: int, second: int) -> None:

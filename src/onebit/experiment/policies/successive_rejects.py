@@ -1,12 +1,10 @@
 import math
-from typing import ClassVar, NamedTuple
-
-import numpy as np
+from typing import Annotated, NamedTuple
 
 from onebit.engine.arrays import Doubles, Flags
 from onebit.engine.choice import FORBIDDEN, best
 from onebit.engine.compiler import kernel, routine
-from onebit.engine.state import ACTIONS, Array, Layout
+from onebit.engine.state import ACTIONS, Array
 from onebit.experiment.policies.common import (
     all_measured,
     budget_of_live_arms,
@@ -42,7 +40,7 @@ class SuccessiveRejects(ExperimentPolicy):
     [3]
     """
 
-    name: ClassVar[str] = "successive-rejects"
+    name = "successive-rejects"
 
     def check_trial(self, trial: Trial) -> None:
         require_budget(self.name, trial, spare=1)
@@ -60,30 +58,20 @@ class SuccessiveRejects(ExperimentPolicy):
     def guarantee(self) -> str:
         return "No guarantee at a stated confidence: the chance of a wrong answer falls as the budget grows."
 
-    def layout(self) -> Layout:
-        return {
-            "phase_budget": Array((1,), np.float64),
-            "active": Array((ACTIONS,), np.bool_),
-            "accepted": Array((ACTIONS,), np.bool_),
-            "points": Array((ACTIONS, OBJECTIVES), np.float64, scratch=True),
-            "behind": Array((ACTIONS,), np.float64, scratch=True),
-            "gaps": Array((ACTIONS,), np.float64, scratch=True),
-        }
-
     def recipe(self) -> Recipe:
         return Recipe(RejectsModel, explore, update)
 
 
 class RejectsModel(NamedTuple):
-    phase_budget: Doubles
+    phase_budget: Annotated[Doubles, Array((1,))]
     """(T - K) / L, which the active arms share."""
-    active: Flags
-    accepted: Flags
-    points: Doubles
+    active: Annotated[Flags, Array((ACTIONS,))]
+    accepted: Annotated[Flags, Array((ACTIONS,))]
+    points: Annotated[Doubles, Array((ACTIONS, OBJECTIVES), scratch=True)]
     """The means, scaled so that all objectives are equally noisy."""
-    behind: Doubles
+    behind: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
     """Each active arm's Pareto gap, or FORBIDDEN if it is undominated."""
-    gaps: Doubles
+    gaps: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
 
 
 @kernel

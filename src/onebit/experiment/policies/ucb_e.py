@@ -1,9 +1,7 @@
 import math
-from typing import ClassVar
 
 from onebit.engine.arrays import Flags
 from onebit.engine.parameters import POSITIVE, parameter
-from onebit.engine.state import Layout
 from onebit.errors import InputError
 from onebit.experiment.policies import optimism
 from onebit.experiment.policies.common import empirical_front, require_budget
@@ -29,7 +27,7 @@ class UCBE(ExperimentPolicy):
     [3]
     """
 
-    name: ClassVar[str] = "ucb-e"
+    name = "ucb-e"
 
     a: float | None = parameter(None, POSITIVE, "How widely to explore; unless given, ln(budget).")
 
@@ -50,9 +48,6 @@ class UCBE(ExperimentPolicy):
 
     def guarantee(self) -> str:
         return "No guarantee at a stated confidence: this is the best mean within the budget."
-
-    def layout(self) -> Layout:
-        return optimism.LAYOUT
 
     def recipe(self) -> Recipe:
         return optimism.RECIPE

@@ -1,7 +1,4 @@
-from typing import ClassVar
-
 from onebit.engine.arrays import Flags
-from onebit.engine.state import Layout
 from onebit.experiment.policies import stages
 from onebit.experiment.policies.common import budget_of_live_arms, empirical_front, require_budget
 from onebit.experiment.rounds import ExperimentPolicy, Recipe, Trial
@@ -25,7 +22,7 @@ class Uniform(ExperimentPolicy):
     ['new']
     """
 
-    name: ClassVar[str] = "uniform"
+    name = "uniform"
 
     def check_trial(self, trial: Trial) -> None:
         require_budget(self.name, trial)
@@ -40,9 +37,6 @@ class Uniform(ExperimentPolicy):
 
     def guarantee(self) -> str:
         return "No guarantee at a stated confidence: these are the best means after an even split."
-
-    def layout(self) -> Layout:
-        return stages.LAYOUT
 
     def recipe(self) -> Recipe:
         return stages.RECIPE

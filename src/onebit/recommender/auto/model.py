@@ -1,12 +1,10 @@
 """The arrays of the Recommender's `auto`."""
 
 import math
-from typing import NamedTuple
-
-import numpy as np
+from typing import Annotated, NamedTuple
 
 from onebit.engine.arrays import Doubles, Indices, Singles
-from onebit.engine.state import ACTIONS, FEATURES, ITEM_FEATURES, Array, Layout
+from onebit.engine.state import ACTIONS, FEATURES, ITEM_FEATURES, Array
 
 BLOCK = 128
 """This many item features share a covariance matrix. Any others have a variance each."""
@@ -30,61 +28,33 @@ DOUBTS = (1.0, 1.0, 1.0, 1.0)
 
 
 class AutoRecommenderModel(NamedTuple):
-    totals: Doubles
-    columns: Doubles
-    traits: Singles
+    totals: Annotated[Doubles, Array((9,))]
+    columns: Annotated[Doubles, Array((2, ITEM_FEATURES))]
+    traits: Annotated[Singles, Array((ACTIONS, ITEM_FEATURES))]
     """The items' features, centred and scaled."""
-    records: Doubles
-    trials: Indices
+    records: Annotated[Doubles, Array((6, ACTIONS))]
+    trials: Annotated[Indices, Array((ACTIONS,))]
     """How many more feedbacks an item that came mid-run is owed."""
     precision: Doubles
     shifts: Doubles
     """With `precision`, all the evidence on the shared weights, that of items now gone included."""
     covariance: Doubles
     weights: Doubles
-    general: Singles
+    general: Annotated[Singles, Array((FEATURES, 2, 1))]
     """How much each context feature likes everything."""
-    crossed: Singles
+    crossed: Annotated[Singles, Array((FEATURES, 2, ITEM_FEATURES))]
     """How much it likes each trait."""
-    own: Singles
+    own: Annotated[Singles, Array((FEATURES, 2, ACTIONS))]
     """How much it likes each item, beyond its traits."""
-    wide: Singles
+    wide: Annotated[Singles, Array((1, 2, ITEM_FEATURES))]
     """The weights of the traits after the first BLOCK."""
-    hyperparameters: Doubles
+    hyperparameters: Annotated[Doubles, Array((2, 4), start=START_HYPERPARAMETERS)]
     """For each table, ln(prior variance) and ln(gain)."""
-    hyperparameter_covariances: Doubles
-    zero: Indices
-    one: Singles
-    newton: Doubles
+    hyperparameter_covariances: Annotated[Doubles, Array((2, 4, 4), start=DOUBTS, diagonal=True)]
+    zero: Annotated[Indices, Array((1,), scratch=True)]
+    one: Annotated[Singles, Array((1,), start=1.0, scratch=True)]
+    newton: Annotated[Doubles, Array((2, 2, 4), scratch=True)]
     direction: Doubles
-    unit: Singles
-    by_trait: Singles
-    by_item: Singles
-
-
-def layout(has_features: bool) -> Layout:
-    side = 1 + BLOCK * has_features
-    return {
-        "totals": Array((9,), np.float64),
-        "columns": Array((2, ITEM_FEATURES), np.float64),
-        "traits": Array((ACTIONS, ITEM_FEATURES)),
-        "records": Array((6, ACTIONS), np.float64),
-        "trials": Array((ACTIONS,), np.int32),
-        "precision": Array((side, side), np.float64),
-        "shifts": Array((side,), np.float64),
-        "covariance": Array((side, side), np.float64),
-        "weights": Array((side,), np.float64),
-        "general": Array((FEATURES, 2, 1)),
-        "crossed": Array((FEATURES, 2, ITEM_FEATURES)),
-        "own": Array((FEATURES, 2, ACTIONS)),
-        "wide": Array((1, 2, ITEM_FEATURES)),
-        "hyperparameters": Array((2, 4), np.float64, start=START_HYPERPARAMETERS),
-        "hyperparameter_covariances": Array((2, 4, 4), np.float64, start=DOUBTS, diagonal=True),
-        "zero": Array((1,), np.int32, scratch=True),
-        "one": Array((1,), start=1.0, scratch=True),
-        "newton": Array((2, 2, 4), np.float64, scratch=True),
-        "direction": Array((side,), np.float64, scratch=True),
-        "unit": Array((2, FEATURES), scratch=True),
-        "by_trait": Array((3, ITEM_FEATURES), scratch=True),
-        "by_item": Array((2, ACTIONS), scratch=True),
-    }
+    unit: Annotated[Singles, Array((2, FEATURES), scratch=True)]
+    by_trait: Annotated[Singles, Array((3, ITEM_FEATURES), scratch=True)]
+    by_item: Annotated[Singles, Array((2, ACTIONS), scratch=True)]

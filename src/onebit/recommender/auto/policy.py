@@ -1,9 +1,9 @@
-from typing import ClassVar
+import numpy as np
 
-from onebit.engine.state import Layout
+from onebit.engine.state import Array, Layout
 from onebit.recommender.auto.choosing import TRIALS, explore, score
 from onebit.recommender.auto.learning import forget, update
-from onebit.recommender.auto.model import UPDATES, AutoRecommenderModel, layout
+from onebit.recommender.auto.model import BLOCK, UPDATES, AutoRecommenderModel
 from onebit.recommender.policy import RecommenderPolicy
 from onebit.recommender.rounds import Recipe
 
@@ -25,15 +25,23 @@ class AutoRecommender(RecommenderPolicy):
     ('coffee', 'tea')
     """
 
-    name: ClassVar[str] = "auto"
-    unit_rows: ClassVar[bool] = False
-    is_order_sensitive: ClassVar[bool] = True
+    name = "auto"
+    unit_rows = False
+    is_order_sensitive = True
 
     def forget_action(self, model: AutoRecommenderModel, action: int) -> None:
         model.trials[action] = TRIALS if model.totals[UPDATES] > 0 else 0
 
     def layout(self) -> Layout:
-        return layout(self.conditions.item_features > 0)
+        side = 1 + BLOCK * (self.conditions.item_features > 0)
+        return {
+            **super().layout(),
+            "precision": Array((side, side), np.float64),
+            "shifts": Array((side,), np.float64),
+            "covariance": Array((side, side), np.float64),
+            "weights": Array((side,), np.float64),
+            "direction": Array((side,), np.float64, scratch=True),
+        }
 
     def recipe(self) -> Recipe:
         return Recipe(AutoRecommenderModel, score, explore, update, forget)

@@ -1,11 +1,9 @@
 """The state that the parts of a Tagger's `auto` share."""
 
-from typing import NamedTuple
-
-import numpy as np
+from typing import Annotated, NamedTuple
 
 from onebit.engine.arrays import Doubles, Indices, Longs, Singles
-from onebit.engine.state import ACTIONS, FEATURES, POINTS, Array, Layout
+from onebit.engine.state import ACTIONS, FEATURES, POINTS, Array
 
 BUDGET, DIMENSIONS = 2048, 128
 """The latest rows are kept, each folded into this many numbers."""
@@ -24,48 +22,27 @@ START_PRIORS = (3.0, 6.5)
 
 
 class AutoTaggerModel(NamedTuple):
-    weights: Singles
+    weights: Annotated[Singles, Array((2, FEATURES, ACTIONS))]
     """For the two linear learners, LOGISTIC and HINGE."""
-    variances: Singles
+    variances: Annotated[Singles, Array((2, FEATURES, ACTIONS), start=1.0)]
     """Of those weights, as shares of their prior variance."""
-    priors: Doubles
+    priors: Annotated[Doubles, Array((2,), start=START_PRIORS)]
     """That prior variance, for each of the two."""
-    sums: Singles
+    sums: Annotated[Singles, Array((FEATURES, ACTIONS))]
     """Of the rows for which each tag was right."""
-    tallies: Doubles
-    sketches: Singles
-    surprises: Singles
+    tallies: Annotated[Doubles, Array((4, ACTIONS))]
+    sketches: Annotated[Singles, Array((DIMENSIONS, POINTS))]
+    surprises: Annotated[Singles, Array((POINTS, ACTIONS))]
     """For each kept row and tag, its feedback less the tag's rate of yeses; 0 if it was not proposed."""
-    stored: Longs
-    mixture: Doubles
-    mixture_covariance: Doubles
-    newton: Doubles
-    evidence: Singles
-    unit: Singles
-    sketch: Singles
-    cosines: Singles
-    keys: Singles
-    ranking: Indices
+    stored: Annotated[Longs, Array((1,))]
+    mixture: Annotated[Doubles, Array((SIGNALS,), start=START_WEIGHTS)]
+    mixture_covariance: Annotated[Doubles, Array((SIGNALS, SIGNALS), start=START_VARIANCES, diagonal=True)]
+    newton: Annotated[Doubles, Array((2, SIGNALS), scratch=True)]
+    evidence: Annotated[Singles, Array((OVERLAP + 1, ACTIONS), scratch=True)]
+    unit: Annotated[Singles, Array((2, FEATURES), scratch=True)]
+    sketch: Annotated[Singles, Array((DIMENSIONS,), scratch=True)]
+    cosines: Annotated[Singles, Array((POINTS,), scratch=True)]
+    keys: Annotated[Singles, Array((ACTIONS,), scratch=True)]
+    ranking: Annotated[Indices, Array((ACTIONS,), scratch=True)]
     epsilon: float
     max_tags: int
-
-
-LAYOUT: Layout = {
-    "weights": Array((2, FEATURES, ACTIONS)),
-    "variances": Array((2, FEATURES, ACTIONS), start=1.0),
-    "priors": Array((2,), np.float64, start=START_PRIORS),
-    "sums": Array((FEATURES, ACTIONS)),
-    "tallies": Array((4, ACTIONS), np.float64),
-    "sketches": Array((DIMENSIONS, POINTS)),
-    "surprises": Array((POINTS, ACTIONS)),
-    "stored": Array((1,), np.int64),
-    "mixture": Array((SIGNALS,), np.float64, start=START_WEIGHTS),
-    "mixture_covariance": Array((SIGNALS, SIGNALS), np.float64, start=START_VARIANCES, diagonal=True),
-    "newton": Array((2, SIGNALS), np.float64, scratch=True),
-    "evidence": Array((OVERLAP + 1, ACTIONS), scratch=True),
-    "unit": Array((2, FEATURES), scratch=True),
-    "sketch": Array((DIMENSIONS,), scratch=True),
-    "cosines": Array((POINTS,), scratch=True),
-    "keys": Array((ACTIONS,), scratch=True),
-    "ranking": Array((ACTIONS,), np.int32, scratch=True),
-}

@@ -1,5 +1,5 @@
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 from onebit.engine.arrays import Doubles, Flags, Indices, Singles
 from onebit.engine.choice import FORBIDDEN, count_allowed, top_score
@@ -8,7 +8,6 @@ from onebit.engine.parameters import Number, parameter
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Storage
 from onebit.engine.rows import Row, add_row, dot_all_singles
-from onebit.engine.state import Layout
 from onebit.engine.updates.adaptive import at_unit_length, mix, nudge, tune_mixture
 from onebit.tagger.auto.model import (
     BASE_RATE,
@@ -16,7 +15,6 @@ from onebit.tagger.auto.model import (
     CONSTANT,
     HINGE,
     HINGE_VARIANCE,
-    LAYOUT,
     LOGISTIC,
     LOGISTIC_VARIANCE,
     NEIGHBOURS,
@@ -62,7 +60,7 @@ class Auto(TaggerPolicy):
     ('billing',)
     """
 
-    name: ClassVar[str] = "auto"
+    name = "auto"
 
     epsilon: float = parameter(0.02, Number(0, 1, "(]"), "The share of the proposals that is made at random.")
     max_tags: int | None = max_tags_parameter()
@@ -76,9 +74,6 @@ class Auto(TaggerPolicy):
 
     def constants(self) -> dict[str, Any]:
         return max_tags_constants(self.max_tags)
-
-    def layout(self) -> Layout:
-        return LAYOUT
 
     def recipe(self) -> Recipe:
         return Recipe(

@@ -1,12 +1,9 @@
-from typing import ClassVar
-
 from onebit.engine.arrays import Flags, Singles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
 from onebit.engine.rows import Row
-from onebit.engine.state import Layout
-from onebit.engine.updates.linear import WEIGHTS, linear_scores
+from onebit.engine.updates.linear import linear_scores
 from onebit.engine.updates.reductions import OneVsAllModel, Reduction, train_binary
 from onebit.tagger.policies.playing import draw_freely, play_greedy_set, positive
 from onebit.tagger.rounds import Recipe, TaggerPolicy
@@ -24,11 +21,8 @@ class BinaryRelevance(Reduction, TaggerPolicy):
     ('a', 'c')
     """
 
-    name: ClassVar[str] = "binary-relevance"
-    full_label: ClassVar[bool] = True
-
-    def layout(self) -> Layout:
-        return WEIGHTS
+    name = "binary-relevance"
+    full_label = True
 
     def recipe(self) -> Recipe:
         return Recipe(OneVsAllModel, linear_scores, positive, play_greedy_set, draw_freely, None, teach)

@@ -1,4 +1,4 @@
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from onebit.engine.arrays import Doubles, Flags, Indices, Singles
 from onebit.engine.choice import FORBIDDEN, count_allowed
@@ -6,9 +6,8 @@ from onebit.engine.compiler import kernel
 from onebit.engine.parameters import Number, OneOf, parameter
 from onebit.engine.random import Generator
 from onebit.engine.rows import Row, squared_norm
-from onebit.engine.state import Layout
 from onebit.engine.updates.hinge import push, score_to_correct
-from onebit.engine.updates.linear import WEIGHTS, linear_scores, move
+from onebit.engine.updates.linear import Weights, linear_scores, move
 from onebit.engine.updates.steps import aggressiveness_parameter, step_constants, step_size, variant_parameter
 from onebit.tagger.policies.playing import (
     draw_within_cap,
@@ -39,7 +38,7 @@ class BPAs(TaggerPolicy):
     ('a', 'c')
     """
 
-    name: ClassVar[str] = "bpas"
+    name = "bpas"
 
     epsilon: float = parameter(0.1, Number(0, 1, "[]"), "The share of the proposals that is made at random.")
     C: float = aggressiveness_parameter(1.0)
@@ -51,15 +50,12 @@ class BPAs(TaggerPolicy):
         shared = {"shared": self.step == "shared"}
         return step_constants(self.C, self.variant) | max_tags_constants(self.max_tags) | shared
 
-    def layout(self) -> Layout:
-        return WEIGHTS
-
     def recipe(self) -> Recipe:
         return Recipe(BPAsModel, linear_scores, greedy, explore, draw_within_cap, update, teach)
 
 
 class BPAsModel(NamedTuple):
-    weights: Singles
+    weights: Weights
     epsilon: float
     cap: float
     damping: float

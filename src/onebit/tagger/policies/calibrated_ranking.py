@@ -1,12 +1,9 @@
-from typing import ClassVar
-
 from onebit.engine.arrays import Flags, Singles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
 from onebit.engine.rows import Row, dot
-from onebit.engine.state import Layout
-from onebit.engine.updates.reductions import PAIRS, PairsModel, Reduction, count_votes, train_binary
+from onebit.engine.updates.reductions import PairsModel, Reduction, count_votes, train_binary
 from onebit.tagger.policies.playing import draw_freely, play_greedy_set, positive
 from onebit.tagger.rounds import Recipe, TaggerPolicy
 
@@ -27,16 +24,14 @@ class CalibratedRanking(Reduction, TaggerPolicy):
     ('a', 'c')
     """
 
-    name: ClassVar[str] = "calibrated-ranking"
-    full_label: ClassVar[bool] = True
+    name = "calibrated-ranking"
+    full_label = True
 
     def advice_when_too_large(self) -> str:
         return "The policy binary-relevance needs one learner a tag, not one a pair."
 
-    def layout(self) -> Layout:
-        return PAIRS  # weights[k, :, k], which no pair uses, sets k against the virtual tag.
-
     def recipe(self) -> Recipe:
+        # weights[k, :, k], which no pair uses, sets k against the virtual tag.
         return Recipe(PairsModel, score, positive, play_greedy_set, draw_freely, None, teach)
 
 

@@ -1,12 +1,12 @@
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from onebit.engine.arrays import Flags, Singles
 from onebit.engine.choice import FORBIDDEN, best, count_allowed
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
 from onebit.engine.rows import Row, squared_norm
-from onebit.engine.state import ACTIONS, Array, Layout
-from onebit.engine.updates.linear import WEIGHTS, linear_scores, move_apart
+from onebit.engine.state import ACTIONS, Array
+from onebit.engine.updates.linear import Weights, linear_scores, move_apart
 from onebit.engine.updates.steps import aggressiveness_parameter, step_constants, step_size, variant_parameter
 from onebit.tagger.policies.playing import draw_freely, not_negative, play_greedy_set
 from onebit.tagger.rounds import Recipe, TaggerPolicy
@@ -29,8 +29,8 @@ class MultilabelPA(TaggerPolicy):
     ('b',)
     """
 
-    name: ClassVar[str] = "multilabel-pa"
-    full_label: ClassVar[bool] = True
+    name = "multilabel-pa"
+    full_label = True
 
     C: float = aggressiveness_parameter(1.0)
     variant: str = variant_parameter()
@@ -38,16 +38,13 @@ class MultilabelPA(TaggerPolicy):
     def constants(self) -> dict[str, Any]:
         return step_constants(self.C, self.variant)
 
-    def layout(self) -> Layout:
-        return WEIGHTS | {"errors": Array((ACTIONS,), scratch=True)}
-
     def recipe(self) -> Recipe:
         return Recipe(RankingPAModel, linear_scores, not_negative, play_greedy_set, draw_freely, None, teach)
 
 
 class RankingPAModel(NamedTuple):
-    weights: Singles
-    errors: Singles
+    weights: Weights
+    errors: Annotated[Singles, Array((ACTIONS,), scratch=True)]
     cap: float
     damping: float
 

@@ -1,6 +1,6 @@
 import math
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class SecondOrderMultilabel(TaggerPolicy):
     ('a', 'c')
     """
 
-    name: ClassVar[str] = "second-order-multilabel"
+    name = "second-order-multilabel"
 
     a: float = parameter(0.5, Number(0, 1, "[]"), "The cost of a missed tag; a wrong one costs 1 - a.")
     costs: str = parameter(
@@ -65,26 +65,20 @@ class SecondOrderMultilabel(TaggerPolicy):
 
     def layout(self) -> Layout:
         axes = (FEATURES, ACTIONS) if self.diagonal else (ACTIONS, FEATURES, FEATURES)
-        return {
-            "weights": Array((FEATURES, ACTIONS), np.float64),
-            "inverse": Array(axes, np.float64, start=1 / _RIDGE, diagonal=not self.diagonal),
-            "variances": Array((ACTIONS,), np.float64, scratch=True),
-            "bounds": Array((ACTIONS,), scratch=True),
-            "ranking": Array((ACTIONS,), np.int32, scratch=True),
-            "direction": Array((FEATURES,), np.float64, scratch=True),
-        }
+        inverse = Array(axes, np.float64, start=1 / _RIDGE, diagonal=not self.diagonal)
+        return {**super().layout(), "inverse": inverse}
 
     def recipe(self) -> Recipe:
         return _DIAGONAL if self.diagonal else _FULL
 
 
 class SecondOrderTagsModel(NamedTuple):
-    weights: Doubles
+    weights: Annotated[Doubles, Array((FEATURES, ACTIONS))]
     inverse: Doubles
-    variances: Doubles
-    bounds: Singles
-    ranking: Indices
-    direction: Doubles
+    variances: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
+    bounds: Annotated[Singles, Array((ACTIONS,), scratch=True)]
+    ranking: Annotated[Indices, Array((ACTIONS,), scratch=True)]
+    direction: Annotated[Doubles, Array((FEATURES,), scratch=True)]
     a: float
     falling: bool
     eta: float

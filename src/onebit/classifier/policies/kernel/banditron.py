@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 from onebit.classifier.policies.kernel.bandwidth import observe
 from onebit.classifier.policies.kernel.base import KernelPolicy
 from onebit.classifier.policies.kernel.model import KernelModel
@@ -28,8 +26,8 @@ class KernelBanditron(KernelPolicy):
     True
     """
 
-    name: ClassVar[str] = "kernel-banditron"
-    uses_propensity: ClassVar[bool] = True
+    name = "kernel-banditron"
+    uses_propensity = True
 
     epsilon: float = epsilon_parameter(0.3, allow_zero=False)
     decay: float = decay_parameter()

@@ -3,12 +3,11 @@
 from typing import Any
 
 from onebit.classifier.policies.kernel.bandwidth import WIDTHS
-from onebit.classifier.policies.kernel.model import LAYOUT, check
+from onebit.classifier.policies.kernel.model import check
 from onebit.classifier.policies.kernel.points import forget
 from onebit.classifier.policies.kernel.sums import KERNELS, MAX_DEGREE
 from onebit.classifier.rounds import ClassifierPolicy
 from onebit.engine.parameters import POSITIVE, Number, OneOf, parameter
-from onebit.engine.state import Layout
 from onebit.errors import InputError
 
 _MAX_BUDGET = 10**9
@@ -47,6 +46,3 @@ class KernelPolicy(ClassifierPolicy):
 
     def forget_action(self, model: Any, action: int) -> None:
         forget(model, action)
-
-    def layout(self) -> Layout:
-        return LAYOUT

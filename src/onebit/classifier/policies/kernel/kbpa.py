@@ -1,4 +1,4 @@
-from typing import Any, ClassVar
+from typing import Any
 
 from onebit.classifier.policies.kernel.base import KernelPolicy
 from onebit.classifier.policies.kernel.hinge import hinge_recipe, margin_parameter
@@ -27,7 +27,7 @@ class KBPA(KernelPolicy):
     True
     """
 
-    name: ClassVar[str] = "kbpa"
+    name = "kbpa"
 
     epsilon: float = epsilon_parameter(0.0, allow_zero=True)
     decay: float = decay_parameter()

@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 from onebit.classifier.policies.kernel.base import KernelPolicy, budget_parameter
 from onebit.classifier.policies.kernel.hinge import hinge_recipe, margin_parameter
 from onebit.classifier.policies.kernel.model import STORED, KernelModel
@@ -28,7 +26,7 @@ class KSGD(KernelPolicy):
     True
     """
 
-    name: ClassVar[str] = "ksgd"
+    name = "ksgd"
 
     budget: int = budget_parameter(500)
     epsilon: float = epsilon_parameter(0.0, allow_zero=True)

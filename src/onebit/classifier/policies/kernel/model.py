@@ -4,7 +4,7 @@ A point is a stored row, with one action and one coefficient. Points lie oldest 
 HEAD are stored transposed, so that a sum over points is vectorised; the rest, the tail, are stored sparse.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -20,22 +20,22 @@ STORED, STORED_ENTRIES, WAITING = range(3)
 
 
 class KernelModel(NamedTuple):
-    counts: Longs
-    actions: Indices
-    coefficients: Doubles
-    fingerprints: Indices
-    heads: Singles
-    tail_ends: Longs
-    tail_norms: Doubles
+    counts: Annotated[Longs, Array((3,))]
+    actions: Annotated[Indices, Array((POINTS,))]
+    coefficients: Annotated[Doubles, Array((POINTS,))]
+    fingerprints: Annotated[Indices, Array((POINTS,))]
+    heads: Annotated[Singles, Array((AtMost(FEATURES, HEAD), POINTS))]
+    tail_ends: Annotated[Longs, Array((POINTS,))]
+    tail_norms: Annotated[Doubles, Array((POINTS,))]
     """Squared."""
-    tail_indices: Indices
-    tail_values: Singles
-    row_sum: Doubles
-    moments: Doubles
-    query: Singles
+    tail_indices: Annotated[Indices, Array((ENTRIES,))]
+    tail_values: Annotated[Singles, Array((ENTRIES,))]
+    row_sum: Annotated[Doubles, Array((FEATURES,))]
+    moments: Annotated[Doubles, Array((3,))]
+    query: Annotated[Singles, Array((FEATURES,), scratch=True)]
     """A row by feature. It is all zeros between calls."""
-    similarities: Singles
-    sums: Doubles
+    similarities: Annotated[Singles, Array((POINTS,), scratch=True)]
+    sums: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
     kind: int
     sigma: float
     """0 if it sets itself."""
@@ -51,24 +51,6 @@ class KernelModel(NamedTuple):
     damping: float
     eta: float
     lam: float
-
-
-LAYOUT = {
-    "counts": Array((3,), np.int64),
-    "actions": Array((POINTS,), np.int32),
-    "coefficients": Array((POINTS,), np.float64),
-    "fingerprints": Array((POINTS,), np.int32),
-    "heads": Array((AtMost(FEATURES, HEAD), POINTS)),
-    "tail_ends": Array((POINTS,), np.int64),
-    "tail_norms": Array((POINTS,), np.float64),
-    "tail_indices": Array((ENTRIES,), np.int32),
-    "tail_values": Array((ENTRIES,)),
-    "row_sum": Array((FEATURES,), np.float64),
-    "moments": Array((3,), np.float64),
-    "query": Array((FEATURES,), scratch=True),
-    "similarities": Array((POINTS,), scratch=True),
-    "sums": Array((ACTIONS,), np.float64, scratch=True),
-}
 
 
 def check(model: KernelModel) -> None:

@@ -1,17 +1,16 @@
-from typing import ClassVar, NamedTuple
+from typing import Annotated, NamedTuple
 
 from onebit.engine.arrays import Doubles, Flags
 from onebit.engine.choice import epsilon_greedy
 from onebit.engine.compiler import kernel
 from onebit.engine.parameters import POSITIVE, Number, parameter
 from onebit.engine.rounds import Offer
-from onebit.engine.state import Layout
+from onebit.engine.state import ACTIONS, Array
 from onebit.engine.updates.exploration import decay_parameter, epsilon_parameter, play_epsilon_greedy
 from onebit.errors import InputError
 from onebit.recommender.policies.arms.forgetting import schedule_round
-from onebit.recommender.policies.arms.means import MEANS, forget_pulls, score_means
+from onebit.recommender.policies.arms.means import forget_pulls, score_means
 from onebit.recommender.policies.arms.newcomers import (
-    NEWCOMERS,
     WelcomingPolicy,
     level_newcomers,
     update_mean_and_flag,
@@ -35,8 +34,8 @@ class EpsilonGreedy(WelcomingPolicy):
     True
     """
 
-    name: ClassVar[str] = "epsilon-greedy"
-    unit_rewards: ClassVar[bool] = False
+    name = "epsilon-greedy"
+    unit_rewards = False
 
     epsilon: float = epsilon_parameter(0.1, allow_zero=True)
     decay: float = decay_parameter()
@@ -54,17 +53,14 @@ class EpsilonGreedy(WelcomingPolicy):
     def constants(self) -> dict[str, float]:
         return {"per_action": 0.0 if self.gap is None else self.c / self.gap / self.gap}
 
-    def layout(self) -> Layout:
-        return {**MEANS, **NEWCOMERS}
-
     def recipe(self) -> Recipe:
         return Recipe(EpsilonGreedyModel, score_means, explore, update_mean_and_flag, forget_pulls)
 
 
 class EpsilonGreedyModel(NamedTuple):
-    means: Doubles
-    pulls: Doubles
-    new: Flags
+    means: Annotated[Doubles, Array((ACTIONS,))]
+    pulls: Annotated[Doubles, Array((ACTIONS,))]
+    new: Annotated[Flags, Array((ACTIONS,))]
     epsilon: float
     decay: float
     per_action: float

@@ -1,7 +1,5 @@
 import math
-from typing import ClassVar, NamedTuple
-
-import numpy as np
+from typing import Annotated, NamedTuple
 
 from onebit.engine.arrays import Doubles, Flags
 from onebit.engine.choice import softmax
@@ -9,12 +7,11 @@ from onebit.engine.compiler import kernel
 from onebit.engine.parameters import Number, parameter
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
-from onebit.engine.state import ACTIONS, Array, Layout
+from onebit.engine.state import ACTIONS, Array
 from onebit.engine.updates.exploration import epsilon_parameter
 from onebit.errors import InputError
 from onebit.recommender.policies.arms.forgetting import fade
 from onebit.recommender.policies.arms.newcomers import (
-    NEWCOMERS,
     WelcomingPolicy,
     leading_score,
     level_newcomers,
@@ -39,8 +36,8 @@ class Exp3(WelcomingPolicy):
     True
     """
 
-    name: ClassVar[str] = "exp3"
-    uses_propensity: ClassVar[bool] = True
+    name = "exp3"
+    uses_propensity = True
 
     epsilon: float = epsilon_parameter(0.1, allow_zero=False)
     horizon: int | None = parameter(
@@ -54,16 +51,13 @@ class Exp3(WelcomingPolicy):
     def constants(self) -> dict[str, int]:
         return {"horizon": self.horizon or 0}
 
-    def layout(self) -> Layout:
-        return {"log_weights": Array((ACTIONS,), np.float64), **NEWCOMERS}
-
     def recipe(self) -> Recipe:
         return Recipe(Exp3Model, score, explore, update, forget)
 
 
 class Exp3Model(NamedTuple):
-    log_weights: Doubles
-    new: Flags
+    log_weights: Annotated[Doubles, Array((ACTIONS,))]
+    new: Annotated[Flags, Array((ACTIONS,))]
     epsilon: float
     horizon: int
 

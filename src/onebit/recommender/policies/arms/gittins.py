@@ -1,4 +1,4 @@
-from typing import ClassVar, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,6 @@ from onebit.engine.state import ACTIONS, Array, Layout
 from onebit.errors import InputError, quote
 from onebit.recommender.policies.arms import gittins_index
 from onebit.recommender.policies.arms.posteriors import (
-    POSTERIORS,
     check_posteriors,
     posterior,
     score_posteriors,
@@ -43,7 +42,7 @@ class Gittins(RecommenderPolicy):
     True
     """
 
-    name: ClassVar[str] = "gittins"
+    name = "gittins"
 
     discount: float = parameter(
         0.99, Number(0, 0.999, "(]"), "What a reward is worth if it is a round later."
@@ -82,11 +81,8 @@ class Gittins(RecommenderPolicy):
         check_posteriors(model)
 
     def layout(self) -> Layout:
-        return {
-            **POSTERIORS,
-            "indices": Array((ACTIONS,), np.float64),
-            "workspace": Array(gittins_index.workspace_shape(self.discount), np.float64, scratch=True),
-        }
+        workspace = Array(gittins_index.workspace_shape(self.discount), np.float64, scratch=True)
+        return {**super().layout(), "workspace": workspace}
 
     def recipe(self) -> Recipe:
         return Recipe(GittinsModel, score_posteriors, explore, update, forget=None)
@@ -110,9 +106,9 @@ def _finite(name: str, values: ArrayLike) -> Doubles:
 
 
 class GittinsModel(NamedTuple):
-    yeses: Doubles
-    noes: Doubles
-    indices: Doubles
+    yeses: Annotated[Doubles, Array((ACTIONS,))]
+    noes: Annotated[Doubles, Array((ACTIONS,))]
+    indices: Annotated[Doubles, Array((ACTIONS,))]
     """0 where the index has not been worked out since the action's last feedback."""
     workspace: Doubles
     discount: float

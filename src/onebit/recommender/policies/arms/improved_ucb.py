@@ -1,5 +1,5 @@
 import math
-from typing import ClassVar, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from onebit.engine.parameters import Number, parameter
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
 from onebit.engine.state import ACTIONS, Array, Layout
-from onebit.recommender.policies.arms.means import MEANS, score_means, update_mean
+from onebit.recommender.policies.arms.means import score_means, update_mean
 from onebit.recommender.policy import RecommenderPolicy
 from onebit.recommender.rounds import Play, Recipe
 
@@ -34,8 +34,8 @@ class ImprovedUCB(RecommenderPolicy):
     True
     """
 
-    name: ClassVar[str] = "improved-ucb"
-    unit_rewards: ClassVar[bool] = False
+    name = "improved-ucb"
+    unit_rewards = False
 
     horizon: int = parameter(100_000, Number(3, 1e15, "[]", whole=True), "How many rounds there will be.")
 
@@ -49,15 +49,15 @@ class ImprovedUCB(RecommenderPolicy):
         return {"quotas": quotas, "radii": np.sqrt(logs / (2.0 * quotas))}
 
     def layout(self) -> Layout:
-        return {**MEANS, "phase_means": Array((self._phases(), ACTIONS), np.float64)}
+        return {**super().layout(), "phase_means": Array((self._phases(), ACTIONS), np.float64)}
 
     def recipe(self) -> Recipe:
         return Recipe(ImprovedUCBModel, score_means, explore, update, forget=None)
 
 
 class ImprovedUCBModel(NamedTuple):
-    means: Doubles
-    pulls: Doubles
+    means: Annotated[Doubles, Array((ACTIONS,))]
+    pulls: Annotated[Doubles, Array((ACTIONS,))]
     phase_means: Doubles
     """Phases x actions: the mean when the action reached that phase's quota."""
     quotas: Doubles

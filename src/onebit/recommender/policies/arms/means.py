@@ -2,17 +2,12 @@
 
 from typing import Protocol
 
-import numpy as np
-
 from onebit.engine.arrays import Doubles
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
-from onebit.engine.state import ACTIONS, Array, Layout
 from onebit.recommender.policies.arms.forgetting import fade
 from onebit.recommender.rounds import Play
-
-MEANS: Layout = {"means": Array((ACTIONS,), np.float64), "pulls": Array((ACTIONS,), np.float64)}
 
 
 class Means(Protocol):

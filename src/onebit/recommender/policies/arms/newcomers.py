@@ -5,19 +5,14 @@ Without that, a policy that has all but stopped exploring would never try it.
 
 from typing import Any, Protocol
 
-import numpy as np
-
 from onebit.engine.arrays import Doubles, Flags
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
-from onebit.engine.state import ACTIONS, Array, Layout
 from onebit.recommender.policies.arms.means import Means, update_mean
 from onebit.recommender.policy import RecommenderPolicy
 from onebit.recommender.rounds import Play
-
-NEWCOMERS: Layout = {"new": Array((ACTIONS,), np.bool_)}
 
 
 class WelcomingPolicy(RecommenderPolicy):

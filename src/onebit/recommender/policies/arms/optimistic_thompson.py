@@ -17,5 +17,5 @@ class OptimisticThompson(Thompson):
     True
     """
 
-    name: ClassVar[str] = "optimistic-thompson"
+    name = "optimistic-thompson"
     _optimistic: ClassVar[bool] = True

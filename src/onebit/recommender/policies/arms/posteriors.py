@@ -2,17 +2,12 @@
 
 from typing import Protocol
 
-import numpy as np
-
 from onebit.engine.arrays import Doubles
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator, uniform
 from onebit.engine.rounds import Offer
-from onebit.engine.state import ACTIONS, Array, Layout
 from onebit.recommender.policies.arms.forgetting import fade
 from onebit.recommender.rounds import Play
-
-POSTERIORS: Layout = {"yeses": Array((ACTIONS,), np.float64), "noes": Array((ACTIONS,), np.float64)}
 
 
 class Posteriors(Protocol):

@@ -1,16 +1,15 @@
 import math
-from typing import ClassVar, NamedTuple
+from typing import Annotated, NamedTuple
 
 from onebit.engine.arrays import Doubles, Flags
 from onebit.engine.choice import softmax, top_score
 from onebit.engine.compiler import kernel
 from onebit.engine.parameters import POSITIVE, Number, parameter
 from onebit.engine.rounds import Offer
-from onebit.engine.state import Layout
+from onebit.engine.state import ACTIONS, Array
 from onebit.recommender.policies.arms.forgetting import schedule_round
-from onebit.recommender.policies.arms.means import MEANS, forget_pulls, score_means
+from onebit.recommender.policies.arms.means import forget_pulls, score_means
 from onebit.recommender.policies.arms.newcomers import (
-    NEWCOMERS,
     WelcomingPolicy,
     level_newcomers,
     update_mean_and_flag,
@@ -35,8 +34,8 @@ class Softmax(WelcomingPolicy):
     True
     """
 
-    name: ClassVar[str] = "softmax"
-    unit_rewards: ClassVar[bool] = False
+    name = "softmax"
+    unit_rewards = False
 
     tau: float = parameter(0.1, POSITIVE, "The temperature: near 0 it is greedy, and when high uniform.")
     decay: float = parameter(0.0, Number(0, 1, "[]"), "Round t divides the temperature by t^decay.")
@@ -44,17 +43,14 @@ class Softmax(WelcomingPolicy):
         0.0, Number(0, 1, "[]"), "Round t divides the temperature by ln(t + 1)^log_decay."
     )
 
-    def layout(self) -> Layout:
-        return {**MEANS, **NEWCOMERS}
-
     def recipe(self) -> Recipe:
         return Recipe(SoftmaxModel, score_means, explore, update_mean_and_flag, forget_pulls)
 
 
 class SoftmaxModel(NamedTuple):
-    means: Doubles
-    pulls: Doubles
-    new: Flags
+    means: Annotated[Doubles, Array((ACTIONS,))]
+    pulls: Annotated[Doubles, Array((ACTIONS,))]
+    new: Annotated[Flags, Array((ACTIONS,))]
     tau: float
     decay: float
     log_decay: float

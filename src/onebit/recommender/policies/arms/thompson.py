@@ -1,4 +1,4 @@
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 from onebit.engine.arrays import Doubles
 from onebit.engine.choice import best
@@ -6,10 +6,9 @@ from onebit.engine.compiler import kernel, routine
 from onebit.engine.parameters import Number, parameter
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
-from onebit.engine.state import Layout
+from onebit.engine.state import ACTIONS, Array
 from onebit.recommender.policies.arms.draws import beta
 from onebit.recommender.policies.arms.posteriors import (
-    POSTERIORS,
     check_posteriors,
     forget_counts,
     posterior,
@@ -38,7 +37,7 @@ class Thompson(RecommenderPolicy):
     True
     """
 
-    name: ClassVar[str] = "thompson"
+    name = "thompson"
     _optimistic: ClassVar[bool] = False
 
     samples: int = parameter(
@@ -51,16 +50,13 @@ class Thompson(RecommenderPolicy):
     def check_model(self, model: "ThompsonModel") -> None:
         check_posteriors(model)
 
-    def layout(self) -> Layout:
-        return POSTERIORS
-
     def recipe(self) -> Recipe:
         return Recipe(ThompsonModel, score_posteriors, Sampler(draw, chance), update_posterior, forget_counts)
 
 
 class ThompsonModel(NamedTuple):
-    yeses: Doubles
-    noes: Doubles
+    yeses: Annotated[Doubles, Array((ACTIONS,))]
+    noes: Annotated[Doubles, Array((ACTIONS,))]
     samples: int
     optimistic: bool
 

@@ -1,14 +1,12 @@
 import math
-from typing import ClassVar, NamedTuple
-
-import numpy as np
+from typing import Annotated, NamedTuple
 
 from onebit.engine.arrays import Doubles
 from onebit.engine.compiler import kernel
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
-from onebit.engine.state import ACTIONS, Array, Layout
-from onebit.recommender.policies.arms.means import MEANS, forget_pulls, score_means, update_mean
+from onebit.engine.state import ACTIONS, Array
+from onebit.recommender.policies.arms.means import forget_pulls, score_means, update_mean
 from onebit.recommender.policy import RecommenderPolicy
 from onebit.recommender.rounds import Index, Play, Recipe
 
@@ -36,33 +34,24 @@ class UCB1(RecommenderPolicy):
     'green'
     """
 
-    name: ClassVar[str] = "ucb1"
-    unit_rewards: ClassVar[bool] = False
+    name = "ucb1"
+    unit_rewards = False
 
     def forget_action(self, model: "UCB1Model", action: int) -> None:
         _set_total(model, float(model.pulls.sum()))
-
-    def layout(self) -> Layout:
-        return {
-            **MEANS,
-            "spreads": Array((ACTIONS,), np.float64, start=_UNTRIED),
-            "total": Array((1,), np.float64),
-            "log_total": Array((1,), np.float64),
-            "width": Array((1,), np.float64, start=_LEAST_WIDTH),
-        }
 
     def recipe(self) -> Recipe:
         return Recipe(UCB1Model, score_means, Index(add_bonus), update, forget)
 
 
 class UCB1Model(NamedTuple):
-    means: Doubles
-    pulls: Doubles
-    spreads: Doubles
+    means: Annotated[Doubles, Array((ACTIONS,))]
+    pulls: Annotated[Doubles, Array((ACTIONS,))]
+    spreads: Annotated[Doubles, Array((ACTIONS,), start=_UNTRIED)]
     """1 / sqrt(pulls), kept so that a round takes no root for each action."""
-    total: Doubles
-    log_total: Doubles
-    width: Doubles
+    total: Annotated[Doubles, Array((1,))]
+    log_total: Annotated[Doubles, Array((1,))]
+    width: Annotated[Doubles, Array((1,), start=_LEAST_WIDTH)]
     """sqrt(2 ln total)"""
 
 

@@ -1,7 +1,5 @@
 import math
-from typing import ClassVar, NamedTuple
-
-import numpy as np
+from typing import Annotated, NamedTuple
 
 from onebit.engine.arrays import Doubles, Flags
 from onebit.engine.choice import epsilon_greedy
@@ -9,11 +7,10 @@ from onebit.engine.compiler import kernel
 from onebit.engine.parameters import POSITIVE, Number, parameter
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
-from onebit.engine.state import Array, Layout
+from onebit.engine.state import ACTIONS, Array
 from onebit.recommender.policies.arms.forgetting import flushed
-from onebit.recommender.policies.arms.means import MEANS, forget_pulls, score_means
+from onebit.recommender.policies.arms.means import forget_pulls, score_means
 from onebit.recommender.policies.arms.newcomers import (
-    NEWCOMERS,
     WelcomingPolicy,
     level_newcomers,
     update_mean_and_flag,
@@ -36,8 +33,8 @@ class VDBE(WelcomingPolicy):
     True
     """
 
-    name: ClassVar[str] = "vdbe"
-    unit_rewards: ClassVar[bool] = False
+    name = "vdbe"
+    unit_rewards = False
 
     sigma: float = parameter(0.05, POSITIVE, "The size of a change in an estimate that is a surprise.")
     eta: float | None = parameter(
@@ -51,18 +48,15 @@ class VDBE(WelcomingPolicy):
         if not 0.0 <= model.epsilon[0] <= 1.0:
             raise ValueError("epsilon is not a chance")
 
-    def layout(self) -> Layout:
-        return {**MEANS, **NEWCOMERS, "epsilon": Array((1,), np.float64, start=1.0)}
-
     def recipe(self) -> Recipe:
         return Recipe(VDBEModel, score_means, explore, update, forget_pulls)
 
 
 class VDBEModel(NamedTuple):
-    means: Doubles
-    pulls: Doubles
-    new: Flags
-    epsilon: Doubles
+    means: Annotated[Doubles, Array((ACTIONS,))]
+    pulls: Annotated[Doubles, Array((ACTIONS,))]
+    new: Annotated[Flags, Array((ACTIONS,))]
+    epsilon: Annotated[Doubles, Array((1,), start=1.0)]
     sigma: float
     eta: float
 

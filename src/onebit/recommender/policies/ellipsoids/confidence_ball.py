@@ -1,5 +1,5 @@
 import math
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from onebit.engine.arrays import Doubles
 from onebit.engine.choice import epsilon_greedy
@@ -44,8 +44,8 @@ class ConfidenceBall(EllipsoidPolicy):
     True
     """
 
-    name: ClassVar[str] = "confidence-ball"
-    unit_rewards: ClassVar[bool] = False
+    name = "confidence-ball"
+    unit_rewards = False
 
     variant: int = parameter(2, Number(1, 2, "[]", whole=True), "The norm that bounds the weights' error.")
     eta: float = parameter(1.0, FACTOR, "A factor on the squared width.")

@@ -1,4 +1,4 @@
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from onebit.engine.arrays import Doubles
 from onebit.engine.compiler import kernel
@@ -27,8 +27,8 @@ class LinUCB(EllipsoidPolicy):
     True
     """
 
-    name: ClassVar[str] = "linucb"
-    unit_rewards: ClassVar[bool] = False
+    name = "linucb"
+    unit_rewards = False
 
     alpha: float = parameter(1.0, FACTOR, "The bonus's width.")
     lam: float = parameter(1.0, RIDGE, "The ridge.")

@@ -1,5 +1,5 @@
 import math
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from onebit.engine.arrays import Doubles
 from onebit.engine.compiler import kernel
@@ -28,8 +28,8 @@ class OFUL(EllipsoidPolicy):
     True
     """
 
-    name: ClassVar[str] = "oful"
-    unit_rewards: ClassVar[bool] = False
+    name = "oful"
+    unit_rewards = False
 
     sigma: float = parameter(0.5, FACTOR, "The scale of the noise; 0.5 covers any reward in [0, 1].")
     norm: float = parameter(1.0, FACTOR, "A bound on the length of the true weights.")

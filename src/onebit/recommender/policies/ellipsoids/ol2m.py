@@ -1,5 +1,5 @@
 import math
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from onebit.engine.arrays import Doubles
 from onebit.engine.compiler import kernel
@@ -38,7 +38,7 @@ class OL2M(EllipsoidPolicy):
     True
     """
 
-    name: ClassVar[str] = "ol2m"
+    name = "ol2m"
 
     norm: float = parameter(1.0, Number(0, 100, "(]"), "A bound on the length of the true weights.")
     lam: float = parameter(1.0, RIDGE, "The ridge.")
