@@ -234,7 +234,7 @@ def test_a_file_holds_the_values_that_auto_starts_from_so_retuning_them_cannot_c
     if job is onebit.Recommender:
         assert np.exp(arrays["policy.hyperparameters"][0]) == pytest.approx(auto_recommender.START_VARIANCES)
         assert np.diag(arrays["policy.hyperparameter_covariances"][0]) == pytest.approx(
-            auto_recommender.DOUBTS
+            auto_recommender.HYPERPARAMETER_VARIANCES
         )
         return
     start = auto_classifier if job is onebit.Classifier else auto_tagger

@@ -24,8 +24,8 @@ def play(agent, contexts, labels):
 
 
 @pytest.fixture
-def weighed():
-    """A model that has just weighed one more row, and that row."""
+def scored():
+    """A model that has just scored one more row, and that row."""
     agent = onebit.Classifier(range(4), seed=0)
     contexts, labels = checkerboard(701, noise_columns=3)
     play(agent, contexts[:-1], labels[:-1])
@@ -36,8 +36,8 @@ def weighed():
     return model_of(agent), row, assessment
 
 
-def test_its_signals_equal_a_brute_force_computation(weighed):
-    model, row, _ = weighed
+def test_its_signals_equal_a_brute_force_computation(scored):
+    model, row, _ = scored
     stored = model.counts[fields.STORED]
     points = np.zeros((stored, len(row)))
     for point, (start, length, _, _) in zip(points, model.points[:stored], strict=True):
@@ -64,17 +64,17 @@ def test_its_signals_equal_a_brute_force_computation(weighed):
         assert model.evidence[signal] == pytest.approx(values, abs=2e-3), signal
 
 
-def test_its_probabilities_follow_the_documented_rule(weighed):
-    model, _, assessment = weighed
+def test_its_probabilities_follow_the_documented_rule(scored):
+    model, _, assessment = scored
     evidence, rule = model.evidence, exploration
     scores = model.mixture @ evidence[: fields.SIGNALS]
     assert assessment.scores == pytest.approx(scores - scores.mean(), abs=1e-4)
-    tries = model.tallies[fields.YESES] + rule.WORTH_OF_NO * model.tallies[fields.NOES]
-    doubts = [evidence[fields.LOCAL_DOUBT], (700 / 4 + 1) ** 0.25 / np.sqrt(1 + tries)]
-    hopes = [rule.HOPE_IN_PLACE, rule.HOPE_IN_ACTION]
-    trials = [rule.TRIAL_OF_PLACE, rule.TRIAL_OF_ACTION]
-    hopeful = softmax(scores + np.dot(hopes, doubts))
-    index = hopeful + (1 - hopeful.max()) * np.dot(trials, doubts)
+    tries = model.tallies[fields.YESES] + rule.WEIGHT_OF_NO * model.tallies[fields.NOES]
+    bonuses = [evidence[fields.LOCAL_UNCERTAINTY], (700 / 4 + 1) ** 0.25 / np.sqrt(1 + tries)]
+    hopes = [rule.LOCAL_BONUS, rule.COUNT_BONUS]
+    trials = [rule.LOCAL_EXPLORATION, rule.COUNT_EXPLORATION]
+    promising = softmax(scores + np.dot(hopes, bonuses))
+    index = promising + (1 - promising.max()) * np.dot(trials, bonuses)
     expected = 0.9995 * softmax(index / rule.TEMPERATURE) + 0.0005 / 4
     assert assessment.probabilities == pytest.approx(expected, abs=1e-3)
 

@@ -33,7 +33,7 @@ def test_the_two_inequalities_behind_the_supermartingales():
     x = np.linspace(-30, 30, 60_001)
     assert (np.exp(x - x**2 / 6) <= 1 + x + x**2 / 3 + 1e-12).all()
     square = np.linspace(0, 1, 1001)
-    assert (np.exp(-bounds._TILT * square) <= 1 + np.expm1(-bounds._TILT) * square + 1e-12).all()
+    assert (np.exp(-bounds.TILT * square) <= 1 + np.expm1(-bounds.TILT) * square + 1e-12).all()
 
 
 def test_delta_is_never_overspent():

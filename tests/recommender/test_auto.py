@@ -10,7 +10,7 @@ import onebit
 from onebit.engine.rows import Row
 from onebit.recommender.auto import exploration, hierarchy, interactions
 from onebit.recommender.auto import model as fields
-from onebit.recommender.auto.logistic import most_likely
+from onebit.recommender.auto.logistic import posterior_mode
 
 
 def play(agent, rounds, chance, context=lambda generator: None, seed=0):
@@ -30,7 +30,7 @@ def play(agent, rounds, chance, context=lambda generator: None, seed=0):
 )
 def test_the_mode_is_where_the_slope_vanishes(mean, variance, pulls, yeses):
     root = brentq(lambda x: yeses - pulls * expit(x) - (x - mean) / variance, -40, 40)
-    assert most_likely(mean, variance, pulls, yeses, mean) == pytest.approx(root, abs=1e-4)
+    assert posterior_mode(mean, variance, pulls, yeses, mean) == pytest.approx(root, abs=1e-4)
 
 
 @pytest.mark.parametrize("actions", [2, 5, 300])
@@ -52,7 +52,7 @@ def test_probabilities_are_the_tails_at_the_bar(actions):
 
 
 @pytest.mark.parametrize(("width", "half_life"), [(0, None), (3, None), (3, 50)])
-def test_appeal_is_the_joint_posterior_of_the_sites(width, half_life):
+def test_the_main_effect_is_the_joint_posterior_of_the_sites(width, half_life):
     features = np.random.default_rng(0).normal(size=(7, width))
     agent = onebit.Recommender(dict(enumerate(features)) if width else range(7), seed=0, half_life=half_life)
     play(agent, 333, lambda _, action: 0.2 + 0.05 * action)
@@ -60,11 +60,11 @@ def test_appeal_is_the_joint_posterior_of_the_sites(width, half_life):
     design = np.column_stack([np.ones(7), model.traits, np.eye(7)])
     prior = [hierarchy.INTERCEPT_VARIANCE]
     prior += [model.totals[fields.WEIGHT_VARIANCE]] * model.traits.shape[1]
-    prior += [model.totals[fields.DEPARTURE_VARIANCE]] * 7
+    prior += [model.totals[fields.OFFSET_VARIANCE]] * 7
     precision = np.diag(1 / np.array(prior)) + design.T * model.records[fields.CURVATURE] @ design
     covariance = design @ np.linalg.solve(precision, design.T)
     means, own, shared = np.transpose(
-        [hierarchy.appeal(model, k, model.records[fields.EXPECTED, k]) for k in range(7)]
+        [hierarchy.main_effect(model, k, model.records[fields.EXPECTED, k]) for k in range(7)]
     )
     assert means == pytest.approx(covariance @ model.records[fields.SHIFT], abs=1e-6)
     assert own + shared == pytest.approx(np.diag(covariance), abs=1e-6)

@@ -24,6 +24,7 @@ from onebit.encoding.contexts import Parsed
 from onebit.engine.arrays import Longs
 from onebit.engine.policy import Policy
 from onebit.engine.random import Generator, new_generator
+from onebit.engine.registry import UnknownPolicy
 from onebit.errors import InputError, ModelFileError, quote, suggest
 from onebit.logs.writer import FileWriter, Record, Writer
 
@@ -413,6 +414,9 @@ def from_snapshot(snapshot: Snapshot, source: str, clock: Clock | None = None) -
         agent = object.__new__(agent_class(snapshot.description["kind"]))
         agent._restore(snapshot)
         agent._restore_decisions(snapshot, clock)
+    except UnknownPolicy as error:
+        advice = "If the policy is your own, import its module before loading."
+        raise ModelFileError(f"{source} needs a policy that is not loaded. {error} {advice}") from error
     except (LookupError, TypeError, ValueError, OverflowError) as error:
         raise ModelFileError(f"{source} holds no agent that this onebit can use: {error}") from error
     return agent

@@ -10,7 +10,7 @@ import numpy as np
 from onebit.agents.actions import Actions, Name, check_name, listed
 from onebit.agents.agent import Agent
 from onebit.agents.choices import Choice, ScoredChoice
-from onebit.agents.cost import Cost, contextual_steps
+from onebit.agents.cost import Cost
 from onebit.agents.decisions import Decision, looks_issued
 from onebit.agents.explanations import Explanation, explain
 from onebit.agents.learner import Learner
@@ -158,7 +158,7 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         slots = max(len(self._actions.slots) + more_actions, learner.actions)
         features = max(features, learner.features)
         needed = max(learner.bytes_needed(policy, slots, features), self._model_bytes())
-        return Cost(needed, contextual_steps(policy, slots, features, picks))
+        return Cost(needed, policy.steps(slots, features, picks))
 
     def _stored_cost(self) -> Cost | None:
         return Cost(self._model_bytes(), 0.0) if self._learner._storage else None

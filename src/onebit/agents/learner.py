@@ -244,15 +244,15 @@ class Learner(ABC):
         allowed = np.ones(self.actions, np.bool_)
         done = 0
         while True:  # Even with no rows, which compiles the loop.
-            rest = [each[done:] for each in (order, *records)]
             done += self._steps.replay(
                 self._model,
                 self._scaler,
                 self._workspace,
                 tuple(rows),
                 allowed,
-                *answers,
-                *rest,
+                answers,
+                order[done:],
+                tuple(each[done:] for each in records),
                 self._full_at,
             )
             self._room_until = -1 if self._storage else sys.maxsize
@@ -260,7 +260,7 @@ class Learner(ABC):
                 return
             self.make_room()
 
-    def _follow(self, along: logged.Pass, stretch: logged.Stretch, first: int, end: int) -> None:
+    def _follow(self, along: logged.Pass, stretch: logged.LogBatch, first: int, end: int) -> None:
         self.updates += int(np.count_nonzero(stretch.taught[first:end] >= 0))
         while True:
             first = along(

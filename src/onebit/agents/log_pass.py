@@ -10,7 +10,7 @@ from onebit.agents.actions import Actions
 from onebit.agents.contextual import ContextualAgent
 from onebit.encoding.batches import batches
 from onebit.engine.arrays import Doubles, Indices
-from onebit.engine.logged import Stretch
+from onebit.engine.logged import LogBatch
 from onebit.errors import InputError, quote, suggest
 from onebit.logs.log import Log
 
@@ -50,7 +50,7 @@ class LogPass:
         most = max(1, _MOST_CHANCES // max(1, len(reported)))
         for rows, batch in batches(self.encoder, log.to_encode(), self._widen if self._learn else None, most):
             # Copies, since Numba would compile again for a read-only array.
-            stretch = Stretch(
+            stretch = LogBatch(
                 *batch,
                 self.taught[rows],
                 log.rewards[rows].astype(np.float64),
@@ -66,7 +66,7 @@ class LogPass:
     def _widen(self, columns: int) -> None:
         self.learner.widen(columns, self.encoder.vocabulary.limit)
 
-    def _follow(self, stretch: Stretch) -> None:
+    def _follow(self, stretch: LogBatch) -> None:
         done, count = 0, len(stretch.taught)
         while done < count:
             end, began = min(done + self._rows_a_call, count), time.perf_counter()

@@ -34,12 +34,12 @@ class ClassifierLearner(Learner):
     _Workspace = rounds.Workspace
     _steps_for = staticmethod(rounds.steps_for)
 
-    def follow(self, stretch: logged.Stretch, first: int, end: int) -> None:
+    def follow(self, stretch: logged.LogBatch, first: int, end: int) -> None:
         """Go through some rows of a log."""
         self._follow(rounds.classifier_pass(self.policy.recipe(), scaling.SCALING), stretch, first, end)
 
     def choose(self, raw: PackedRawRow, allowed: Flags) -> ActionChoice:
-        length, action, probability, number = self._steps.choose(
+        length, number, (action, probability) = self._steps.choose(
             self._model, self._scaler, self._workspace, raw, allowed
         )
         indices, values = self._row

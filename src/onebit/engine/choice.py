@@ -43,9 +43,13 @@ def nth_equal(scores: Scores, value: float, skip: int) -> int:
 @kernel
 def best(scores: Scores, generator: Generator) -> int:
     """The action with the top score, ties broken uniformly."""
-    top = top_score(scores)
-    ties = count_equal(scores, top)
-    return nth_equal(scores, top, int(uniform(generator) * ties) if ties > 1 else 0)
+    top, first, ties = scores[0], 0, 1
+    for k in range(1, len(scores)):
+        if scores[k] > top:
+            top, first, ties = scores[k], k, 1
+        elif scores[k] == top:
+            ties += 1
+    return first if ties == 1 else nth_equal(scores, top, int(uniform(generator) * ties))
 
 
 @kernel

@@ -32,6 +32,9 @@ class Policy(ABC):
         dataclasses.dataclass(frozen=True, kw_only=True, init=False)(cls)
         cls.__init__ = Policy.__init__  # type: ignore[method-assign]
         if "name" in vars(cls):
+            owner = REGISTERED.get((cls.job, cls.name), cls).__module__
+            if owner != cls.__module__:  # A model file knows its policy by name alone.
+                raise InputError(f"{owner} already has the {cls.job} policy {quote(cls.name)}.")
             REGISTERED[cls.job, cls.name] = cls
 
     def __init__(self, /, **given: object) -> None:

@@ -7,6 +7,10 @@ from onebit.errors import InputError, quote, suggest
 from onebit.text import with_article
 
 
+class UnknownPolicy(InputError):
+    """A spec names no policy that has been imported for its job."""
+
+
 def registered() -> dict[tuple[str, str], type[Policy]]:
     """Every policy by job and name. Each enters itself when its file is imported."""
     import_module("onebit.policies")
@@ -41,7 +45,7 @@ def _parse(spec: str, job: str) -> Policy:
         known = [each.name for each in catalogue() if each.job == job]
         owners = [with_article(other) for other, each in REGISTERED if each == name]
         whose = f": it is for {' or '.join(owners)}" if owners else ""
-        raise InputError(f"There is no {job} policy {quote(name)}{whose}. {suggest(name, known)}")
+        raise UnknownPolicy(f"There is no {job} policy {quote(name)}{whose}. {suggest(name, known)}")
     given: dict[str, str] = {}
     for setting in settings.split(",") if settings else ():
         key, equals, value = (part.strip() for part in setting.partition("="))

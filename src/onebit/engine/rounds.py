@@ -35,8 +35,22 @@ def no_update(model: Any, row: Row, play: Any, feedback: Any, generator: Any) ->
 
 
 @kernel
-def nothing_used(model: Any) -> tuple[int, int]:
-    return 0, 0
+def _never_full(model: Any, full_at: tuple[int, int]) -> bool:
+    return False
+
+
+def fullness_test(storage: Storage | None) -> Callable[[Any, tuple[int, int]], bool]:
+    """The kernel (model, limits) -> whether more points or entries are in use than the limits."""
+    if storage is None:
+        return _never_full
+    used = storage.used
+
+    @kernel
+    def is_full(model: Any, full_at: tuple[int, int]) -> bool:
+        points, entries = used(model)
+        return points > full_at[0] or entries > full_at[1]
+
+    return is_full
 
 
 @kernel

@@ -4,6 +4,7 @@ A policy sees every row as indices and values, so each rule is written once for 
 Weights are laid out features x actions, which keeps the work for one feature contiguous.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,7 +99,10 @@ def dot_all(weights: NDArray[Any], row: Row, scores: NDArray[Any]) -> None:
 
 @kernel
 def dot_all_singles(weights: Singles, row: Row, scores: Singles) -> None:
-    """`dot_all` with the sums held in registers, 32 at a time. Near the end the blocks overlap."""
+    """`dot_all` with the sums held in registers, 32 at a time. Near the end the blocks overlap.
+
+    On 64 features it measured 2 to 4 times as fast for up to 26 actions, and 1.4 times for 100.
+    """
     last = len(scores) - LANES
     if last < 0:
         _dot_few(weights, row, scores)
@@ -155,3 +159,31 @@ def add_vector(vector: NDArray[Any], step: float | np.float32, other: NDArray[An
     """vector += step * other"""
     for j in range(len(vector)):
         vector[j] += step * other[j]
+
+
+@kernel
+def inner(first: NDArray[Any], second: NDArray[Any]) -> float:
+    """The dot product of dense vectors. Like the others here, it takes its length from the first."""
+    total = 0.0
+    for j in range(len(first)):
+        total += np.float64(first[j]) * second[j]
+    return total
+
+
+@kernel
+def length(vector: Doubles) -> float:
+    return math.sqrt(inner(vector, vector))
+
+
+@kernel
+def assign(target: NDArray[Any], factor: float, source: NDArray[Any]) -> None:
+    """target = factor * source"""
+    for j in range(len(target)):
+        target[j] = factor * source[j]
+
+
+@kernel
+def multiply(target: Doubles, matrix: Doubles, vector: Doubles) -> None:
+    """target = matrix @ vector"""
+    for i in range(len(target)):
+        target[i] = inner(vector, matrix[i])

@@ -1,7 +1,7 @@
 """Eight single-precision numbers in one register, for loops too short for LLVM to vectorise well.
 
-Each plain function says what its operation means, and runs when the compiler is switched off.
-Arrays must be contiguous, and no bounds are checked.
+`rows.dot_all_singles` has the measured gain. Each plain function says what its operation means, and runs
+when the compiler is switched off. Arrays must be contiguous, and no bounds are checked.
 """
 
 from collections.abc import Callable

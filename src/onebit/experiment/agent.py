@@ -10,7 +10,7 @@ import numpy as np
 
 from onebit.agents.actions import Actions, Name, check_name, listed
 from onebit.agents.agent import Agent, LogPath
-from onebit.agents.cost import Cost, experiment_steps
+from onebit.agents.cost import Cost
 from onebit.agents.decisions import Decision
 from onebit.agents.model_file import Snapshot
 from onebit.engine.policy import Policy
@@ -191,12 +191,12 @@ class Experiment(Agent):
 
     @classmethod
     def _least_cost(cls, policy: Policy, arguments: Mapping[str, Any]) -> Cost:
-        return Cost(0, experiment_steps(policy, len(arguments["actions"]), len(arguments["objectives"])))
+        return Cost(0, policy.steps(len(arguments["actions"]), len(arguments["objectives"]), 1))
 
     def _cost(self, *, more_actions: int = 0, picks: int = 1) -> Cost:
         slots = max(len(self._actions.slots) + more_actions, len(self._actions.names))
         shape = self.policy, slots, len(self._objectives.names)
-        return Cost(self._learner.bytes_needed(*shape), experiment_steps(*shape))
+        return Cost(self._learner.bytes_needed(*shape), shape[0].steps(*shape[1:], 1))
 
     def _check_context(self, context: Any) -> None:
         _allowed_without(context, None)

@@ -24,9 +24,9 @@ def _among_answer(answer: Answer, trial: Trial, allowed: Flags) -> None:
 
 
 @kernel
-def _keep_answer(answer: Answer, trial: Trial, arm: int, note: int, values: Doubles) -> int:
+def _keep_answer(answer: Answer, trial: Trial, arm: int, detail: int, values: Doubles) -> int:
     return FINISHED
 
 
 SETTLED: Any = Recipe(Answer, _among_answer, _keep_answer)
-"""What chooses in the policy's place once it is done. Its choices have the note 0."""
+"""What chooses in the policy's place once it is done. Its choices have the detail 0."""

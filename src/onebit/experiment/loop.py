@@ -64,7 +64,7 @@ def recorded(samples: ArrayLike) -> Source:
 
 @cache
 def loop_for(recipe: Any) -> Callable[..., tuple[int, int]]:
-    """Returns the rounds played, or -1 - arm if that arm's samples ran out, and the standing."""
+    """Returns the rounds played, or -1 - arm if that arm's samples ran out, and the status."""
     Model, (choose, learn) = recipe.model, round_for(recipe)
 
     def replay(
@@ -78,7 +78,7 @@ def loop_for(recipe: Any) -> Callable[..., tuple[int, int]]:
     ) -> tuple[int, int]:
         model, trial, source = Model(*packed_model), Trial(*packed_trial), Source(*packed_source)
         for t in range(len(played)):
-            arm, probability, note = choose(model, trial, trial.live, -1)
+            arm, probability, detail = choose(model, trial, trial.live, -1)
             if source.noise == _RECORDED and source.taken[arm] == source.samples.shape[1]:
                 return -1 - arm, RUNNING
             for j in range(len(source.unit)):
@@ -91,9 +91,9 @@ def loop_for(recipe: Any) -> Callable[..., tuple[int, int]]:
                 values[t, j], source.standard[j] = value, value / source.unit[j]
             source.taken[arm] += 1
             played[t], probabilities[t] = arm, probability
-            standing = learn(model, trial, arm, note, source.standard)
-            if until_done and standing != RUNNING:
-                return t + 1, standing
+            status = learn(model, trial, arm, detail, source.standard)
+            if until_done and status != RUNNING:
+                return t + 1, status
         return len(played), RUNNING
 
     return entry(replay)

@@ -9,8 +9,8 @@ from onebit.agents.actions import Name
 from onebit.engine.arrays import Doubles, Longs
 from onebit.experiment.agent import check_delta
 from onebit.experiment.auto import bounds
-from onebit.experiment.auto.policy import AutoExperiment, review_now
-from onebit.experiment.auto.review import DOMINATED, OPTIMAL
+from onebit.experiment.auto.comparisons import DOMINATED, OPTIMAL
+from onebit.experiment.auto.policy import AutoExperiment, compare_now
 from onebit.experiment.learner import ExperimentLearner
 from onebit.experiment.observations import Observations
 from onebit.experiment.result import ExperimentResult, caveat, result_of
@@ -48,7 +48,7 @@ def judge(seen: Observations, epsilon: Mapping[str, float] | float, delta: float
     model.doubts[bounds.MARGIN][:, unknown] = student_margins(trial)[:, unknown]
     model.doubts[bounds.SPREAD][:, unknown] = np.inf
     for _ in range(2):  # An arm found dominated late in the first pass no longer holds up earlier ones.
-        standing = review_now(model, trial)
+        standing = compare_now(model, trial)
     learner.hear(standing)
     wanted = np.flatnonzero(model.demands)
     behind = np.argsort(trial.counts[wanted] / np.sqrt(model.demands[wanted]), kind="stable")

@@ -20,7 +20,7 @@ OBJECTIVES = FEATURES
 """An experiment has no context, so its objectives lie along that axis."""
 
 RUNNING, FINISHED, CERTAIN = range(3)
-"""A policy's standing. CERTAIN is finished with the policy's guarantee."""
+"""A policy's status. CERTAIN is finished with the policy's guarantee."""
 
 # The places in `totals`.
 CHOSEN, MEASURED, FIRST_ARMS, CHANGES = range(4)
@@ -57,24 +57,24 @@ class Recipe(NamedTuple):
     model: Any
     explore: Callable[[Any, Trial, Flags], None]
     """(model, trial, allowed): fill in `trial.probabilities`, with 0 for an arm that is not allowed.
-    It must answer in any standing, and however many measurements are outstanding."""
+    It must answer whatever the status, and however many measurements are outstanding."""
     update: Callable[[Any, Trial, int, int, Doubles], int]
-    """(model, trial, arm, note, values) -> standing. The trial has already counted the values."""
-    note: Callable[[Any, Trial, int], int] | None = None
+    """(model, trial, arm, detail, values) -> status. The trial has already counted the values."""
+    detail: Callable[[Any, Trial, int], int] | None = None
     """(model, trial, arm) -> what `update` will need of this choice, such as the scalarization behind it."""
 
 
 class Round(NamedTuple):
     choose: Callable[..., tuple[int, float, int]]
-    """(model, trial, allowed, an arm chosen elsewhere or -1) -> (arm, probability, note)"""
+    """(model, trial, allowed, an arm chosen elsewhere or -1) -> (arm, probability, detail)"""
     learn: Callable[..., int]
-    """(model, trial, arm, note, values) -> standing"""
+    """(model, trial, arm, detail, values) -> status"""
 
 
 @cache
 def round_for(recipe: Recipe) -> Round:
     """The kernels, over named tuples, for steps and loops to be built from."""
-    explore, update, take_note = recipe.explore, recipe.update, recipe.note or _no_note
+    explore, update, detail_of = recipe.explore, recipe.update, recipe.detail or _no_detail
 
     @kernel
     def choose(model: Any, trial: Trial, allowed: Flags, given: int) -> tuple[int, float, int]:
@@ -82,17 +82,17 @@ def round_for(recipe: Recipe) -> Round:
         start_draws(trial.generator, trial.totals[CHOSEN] + 1, trial.draws)
         drawn = sample(trial.probabilities, trial.draws)
         arm = drawn if given < 0 else given
-        note = take_note(model, trial, arm)
+        detail = detail_of(model, trial, arm)
         trial.totals[CHOSEN] += 1
         trial.issued[arm] += 1
         trial.unanswered[arm] += 1
-        return arm, trial.probabilities[arm], note
+        return arm, trial.probabilities[arm], detail
 
     @kernel
-    def learn(model: Any, trial: Trial, arm: int, note: int, values: Doubles) -> int:
+    def learn(model: Any, trial: Trial, arm: int, detail: int, values: Doubles) -> int:
         _count(trial, arm, values)
-        standing = update(model, trial, arm, note, values)
-        return FINISHED if standing == RUNNING and 0 < trial.budget <= trial.totals[MEASURED] else standing
+        status = update(model, trial, arm, detail, values)
+        return FINISHED if status == RUNNING and 0 < trial.budget <= trial.totals[MEASURED] else status
 
     return Round(choose, learn)
 
@@ -105,14 +105,14 @@ def steps_for(recipe: Recipe) -> Round:
     def choose(model: Any, trial: Any, allowed: Flags, given: int) -> tuple[int, float, int]:
         return choose_once(Model(*model), Trial(*trial), allowed, given)
 
-    def learn(model: Any, trial: Any, arm: int, note: int, values: Doubles) -> int:
-        return learn_once(Model(*model), Trial(*trial), arm, note, values)
+    def learn(model: Any, trial: Any, arm: int, detail: int, values: Doubles) -> int:
+        return learn_once(Model(*model), Trial(*trial), arm, detail, values)
 
     return Round(step(choose), step(learn))
 
 
 @kernel
-def _no_note(model: Any, trial: Trial, arm: int) -> int:
+def _no_detail(model: Any, trial: Trial, arm: int) -> int:
     return 0
 
 
@@ -128,15 +128,19 @@ def _count(trial: Trial, arm: int, values: Doubles) -> None:
 
 
 class ExperimentPolicy(Policy):
-    """Its arrays lie along ACTIONS and `OBJECTIVES`."""
+    """The base of an Experiment's policies. Its arrays lie along ACTIONS and `OBJECTIVES`."""
 
     job = "experiment"
+
+    def steps(self, actions: int, features: int, picks: int) -> float:
+        """Actions are compared in pairs, in each objective."""
+        return 20.0 * actions**2 * features
 
     def check_trial(self, trial: Trial) -> None:
         """Raise InputError if it cannot run this experiment, or this one with the arms that are now live."""
 
     def restart(self, model: Any, trial: Trial) -> int:
-        """Plan for the arms that are now live, at the start and after each change. Returns the standing."""
+        """Plan for the arms that are now live, at the start and after each change. Returns the status."""
         return RUNNING
 
     @abstractmethod

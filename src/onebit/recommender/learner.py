@@ -175,7 +175,7 @@ class RecommenderLearner(Learner):
             reward,
         )
 
-    def follow(self, stretch: logged.Stretch, first: int, end: int) -> None:
+    def follow(self, stretch: logged.LogBatch, first: int, end: int) -> None:
         """Go through some rows of a log."""
         self._latest = 0
         along = recommender_pass(self.policy.recipe(), scaling.SCALING_WITH_CONSTANT)

@@ -4,98 +4,55 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from onebit.engine.choice import epsilon_greedy
-from onebit.engine.compiler import entry, kernel
-from onebit.engine.logged import (
-    Pass,
-    Stretch,
-    allow_logged,
-    floored_probability,
-    logged_action,
-    logged_row,
-    report_chances,
-)
+from onebit.engine.compiler import kernel
+from onebit.engine.logged import LogBatch, Pass, floored_probability, logged_action, pass_over_log
 from onebit.engine.random import mix
-from onebit.engine.rounds import Offer, Packed, Scaling, forbid_others
-from onebit.engine.rows import fill
-from onebit.recommender.rounds import Index, OfferWorkspace, Play, Recipe, Sampler, learner_for, next_offer
+from onebit.engine.rounds import Offer, Scaling, forbid_others
+from onebit.engine.rows import Row, fill
+from onebit.recommender.rounds import (
+    OfferWorkspace,
+    Play,
+    Recipe,
+    Sampler,
+    learner_for,
+    next_offer,
+    player_for,
+)
 
 DRAWS = 64
 """A sampler's probabilities are its shares of this many draws. However few, they are unbiased."""
 
 
-def _chances(recipe: Recipe) -> Callable[[Any, OfferWorkspace, Offer], None]:
-    """The kernel (model, workspace, offer) that fills in the probabilities, and leaves the generator."""
-    score, explore = recipe.score, recipe.explore
-
-    if isinstance(explore, Index):
-        compute = explore.compute
-
-        @kernel
-        def share_the_top(model: Any, workspace: OfferWorkspace, offer: Offer) -> None:
-            score(model, offer, workspace.scores)
-            compute(model, offer, workspace.scores)
-            forbid_others(offer.allowed, workspace.scores)
-            epsilon_greedy(workspace.scores, 0.0, workspace.probabilities)
-
-        return share_the_top
-
-    if isinstance(explore, Sampler):
-        draw = explore.draw
-
-        @kernel
-        def count_draws(model: Any, workspace: OfferWorkspace, offer: Offer) -> None:
-            fill(workspace.probabilities, 0.0)
-            workspace.spare_generator[0] = mix(workspace.spare_generator[0] ^ ~workspace.generator[0])
-            for _ in range(DRAWS):
-                score(model, offer, workspace.scores)
-                forbid_others(offer.allowed, workspace.scores)
-                workspace.probabilities[draw(model, offer, workspace.scores, workspace.spare_generator)] += (
-                    1.0 / DRAWS
-                )
-
-        return count_draws
+def _chances(recipe: Recipe) -> Callable[[Any, OfferWorkspace, Offer, bool], object]:
+    """A kernel like `player_for`'s that fills in every action's probability, and leaves the generator."""
+    if not isinstance(recipe.explore, Sampler):
+        return player_for(recipe, on_ball=False)
+    score, draw = recipe.score, recipe.explore.draw
 
     @kernel
-    def exact_chances(model: Any, workspace: OfferWorkspace, offer: Offer) -> None:
-        score(model, offer, workspace.scores)
-        forbid_others(offer.allowed, workspace.scores)
-        explore(model, offer, workspace.scores, workspace.probabilities)
+    def count_draws(model: Any, workspace: OfferWorkspace, offer: Offer, wanted: bool) -> None:
+        fill(workspace.probabilities, 0.0)
+        workspace.spare_generator[0] = mix(workspace.spare_generator[0] ^ ~workspace.generator[0])
+        for _ in range(DRAWS):
+            score(model, offer, workspace.scores)
+            forbid_others(offer.allowed, workspace.scores)
+            action = draw(model, offer, workspace.scores, workspace.spare_generator)
+            workspace.probabilities[action] += 1.0 / DRAWS
 
-    return exact_chances
+    return count_draws
 
 
 @cache
 def recommender_pass(recipe: Recipe, scaling: Scaling) -> Pass:
     """An update needs no scores, so a pass that only learns works out none."""
-    Model = recipe.model
-    Scaler, prepare = scaling
     chances, learn = _chances(recipe), learner_for(recipe)
 
-    @entry
-    def recommend_along(
-        packed_model: Packed,
-        packed_scaler: Packed,
-        packed_workspace: Packed,
-        packed_log: Packed,
-        first: int,
-        end: int,
-        full_at: tuple[int, int],
-    ) -> int:
-        model, scaler = Model(*packed_model), Scaler(*packed_scaler)
-        workspace, log, offered = OfferWorkspace(*packed_workspace), Stretch(*packed_log), -1
-        for t in range(first, end):
-            action, offered = logged_action(log, t), allow_logged(log, t, offered)
-            if offered == 0:
-                continue
-            row = prepare(scaler, logged_row(log, t), action >= 0)
-            if len(log.reported) > 0:
-                chances(model, workspace, next_offer(workspace, row, log.allowed, offered))
-                report_chances(log, t, workspace.probabilities)
-            if action >= 0:
-                play = Play(action, floored_probability(log, t, offered), True)
-                learn(model, workspace, next_offer(workspace, row, log.live, offered), play, log.rewards[t])
-                workspace.rounds[0] += 1
-        return end
+    @kernel
+    def visit(model: Any, workspace: OfferWorkspace, row: Row, log: LogBatch, t: int, offered: int) -> None:
+        if len(log.reported) > 0:
+            chances(model, workspace, next_offer(workspace, row, log.allowed, offered), True)
+        if log.taught[t] >= 0:
+            play = Play(logged_action(log, t), floored_probability(log, t, offered), True)
+            learn(model, workspace, next_offer(workspace, row, log.live, offered), play, log.rewards[t])
 
-    return recommend_along
+    return pass_over_log(recipe, scaling, OfferWorkspace, visit)

@@ -21,17 +21,17 @@ class Conditions(NamedTuple):
 class RecommenderPolicy(RowPolicy):
     """Its `layout`, `recipe` and `constants` may depend on `conditions`."""
 
-    job: ClassVar[str] = "recommender"
+    job = "recommender"
     is_order_sensitive: ClassVar[bool] = False
     """Whether, given contexts, a long run of yeses that came before their noes would mislead it."""
     conditions: ClassVar[Conditions] = Conditions()
     unit_rewards: ClassVar[bool] = True
     """Whether rewards must be in [0, 1]. An environment's others are then rescaled and clipped."""
 
-    def under(self, setting: Conditions) -> Self:
-        """An equal policy that knows its setting. Override it to refuse one, with an InputError."""
+    def under(self, conditions: Conditions) -> Self:
+        """An equal policy that knows its conditions. Override it to refuse them, with an InputError."""
         placed = copy.copy(self)
-        object.__setattr__(placed, "conditions", setting)
+        object.__setattr__(placed, "conditions", conditions)
         return placed
 
     @abstractmethod

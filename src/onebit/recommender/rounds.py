@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
-from onebit.engine.choice import epsilon_greedy, nth_equal, sample
+from onebit.engine.choice import best, epsilon_greedy, sample
 from onebit.engine.compiler import entry, kernel, step
-from onebit.engine.random import Generator, mix, start_draws, uniform
+from onebit.engine.random import Generator, mix, start_draws
 from onebit.engine.rounds import Offer, Packed, Scaling, count_offered, forbid_others
 from onebit.engine.rows import RawRow, Row
 from onebit.envs.world import World
@@ -106,19 +106,7 @@ def _same_offer(world: Any, round: int, items: Singles, allowed: Flags, generato
     return False
 
 
-@kernel
-def _highest(indices: Doubles, generator: Generator) -> int:
-    """`choice.best` in one pass, for rounds that take only nanoseconds."""
-    top, first, ties = indices[0], 0, 1
-    for k in range(1, len(indices)):
-        if indices[k] > top:
-            top, first, ties = indices[k], k, 1
-        elif indices[k] == top:
-            ties += 1
-    return first if ties == 1 else nth_equal(indices, top, int(uniform(generator) * ties))
-
-
-def _player(recipe: Recipe, on_ball: bool) -> Callable[[Any, OfferWorkspace, Offer, bool], Play]:
+def player_for(recipe: Recipe, on_ball: bool) -> Callable[[Any, OfferWorkspace, Offer, bool], Play]:
     """The kernel (model, workspace, offer, whether the probability is wanted) -> play."""
     score, explore, ball = recipe.score, recipe.explore, recipe.ball
 
@@ -141,7 +129,7 @@ def _player(recipe: Recipe, on_ball: bool) -> Callable[[Any, OfferWorkspace, Off
             compute(model, offer, workspace.scores)
             if offer.offered < len(workspace.scores):
                 forbid_others(offer.allowed, workspace.scores)
-            action, probability = _highest(workspace.scores, workspace.draws), np.nan
+            action, probability = best(workspace.scores, workspace.draws), np.nan
             if wanted:
                 epsilon_greedy(workspace.scores, 0.0, workspace.probabilities)
                 probability = workspace.probabilities[action]
@@ -192,7 +180,7 @@ def steps_for(recipe: Recipe, scaling: Scaling, on_ball: bool = False) -> Steps:
     """Each entry is compiled on its first call."""
     Model, score = recipe.model, recipe.score
     Scaler, prepare = scaling
-    play_offer, learn = _player(recipe, on_ball), learner_for(recipe)
+    play_offer, learn = player_for(recipe, on_ball), learner_for(recipe)
 
     @step
     def choose_step(
@@ -237,7 +225,7 @@ def loop_for(recipe: Recipe, world: World, on_ball: bool) -> Callable[..., None]
     """Many rounds with no context, made of the same parts as the steps."""
     Model, (Environment, reward_of, gap_of, _) = recipe.model, world
     changes, present = world.present is not None, world.present or _same_offer
-    play_offer, learn = _player(recipe, on_ball), learner_for(recipe)
+    play_offer, learn = player_for(recipe, on_ball), learner_for(recipe)
 
     @entry
     def replay(

@@ -1,1 +1,1 @@
-"""The default for a Classifier: several quick learners, mixed by how well each foretells the feedback."""
+"""The default for a Classifier: several quick learners, mixed by how well each predicts the feedback."""

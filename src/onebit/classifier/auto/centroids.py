@@ -1,8 +1,7 @@
-"""Each action's mean row, which says something from its very first yes, and its record of yeses and noes."""
+"""Nearest-centroid signals, useful from an action's first yes, and its counts of yeses and noes."""
 
 import math
 
-from onebit.classifier.auto.beliefs import Feedback
 from onebit.classifier.auto.model import (
     CENTROID,
     MASS,
@@ -15,6 +14,7 @@ from onebit.classifier.auto.model import (
     YESES,
     AutoModel,
 )
+from onebit.classifier.auto.posteriors import Feedback
 from onebit.engine.arrays import Doubles
 from onebit.engine.compiler import routine
 from onebit.engine.rows import Row, dot_all_singles
@@ -25,7 +25,7 @@ FORGOTTEN = 1e-3
 
 
 @routine
-def weigh_centroids(model: AutoModel, unit: Row) -> None:
+def centroid_signals(model: AutoModel, unit: Row) -> None:
     dot_all_singles(model.sums, unit, model.evidence[OVERLAP])
     for k in range(model.evidence.shape[1]):
         length = math.sqrt(max(model.tallies[SQUARED_LENGTH, k], 1e-30))
@@ -34,13 +34,15 @@ def weigh_centroids(model: AutoModel, unit: Row) -> None:
 
 
 @routine
-def learn_centroids(model: AutoModel, row: Row, length: float, feedback: Feedback, belief: Doubles) -> None:
+def learn_centroids(
+    model: AutoModel, row: Row, length: float, feedback: Feedback, posterior: Doubles
+) -> None:
     """Credit the row to the action now thought likeliest, as far as that is sure."""
     model.tallies[YESES if feedback.right else NOES, feedback.action] += 1.0
     likeliest = 0
-    for k in range(len(belief)):
-        likeliest = k if belief[k] > belief[likeliest] else likeliest
-    share = belief[likeliest] ** 2
+    for k in range(len(posterior)):
+        likeliest = k if posterior[k] > posterior[likeliest] else likeliest
+    share = posterior[likeliest] ** 2
     model.tallies[MASS, likeliest] += share
     added = share * length
     model.tallies[SQUARED_LENGTH, likeliest] += added * (2.0 * model.evidence[OVERLAP, likeliest] + added)

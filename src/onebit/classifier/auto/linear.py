@@ -1,6 +1,5 @@
 """Three linear learners, whose every weight has a variance: its step shrinks as evidence for it gathers."""
 
-from onebit.classifier.auto.beliefs import Feedback, before_and_after
 from onebit.classifier.auto.model import (
     HINGE,
     HINGE_VARIANCE,
@@ -12,15 +11,16 @@ from onebit.classifier.auto.model import (
     AutoModel,
 )
 from onebit.classifier.auto.pairs import products
+from onebit.classifier.auto.posteriors import Feedback, before_and_after
 from onebit.engine.arrays import Doubles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import routine
 from onebit.engine.rows import Row, dot_all_singles
-from onebit.engine.updates.adaptive import nudge
+from onebit.engine.updates.adaptive import adaptive_step
 
 SOFTMAX_SHRINK = 1.5
-BORROWED = 0.56
-"""After a no, this share of a softmax learner's target is the whole mixture's belief."""
+MIXTURE_SHARE = 0.56
+"""After a no, this share of a softmax learner's target is the whole mixture's posterior."""
 NEGLIGIBLE = 0.01
 
 HINGE_SHRINK = 2.0
@@ -30,7 +30,7 @@ FIRST_YES_BOOST = 1.3
 
 
 @routine
-def weigh_linear(model: AutoModel, unit: Row, squares: Row) -> None:
+def linear_signals(model: AutoModel, unit: Row, squares: Row) -> None:
     for learner in (SOFTMAX, HINGE):
         dot_all_singles(model.weights[learner], unit, model.evidence[learner])
         dot_all_singles(model.variances[learner], squares, model.evidence[SOFTMAX_VARIANCE + learner])
@@ -40,7 +40,7 @@ def weigh_linear(model: AutoModel, unit: Row, squares: Row) -> None:
 
 
 @routine
-def learn_softmaxes(model: AutoModel, unit: Row, feedback: Feedback, belief: Doubles) -> None:
+def learn_softmaxes(model: AutoModel, unit: Row, feedback: Feedback, posterior: Doubles) -> None:
     """A diagonal Newton step on the log-likelihood of the feedback, for the features and for their pairs."""
     for signal, prior, row, weights, variances in (
         (SOFTMAX, model.priors[SOFTMAX], unit, model.weights[SOFTMAX], model.variances[SOFTMAX]),
@@ -48,12 +48,14 @@ def learn_softmaxes(model: AutoModel, unit: Row, feedback: Feedback, belief: Dou
     ):
         before, after = before_and_after(model, signal, feedback)
         for k in range(len(before)):
-            gradient = (1.0 - BORROWED) * after[k] + BORROWED * belief[k] - before[k]
+            gradient = (1.0 - MIXTURE_SHARE) * after[k] + MIXTURE_SHARE * posterior[k] - before[k]
             if abs(gradient) > NEGLIGIBLE:
                 observed = before[k] * (1.0 - before[k]) if feedback.right or k == feedback.action else 0.0
                 curvature = max(observed, 0.5 * gradient * gradient)
                 gain = prior / (1.0 + curvature * prior * model.evidence[SOFTMAX_VARIANCE + signal, k])
-                nudge(weights[:, k], variances[:, k], row, gain * gradient, SOFTMAX_SHRINK * gain * curvature)
+                adaptive_step(
+                    weights[:, k], variances[:, k], row, gain * gradient, SOFTMAX_SHRINK * gain * curvature
+                )
 
 
 @routine
@@ -72,7 +74,7 @@ def learn_hinge(model: AutoModel, unit: Row, feedback: Feedback) -> None:
         if gap != 0.0:
             prior, noise = model.priors[HINGE], NOISE_OF_YES if yes else NOISE_OF_NO
             gain = prior / (prior * model.evidence[HINGE_VARIANCE, k] + noise)
-            nudge(
+            adaptive_step(
                 model.weights[HINGE, :, k],
                 model.variances[HINGE, :, k],
                 unit,

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from onebit.classifier.auto.beliefs import Feedback
 from onebit.classifier.auto.embedding import add_to, choose_dimensions
 from onebit.classifier.auto.model import (
     ACTION,
@@ -19,6 +18,7 @@ from onebit.classifier.auto.model import (
     WRITTEN,
     AutoModel,
 )
+from onebit.classifier.auto.posteriors import Feedback
 from onebit.engine.arrays import Singles
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.rows import Row, fill
@@ -35,7 +35,7 @@ def used(model: AutoModel) -> tuple[int, int]:
 
 @routine
 def store(model: AutoModel, row: Row, feedback: Feedback) -> int:
-    """Keep the row that was last weighed, and return its place."""
+    """Keep the row that was last scored, and return its place."""
     place, length = model.counts[STORED] % BUDGET, min(len(row.indices), LONGEST_ROW)
     point = model.points[place]
     point[START], point[LENGTH] = model.counts[WRITTEN], length
@@ -50,7 +50,7 @@ def store(model: AutoModel, row: Row, feedback: Feedback) -> int:
 
 
 @routine
-def embed_anew(model: AutoModel) -> None:
+def rebuild_embedding(model: AutoModel) -> None:
     choose_dimensions(model)
     position, mean = model.query[0], model.query[1]
     fill(mean, 0.0)

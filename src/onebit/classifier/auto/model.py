@@ -18,7 +18,7 @@ _MOST_PAIRS = (FACTORS + 1) * (FACTORS + 2) // 2
 # The rows of `evidence`: first the signals that are mixed into a score, then what else a round needs.
 SOFTMAX, HINGE, PAIRS, CENTROID, KERNEL, CONFIRMED, REFUSED, NEAREST, NEWNESS = range(9)
 SIGNALS = 9
-SOFTMAX_VARIANCE, HINGE_VARIANCE, PAIRS_VARIANCE, OVERLAP, LOCAL_DOUBT = range(SIGNALS, SIGNALS + 5)
+SOFTMAX_VARIANCE, HINGE_VARIANCE, PAIRS_VARIANCE, OVERLAP, LOCAL_UNCERTAINTY = range(SIGNALS, SIGNALS + 5)
 # The rows of `tallies`.
 YESES, NOES, MASS, SQUARED_LENGTH = range(4)
 # The columns of `features`.
@@ -26,7 +26,7 @@ SEEN, SQUARES, PLACE, STRETCH, RANK = range(5)
 # The columns of `points`.
 START, LENGTH, ACTION, RIGHT = range(4)
 # The fields of `counts`.
-UPDATES, NEXT_REVIEW, STORED, WRITTEN = range(4)
+UPDATES, NEXT_EMBEDDING, STORED, WRITTEN = range(4)
 
 # Where a new model starts, by signal. A saved model keeps its own weights and priors.
 START_WEIGHTS = (0.2, 2.9, 0.25, 2.9, 0.3, 0.4, 1.4, 1.4, 1.0)
@@ -59,9 +59,9 @@ class AutoModel(NamedTuple):
     mixture: Annotated[Doubles, Array((SIGNALS,), start=START_WEIGHTS)]
     mixture_covariance: Annotated[Doubles, Array((SIGNALS, SIGNALS), start=START_VARIANCES, diagonal=True)]
     counts: Annotated[Longs, Array((4,))]
-    evidence: Annotated[Singles, Array((LOCAL_DOUBT + 1, ACTIONS), scratch=True)]
+    evidence: Annotated[Singles, Array((LOCAL_UNCERTAINTY + 1, ACTIONS), scratch=True)]
     assessed: Annotated[Longs, Array((2,), scratch=True)]
-    """Which row `evidence` is about, so that prompt feedback need not weigh it again; and its pair count."""
+    """Which row `evidence` is about, so that prompt feedback need not score it again; and its pair count."""
     unit: Annotated[Singles, Array((2, FEATURES), scratch=True)]
     """That row's values at length 1, and their squares."""
     pair_indices: Annotated[Indices, Array((_MOST_PAIRS,), scratch=True)]
@@ -69,7 +69,7 @@ class AutoModel(NamedTuple):
     query: Annotated[Singles, Array((2, DIMENSIONS + 4), scratch=True)]
     distances: Annotated[Singles, Array((POINTS,), scratch=True)]
     nearby: Annotated[Indices, Array((BUDGET + 1,), scratch=True)]
-    beliefs: Annotated[Doubles, Array((3, ACTIONS), scratch=True)]
+    posteriors: Annotated[Doubles, Array((3, ACTIONS), scratch=True)]
     scores: Annotated[Singles, Array((2, ACTIONS), scratch=True)]
     newton: Annotated[Doubles, Array((2, SIGNALS), scratch=True)]
     epsilon: float

@@ -1,10 +1,9 @@
-"""What was learned on the stored rows nearest to this one."""
+"""Nearest-neighbour signals: the feedback on the stored rows closest to this one."""
 
 import math
 
 import numpy as np
 
-from onebit.classifier.auto.beliefs import Feedback, before_and_after
 from onebit.classifier.auto.embedding import add_to
 from onebit.classifier.auto.memory import FAR, store, used
 from onebit.classifier.auto.model import (
@@ -12,12 +11,13 @@ from onebit.classifier.auto.model import (
     CONFIRMED,
     DIMENSIONS,
     KERNEL,
-    LOCAL_DOUBT,
+    LOCAL_UNCERTAINTY,
     NEAREST,
     REFUSED,
     RIGHT,
     AutoModel,
 )
+from onebit.classifier.auto.posteriors import Feedback, before_and_after
 from onebit.engine.arrays import Singles
 from onebit.engine.compiler import routine
 from onebit.engine.fastmath import exp_negative
@@ -32,7 +32,7 @@ UNCONFIRMED = 0.03
 
 
 @routine
-def weigh_neighbours(model: AutoModel, row: Row) -> None:
+def neighbour_signals(model: AutoModel, row: Row) -> None:
     distances = model.distances[: used(model)[0]]
     _measure(model, row, distances)
     typical = model.typical_distance[0] + 1e-30
@@ -58,7 +58,7 @@ def weigh_neighbours(model: AutoModel, row: Row) -> None:
             if right:
                 evidence[NEAREST, action] = min(evidence[NEAREST, action], distance / typical)
     for k in range(evidence.shape[1]):
-        evidence[LOCAL_DOUBT, k] = 1.0 / math.sqrt(1.0 + confirmed + evidence[REFUSED, k])
+        evidence[LOCAL_UNCERTAINTY, k] = 1.0 / math.sqrt(1.0 + confirmed + evidence[REFUSED, k])
         if evidence[CONFIRMED, k] > 0.0:
             evidence[CONFIRMED, k] = math.log(1.0 + evidence[CONFIRMED, k] / UNCONFIRMED)
         if evidence[REFUSED, k] > 0.0:

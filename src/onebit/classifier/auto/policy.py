@@ -2,21 +2,21 @@ import math
 
 import numpy as np
 
-from onebit.classifier.auto.beliefs import Feedback
-from onebit.classifier.auto.centroids import fade_centroids, learn_centroids, weigh_centroids
+from onebit.classifier.auto.centroids import centroid_signals, fade_centroids, learn_centroids
 from onebit.classifier.auto.exploration import explore
-from onebit.classifier.auto.linear import learn_hinge, learn_softmaxes, weigh_linear
-from onebit.classifier.auto.memory import check_memory, embed_anew, used
+from onebit.classifier.auto.linear import learn_hinge, learn_softmaxes, linear_signals
+from onebit.classifier.auto.memory import check_memory, rebuild_embedding, used
 from onebit.classifier.auto.mixture import learn_mixture
-from onebit.classifier.auto.model import ACTION, NEXT_REVIEW, UPDATES, AutoModel
-from onebit.classifier.auto.neighbours import learn_neighbours, weigh_neighbours
+from onebit.classifier.auto.model import ACTION, NEXT_EMBEDDING, UPDATES, AutoModel
+from onebit.classifier.auto.neighbours import learn_neighbours, neighbour_signals
 from onebit.classifier.auto.pairs import multiply
+from onebit.classifier.auto.posteriors import Feedback
 from onebit.classifier.rounds import ClassifierPolicy, Play, Recipe
 from onebit.engine.arrays import Flags, Singles
 from onebit.engine.choice import count_allowed
 from onebit.engine.compiler import routine
 from onebit.engine.random import Generator
-from onebit.engine.rounds import Storage
+from onebit.engine.rounds import Storage, count_offered
 from onebit.engine.rows import Row, fingerprint, squared_norm
 from onebit.engine.updates.adaptive import at_unit_length, mix
 from onebit.engine.updates.exploration import epsilon_parameter
@@ -53,18 +53,17 @@ class Auto(ClassifierPolicy):
         return Recipe(AutoModel, score, explore, update, teach, Storage(used, points_per_update=1))
 
 
-REVIEW_GROWTH, LONGEST_GAP = 0.3, 1024
+EMBEDDING_GROWTH, LONGEST_GAP = 0.3, 1024
 """The embedding is chosen anew when the updates have grown by this share, or by this many."""
 
 
 @routine
 def score(model: AutoModel, row: Row, allowed: Flags, scores: Singles) -> None:
-    _weigh(model, row)
+    _compute_signals(model, row)
     mix(model, model.evidence, scores)
-    total, count = 0.0, 0
+    total, count = 0.0, count_offered(allowed)
     for k in range(len(scores)):
         total += scores[k] * allowed[k]
-        count += allowed[k]
     for k in range(len(scores)):
         scores[k] -= total / count  # Only differences count, and `explain` should show no other.
 
@@ -80,7 +79,7 @@ def teach(model: AutoModel, row: Row, answer: int, scores: Singles, generator: G
 
 
 @routine
-def _weigh(model: AutoModel, row: Row) -> None:
+def _compute_signals(model: AutoModel, row: Row) -> None:
     """Fill in `evidence`, unless it is already about this row."""
     mark = 1 + fingerprint(row, np.uint64(0))
     if model.assessed[0] == mark:
@@ -88,28 +87,28 @@ def _weigh(model: AutoModel, row: Row) -> None:
     model.assessed[0] = mark
     unit, squares = at_unit_length(row, model.unit)
     multiply(model, row)
-    weigh_linear(model, unit, squares)
-    weigh_centroids(model, unit)
-    weigh_neighbours(model, row)
+    linear_signals(model, unit, squares)
+    centroid_signals(model, unit)
+    neighbour_signals(model, row)
 
 
 @routine
 def _learn(model: AutoModel, row: Row, feedback: Feedback) -> None:
-    """The row is weighed anew, so that waiting decisions do not all correct one old error."""
+    """The row is scored anew, so that waiting decisions do not all correct one old error."""
     if count_allowed(feedback.offered) < 2:
         return
-    _weigh(model, row)
-    unit, belief = Row(row.indices, model.unit[0]), model.beliefs[0]
-    expected = learn_mixture(model, feedback, belief)
-    learn_softmaxes(model, unit, feedback, belief)
+    _compute_signals(model, row)
+    unit, posterior = Row(row.indices, model.unit[0]), model.posteriors[0]
+    expected = learn_mixture(model, feedback, posterior)
+    learn_softmaxes(model, unit, feedback, posterior)
     learn_hinge(model, unit, feedback)
     learn_neighbours(model, row, feedback, expected)
-    learn_centroids(model, row, math.sqrt(squared_norm(row)), feedback, belief)
+    learn_centroids(model, row, math.sqrt(squared_norm(row)), feedback, posterior)
     model.assessed[0] = 0
     model.counts[UPDATES] += 1
-    if model.counts[UPDATES] >= model.counts[NEXT_REVIEW]:
-        gap = min(1 + int(REVIEW_GROWTH * model.counts[UPDATES]), LONGEST_GAP)
-        model.counts[NEXT_REVIEW] = model.counts[UPDATES] + gap
+    if model.counts[UPDATES] >= model.counts[NEXT_EMBEDDING]:
+        gap = min(1 + int(EMBEDDING_GROWTH * model.counts[UPDATES]), LONGEST_GAP)
+        model.counts[NEXT_EMBEDDING] = model.counts[UPDATES] + gap
         if gap == LONGEST_GAP:
             fade_centroids(model)
-        embed_anew(model)
+        rebuild_embedding(model)

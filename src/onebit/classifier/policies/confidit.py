@@ -9,9 +9,9 @@ from onebit.engine.choice import FORBIDDEN, best, epsilon_greedy
 from onebit.engine.compiler import kernel
 from onebit.engine.parameters import FLAG, NOT_NEGATIVE, POSITIVE, Number, parameter
 from onebit.engine.random import Generator, uniform
-from onebit.engine.rows import Row, add_vector, dot, dot_all, fill
+from onebit.engine.rows import Row, add_vector, dot
 from onebit.engine.state import ACTIONS, FEATURES, Array, Layout
-from onebit.engine.updates.inverse import absorb, quadratic_form, solve
+from onebit.engine.updates.inverse import absorb, diagonal_score, quadratic_form, solve
 from onebit.errors import InputError
 
 
@@ -66,28 +66,15 @@ class Confidit(ClassifierPolicy):
 
     def recipe(self) -> Recipe:
         if self.diagonal:
-            return Recipe(DiagonalModel, diagonal_score, explore, diagonal_update, diagonal_teach)
-        return Recipe(FullModel, full_score, explore, full_update, full_teach)
+            return Recipe(ConfiditModel, diagonal_score, explore, diagonal_update, diagonal_teach)
+        return Recipe(ConfiditModel, full_score, explore, full_update, full_teach)
 
 
-class DiagonalModel(NamedTuple):
+class ConfiditModel(NamedTuple):
     weights: Annotated[Doubles, Array((FEATURES, ACTIONS))]
     inverse: Doubles
     spent: Annotated[Doubles, Array((1,))]
     """The sum of the played actions' variances, each taken after its update."""
-    means: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
-    variances: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
-    bounds: Annotated[Singles, Array((ACTIONS,), scratch=True)]
-    eta: float
-    alpha: float
-    norm: float
-    delta: float
-
-
-class FullModel(NamedTuple):
-    weights: Annotated[Doubles, Array((FEATURES, ACTIONS))]
-    inverse: Doubles
-    spent: Annotated[Doubles, Array((1,))]
     means: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
     variances: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
     bounds: Annotated[Singles, Array((ACTIONS,), scratch=True)]
@@ -100,7 +87,7 @@ class FullModel(NamedTuple):
 
 
 @kernel
-def explore(model: FullModel | DiagonalModel, round: int, scores: Singles, probabilities: Doubles) -> None:
+def explore(model: ConfiditModel, round: int, scores: Singles, probabilities: Doubles) -> None:
     eta = model.eta
     if model.norm > 0.0:
         confidence = 9.0 * math.log((round + 4.0) / model.delta)
@@ -111,20 +98,12 @@ def explore(model: FullModel | DiagonalModel, round: int, scores: Singles, proba
 
 
 @kernel
-def _target(model: FullModel | DiagonalModel, right: bool, generator: Generator) -> float:
+def _target(model: ConfiditModel, right: bool, generator: Generator) -> float:
     return 1.0 if right or uniform(generator) < (1.0 - model.alpha) / 2.0 else -1.0
 
 
 @kernel
-def diagonal_score(model: DiagonalModel, row: Row, allowed: Flags, scores: Singles) -> None:
-    dot_all(model.weights, row, scores)
-    fill(model.variances, 0.0)
-    for i in range(len(row.indices)):
-        add_vector(model.variances, float(row.values[i]) ** 2, model.inverse[row.indices[i]])
-
-
-@kernel
-def _diagonal_fit(model: DiagonalModel, row: Row, action: int, target: float) -> None:
+def _diagonal_fit(model: ConfiditModel, row: Row, action: int, target: float) -> None:
     for i in range(len(row.indices)):
         j, value = row.indices[i], float(row.values[i])
         old = 1.0 / model.inverse[j, action]
@@ -136,13 +115,13 @@ def _diagonal_fit(model: DiagonalModel, row: Row, action: int, target: float) ->
 
 
 @kernel
-def diagonal_update(model: DiagonalModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
+def diagonal_update(model: ConfiditModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
     _diagonal_fit(model, row, play.action, _target(model, right, generator))
 
 
 @kernel
 def diagonal_teach(
-    model: DiagonalModel, row: Row, answer: int, scores: Singles, generator: Generator
+    model: ConfiditModel, row: Row, answer: int, scores: Singles, generator: Generator
 ) -> None:
     greedy = best(scores, generator)
     _diagonal_fit(model, row, answer, 1.0)
@@ -151,13 +130,13 @@ def diagonal_teach(
 
 
 @kernel
-def _measure(model: FullModel, row: Row, action: int, allowed: bool) -> None:
+def _measure(model: ConfiditModel, row: Row, action: int, allowed: bool) -> None:
     model.means[action] = dot(model.weights[:, action], row) if allowed else FORBIDDEN
     model.variances[action] = quadratic_form(model.inverse[action], row) if allowed else 0.0
 
 
 @kernel
-def _project_means(model: FullModel) -> None:
+def _project_means(model: ConfiditModel) -> None:
     """Move the means to max(-alpha, s + theta q), with theta such that the label model sums to 1."""
     theta, count = math.inf, -1
     while True:
@@ -177,7 +156,7 @@ def _project_means(model: FullModel) -> None:
 
 
 @kernel
-def full_score(model: FullModel, row: Row, allowed: Flags, scores: Singles) -> None:
+def full_score(model: ConfiditModel, row: Row, allowed: Flags, scores: Singles) -> None:
     for k in range(len(scores)):
         _measure(model, row, k, allowed[k])
     if model.projection:
@@ -187,7 +166,7 @@ def full_score(model: FullModel, row: Row, allowed: Flags, scores: Singles) -> N
 
 
 @kernel
-def _project_weights(model: FullModel, row: Row, scores: Singles) -> None:
+def _project_weights(model: ConfiditModel, row: Row, scores: Singles) -> None:
     """Choosing only reads the model, so the projection that it scored with is made real here."""
     for k in range(len(scores)):
         _measure(model, row, k, scores[k] != FORBIDDEN)
@@ -200,7 +179,7 @@ def _project_weights(model: FullModel, row: Row, scores: Singles) -> None:
 
 
 @kernel
-def _full_fit(model: FullModel, row: Row, action: int, target: float) -> None:
+def _full_fit(model: ConfiditModel, row: Row, action: int, target: float) -> None:
     # The score of now, not of the play: only that keeps the ridge fit exact when feedback is late.
     residual = target - dot(model.weights[:, action], row)
     model.spent[0] += absorb(model.inverse[action], (1.0 + model.alpha) ** 2, row, model.direction)
@@ -208,14 +187,14 @@ def _full_fit(model: FullModel, row: Row, action: int, target: float) -> None:
 
 
 @kernel
-def full_update(model: FullModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
+def full_update(model: ConfiditModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
     if model.projection:
         _project_weights(model, row, play.scores)
     _full_fit(model, row, play.action, _target(model, right, generator))
 
 
 @kernel
-def full_teach(model: FullModel, row: Row, answer: int, scores: Singles, generator: Generator) -> None:
+def full_teach(model: ConfiditModel, row: Row, answer: int, scores: Singles, generator: Generator) -> None:
     if model.projection:
         _project_weights(model, row, scores)
     for k in range(len(scores)):

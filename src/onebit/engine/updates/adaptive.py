@@ -13,7 +13,7 @@ LEAST_VARIANCE = 0.02
 """No weight freezes, so a change in the labels is always learned."""
 DRIFT = 3e-4
 """Each step, a mixture's covariance returns this share of the way to its start, for the same reason."""
-SUREST = 1.0 - 1e-4
+MOST_CERTAIN = 1.0 - 1e-4
 
 
 @routine
@@ -27,8 +27,8 @@ def at_unit_length(row: Row, room: Singles) -> tuple[Row, Row]:
 
 
 @routine
-def nudge(weights: Singles, variances: Singles, unit: Row, step: float, shrink: float) -> None:
-    """Each weight moves in proportion to its variance, which then shrinks."""
+def adaptive_step(weights: Singles, variances: Singles, unit: Row, step: float, shrink: float) -> None:
+    """A diagonal second-order update: each weight moves in proportion to its variance, which then shrinks."""
     by, less, least = np.float32(step), np.float32(shrink), np.float32(LEAST_VARIANCE)
     for i in range(len(unit.indices)):
         j, value = np.uint32(unit.indices[i]), unit.values[i]
@@ -62,7 +62,11 @@ def mix(model: Mixed, signals: Singles, scores: Singles) -> None:
 @routine
 def tune_mixture(model: Mixed, start_variances: tuple[float, ...], chance: float, right: float) -> None:
     """One step of logistic regression by Kalman filter, for an event that was given this chance."""
-    gradient, direction, chance = model.newton[0], model.newton[1], min(max(chance, 1.0 - SUREST), SUREST)
+    gradient, direction, chance = (
+        model.newton[0],
+        model.newton[1],
+        min(max(chance, 1.0 - MOST_CERTAIN), MOST_CERTAIN),
+    )
     covariance, curvature, variance = model.mixture_covariance, chance * (1.0 - chance), 0.0
     for i in range(len(gradient)):
         direction[i] = 0.0

@@ -1,10 +1,11 @@
 """The inverse of A = aI + sum xx', kept current one row at a time."""
 
 import math
+from typing import Any
 
-from onebit.engine.arrays import Doubles
+from onebit.engine.arrays import Doubles, Flags, Singles
 from onebit.engine.compiler import kernel
-from onebit.engine.rows import Row, add_vector, dot, dot_all, squared_norm
+from onebit.engine.rows import Row, add_vector, dot, dot_all, fill, squared_norm
 
 LARGEST_CONDITION = 1e10
 """A row that dwarfs the ridge by more than this counts for less, or rounding would ruin the inverse."""
@@ -43,3 +44,12 @@ def absorb(inverse: Doubles, ridge: float, row: Row, direction: Doubles) -> floa
     for j in range(len(direction)):
         direction[j] *= shrink
     return variance / (noise + variance)
+
+
+@kernel
+def diagonal_score(model: Any, row: Row, allowed: Flags, scores: Singles) -> None:
+    """For a model that keeps only each action's diagonal: the scores, and x' A^-1 x in `variances`."""
+    dot_all(model.weights, row, scores)
+    fill(model.variances, 0.0)
+    for i in range(len(row.indices)):
+        add_vector(model.variances, float(row.values[i]) ** 2, model.inverse[row.indices[i]])

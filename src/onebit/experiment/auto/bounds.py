@@ -13,18 +13,18 @@ FOR_VARIANCES, FOR_MEANS, FOR_CHANGED_ARMS, FOR_COMPARISONS = 0.1, 0.1, 0.1, 0.7
 
 BOUNDED_PRECISION, UNBOUNDED_PRECISION = 3.0, 10.0
 """Of the normal mixture. Any value is valid; these are tightest from a hundred measurements on."""
-_TILT = 0.5
+TILT = 0.5
 """Of the bound on a variance: a smaller one is tighter in the end, and looser at first."""
 
-# The lines of `doubts`, which is lines x arms x objectives.
-MARGIN, SPREAD, TOLL = range(3)
+# The lines of `terms`, which is lines x arms x objectives.
+MARGIN, SPREAD, PENALTY = range(3)
 
 
 def intervals(trial: Trial) -> tuple[Doubles, Doubles]:
     """The lowest and highest that each mean can be, under any policy."""
-    doubts = np.empty((3, *trial.means.shape))
-    measure_all(trial, doubts)
-    return intervals_from(trial, doubts[MARGIN])
+    terms = np.empty((3, *trial.means.shape))
+    measure_all(trial, terms)
+    return intervals_from(trial, terms[MARGIN])
 
 
 def intervals_from(trial: Trial, margins: Doubles) -> tuple[Doubles, Doubles]:
@@ -33,33 +33,33 @@ def intervals_from(trial: Trial, margins: Doubles) -> tuple[Doubles, Doubles]:
 
 
 @entry
-def measure_all(trial: Trial, doubts: Doubles) -> None:
+def measure_all(trial: Trial, terms: Doubles) -> None:
     for arm in range(len(trial.counts)):
-        measure(trial, arm, doubts)
+        measure(trial, arm, terms)
 
 
 @routine
-def measure(trial: Trial, arm: int, doubts: Doubles) -> None:
-    """Work out an arm's lines of `doubts`."""
+def measure(trial: Trial, arm: int, terms: Doubles) -> None:
+    """Work out an arm's lines of `terms`."""
     count = trial.counts[arm]
     for j in range(len(trial.bounded)):
-        margin, spread, toll = math.inf, math.inf, 0.0
+        margin, spread, penalty = math.inf, math.inf, 0.0
         if count > 0:
             mean_level = -math.log(FOR_MEANS * arm_delta(trial, arm))
             precision, variation = UNBOUNDED_PRECISION, float(count)
             if trial.bounded[j]:
                 precision, variation = BOUNDED_PRECISION, _variation(trial, arm, j, mean_level)
-            spread, toll = _spread_and_toll(variation, precision, count)
-            margin = math.sqrt(spread * (2.0 * mean_level + toll))
-        doubts[MARGIN, arm, j], doubts[SPREAD, arm, j], doubts[TOLL, arm, j] = margin, spread, toll
+            spread, penalty = _spread_and_penalty(variation, precision, count)
+            margin = math.sqrt(spread * (2.0 * mean_level + penalty))
+        terms[MARGIN, arm, j], terms[SPREAD, arm, j], terms[PENALTY, arm, j] = margin, spread, penalty
 
 
 @kernel
-def radius(doubts: Doubles, arm: int, rival: int, j: int, level: float) -> float:
+def radius(terms: Doubles, arm: int, rival: int, j: int, level: float) -> float:
     """How far the difference of two means can be from its estimate, but for a chance of exp(-level)."""
-    spread = doubts[SPREAD, arm, j] + doubts[SPREAD, rival, j]
-    joint = math.sqrt(spread * (2.0 * level + doubts[TOLL, arm, j] + doubts[TOLL, rival, j]))
-    return float(min(joint, doubts[MARGIN, arm, j] + doubts[MARGIN, rival, j]))
+    spread = terms[SPREAD, arm, j] + terms[SPREAD, rival, j]
+    joint = math.sqrt(spread * (2.0 * level + terms[PENALTY, arm, j] + terms[PENALTY, rival, j]))
+    return float(min(joint, terms[MARGIN, arm, j] + terms[MARGIN, rival, j]))
 
 
 @routine
@@ -87,7 +87,7 @@ def _share(trial: Trial, arm: int) -> float:
 
 
 @kernel
-def _spread_and_toll(variation: float, precision: float, count: int) -> tuple[float, float]:
+def _spread_and_penalty(variation: float, precision: float, count: int) -> tuple[float, float]:
     return (variation + precision) / (float(count) * count), math.log1p(variation / precision)
 
 
@@ -103,10 +103,10 @@ def _variation(trial: Trial, arm: int, j: int, mean_level: float) -> float:
     for _ in range(30):
         squares = trial.squares[arm, j] + count * margin * margin
         middle = min(max(0.5, mean - margin), mean + margin)
-        by_squares = (_TILT * squares + variance_level) / -math.expm1(-_TILT)
+        by_squares = (TILT * squares + variance_level) / -math.expm1(-TILT)
         variation = (squares + 2.0 * min(count * middle * (1.0 - middle), by_squares)) / 3.0
-        spread, toll = _spread_and_toll(variation, BOUNDED_PRECISION, count)
-        narrower = math.sqrt(spread * (2.0 * mean_level + toll))
+        spread, penalty = _spread_and_penalty(variation, BOUNDED_PRECISION, count)
+        narrower = math.sqrt(spread * (2.0 * mean_level + penalty))
         if narrower > 0.97 * margin:
             break
         margin = narrower

@@ -7,7 +7,14 @@ from onebit.engine.arrays import Doubles, Flags
 from onebit.engine.choice import FORBIDDEN, epsilon_greedy
 from onebit.engine.compiler import entry, routine
 from onebit.experiment.auto.bounds import measure, measure_all
-from onebit.experiment.auto.review import DOMINATED, OPEN, OPTIMAL, TIED, AutoExperimentModel, review
+from onebit.experiment.auto.comparisons import (
+    DOMINATED,
+    OPEN,
+    OPTIMAL,
+    TIED,
+    AutoExperimentModel,
+    compare_arms,
+)
 from onebit.experiment.rounds import MEASURED, RUNNING, ExperimentPolicy, Recipe, Trial
 
 
@@ -25,15 +32,19 @@ def explore(model: AutoExperimentModel, trial: Trial, allowed: Flags) -> None:
 
 
 @routine
-def update(model: AutoExperimentModel, trial: Trial, arm: int, note: int, values: Doubles) -> int:
+def update(model: AutoExperimentModel, trial: Trial, arm: int, detail: int, values: Doubles) -> int:
     measure(trial, arm, model.doubts)
     measured = trial.totals[MEASURED]
-    return review(model, trial) if measured >= model.next_review[0] or measured == trial.budget else RUNNING
+    return (
+        compare_arms(model, trial)
+        if measured >= model.next_review[0] or measured == trial.budget
+        else RUNNING
+    )
 
 
 @entry
-def review_now(model: AutoExperimentModel, trial: Trial) -> int:
-    return review(model, trial)
+def compare_now(model: AutoExperimentModel, trial: Trial) -> int:
+    return compare_arms(model, trial)
 
 
 class AutoExperiment(ExperimentPolicy):
@@ -61,7 +72,7 @@ class AutoExperiment(ExperimentPolicy):
     def restart(self, model: AutoExperimentModel, trial: Trial) -> int:
         model.verdicts[:], model.cleared[:], model.tie[:] = OPEN, False, 0
         measure_all(trial, model.doubts)
-        return review_now(model, trial)
+        return compare_now(model, trial)
 
     def front(self, model: AutoExperimentModel, trial: Trial) -> Flags:
         running = trial.live & (model.verdicts != DOMINATED)

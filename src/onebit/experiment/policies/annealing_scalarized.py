@@ -54,7 +54,7 @@ class AnnealingScalarized(Scalarized):
     def restart(self, model: "AnnealingModel", trial: Trial) -> int:
         super().restart(model, trial)
         for w in range(learners(model)):
-            _review(model, trial, w)
+            _find_undominated(model, trial, w)
         return RUNNING
 
     def front(self, model: "AnnealingModel", trial: Trial) -> Flags:
@@ -77,7 +77,7 @@ class AnnealingScalarized(Scalarized):
         }
 
     def recipe(self) -> Recipe:
-        return Recipe(AnnealingModel, explore, update, note)
+        return Recipe(AnnealingModel, explore, update, draw_weights)
 
 
 class AnnealingModel(NamedTuple):
@@ -130,7 +130,7 @@ def _plan(model: AnnealingModel, trial: Trial, allowed: Flags, w: int) -> None:
 
 
 @kernel
-def note(model: AnnealingModel, trial: Trial, arm: int) -> int:
+def draw_weights(model: AnnealingModel, trial: Trial, arm: int) -> int:
     w = draw_learner(model, trial, arm)
     if model.annealing[0]:
         model.cooled[0] *= model.decay
@@ -143,12 +143,12 @@ def note(model: AnnealingModel, trial: Trial, arm: int) -> int:
 def update(model: AnnealingModel, trial: Trial, arm: int, w: int, values: Doubles) -> int:
     if 0 <= w < learners(model):
         update_learner(model, trial, arm, w, values)
-        _review(model, trial, w)
+        _find_undominated(model, trial, w)
     return RUNNING
 
 
 @routine
-def _review(model: AnnealingModel, trial: Trial, w: int) -> None:
+def _find_undominated(model: AnnealingModel, trial: Trial, w: int) -> None:
     for k in range(len(trial.live)):
         model.judged[w, k] = trial.live[k] and model.counts[w, k] >= model.first_pulls
     for k in range(len(trial.live)):

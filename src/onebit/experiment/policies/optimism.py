@@ -1,4 +1,4 @@
-"""Upper confidence bounds that bear with late feedback.
+"""Upper confidence bounds that allow for late feedback.
 
 An unanswered choice narrows its arm's bonus as a measurement would, until the arm next answers. An arm
 that has not yet answered stands level with the leader, so that it is neither starved nor flooded.
@@ -71,7 +71,7 @@ def is_dominated(points: Doubles, arm: int, among: Flags) -> bool:
 
 
 @kernel
-def update(model: BoundsModel, trial: Trial, arm: int, note: int, values: Doubles) -> int:
+def update(model: BoundsModel, trial: Trial, arm: int, detail: int, values: Doubles) -> int:
     return RUNNING
 
 

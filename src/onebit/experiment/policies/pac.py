@@ -49,10 +49,10 @@ class FixedSizes(ExperimentPolicy):
             model.guaranteed[0] = untouched and self._keeps_promise(trial)
             model.margins[:] = self.epsilon or self._widest_margins(trial)
             stages.resize(model, trial, *self._scaled_sizes(trial, model.margins))
-        standing = stages.begin(model, trial)
+        status = stages.begin(model, trial)
         if trial.live.sum() == 1:
             return CERTAIN if model.guaranteed[0] else FINISHED
-        return standing
+        return status
 
     def _scaled_sizes(self, trial: Trial, margins: Doubles) -> tuple[int, int]:
         arms = int(trial.live.sum())

@@ -21,6 +21,9 @@ class Scalarized(ExperimentPolicy):
 
     weights: int = weights_parameter()
 
+    def steps(self, actions: int, features: int, picks: int) -> float:
+        return self.weights * super().steps(actions, features, picks)
+
     def restart(self, model: Any, trial: Trial) -> int:
         vectors = spread_weights(self.weights, len(trial.bounded))
         model.vectors[: len(vectors)] = vectors
@@ -86,10 +89,12 @@ def draw_learner(model: Any, trial: Trial, arm: int) -> int:
 
 
 @kernel
-def update_learner(model: Any, trial: Trial, arm: int, note: int, values: Doubles) -> int:
-    if 0 <= note < learners(model):  # A note may come from a model file.
-        model.counts[note, arm] += 1
-        model.unanswered[note, arm] = 0
+def update_learner(model: Any, trial: Trial, arm: int, detail: int, values: Doubles) -> int:
+    if 0 <= detail < learners(model):  # A detail may come from a model file.
+        model.counts[detail, arm] += 1
+        model.unanswered[detail, arm] = 0
         for j in range(len(values)):
-            model.means[note, arm, j] += (values[j] - model.means[note, arm, j]) / model.counts[note, arm]
+            model.means[detail, arm, j] += (values[j] - model.means[detail, arm, j]) / model.counts[
+                detail, arm
+            ]
     return RUNNING

@@ -36,6 +36,9 @@ class SPAC(FixedSizes):
 
     weights: int = weights_parameter()
 
+    def steps(self, actions: int, features: int, picks: int) -> float:
+        return self.weights * super().steps(actions, features, picks)
+
     def _widest_margins(self, trial: Trial) -> Doubles:
         return trial.epsilon
 

@@ -47,7 +47,7 @@ def explore(model: StagesModel, trial: Trial, allowed: Flags) -> None:
 
 
 @kernel
-def update(model: StagesModel, trial: Trial, arm: int, note: int, values: Doubles) -> int:
+def update(model: StagesModel, trial: Trial, arm: int, detail: int, values: Doubles) -> int:
     model.seen[arm] += 1
     for stage in range(2):
         if model.seen[arm] <= model.sizes[stage]:

@@ -80,7 +80,7 @@ def explore(model: RejectsModel, trial: Trial, allowed: Flags) -> None:
 
 
 @kernel
-def update(model: RejectsModel, trial: Trial, arm: int, note: int, values: Doubles) -> int:
+def update(model: RejectsModel, trial: Trial, arm: int, detail: int, values: Doubles) -> int:
     return _advance(model, trial)
 
 

@@ -1,20 +1,20 @@
-"""An item's appeal, context aside: a linear function of its traits, plus a departure of its own.
+"""An item's main effect on the log-odds: a linear function of its features, plus a random offset.
 
-Each item's counts are summed up by a Gaussian *site*, exp(shift x - curvature x^2 / 2) in its appeal x.
-Given the sites the posterior is exact: with the departures integrated out, only the shared weights
-need a covariance matrix. Weight 0 is the intercept, and weight j + 1 belongs to trait j.
+Each item's counts are summed up by a Gaussian *site*, exp(shift x - curvature x^2 / 2) in its effect x.
+Given the sites the posterior is exact: with the offsets integrated out, only the shared weights
+need a covariance matrix. Weight 0 is the intercept, and weight j + 1 belongs to item feature j.
 """
 
 from onebit.engine.arrays import Doubles, Singles
 from onebit.engine.compiler import kernel, routine
-from onebit.engine.rows import add_vector, fill
-from onebit.recommender.auto.logistic import chance_of, most_likely
+from onebit.engine.rows import add_vector, fill, inner
+from onebit.recommender.auto.logistic import posterior_mode, sigmoid
 from onebit.recommender.auto.model import (
     BLOCK,
     CURVATURE,
-    DEPARTURE_VARIANCE,
     EXPECTED,
     LEVERAGE,
+    OFFSET_VARIANCE,
     PULLS,
     SHIFT,
     WEIGHT_VARIANCE,
@@ -24,42 +24,42 @@ from onebit.recommender.auto.model import (
 
 INTERCEPT_VARIANCE = 9.0
 START_WEIGHT_VARIANCE = 1.0
-START_WORTH = 2.0
+START_COUNT = 2.0
 """When the weights' variance is estimated, its start counts as this many well-known weights."""
-USUAL_DEPARTURE_VARIANCE, UNEXPLAINED = 0.4, 0.2
+USUAL_OFFSET_VARIANCE, UNEXPLAINED = 0.4, 0.2
 """Where there are features, they are expected to leave only the second number's share of the first."""
-DEPARTURE_DOUBT = 0.2
+OFFSET_HYPERPRIOR = 0.2
 """The variance of that expectation."""
-LEAST_DEPARTURE_VARIANCE, LARGEST_VARIANCE = 0.04, 50.0
+LEAST_OFFSET_VARIANCE, LARGEST_VARIANCE = 0.04, 50.0
 
 
 @kernel
-def usual_departure(model: AutoRecommenderModel) -> float:
-    return USUAL_DEPARTURE_VARIANCE * (UNEXPLAINED if model.traits.shape[1] else 1.0)
+def usual_offset(model: AutoRecommenderModel) -> float:
+    return USUAL_OFFSET_VARIANCE * (UNEXPLAINED if model.traits.shape[1] else 1.0)
 
 
 @kernel
-def appeal(model: AutoRecommenderModel, item: int, expected: float) -> tuple[float, float, float]:
+def main_effect(model: AutoRecommenderModel, item: int, expected: float) -> tuple[float, float, float]:
     """The posterior mean, given what the shared weights expect, and the variance's own and shared parts."""
-    records, departure = model.records, model.totals[DEPARTURE_VARIANCE]
-    trust = 1.0 / (1.0 + departure * records[CURVATURE, item])
-    mean = trust * (expected + departure * records[SHIFT, item])
-    return mean, trust * departure, trust * trust * records[LEVERAGE, item]
+    records, offset = model.records, model.totals[OFFSET_VARIANCE]
+    shrinkage = 1.0 / (1.0 + offset * records[CURVATURE, item])
+    mean = shrinkage * (expected + offset * records[SHIFT, item])
+    return mean, shrinkage * offset, shrinkage * shrinkage * records[LEVERAGE, item]
 
 
 @routine
 def count(model: AutoRecommenderModel, item: int, pulls: float, yeses: float) -> None:
     """Add to an item's counts, and pass the change in its site on to all items by one Kalman step."""
-    records, traits, direction = model.records, model.traits[item], model.direction
+    records, features, direction = model.records, model.traits[item], model.direction
     records[PULLS, item] += pulls
     records[YESES, item] += yeses
-    old_curvature, old_shift = _passed_on(model, item, model.totals[DEPARTURE_VARIANCE])
+    old_curvature, old_shift = _site_message(model, item, model.totals[OFFSET_VARIANCE])
     _renew_site(model, item)
-    curvature, shift = _passed_on(model, item, model.totals[DEPARTURE_VARIANCE])
+    curvature, shift = _site_message(model, item, model.totals[OFFSET_VARIANCE])
     curvature, shift = curvature - old_curvature, shift - old_shift
-    _add_evidence(model, traits, curvature, shift)
+    _add_evidence(model, features, curvature, shift)
     for j in range(_side(model)):
-        direction[j] = linear(model.covariance[j], traits)
+        direction[j] = linear(model.covariance[j], features)
     gain = 1.0 / (1.0 + curvature * records[LEVERAGE, item])
     step, shrink = gain * (shift - curvature * records[EXPECTED, item]), gain * curvature
     for j in range(_side(model)):
@@ -72,25 +72,25 @@ def count(model: AutoRecommenderModel, item: int, pulls: float, yeses: float) ->
 
 
 @routine
-def review(model: AutoRecommenderModel, kept: float) -> None:
+def refit(model: AutoRecommenderModel, kept: float) -> None:
     """Keep this share of the evidence, estimate the two variances, renew every site, and solve afresh."""
     records = model.records
-    departure = _estimate_departure_variance(model)
+    offset = _estimate_offset_variance(model)
     weight_variance = _estimate_weight_variance(model)
     for k in range(len(model.traits)):
         if records[PULLS, k] > 0.0:
             # The totals are about to fade as a whole, which is right only for items that have gone.
-            curvature, shift = _passed_on(model, k, model.totals[DEPARTURE_VARIANCE])
+            curvature, shift = _site_message(model, k, model.totals[OFFSET_VARIANCE])
             _renew_site(model, k)
             for field in (PULLS, YESES, CURVATURE, SHIFT):
                 records[field, k] *= kept
-            new_curvature, new_shift = _passed_on(model, k, departure)
+            new_curvature, new_shift = _site_message(model, k, offset)
             _add_evidence(model, model.traits[k], new_curvature / kept - curvature, new_shift / kept - shift)
     for j in range(_side(model)):
         model.shifts[j] *= kept
         for i in range(_side(model)):
             model.precision[j, i] *= kept
-    model.totals[DEPARTURE_VARIANCE], model.totals[WEIGHT_VARIANCE] = departure, weight_variance
+    model.totals[OFFSET_VARIANCE], model.totals[WEIGHT_VARIANCE] = offset, weight_variance
     solve(model)
 
 
@@ -114,17 +114,17 @@ def solve(model: AutoRecommenderModel) -> None:
     for j in range(side):
         add_vector(model.weights[:side], model.shifts[j], matrix[j])
     for k in range(len(model.traits)):
-        place(model, k)
+        predict_item(model, k)
 
 
 @routine
-def place(model: AutoRecommenderModel, item: int) -> None:
+def predict_item(model: AutoRecommenderModel, item: int) -> None:
     """Work out what the shared weights expect of an item, and the variance of that."""
-    traits = model.traits[item]
+    features = model.traits[item]
     for j in range(_side(model)):
-        model.direction[j] = linear(model.covariance[j], traits)
-    model.records[EXPECTED, item] = linear(model.weights, traits)
-    model.records[LEVERAGE, item] = max(linear(model.direction, traits), 0.0)
+        model.direction[j] = linear(model.covariance[j], features)
+    model.records[EXPECTED, item] = linear(model.weights, features)
+    model.records[LEVERAGE, item] = max(linear(model.direction, features), 0.0)
 
 
 @kernel
@@ -133,63 +133,60 @@ def _side(model: AutoRecommenderModel) -> int:
 
 
 @kernel
-def linear(weights: Doubles, traits: Singles) -> float:
-    total = 0.0
-    for j in range(min(len(traits), BLOCK)):
-        total += weights[j + 1] * traits[j]
-    return float(weights[0] + total)
+def linear(weights: Doubles, features: Singles) -> float:
+    return float(weights[0] + inner(features[:BLOCK], weights[1:]))
 
 
 @kernel
-def _passed_on(model: AutoRecommenderModel, item: int, departure: float) -> tuple[float, float]:
+def _site_message(model: AutoRecommenderModel, item: int, offset: float) -> tuple[float, float]:
     """The curvature and shift that reach the shared weights from an item's site."""
-    trust = 1.0 / (1.0 + departure * model.records[CURVATURE, item])
-    return trust * model.records[CURVATURE, item], trust * model.records[SHIFT, item]
+    shrinkage = 1.0 / (1.0 + offset * model.records[CURVATURE, item])
+    return shrinkage * model.records[CURVATURE, item], shrinkage * model.records[SHIFT, item]
 
 
 @routine
 def _renew_site(model: AutoRecommenderModel, item: int) -> None:
     """Fit the site at the mode of the item's counts times what all other items say of it."""
-    records, departure = model.records, model.totals[DEPARTURE_VARIANCE]
-    curvature, shift = _passed_on(model, item, departure)
+    records, offset = model.records, model.totals[OFFSET_VARIANCE]
+    curvature, shift = _site_message(model, item, offset)
     without = 1.0 / max(1.0 - curvature * records[LEVERAGE, item], 1e-9)
     mean = without * (records[EXPECTED, item] - shift * records[LEVERAGE, item])
     pulls, yeses = records[PULLS, item], records[YESES, item]
-    variance = departure + without * records[LEVERAGE, item]
-    mode = most_likely(mean, variance, pulls, yeses, appeal(model, item, records[EXPECTED, item])[0])
-    chance = chance_of(mode)
+    variance = offset + without * records[LEVERAGE, item]
+    mode = posterior_mode(mean, variance, pulls, yeses, main_effect(model, item, records[EXPECTED, item])[0])
+    chance = sigmoid(mode)
     records[CURVATURE, item] = pulls * chance * (1.0 - chance)
     records[SHIFT, item] = records[CURVATURE, item] * mode + yeses - pulls * chance
 
 
 @routine
-def _add_evidence(model: AutoRecommenderModel, traits: Singles, curvature: float, shift: float) -> None:
+def _add_evidence(model: AutoRecommenderModel, features: Singles, curvature: float, shift: float) -> None:
     for j in range(_side(model)):
-        value = float(traits[j - 1]) if j else 1.0
+        value = float(features[j - 1]) if j else 1.0
         model.shifts[j] += shift * value
         model.precision[j, 0] += curvature * value
-        add_vector(model.precision[j, 1 : _side(model)], curvature * value, traits)
+        add_vector(model.precision[j, 1 : _side(model)], curvature * value, features)
 
 
 @routine
-def _estimate_departure_variance(model: AutoRecommenderModel) -> float:
+def _estimate_offset_variance(model: AutoRecommenderModel) -> float:
     """A step of Fisher scoring on the sites' marginal likelihood."""
-    records, departure = model.records, model.totals[DEPARTURE_VARIANCE]
-    slope, information = (usual_departure(model) - departure) / DEPARTURE_DOUBT, 1.0 / DEPARTURE_DOUBT
+    records, offset = model.records, model.totals[OFFSET_VARIANCE]
+    slope, information = (usual_offset(model) - offset) / OFFSET_HYPERPRIOR, 1.0 / OFFSET_HYPERPRIOR
     for k in range(len(model.traits)):
-        curvature, shift = _passed_on(model, k, departure)
+        curvature, shift = _site_message(model, k, offset)
         residual = shift - curvature * records[EXPECTED, k]
         usual_square = curvature * max(1.0 - curvature * records[LEVERAGE, k], 0.0)
         slope += 0.5 * (residual * residual - usual_square)
         information += 0.5 * usual_square * usual_square
-    stepped = min(max(departure + slope / information, departure / 1.5), departure * 1.5)
-    return float(min(max(stepped, LEAST_DEPARTURE_VARIANCE), LARGEST_VARIANCE))
+    stepped = min(max(offset + slope / information, offset / 1.5), offset * 1.5)
+    return float(min(max(stepped, LEAST_OFFSET_VARIANCE), LARGEST_VARIANCE))
 
 
 @routine
 def _estimate_weight_variance(model: AutoRecommenderModel) -> float:
     """MacKay's step: the weights' sum of squares over how many of them the data has determined."""
-    squares, determined = START_WORTH * START_WEIGHT_VARIANCE, START_WORTH
+    squares, determined = START_COUNT * START_WEIGHT_VARIANCE, START_COUNT
     for j in range(1, _side(model)):
         squares += model.weights[j] ** 2
         determined += max(1.0 - model.covariance[j, j] / model.totals[WEIGHT_VARIANCE], 0.0)

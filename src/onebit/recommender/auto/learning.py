@@ -7,17 +7,17 @@ from onebit.engine.compiler import routine
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
 from onebit.engine.rows import Row
-from onebit.recommender.auto.catalogue import catch_up, is_behind
-from onebit.recommender.auto.hierarchy import appeal, count, review
+from onebit.recommender.auto.catalogue import is_stale, sync_items
+from onebit.recommender.auto.hierarchy import count, main_effect, refit
 from onebit.recommender.auto.interactions import absorb, assess
-from onebit.recommender.auto.logistic import chance_of
+from onebit.recommender.auto.logistic import sigmoid
 from onebit.recommender.auto.model import (
     BLOCK,
     EXPECTED,
     FADED,
     GAINS,
     GROWTH,
-    NEXT_REVIEW,
+    NEXT_REFIT,
     PRIORS,
     REMEMBERED,
     UPDATES,
@@ -26,8 +26,8 @@ from onebit.recommender.auto.model import (
 from onebit.recommender.auto.terms import context_of, gain_of, terms_of, tune_hyperparameters
 from onebit.recommender.rounds import Play
 
-REVIEW_GROWTH, LONGEST_GAP = 0.1, 1024.0
-"""A review comes when the updates have grown by this share, or by this many."""
+REFIT_GROWTH, LONGEST_GAP = 0.1, 1024.0
+"""A refit comes when the updates have grown by this share, or by this many."""
 MOST_FADED = 0.04
 """It also comes when the items' counts are due to lose about this share."""
 MOST_PULLS = 4.0
@@ -41,8 +41,8 @@ def update(
     model: AutoRecommenderModel, offer: Offer, play: Play, reward: float, generator: Generator
 ) -> None:
     totals = model.totals
-    if is_behind(model, offer):
-        catch_up(model, offer)
+    if is_stale(model, offer):
+        sync_items(model, offer)
     pulls, yeses = 1.0, reward
     if len(offer.context.indices) > 1 or model.traits.shape[1] > BLOCK:
         pulls, yeses = _learn_interactions(model, context_of(model, offer.context), play.action, reward)
@@ -50,10 +50,10 @@ def update(
     model.trials[play.action] = max(model.trials[play.action] - 1, 0)
     totals[UPDATES] += 1.0
     totals[REMEMBERED] += 1.0
-    if totals[UPDATES] >= totals[NEXT_REVIEW] or totals[FADED] > MOST_FADED:
-        review(model, math.exp(-totals[FADED]))
+    if totals[UPDATES] >= totals[NEXT_REFIT] or totals[FADED] > MOST_FADED:
+        refit(model, math.exp(-totals[FADED]))
         totals[FADED] = 0.0
-        totals[NEXT_REVIEW] = totals[UPDATES] + min(REVIEW_GROWTH * totals[UPDATES], LONGEST_GAP)
+        totals[NEXT_REFIT] = totals[UPDATES] + min(REFIT_GROWTH * totals[UPDATES], LONGEST_GAP)
 
 
 @routine
@@ -74,7 +74,7 @@ def _learn_interactions(
 ) -> tuple[float, float]:
     """Step the diagonal terms. Return the pulls and yeses that say as much of the item, context aside."""
     terms = terms_of(model, row, item, model.traits[item])
-    item_mean, own, shared = appeal(model, item, model.records[EXPECTED, item])
+    item_mean, own, shared = main_effect(model, item, model.records[EXPECTED, item])
     mean, item_variance, interaction_variance = item_mean, own + shared, 0.0
     for table in range(len(terms)):
         (term_mean, term_variance, derivative), gain = assess(terms[table]), gain_of(model, table)
@@ -83,16 +83,16 @@ def _learn_interactions(
         interaction_variance += term_variance
     variance = item_variance + interaction_variance
     # Moments, not the mode: surprises at the mode are too small, which would hide how much items differ.
-    blur = 1.0 / math.sqrt(1.0 + math.pi * variance / 8.0)
-    chance = chance_of(blur * mean)
-    surprise, information = blur * (reward - chance), blur * blur * chance * (1.0 - chance)
+    damping = 1.0 / math.sqrt(1.0 + math.pi * variance / 8.0)
+    chance = sigmoid(damping * mean)
+    surprise, information = damping * (reward - chance), damping * damping * chance * (1.0 - chance)
     for term in terms:
         absorb(term, surprise, information / (1.0 - information * variance), variance)
     for line in PRIORS, GAINS:
         for table in range(len(terms)):
-            model.newton[line, 0, table] *= blur
+            model.newton[line, 0, table] *= damping
         tune_hyperparameters(model, line, chance, reward)
-    alone = chance_of(item_mean + item_variance * surprise)
+    alone = sigmoid(item_mean + item_variance * surprise)
     pulls = min(information / (1.0 - information * item_variance) / (alone * (1.0 - alone)), MOST_PULLS)
     return pulls, pulls * alone + surprise
 

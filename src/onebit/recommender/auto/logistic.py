@@ -4,20 +4,20 @@ import math
 
 from onebit.engine.compiler import kernel, routine
 
-SUREST_LOG_ODDS = 30.0
+LARGEST_LOG_ODDS = 30.0
 """Beyond this the curvature would round to 0."""
 
 
 @kernel
-def chance_of(log_odds: float) -> float:
-    return 1.0 / (1.0 + math.exp(-min(max(log_odds, -SUREST_LOG_ODDS), SUREST_LOG_ODDS)))
+def sigmoid(log_odds: float) -> float:
+    return 1.0 / (1.0 + math.exp(-min(max(log_odds, -LARGEST_LOG_ODDS), LARGEST_LOG_ODDS)))
 
 
 @routine
-def most_likely(mean: float, variance: float, pulls: float, yeses: float, guess: float) -> float:
+def posterior_mode(mean: float, variance: float, pulls: float, yeses: float, guess: float) -> float:
     """The mode of the posterior, by Newton steps from `guess`. Steps of at most 1 cannot diverge."""
     for _ in range(50):
-        chance = chance_of(guess)
+        chance = sigmoid(guess)
         slope = variance * (yeses - pulls * chance) - (guess - mean)
         step = slope / (1.0 + variance * pulls * chance * (1.0 - chance))
         guess += min(max(step, -1.0), 1.0)

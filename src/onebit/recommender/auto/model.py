@@ -14,8 +14,8 @@ PULLS, YESES, CURVATURE, SHIFT, EXPECTED, LEVERAGE = range(6)
 # The lines of `columns`.
 CENTRE, FACTOR = range(2)
 # The places in `totals`.
-UPDATES, NEXT_REVIEW, REMEMBERED, FADED, GROWTH, ITEMS_VERSION = range(6)
-LENGTH, DEPARTURE_VARIANCE, WEIGHT_VARIANCE = range(6, 9)
+UPDATES, NEXT_REFIT, REMEMBERED, FADED, GROWTH, ITEMS_VERSION = range(6)
+LENGTH, OFFSET_VARIANCE, WEIGHT_VARIANCE = range(6, 9)
 # The lines of `hyperparameters`, and the tables of interactions as its columns.
 PRIORS, GAINS = range(2)
 GENERAL, CROSSED, OWN, WIDE = range(4)
@@ -23,7 +23,7 @@ GENERAL, CROSSED, OWN, WIDE = range(4)
 START_VARIANCES = (1.0, 0.5, 2.0, 1.0)
 """Of a weight in each table."""
 START_HYPERPARAMETERS = (tuple(map(math.log, START_VARIANCES)), (0.0, 0.0, 0.0, 0.0))
-DOUBTS = (1.0, 1.0, 1.0, 1.0)
+HYPERPARAMETER_VARIANCES = (1.0, 1.0, 1.0, 1.0)
 """The variance that each hyperparameter starts with."""
 
 
@@ -41,20 +41,22 @@ class AutoRecommenderModel(NamedTuple):
     covariance: Doubles
     weights: Doubles
     general: Annotated[Singles, Array((FEATURES, 2, 1))]
-    """How much each context feature likes everything."""
+    """Each context feature's main effect."""
     crossed: Annotated[Singles, Array((FEATURES, 2, ITEM_FEATURES))]
-    """How much it likes each trait."""
+    """Its interactions with the item features."""
     own: Annotated[Singles, Array((FEATURES, 2, ACTIONS))]
-    """How much it likes each item, beyond its traits."""
+    """Its interactions with each item."""
     wide: Annotated[Singles, Array((1, 2, ITEM_FEATURES))]
-    """The weights of the traits after the first BLOCK."""
+    """The weights of the features after the first BLOCK."""
     hyperparameters: Annotated[Doubles, Array((2, 4), start=START_HYPERPARAMETERS)]
     """For each table, ln(prior variance) and ln(gain)."""
-    hyperparameter_covariances: Annotated[Doubles, Array((2, 4, 4), start=DOUBTS, diagonal=True)]
+    hyperparameter_covariances: Annotated[
+        Doubles, Array((2, 4, 4), start=HYPERPARAMETER_VARIANCES, diagonal=True)
+    ]
     zero: Annotated[Indices, Array((1,), scratch=True)]
     one: Annotated[Singles, Array((1,), start=1.0, scratch=True)]
     newton: Annotated[Doubles, Array((2, 2, 4), scratch=True)]
     direction: Doubles
     unit: Annotated[Singles, Array((2, FEATURES), scratch=True)]
-    by_trait: Annotated[Singles, Array((3, ITEM_FEATURES), scratch=True)]
+    by_feature: Annotated[Singles, Array((3, ITEM_FEATURES), scratch=True)]
     by_item: Annotated[Singles, Array((2, ACTIONS), scratch=True)]

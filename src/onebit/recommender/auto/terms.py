@@ -11,10 +11,10 @@ from onebit.recommender.auto.interactions import Term
 from onebit.recommender.auto.model import (
     BLOCK,
     CROSSED,
-    DOUBTS,
     GAINS,
     GENERAL,
     GROWTH,
+    HYPERPARAMETER_VARIANCES,
     OWN,
     PRIORS,
     START_HYPERPARAMETERS,
@@ -23,8 +23,8 @@ from onebit.recommender.auto.model import (
 )
 
 LOWEST, HIGHEST = (-4.0, -1.0), (0.0, 3.0)
-"""How far the hyperparameters for priors and for gains move from their start. A term that proves strong gets
-a higher gain. A wider prior would let it explain every surprise, and leave the others nothing to learn."""
+"""How far the log priors and log gains may move from their start. A term that proves strong gets a higher
+gain. A wider prior would let it explain every residual, and leave the others nothing to learn."""
 
 
 class Hyperparameters(NamedTuple):
@@ -35,22 +35,27 @@ class Hyperparameters(NamedTuple):
 
 @kernel
 def context_of(model: AutoRecommenderModel, context: Row) -> Row:
-    """At length 1 with its constant, which is then left out: the items' appeal stands for it."""
+    """At length 1 with its constant, which is then left out: the items' main effect stands for it."""
     unit, _ = at_unit_length(context, model.unit)
     return Row(unit.indices[1:], unit.values[1:])
 
 
 @routine
 def terms_of(
-    model: AutoRecommenderModel, row: Row, item: int, traits: Singles
+    model: AutoRecommenderModel, row: Row, item: int, features: Singles
 ) -> tuple[Term, Term, Term, Term]:
-    unit, block = math.exp(model.totals[GROWTH]), min(len(traits), BLOCK)
+    unit, block = math.exp(model.totals[GROWTH]), min(len(features), BLOCK)
     return (
         Term(model.general, row, 0, model.one, unit / _variance(model, GENERAL), unit),
-        Term(model.crossed, row, 0, traits, unit / _variance(model, CROSSED), unit),
+        Term(model.crossed, row, 0, features, unit / _variance(model, CROSSED), unit),
         Term(model.own, row, item, model.one, unit / _variance(model, OWN), unit),
         Term(
-            model.wide, Row(model.zero, model.one), block, traits[block:], unit / _variance(model, WIDE), unit
+            model.wide,
+            Row(model.zero, model.one),
+            block,
+            features[block:],
+            unit / _variance(model, WIDE),
+            unit,
         ),
     )
 
@@ -66,7 +71,7 @@ def tune_hyperparameters(model: AutoRecommenderModel, line: int, chance: float, 
     hyperparameters = model.hyperparameters[line]
     tune_mixture(
         Hyperparameters(hyperparameters, model.hyperparameter_covariances[line], model.newton[line]),
-        DOUBTS,
+        HYPERPARAMETER_VARIANCES,
         chance,
         reward,
     )

@@ -20,7 +20,7 @@ def used(model: AutoTaggerModel) -> tuple[int, int]:
 
 
 @routine
-def weigh_neighbours(model: AutoTaggerModel, unit: Row, surprise: Singles) -> None:
+def neighbour_signals(model: AutoTaggerModel, unit: Row, surprise: Singles) -> None:
     sketch, cosines = model.sketch, model.cosines[: used(model)[0]]
     fill(sketch, 0.0)
     for i in range(len(unit.indices)):
@@ -45,7 +45,7 @@ def weigh_neighbours(model: AutoTaggerModel, unit: Row, surprise: Singles) -> No
 
 @routine
 def store(model: AutoTaggerModel) -> int:
-    """Keep the row that was last weighed, in place of the oldest, and return its place."""
+    """Keep the row that was last scored, in place of the oldest, and return its place."""
     place = model.stored[0] % BUDGET
     model.stored[0] += 1
     for j in range(DIMENSIONS):

@@ -8,7 +8,7 @@ from onebit.engine.parameters import Number, parameter
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Storage
 from onebit.engine.rows import Row, add_row, dot_all_singles
-from onebit.engine.updates.adaptive import at_unit_length, mix, nudge, tune_mixture
+from onebit.engine.updates.adaptive import adaptive_step, at_unit_length, mix, tune_mixture
 from onebit.tagger.auto.model import (
     BASE_RATE,
     CENTROID,
@@ -27,18 +27,18 @@ from onebit.tagger.auto.model import (
     YESES,
     AutoTaggerModel,
 )
-from onebit.tagger.auto.neighbours import store, used, weigh_neighbours
+from onebit.tagger.auto.neighbours import neighbour_signals, store, used
 from onebit.tagger.policies.playing import draw_within_cap, max_tags_constants, max_tags_parameter
 from onebit.tagger.rounds import Proposal, Recipe, TaggerPolicy
 from onebit.tagger.sets import ranked, share_places
 
 HINGE_SHRINK = 0.75
 NOISE_OF_YES, NOISE_OF_NO = 1.1, 1.8
-SILENCE = 0.02
+WEIGHT_OF_OFFER = 0.02
 """In the base rate, a round in which a tag was on offer counts as this much of a no."""
 
-HOPE_IN_MARGIN, HOPE_IN_TAG, AGE_POWER = 2.3, 5.0, 0.28
-WORTH_OF_NO = 3.0
+MARGIN_BONUS, COUNT_BONUS, AGE_POWER = 2.3, 5.0, 0.28
+WEIGHT_OF_NO = 3.0
 THRESHOLD = -0.15
 ALLOWANCE = 1.22
 """It proposes at most this many times the tags that it expects the row to have."""
@@ -83,7 +83,7 @@ class Auto(TaggerPolicy):
 
 @routine
 def score(model: AutoTaggerModel, row: Row, allowed: Flags, scores: Singles) -> None:
-    _weigh(model, row, scores)
+    _compute_signals(model, row, scores)
 
 
 @routine
@@ -101,10 +101,10 @@ def explore(
     for k in range(len(scores)):
         expected += _chance(scores[k])
         unrefuted = min(max(model.evidence[HINGE, k] + 1.0, 0.0), 1.0)
-        neglect = age / math.sqrt(1.0 + model.tallies[YESES, k] + WORTH_OF_NO * model.tallies[NOES, k])
-        index[k] = scores[k] + HOPE_IN_MARGIN * unrefuted + HOPE_IN_TAG * neglect
-    hopeful = ranked(index, min(THRESHOLD, top_score(index)), model.ranking)
-    places = min(hopeful, max(int(ALLOWANCE * expected + 0.5), 1), model.max_tags)
+        rarity = age / math.sqrt(1.0 + model.tallies[YESES, k] + WEIGHT_OF_NO * model.tallies[NOES, k])
+        index[k] = scores[k] + MARGIN_BONUS * unrefuted + COUNT_BONUS * rarity
+    promising = ranked(index, min(THRESHOLD, top_score(index)), model.ranking)
+    places = min(promising, max(int(ALLOWANCE * expected + 0.5), 1), model.max_tags)
     share_places(index, model.ranking, places, probabilities)
     for k in range(len(scores)):
         if scores[k] != FORBIDDEN:
@@ -113,8 +113,8 @@ def explore(
 
 @routine
 def update(model: AutoTaggerModel, row: Row, proposal: Proposal, right: Flags, generator: Generator) -> None:
-    """The row is weighed anew, so that waiting decisions do not all correct one old error."""
-    _weigh(model, row, model.keys)
+    """The row is scored anew, so that waiting decisions do not all correct one old error."""
+    _compute_signals(model, row, model.keys)
     unit, point = Row(row.indices, model.unit[0]), store(model)
     for place in range(len(right)):
         _learn_tag(model, unit, point, proposal.tags[place], right[place])
@@ -136,15 +136,15 @@ def _chance(log_odds: float) -> float:
 
 
 @routine
-def _weigh(model: AutoTaggerModel, row: Row, scores: Singles) -> None:
+def _compute_signals(model: AutoTaggerModel, row: Row, scores: Singles) -> None:
     (unit, squares), evidence, tallies = at_unit_length(row, model.unit), model.evidence, model.tallies
     for learner in (LOGISTIC, HINGE):
         dot_all_singles(model.weights[learner], unit, evidence[learner])
         dot_all_singles(model.variances[learner], squares, evidence[LOGISTIC_VARIANCE + learner])
     dot_all_singles(model.sums, unit, evidence[OVERLAP])
-    weigh_neighbours(model, unit, evidence[NEIGHBOURS])
+    neighbour_signals(model, unit, evidence[NEIGHBOURS])
     for k in range(len(scores)):
-        against = tallies[NOES, k] + SILENCE * tallies[OFFERS, k]
+        against = tallies[NOES, k] + WEIGHT_OF_OFFER * tallies[OFFERS, k]
         evidence[CENTROID, k] = evidence[OVERLAP, k] / math.sqrt(max(tallies[SQUARED_LENGTH, k], 0.0) + 0.5)
         evidence[BASE_RATE, k] = math.log((tallies[YESES, k] + 0.5) / (against + 0.5))
         evidence[CONSTANT, k] = 1.0
@@ -163,13 +163,13 @@ def _learn_tag(model: AutoTaggerModel, unit: Row, point: int, tag: int, right: b
     curvature, prior = chance * (1.0 - chance), model.priors[LOGISTIC]
     gain = prior / (1.0 + curvature * prior * evidence[LOGISTIC_VARIANCE])
     weights, variances = model.weights[:, :, tag], model.variances[:, :, tag]
-    nudge(weights[LOGISTIC], variances[LOGISTIC], unit, gain * (right - chance), gain * curvature)
+    adaptive_step(weights[LOGISTIC], variances[LOGISTIC], unit, gain * (right - chance), gain * curvature)
 
     gap = max(0.0, 1.0 - evidence[HINGE]) if right else min(0.0, -1.0 - evidence[HINGE])
     if gap != 0.0:
         prior = model.priors[HINGE]
         gain = prior / (prior * evidence[HINGE_VARIANCE] + (NOISE_OF_YES if right else NOISE_OF_NO))
-        nudge(weights[HINGE], variances[HINGE], unit, gain * gap, HINGE_SHRINK * gain)
+        adaptive_step(weights[HINGE], variances[HINGE], unit, gain * gap, HINGE_SHRINK * gain)
 
     model.tallies[YESES if right else NOES, tag] += 1.0
     yeses, noes = model.tallies[YESES, tag], model.tallies[NOES, tag]

@@ -9,9 +9,9 @@ from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.parameters import FLAG, NOT_NEGATIVE, Number, OneOf, parameter
 from onebit.engine.random import Generator
-from onebit.engine.rows import Row, add_vector, dot, dot_all, fill
+from onebit.engine.rows import Row, add_vector, dot
 from onebit.engine.state import ACTIONS, FEATURES, Array, Layout
-from onebit.engine.updates.inverse import absorb, quadratic_form, solve
+from onebit.engine.updates.inverse import absorb, diagonal_score, quadratic_form, solve
 from onebit.tagger.policies.playing import max_tags_constants, max_tags_parameter
 from onebit.tagger.rounds import Proposal, Recipe, TaggerPolicy
 from onebit.tagger.sets import draw_at_most, ranked, share_places
@@ -155,14 +155,6 @@ def full_shift(model: Model, row: Row, tag: int, change: float) -> None:
 def full_step(model: Model, row: Row, tag: int, step: float) -> None:
     absorb(model.inverse[tag], _RIDGE, row, model.direction)
     add_vector(model.weights[:, tag], step, model.direction)
-
-
-@kernel
-def diagonal_score(model: Model, row: Row, allowed: Flags, scores: Singles) -> None:
-    dot_all(model.weights, row, scores)
-    fill(model.variances, 0.0)
-    for i in range(len(row.indices)):
-        add_vector(model.variances, float(row.values[i]) ** 2, model.inverse[row.indices[i]])
 
 
 @routine

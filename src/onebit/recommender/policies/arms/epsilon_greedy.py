@@ -10,15 +10,11 @@ from onebit.engine.updates.exploration import decay_parameter, epsilon_parameter
 from onebit.errors import InputError
 from onebit.recommender.policies.arms.forgetting import schedule_round
 from onebit.recommender.policies.arms.means import forget_pulls, score_means
-from onebit.recommender.policies.arms.newcomers import (
-    WelcomingPolicy,
-    level_newcomers,
-    update_mean_and_flag,
-)
+from onebit.recommender.policies.arms.newcomers import NewcomerPolicy, level_newcomers, update_mean_and_flag
 from onebit.recommender.rounds import Recipe
 
 
-class EpsilonGreedy(WelcomingPolicy):
+class EpsilonGreedy(NewcomerPolicy):
     """Plays the best mean reward, and now and then any action at all.
 
     Round t plays uniformly among the K allowed actions with chance epsilon / t^decay or, given a `gap`,

@@ -11,15 +11,11 @@ from onebit.engine.state import ACTIONS, Array
 from onebit.engine.updates.exploration import epsilon_parameter
 from onebit.errors import InputError
 from onebit.recommender.policies.arms.forgetting import fade
-from onebit.recommender.policies.arms.newcomers import (
-    WelcomingPolicy,
-    leading_score,
-    level_newcomers,
-)
+from onebit.recommender.policies.arms.newcomers import NewcomerPolicy, leading_score, level_newcomers
 from onebit.recommender.rounds import Play, Recipe
 
 
-class Exp3(WelcomingPolicy):
+class Exp3(NewcomerPolicy):
     """Exponential weights, for rewards that an adversary may have chosen.
 
     Among K allowed actions it plays by p = (1 - epsilon) softmax(L) + epsilon / K, and a reward r adds

@@ -80,6 +80,10 @@ class Gittins(RecommenderPolicy):
     def check_model(self, model: "GittinsModel") -> None:
         check_posteriors(model)
 
+    def steps(self, actions: int, features: int, picks: int) -> float:
+        """Every action's index may be due at once, at some 500 steps a state."""
+        return float(actions * 500 / (1 - self.discount) ** 1.5)
+
     def layout(self) -> Layout:
         workspace = Array(gittins_index.workspace_shape(self.discount), np.float64, scratch=True)
         return {**super().layout(), "workspace": workspace}

@@ -15,7 +15,7 @@ from onebit.recommender.policy import RecommenderPolicy
 from onebit.recommender.rounds import Play
 
 
-class WelcomingPolicy(RecommenderPolicy):
+class NewcomerPolicy(RecommenderPolicy):
     """Its layout includes `NEWCOMERS`, and its update clears the flag."""
 
     def forget_action(self, model: Any, action: int) -> None:

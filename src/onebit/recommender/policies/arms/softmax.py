@@ -9,17 +9,13 @@ from onebit.engine.rounds import Offer
 from onebit.engine.state import ACTIONS, Array
 from onebit.recommender.policies.arms.forgetting import schedule_round
 from onebit.recommender.policies.arms.means import forget_pulls, score_means
-from onebit.recommender.policies.arms.newcomers import (
-    WelcomingPolicy,
-    level_newcomers,
-    update_mean_and_flag,
-)
+from onebit.recommender.policies.arms.newcomers import NewcomerPolicy, level_newcomers, update_mean_and_flag
 from onebit.recommender.rounds import Recipe
 
 _COLDEST, _HOTTEST = 1e-300, 1e300
 
 
-class Softmax(WelcomingPolicy):
+class Softmax(NewcomerPolicy):
     """Plays each action with a chance that grows with its mean reward.
 
     The chance is in proportion to exp(mean / temperature), and the temperature in round t is

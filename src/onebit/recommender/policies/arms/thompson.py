@@ -44,6 +44,9 @@ class Thompson(RecommenderPolicy):
         200, Number(1, 100_000, "[]", whole=True), "The draws that estimate a decision's probability."
     )
 
+    def steps(self, actions: int, features: int, picks: int) -> float:
+        return 2.0 * picks * actions * self.samples
+
     def constants(self) -> dict[str, bool]:
         return {"optimistic": self._optimistic}
 

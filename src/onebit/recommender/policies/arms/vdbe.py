@@ -10,15 +10,11 @@ from onebit.engine.rounds import Offer
 from onebit.engine.state import ACTIONS, Array
 from onebit.recommender.policies.arms.forgetting import flushed
 from onebit.recommender.policies.arms.means import forget_pulls, score_means
-from onebit.recommender.policies.arms.newcomers import (
-    WelcomingPolicy,
-    level_newcomers,
-    update_mean_and_flag,
-)
+from onebit.recommender.policies.arms.newcomers import NewcomerPolicy, level_newcomers, update_mean_and_flag
 from onebit.recommender.rounds import Play, Recipe
 
 
-class VDBE(WelcomingPolicy):
+class VDBE(NewcomerPolicy):
     """Epsilon-greedy that explores for as long as its estimates keep changing.
 
     Epsilon starts at 1. When a reward moves an estimate by z, epsilon goes 1 / K of the way to

@@ -1,1 +1,1 @@
-"""Policies that play the best action for the most hopeful weights in a confidence ellipsoid."""
+"""Policies that play the best action for the most optimistic weights in a confidence ellipsoid."""

@@ -20,11 +20,11 @@ class EllipsoidPolicy(RecommenderPolicy):
     """A policy whose model is an `EllipsoidModel`."""
 
     @abstractmethod
-    def _rule(self) -> tuple[float, ...]:
+    def rule_parameters(self) -> tuple[float, ...]:
         """The parameters that its own kernels read."""
 
     def constants(self) -> dict[str, Any]:
-        return {"rule": self._rule()}
+        return {"rule": self.rule_parameters()}
 
     def advice_when_too_large(self) -> str:
         return "It keeps a matrix with a row for each feature: use fewer features, or the policy auto."
@@ -32,6 +32,14 @@ class EllipsoidPolicy(RecommenderPolicy):
     def check_model(self, model: Any) -> None:
         if (model.log_dets < 0).any() or (model.counts < 0).any():
             raise ValueError("a count or a determinant is negative")
+
+    def steps(self, actions: int, features: int, picks: int) -> float:
+        width = self.conditions.item_features
+        side, items = (features + 1) * max(width, 1), actions * width**2
+        total = items + picks * (side**2 + items) / 4  # Work on matrices is vectorised.
+        if self.conditions.keep < 1:  # Forgetting inverts each matrix.
+            total += side**3 * (1 if width else actions)
+        return total
 
     def layout(self) -> Layout:
         each, item = (1, ITEM_FEATURES) if self.conditions.item_features else (ACTIONS, 1)

@@ -7,7 +7,7 @@ from onebit.engine.compiler import kernel, routine
 from onebit.engine.parameters import Number, parameter
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
-from onebit.engine.rows import add_vector, fill
+from onebit.engine.rows import add_vector, assign, fill, inner, length
 from onebit.recommender.policies.ellipsoids.base import FACTOR, EllipsoidPolicy
 from onebit.recommender.policies.ellipsoids.model import (
     Ellipsoid,
@@ -22,7 +22,6 @@ from onebit.recommender.policies.ellipsoids.model import (
 from onebit.recommender.policies.ellipsoids.optimism import play_best_action, play_best_point
 from onebit.recommender.policies.ellipsoids.spanner import find_spanner
 from onebit.recommender.policies.ellipsoids.spectrum import decompose
-from onebit.recommender.policies.ellipsoids.vectors import assign, inner, length
 from onebit.recommender.rounds import Recipe
 
 
@@ -51,7 +50,7 @@ class ConfidenceBall(EllipsoidPolicy):
     eta: float = parameter(1.0, FACTOR, "A factor on the squared width.")
     delta: float = parameter(0.05, Number(0, 1), "The width's chance of failing.")
 
-    def _rule(self) -> "ConfidenceBallRule":
+    def rule_parameters(self) -> "ConfidenceBallRule":
         return ConfidenceBallRule(self.eta, self.delta)
 
     def constants(self) -> dict[str, Any]:

@@ -33,7 +33,7 @@ class LinUCB(EllipsoidPolicy):
     alpha: float = parameter(1.0, FACTOR, "The bonus's width.")
     lam: float = parameter(1.0, RIDGE, "The ridge.")
 
-    def _rule(self) -> "LinUCBRule":
+    def rule_parameters(self) -> "LinUCBRule":
         return LinUCBRule(self.alpha**2)
 
     def recipe(self) -> Recipe:

@@ -13,9 +13,8 @@ from onebit.engine.arrays import Doubles, Flags, Longs
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
-from onebit.engine.rows import add_row, add_vector, dot, fill
+from onebit.engine.rows import add_row, add_vector, assign, dot, fill, inner
 from onebit.engine.updates.inverse import LARGEST_CONDITION
-from onebit.recommender.policies.ellipsoids.vectors import assign, inner
 from onebit.recommender.rounds import Play
 
 UNKNOWN = -1.0
@@ -120,16 +119,16 @@ def write_features(offer: Offer, action: int, x: Doubles) -> None:
 @routine
 def score(model: EllipsoidModel, offer: Offer, scores: Doubles) -> None:
     """x.w"""
-    context, taste = offer.context, model.item_vector
+    context, item_weights = offer.context, model.item_vector
     if not has_items(offer):
         for k in range(len(scores)):
             scores[k] = dot(model.weights[k, :, 0], context)
         return
-    fill(taste, 0.0)
+    fill(item_weights, 0.0)
     for i in range(len(context.indices)):
-        add_vector(taste, context.values[i], model.weights[0, context.indices[i]])
+        add_vector(item_weights, context.values[i], model.weights[0, context.indices[i]])
     for k in range(len(scores)):
-        scores[k] = inner(taste, offer.items[k]) if offer.allowed[k] else 0.0
+        scores[k] = inner(item_weights, offer.items[k]) if offer.allowed[k] else 0.0
 
 
 @routine

@@ -36,7 +36,7 @@ class OFUL(EllipsoidPolicy):
     lam: float = parameter(1.0, RIDGE, "The ridge.")
     delta: float = parameter(0.05, Number(0, 1), "The width's chance of failing.")
 
-    def _rule(self) -> "OFULRule":
+    def rule_parameters(self) -> "OFULRule":
         return OFULRule(self.sigma, -2.0 * math.log(self.delta), math.sqrt(self.lam) * self.norm)
 
     def recipe(self) -> Recipe:

@@ -6,12 +6,12 @@ from onebit.engine.compiler import kernel
 from onebit.engine.parameters import NOT_NEGATIVE, Number, OneOf, parameter
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
+from onebit.engine.rows import assign, inner
 from onebit.recommender.policies.ellipsoids.base import FACTOR, RIDGE, EllipsoidPolicy
 from onebit.recommender.policies.ellipsoids.lazy import keep_plan, plan_fits, plan_is_fresh, settle_tie
 from onebit.recommender.policies.ellipsoids.model import EllipsoidModel, forget, newton_step, played, score
 from onebit.recommender.policies.ellipsoids.optimism import play_best_action, play_best_point
 from onebit.recommender.policies.ellipsoids.projection import project
-from onebit.recommender.policies.ellipsoids.vectors import assign, inner
 from onebit.recommender.rounds import Play, Recipe
 
 _FADED = 0.4
@@ -47,7 +47,7 @@ class OL2M(EllipsoidPolicy):
     delta: float = parameter(0.05, Number(0, 1), "The theoretical width's chance of failing.")
     lazy: float = parameter(0.0, NOT_NEGATIVE, "Repeat an action until det Z has grown by this share.")
 
-    def _rule(self) -> "OL2MRule":
+    def rule_parameters(self) -> "OL2MRule":
         beta = 0.5 / (1.0 + math.exp(self.norm))
         return OL2MRule(self.norm, beta, self.width == "theoretical", self.eta, self.delta, self.lazy)
 

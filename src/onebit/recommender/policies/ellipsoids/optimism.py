@@ -8,7 +8,7 @@ from onebit.engine.arrays import Doubles
 from onebit.engine.choice import epsilon_greedy
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.rounds import Offer
-from onebit.engine.rows import Row, add_vector, fill
+from onebit.engine.rows import Row, add_vector, assign, fill, inner
 from onebit.engine.updates.inverse import quadratic_form
 from onebit.recommender.policies.ellipsoids.model import (
     UNKNOWN,
@@ -19,7 +19,6 @@ from onebit.recommender.policies.ellipsoids.model import (
     owner,
 )
 from onebit.recommender.policies.ellipsoids.trust_region import best_direction
-from onebit.recommender.policies.ellipsoids.vectors import assign, inner
 
 
 @routine

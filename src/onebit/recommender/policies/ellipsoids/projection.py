@@ -8,8 +8,7 @@ import math
 
 from onebit.engine.arrays import Doubles
 from onebit.engine.compiler import kernel, routine
-from onebit.engine.rows import add_vector, fill
-from onebit.recommender.policies.ellipsoids.vectors import assign, inner, length, multiply
+from onebit.engine.rows import add_vector, assign, fill, inner, length, multiply
 
 WORK_VECTORS = 6
 _TOLERANCE = 1e-13

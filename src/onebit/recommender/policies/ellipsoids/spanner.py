@@ -5,8 +5,7 @@ Awerbuch and Kleinberg (2004). Where the items do not span the space, unit vecto
 
 from onebit.engine.arrays import Doubles, Flags, Singles
 from onebit.engine.compiler import routine
-from onebit.engine.rows import add_vector, fill
-from onebit.recommender.policies.ellipsoids.vectors import assign, inner
+from onebit.engine.rows import add_vector, assign, fill, inner
 
 _ROUNDING = 1e-5
 """Items are in single precision: a coefficient this small, for the lengths of its factors, is taken for 0."""

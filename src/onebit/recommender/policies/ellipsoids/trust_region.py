@@ -9,9 +9,8 @@ import math
 
 from onebit.engine.arrays import Doubles
 from onebit.engine.compiler import kernel, routine
-from onebit.engine.rows import add_vector, fill
+from onebit.engine.rows import add_vector, assign, fill, length, multiply
 from onebit.recommender.policies.ellipsoids.spectrum import decompose
-from onebit.recommender.policies.ellipsoids.vectors import assign, length, multiply
 
 _NEGLIGIBLE = 1e-30
 _TOLERANCE = 1e-14

@@ -22,6 +22,7 @@ LEAST_NOISE = 0.02
 
 class AutoExperimentModel(NamedTuple):
     doubts: Annotated[Doubles, Array((3, ACTIONS, OBJECTIVES))]
+    """The terms of each mean's confidence bound."""
     verdicts: Annotated[Indices, Array((ACTIONS,))]
     cleared: Annotated[Flags, Array((ACTIONS, ACTIONS))]
     """Arm x rival: whether the rival is shown not to dominate the arm by more than epsilon."""
@@ -34,8 +35,8 @@ class AutoExperimentModel(NamedTuple):
 
 
 @routine
-def review(model: AutoExperimentModel, trial: Trial) -> int:
-    """Returns the standing."""
+def compare_arms(model: AutoExperimentModel, trial: Trial) -> int:
+    """Returns the status."""
     arms = len(model.verdicts)
     for arm in range(arms):
         if trial.live[arm] and model.verdicts[arm] == OPTIMAL and model.demands[arm] > 0.0:
@@ -48,7 +49,7 @@ def review(model: AutoExperimentModel, trial: Trial) -> int:
     for arm in range(arms):
         wanted += model.demands[arm] > 0.0
         tied += model.verdicts[arm] == TIED
-    # Reviews cost O(wanted x arms), so spacing them keeps a measurement at O(arms).
+    # This costs O(wanted x arms), so spacing it out keeps a measurement at O(arms).
     model.next_review[0] = trial.totals[MEASURED] + (wanted + 2) // 3
     return RUNNING if wanted > 0 else FINISHED if tied > 0 else CERTAIN
 
@@ -60,7 +61,7 @@ def _settle_or_ask(model: AutoExperimentModel, trial: Trial, arm: int) -> None:
         return
     weakest, closest = math.inf, arm
     for rival in range(len(model.verdicts)):
-        if _in_the_way(model, trial, arm, rival) and model.strengths[rival] < weakest:
+        if _may_dominate(model, trial, arm, rival) and model.strengths[rival] < weakest:
             weakest, closest = model.strengths[rival], rival
     if closest == arm:
         model.verdicts[arm] = OPTIMAL
@@ -74,7 +75,7 @@ def _settle_or_ask(model: AutoExperimentModel, trial: Trial, arm: int) -> None:
         _ask(model, trial, arm, leader, lead)
     else:
         for rival in range(len(model.verdicts)):
-            if _in_the_way(model, trial, arm, rival):
+            if _may_dominate(model, trial, arm, rival):
                 _ask(model, trial, arm, rival, model.strengths[rival])
 
 
@@ -110,17 +111,17 @@ def _in_radii(difference: float, width: float) -> float:
 
 
 @kernel
-def _in_the_way(model: AutoExperimentModel, trial: Trial, arm: int, rival: int) -> bool:
+def _may_dominate(model: AutoExperimentModel, trial: Trial, arm: int, rival: int) -> bool:
     """A dominated rival is not: whatever it beats, an optimal arm beats by more."""
-    standing = trial.live[rival] and model.verdicts[rival] != DOMINATED
-    return bool(standing and rival != arm and not model.cleared[arm, rival])
+    contends = trial.live[rival] and model.verdicts[rival] != DOMINATED
+    return bool(contends and rival != arm and not model.cleared[arm, rival])
 
 
 @kernel
 def _ask(model: AutoExperimentModel, trial: Trial, arm: int, rival: int, strength: float) -> None:
     """Close comparisons get more, which gives a better answer should the experiment be cut short."""
-    doubt = 1.0 / max(trial.counts[arm], 1) + 1.0 / max(trial.counts[rival], 1)
-    demand = 1.0 / (doubt * (max(strength, 0.0) + 0.5) ** 2)
+    variance = 1.0 / max(trial.counts[arm], 1) + 1.0 / max(trial.counts[rival], 1)
+    demand = 1.0 / (variance * (max(strength, 0.0) + 0.5) ** 2)
     model.demands[arm] += demand
     model.demands[rival] += demand
 

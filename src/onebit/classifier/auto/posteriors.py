@@ -1,4 +1,4 @@
-"""What a set of scores believes before one bit of feedback, and after it."""
+"""Class probabilities from scores, before one bit of feedback and after it."""
 
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ def make_certain(action: int, chances: Doubles) -> None:
 @routine
 def before_and_after(model: AutoModel, signal: int, feedback: Feedback) -> tuple[Doubles, Doubles]:
     """One signal's own probabilities. Their difference is the gradient of the feedback's log-likelihood."""
-    scores, before, after = model.scores[1], model.beliefs[1], model.beliefs[2]
+    scores, before, after = model.scores[1], model.posteriors[1], model.posteriors[2]
     for k in range(len(scores)):
         scores[k] = FORBIDDEN if feedback.offered[k] == FORBIDDEN else model.evidence[signal, k]
     quick_softmax(scores, before)

@@ -38,11 +38,11 @@ def measure_columns(model: AutoRecommenderModel, items: Singles, anew: bool) -> 
 
 
 @kernel
-def take_traits(model: AutoRecommenderModel, features: Singles, traits: Singles) -> bool:
-    """Scale one item's features into its `traits`, and say whether that changed them."""
+def scale_item(model: AutoRecommenderModel, raw: Singles, features: Singles) -> bool:
+    """Scale one item's `raw` features into `features`, and say whether that changed them."""
     changed, length = False, model.totals[LENGTH] or 1.0
-    for j in range(len(traits)):
-        old, value = traits[j], (features[j] - model.columns[CENTRE, j]) * model.columns[FACTOR, j]
-        traits[j] = min(max(value, -CLIP), CLIP) / length
-        changed |= traits[j] != old
+    for j in range(len(features)):
+        old, value = features[j], (raw[j] - model.columns[CENTRE, j]) * model.columns[FACTOR, j]
+        features[j] = min(max(value, -CLIP), CLIP) / length
+        changed |= features[j] != old
     return changed

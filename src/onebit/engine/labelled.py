@@ -1,0 +1,119 @@
+"""The round that a classifier and a tagger share: as single steps, and as a loop over labelled rows."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from onebit.engine.arrays import Flags, Longs
+from onebit.engine.compiler import entry, kernel, step
+from onebit.engine.random import Generator, start_draws
+from onebit.engine.rounds import Packed, Scaling, forbid_others, fullness_test, no_update
+from onebit.engine.rows import RawRow, Row, Rows, prefetch_row, row_at
+
+
+class Job(NamedTuple):
+    """The named tuples and kernels in which the two rounds differ."""
+
+    workspace: Callable[..., Any]
+    play: Callable[..., Any]
+    assess: Callable[[Any, Any], int]
+    """(model, workspace) -> the size of the greedy answer. It turns the scores into probabilities."""
+    draw: Callable[[Any, Any], Any]
+    """(model, workspace) -> play"""
+    report: Callable[[Any], Any]
+    """(play) -> the numbers that Python needs of it"""
+    judge: Callable[[Any, Any, int, Packed, int, Packed, int], tuple[Any, Any]]
+    """(workspace, play, greedy size, labels, row number, records, round) -> the answer and the feedback.
+    It also writes the round into the records."""
+
+
+class Steps(NamedTuple):
+    choose: Callable[[Packed, Packed, Packed, Packed, Flags], tuple[int, int, Any]]
+    """-> the length of the scaled row, the round, and the job's report of the play."""
+    assess: Callable[[Packed, Packed, Packed, Packed, Flags], int]
+    """-> the size of the greedy answer."""
+    learn: Callable[[Packed, Generator, Packed, Packed, Any], None]
+    teach: Callable[[Packed, Packed, Packed, Packed, Flags, Any], None]
+    replay: Callable[[Packed, Packed, Packed, Packed, Flags, Packed, Longs, Packed, tuple[int, int]], int]
+    """-> the rounds played. It stops early when more points or entries are in use than the last argument."""
+
+
+def labelled_steps(recipe: Any, scaling: Scaling, job: Job) -> Steps:
+    """Each entry is compiled on its first call. The loop and the steps are made of the same parts."""
+    Model, score, teach = recipe.model, recipe.score, recipe.teach
+    Scaler, prepare = scaling
+    Workspace, Play, assess, draw, report, judge = job
+    full_label, update = recipe.update is None, recipe.update or no_update
+    is_full = fullness_test(recipe.storage)
+
+    @kernel
+    def score_allowed(model: Any, workspace: Any, row: Row, allowed: Flags) -> None:
+        score(model, row, allowed, workspace.scores)
+        forbid_others(allowed, workspace.scores)
+
+    @kernel
+    def play_row(model: Any, workspace: Any, row: Row, allowed: Flags) -> tuple[Any, int]:
+        score_allowed(model, workspace, row, allowed)
+        greedy = assess(model, workspace)
+        workspace.rounds[0] += 1
+        start_draws(workspace.generator, workspace.rounds[0], workspace.draws)
+        return draw(model, workspace), greedy
+
+    @kernel
+    def teach_raw(model: Any, scaler: Any, workspace: Any, raw: RawRow, allowed: Flags, answer: Any) -> None:
+        row = prepare(scaler, raw, True)
+        score_allowed(model, workspace, row, allowed)
+        teach(model, row, answer, workspace.scores, workspace.generator)
+
+    @step
+    def choose_step(
+        model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags
+    ) -> tuple[int, int, Any]:
+        row, at = prepare(Scaler(*scaler), RawRow(*raw), True), Workspace(*workspace)
+        play, _ = play_row(Model(*model), at, row, allowed)
+        return len(row.indices), at.rounds[0], report(play)
+
+    @entry
+    def assess_step(model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags) -> int:
+        row, at, fitted = prepare(Scaler(*scaler), RawRow(*raw), False), Workspace(*workspace), Model(*model)
+        score_allowed(fitted, at, row, allowed)
+        return assess(fitted, at)
+
+    @step
+    def learn_step(model: Packed, generator: Generator, row: Packed, play: Packed, right: Any) -> None:
+        update(Model(*model), Row(*row), Play(*play), right, generator)
+
+    @entry
+    def teach_step(
+        model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags, answer: Any
+    ) -> None:
+        teach_raw(Model(*model), Scaler(*scaler), Workspace(*workspace), RawRow(*raw), allowed, answer)
+
+    @entry
+    def replay(
+        packed_model: Packed,
+        packed_scaler: Packed,
+        packed_workspace: Packed,
+        packed_rows: Packed,
+        allowed: Flags,
+        labels: Packed,
+        order: Longs,
+        records: Packed,
+        full_at: tuple[int, int],
+    ) -> int:
+        model, scaler = Model(*packed_model), Scaler(*packed_scaler)
+        workspace, rows = Workspace(*packed_workspace), Rows(*packed_rows)
+        for t in range(len(order)):
+            if is_full(model, full_at):
+                return t
+            prefetch_row(rows, order[min(t + 2, len(order) - 1)])
+            raw = row_at(rows, order[t])
+            row = prepare(scaler, raw, True)
+            play, greedy = play_row(model, workspace, row, allowed)
+            answer, right = judge(workspace, play, greedy, labels, order[t], records, t)
+            if full_label:
+                teach_raw(model, scaler, workspace, raw, allowed, answer)
+            else:
+                update(model, row, play, right, workspace.generator)
+        return len(order)
+
+    return Steps(choose_step, assess_step, learn_step, teach_step, replay)
