@@ -3,8 +3,11 @@
 import re
 import runpy
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+
+from onebit.engine.registry import registered
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [
@@ -16,8 +19,9 @@ PAGES = [
 def test_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
-        exec(compile(block, page.name, "exec"), names)
+    with patch.dict(registered()):  # A page may define a policy.
+        for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
+            exec(compile(block, page.name, "exec"), names)
     assert "onebit" in names
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from inspection import learner_of
 
 import onebit
 from onebit import pareto
@@ -110,7 +111,7 @@ def test_a_tie_at_epsilon_zero_is_reported_and_the_run_ends(second):
     values = {"a": (0.5, 0.5), "b": second, "c": (0.1, 0.1)}
     experiment = onebit.Experiment(list(values), {"x": "max", "y": "max"}, seed=0)
     source = sources.gaussian(list(values.values()), 0, 1.0)._replace(sigma=np.zeros((3, 2)))
-    experiment._learner.run(source, 10**6)
+    learner_of(experiment).run(source, 10**6)
     result = experiment.result()
     assert experiment.done
     assert not result.certain

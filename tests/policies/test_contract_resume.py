@@ -18,7 +18,7 @@ from inspection import saved_bytes
 from problems import give_feedback, play
 
 runs = []
-for path, waiting, rest in pickle.load(sys.stdin.buffer):
+for _policy, path, waiting, rest in pickle.load(sys.stdin.buffer):  # Unpickling imports its module.
     agent = onebit.load(path)
     for each in waiting:
         give_feedback(agent, *each)
@@ -46,7 +46,7 @@ def runs(tmp_path_factory):
         waiting.reverse()
         rest = contexts[updates + 3 : updates + 40], labels[updates + 3 : updates + 40]
         agent.save(folder / f"{number}.onebit")
-        jobs.append((folder / f"{number}.onebit", waiting, rest))
+        jobs.append((policy, folder / f"{number}.onebit", waiting, rest))
         for each in waiting:
             give_feedback(agent, *each)
         uninterrupted.append((play(agent, *rest), saved_bytes(agent)))

@@ -82,7 +82,8 @@ def test_a_misspelt_policy_gets_a_suggestion(policy):
 
 @pytest.mark.parametrize("policy", POLICIES + TAGGER_POLICIES)
 def test_a_policy_is_exported_described_and_immutable(policy):
-    assert policy.name == "auto" or getattr(onebit.policies, policy.__name__) is policy
+    if policy.name != "auto" and policy.__module__.startswith("onebit."):
+        assert getattr(onebit.policies, policy.__name__) is policy
     assert policy.summary()
     for name, parameter in policy.parameters().items():
         assert parameter.help

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from inspection import learner_of
 from scipy import sparse
 from scipy.optimize import brentq
 from scipy.special import expit
@@ -56,7 +57,7 @@ def test_the_main_effect_is_the_joint_posterior_of_the_sites(width, half_life):
     features = np.random.default_rng(0).normal(size=(7, width))
     agent = onebit.Recommender(dict(enumerate(features)) if width else range(7), seed=0, half_life=half_life)
     play(agent, 333, lambda _, action: 0.2 + 0.05 * action)
-    model = agent._learner.model
+    model = learner_of(agent).model
     design = np.column_stack([np.ones(7), model.traits, np.eye(7)])
     prior = [hierarchy.INTERCEPT_VARIANCE]
     prior += [model.totals[fields.WEIGHT_VARIANCE]] * model.traits.shape[1]
@@ -173,7 +174,7 @@ def test_it_learns_from_wide_sparse_rows():
 def test_the_shortest_half_life_keeps_the_model_finite():
     agent = onebit.Recommender({n: {"size": 1e30**n} for n in range(4)}, seed=0, half_life=1)
     play(agent, 2500, lambda _, item: item == 0, lambda generator: generator.normal(size=3))
-    assert all(np.isfinite(array).all() for array in agent._learner.saved_state().values())
+    assert all(np.isfinite(array).all() for array in learner_of(agent).saved_state().values())
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,4 +1,7 @@
-"""The specs that the contract tests run on. A new policy joins by being registered."""
+"""The specs that the contract tests run on. A new policy joins by being registered.
+
+If any comes from outside the package, as with `pytest -p its_module`, only those run in OF_EVERY_JOB.
+"""
 
 from onebit.engine.registry import catalogue, resolve
 
@@ -40,3 +43,6 @@ OF_EVERY_JOB = {
     for job, specs in [("classifier", SPECS), ("tagger", TAGGER_SPECS)]
     for spec in specs
 }
+OF_EVERY_JOB = {
+    name: policy for name, policy in OF_EVERY_JOB.items() if not policy.__module__.startswith("onebit.")
+} or OF_EVERY_JOB
