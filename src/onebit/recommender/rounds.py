@@ -242,11 +242,8 @@ def loop_for(recipe: Recipe, world: World, on_ball: bool) -> Callable[..., None]
         probabilities: Doubles,
     ) -> None:
         model, workspace, row = Model(*packed_model), OfferWorkspace(*packed_workspace), Row(*packed_row)
-        environment, offered, wanted = (
-            Environment(*packed_world),
-            count_offered(allowed),
-            len(probabilities) > 0,
-        )
+        environment, offered = Environment(*packed_world), count_offered(allowed)
+        wanted = len(probabilities) > 0
         for t in range(len(played)):
             if changes:
                 workspace.items_version[0] += present(

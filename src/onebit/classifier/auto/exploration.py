@@ -20,12 +20,8 @@ TEMPERATURE = 0.002
 
 @routine
 def explore(model: AutoModel, round: int, scores: Singles, probabilities: Doubles) -> None:
-    evidence, index, rarity, allowed = (
-        model.evidence,
-        model.scores[0],
-        model.scores[1],
-        count_allowed(scores),
-    )
+    evidence, allowed = model.evidence, count_allowed(scores)
+    index, rarity = model.scores[0], model.scores[1]
     age = (model.counts[UPDATES] / allowed + 1.0) ** AGE_POWER
     for k in range(len(scores)):
         rarity[k] = age / math.sqrt(1.0 + model.tallies[YESES, k] + WEIGHT_OF_NO * model.tallies[NOES, k])

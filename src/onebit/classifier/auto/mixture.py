@@ -5,14 +5,14 @@ from onebit.classifier.auto.posteriors import Feedback, among_others, make_certa
 from onebit.engine.arrays import Doubles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import routine
-from onebit.engine.updates.adaptive import mix, tune_mixture
+from onebit.engine.updates.adaptive import kalman_step, mix
 
 
 @routine
 def learn_mixture(model: AutoModel, feedback: Feedback, posterior: Doubles) -> float:
     """Fills in the mixture's posterior, given the feedback, and returns the chance that the action had."""
     scores = model.scores[0]
-    mix(model, model.evidence, scores)
+    mix(model.mixture, model.evidence, scores)
     for k in range(len(scores)):
         scores[k] = FORBIDDEN if feedback.offered[k] == FORBIDDEN else scores[k]
     quick_softmax(scores, posterior)
@@ -23,7 +23,9 @@ def learn_mixture(model: AutoModel, feedback: Feedback, posterior: Doubles) -> f
         gradient[signal] = model.evidence[signal, feedback.action]
         for k in range(len(scores)):
             gradient[signal] -= posterior[k] * model.evidence[signal, k]
-    tune_mixture(model, START_VARIANCES, chance, feedback.right)
+    kalman_step(
+        model.mixture, model.mixture_covariance, model.newton, START_VARIANCES, chance, feedback.right
+    )
     if feedback.right:
         make_certain(feedback.action, posterior)
     return float(chance)

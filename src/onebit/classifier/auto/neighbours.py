@@ -116,6 +116,5 @@ def _radius(distances: Singles, minima: Singles) -> np.float32:
     total = 0.0
     for i in range(len(minima)):
         total += minima[i]
-    return np.float32(
-        (total + 1e-6 * abs(total)) / GROUPS
-    )  # Rounding must not exclude rows that are all equally far.
+    # Rounding must not exclude rows that are all equally far.
+    return np.float32((total + 1e-6 * abs(total)) / GROUPS)

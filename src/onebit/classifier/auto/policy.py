@@ -60,7 +60,7 @@ EMBEDDING_GROWTH, LONGEST_GAP = 0.3, 1024
 @routine
 def score(model: AutoModel, row: Row, allowed: Flags, scores: Singles) -> None:
     _compute_signals(model, row)
-    mix(model, model.evidence, scores)
+    mix(model.mixture, model.evidence, scores)
     total, count = 0.0, count_offered(allowed)
     for k in range(len(scores)):
         total += scores[k] * allowed[k]

@@ -1,7 +1,6 @@
 """Parts that the `auto` policies share: weights with variances, and a mixture that tunes itself."""
 
 import math
-from typing import Protocol
 
 import numpy as np
 
@@ -37,37 +36,25 @@ def adaptive_step(weights: Singles, variances: Singles, unit: Row, step: float, 
         variances[j] = max(variance / (np.float32(1.0) + less * variance * value * value), least)
 
 
-class Mixed(Protocol):
-    @property
-    def mixture(self) -> Doubles:
-        """The signals' weights."""
-
-    @property
-    def mixture_covariance(self) -> Doubles: ...
-
-    @property
-    def newton(self) -> Doubles:
-        """Two lines of working space. The first takes the gradient of the log-odds."""
-
-
 @routine
-def mix(model: Mixed, signals: Singles, scores: Singles) -> None:
+def mix(weights: Doubles, signals: Singles, scores: Singles) -> None:
     fill(scores, 0.0)
-    for signal in range(len(model.mixture)):
-        weight, line = np.float32(model.mixture[signal]), signals[signal]
+    for signal in range(len(weights)):
+        weight, line = np.float32(weights[signal]), signals[signal]
         for k in range(len(scores)):
             scores[k] += weight * line[k]
 
 
 @routine
-def tune_mixture(model: Mixed, start_variances: tuple[float, ...], chance: float, right: float) -> None:
-    """One step of logistic regression by Kalman filter, for an event that was given this chance."""
-    gradient, direction, chance = (
-        model.newton[0],
-        model.newton[1],
-        min(max(chance, 1.0 - MOST_CERTAIN), MOST_CERTAIN),
-    )
-    covariance, curvature, variance = model.mixture_covariance, chance * (1.0 - chance), 0.0
+def kalman_step(
+    weights: Doubles, covariance: Doubles, work: Doubles, start: tuple[float, ...], chance: float, y: float
+) -> None:
+    """One step of logistic regression, for an outcome `y` that was given this chance.
+
+    `work` has two lines, of which the first holds the log-odds' gradient. `start` has the first variances.
+    """
+    gradient, direction, chance = work[0], work[1], min(max(chance, 1.0 - MOST_CERTAIN), MOST_CERTAIN)
+    curvature, variance = chance * (1.0 - chance), 0.0
     for i in range(len(gradient)):
         direction[i] = 0.0
         for j in range(len(gradient)):
@@ -75,8 +62,8 @@ def tune_mixture(model: Mixed, start_variances: tuple[float, ...], chance: float
         variance += direction[i] * gradient[i]
     gain = 1.0 / (1.0 + curvature * variance)
     for i in range(len(gradient)):
-        model.mixture[i] += gain * (right - chance) * direction[i]
+        weights[i] += gain * (y - chance) * direction[i]
         for j in range(len(gradient)):
             covariance[i, j] -= gain * curvature * direction[i] * direction[j]
             covariance[i, j] *= 1.0 - DRIFT
-        covariance[i, i] += DRIFT * start_variances[i]
+        covariance[i, i] += DRIFT * start[i]

@@ -5,7 +5,7 @@ from typing import Any
 
 from onebit.engine.arrays import Doubles, Flags, Singles
 from onebit.engine.compiler import kernel
-from onebit.engine.rows import Row, add_vector, dot, dot_all, fill, squared_norm
+from onebit.engine.rows import Row, add_vector, assign, dot, dot_all, fill, squared_norm
 
 LARGEST_CONDITION = 1e10
 """A row that dwarfs the ridge by more than this counts for less, or rounding would ruin the inverse."""
@@ -36,13 +36,11 @@ def absorb(inverse: Doubles, ridge: float, row: Row, direction: Doubles) -> floa
     noise = max(1.0, squared_norm(row) / (ridge * LARGEST_CONDITION))
     # Subtracting the square of one vector keeps the matrix exactly symmetric.
     shrink = 1.0 / math.sqrt(noise + variance)
-    for j in range(len(direction)):
-        direction[j] *= shrink
+    assign(direction, shrink, direction)
     for j in range(len(direction)):
         if direction[j] != 0.0:
             add_vector(inverse[j], -direction[j], direction)
-    for j in range(len(direction)):
-        direction[j] *= shrink
+    assign(direction, shrink, direction)
     return variance / (noise + variance)
 
 

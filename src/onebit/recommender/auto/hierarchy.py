@@ -7,7 +7,7 @@ need a covariance matrix. Weight 0 is the intercept, and weight j + 1 belongs to
 
 from onebit.engine.arrays import Doubles, Singles
 from onebit.engine.compiler import kernel, routine
-from onebit.engine.rows import add_vector, fill, inner
+from onebit.engine.rows import add_vector, assign, fill, inner
 from onebit.recommender.auto.logistic import posterior_mode, sigmoid
 from onebit.recommender.auto.model import (
     BLOCK,
@@ -88,8 +88,7 @@ def refit(model: AutoRecommenderModel, kept: float) -> None:
             _add_evidence(model, model.traits[k], new_curvature / kept - curvature, new_shift / kept - shift)
     for j in range(_side(model)):
         model.shifts[j] *= kept
-        for i in range(_side(model)):
-            model.precision[j, i] *= kept
+        assign(model.precision[j, : _side(model)], kept, model.precision[j])
     model.totals[OFFSET_VARIANCE], model.totals[WEIGHT_VARIANCE] = offset, weight_variance
     solve(model)
 
@@ -99,13 +98,11 @@ def solve(model: AutoRecommenderModel) -> None:
     """The shared weights and their covariance from prior and evidence, by Gauss-Jordan elimination."""
     side, matrix = _side(model), model.covariance
     for j in range(side):
-        fill(matrix[j], 0.0)
-        add_vector(matrix[j], 1.0, model.precision[j])
+        assign(matrix[j], 1.0, model.precision[j])
         matrix[j, j] += 1.0 / (model.totals[WEIGHT_VARIANCE] if j else INTERCEPT_VARIANCE)
     for j in range(side):
         pivot, matrix[j, j] = 1.0 / matrix[j, j], 1.0
-        for i in range(side):
-            matrix[j, i] *= pivot
+        assign(matrix[j, :side], pivot, matrix[j])
         for i in range(side):
             if i != j:
                 factor, matrix[i, j] = matrix[i, j], 0.0

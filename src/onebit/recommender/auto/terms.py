@@ -1,12 +1,11 @@
 """The four terms of the log-odds that have diagonal variances, and the hyperparameters that tune them."""
 
 import math
-from typing import NamedTuple
 
-from onebit.engine.arrays import Doubles, Singles
+from onebit.engine.arrays import Singles
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.rows import Row
-from onebit.engine.updates.adaptive import at_unit_length, tune_mixture
+from onebit.engine.updates.adaptive import at_unit_length, kalman_step
 from onebit.recommender.auto.interactions import Term
 from onebit.recommender.auto.model import (
     BLOCK,
@@ -25,12 +24,6 @@ from onebit.recommender.auto.model import (
 LOWEST, HIGHEST = (-4.0, -1.0), (0.0, 3.0)
 """How far the log priors and log gains may move from their start. A term that proves strong gets a higher
 gain. A wider prior would let it explain every residual, and leave the others nothing to learn."""
-
-
-class Hyperparameters(NamedTuple):
-    mixture: Doubles
-    mixture_covariance: Doubles
-    newton: Doubles
 
 
 @kernel
@@ -68,16 +61,11 @@ def gain_of(model: AutoRecommenderModel, table: int) -> float:
 @routine
 def tune_hyperparameters(model: AutoRecommenderModel, line: int, chance: float, reward: float) -> None:
     """`newton[line, 0]` holds the derivatives of the log-odds that gave this chance."""
-    hyperparameters = model.hyperparameters[line]
-    tune_mixture(
-        Hyperparameters(hyperparameters, model.hyperparameter_covariances[line], model.newton[line]),
-        HYPERPARAMETER_VARIANCES,
-        chance,
-        reward,
-    )
-    for table in range(len(hyperparameters)):
+    values, covariance = model.hyperparameters[line], model.hyperparameter_covariances[line]
+    kalman_step(values, covariance, model.newton[line], HYPERPARAMETER_VARIANCES, chance, reward)
+    for table in range(len(values)):
         start = START_HYPERPARAMETERS[line][table]
-        hyperparameters[table] = min(max(hyperparameters[table], start + LOWEST[line]), start + HIGHEST[line])
+        values[table] = min(max(values[table], start + LOWEST[line]), start + HIGHEST[line])
 
 
 @kernel

@@ -29,9 +29,7 @@ def neighbour_signals(model: AutoTaggerModel, unit: Row, surprise: Singles) -> N
     fill(cosines, 0.0)
     for j in range(DIMENSIONS):
         if sketch[j] != 0.0:
-            line, value = model.sketches[j], sketch[j]
-            for place in range(len(cosines)):
-                cosines[place] += value * line[place]
+            add_vector(cosines, sketch[j], model.sketches[j])
     fill(surprise, 0.0)
     total = 1.0
     for place in range(len(cosines)):

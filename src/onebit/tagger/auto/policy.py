@@ -8,7 +8,7 @@ from onebit.engine.parameters import Number, parameter
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Storage
 from onebit.engine.rows import Row, add_row, dot_all_singles
-from onebit.engine.updates.adaptive import adaptive_step, at_unit_length, mix, tune_mixture
+from onebit.engine.updates.adaptive import adaptive_step, at_unit_length, kalman_step, mix
 from onebit.tagger.auto.model import (
     BASE_RATE,
     CENTROID,
@@ -148,7 +148,7 @@ def _compute_signals(model: AutoTaggerModel, row: Row, scores: Singles) -> None:
         evidence[CENTROID, k] = evidence[OVERLAP, k] / math.sqrt(max(tallies[SQUARED_LENGTH, k], 0.0) + 0.5)
         evidence[BASE_RATE, k] = math.log((tallies[YESES, k] + 0.5) / (against + 0.5))
         evidence[CONSTANT, k] = 1.0
-    mix(model, evidence, scores)
+    mix(model.mixture, evidence, scores)
 
 
 @routine
@@ -157,7 +157,9 @@ def _learn_tag(model: AutoTaggerModel, unit: Row, point: int, tag: int, right: b
     for signal in range(SIGNALS):
         model.newton[0, signal] = evidence[signal]
         log_odds += model.mixture[signal] * evidence[signal]
-    tune_mixture(model, START_VARIANCES, _chance(log_odds), right)
+    kalman_step(
+        model.mixture, model.mixture_covariance, model.newton, START_VARIANCES, _chance(log_odds), right
+    )
 
     chance = _chance(evidence[LOGISTIC])
     curvature, prior = chance * (1.0 - chance), model.priors[LOGISTIC]
