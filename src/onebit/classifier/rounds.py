@@ -90,12 +90,15 @@ def _report(play: Play) -> tuple[int, float]:
 
 
 @kernel
-def _judge(
-    workspace: Workspace, play: Play, size: int, labels: Packed, number: int, records: Packed, t: int
-) -> tuple[int, bool]:
-    answer, (played, greedy, probability) = labels[0][number], records
+def _look_up(workspace: Workspace, labels: Packed, number: int) -> tuple[int]:
+    return (labels[0][number],)
+
+
+@kernel
+def _judge(workspace: Workspace, play: Play, size: int, answer: int, records: Packed, t: int) -> tuple[bool]:
+    played, greedy, probability = records
     played[t], greedy[t], probability[t] = play.action, _greedy(play, workspace.draws), play.probability
-    return answer, play.action == answer
+    return (play.action == answer,)
 
 
 @cache
@@ -107,7 +110,7 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
         explore(model, workspace.rounds[0] + 1, workspace.scores, workspace.probabilities)
         return 1
 
-    return labelled_steps(recipe, scaling, Job(Workspace, Play, assess, _draw, _report, _judge))
+    return labelled_steps(recipe, scaling, Job(Workspace, Play, assess, _draw, _report, _look_up, _judge))
 
 
 @cache

@@ -21,9 +21,10 @@ class Job(NamedTuple):
     """(model, workspace) -> play"""
     report: Callable[[Any], Any]
     """(play) -> the numbers that Python needs of it"""
-    judge: Callable[[Any, Any, int, Packed, int, Packed, int], tuple[Any, Any]]
-    """(workspace, play, greedy size, labels, row number, records, round) -> the answer and the feedback.
-    It also writes the round into the records."""
+    look_up: Callable[[Any, Packed, int], tuple[Any]]
+    """(workspace, labels, row number) -> the right answer, in a tuple: kernels return no bare arrays."""
+    judge: Callable[[Any, Any, int, Any, Packed, int], tuple[Any]]
+    """(workspace, play, greedy size, answer, records, round) -> the feedback. It also fills the records."""
 
 
 class Steps(NamedTuple):
@@ -41,7 +42,7 @@ def labelled_steps(recipe: Any, scaling: Scaling, job: Job) -> Steps:
     """Each entry is compiled on its first call. The loop and the steps are made of the same parts."""
     Model, score, teach = recipe.model, recipe.score, recipe.teach
     Scaler, prepare = scaling
-    Workspace, Play, assess, draw, report, judge = job
+    Workspace, Play, assess, draw, report, look_up, judge = job
     full_label, update = recipe.update is None, recipe.update or no_update
     is_full = fullness_test(recipe.storage)
 
@@ -106,10 +107,10 @@ def labelled_steps(recipe: Any, scaling: Scaling, job: Job) -> Steps:
             if is_full(model, full_at):
                 return t
             prefetch_row(rows, order[min(t + 2, len(order) - 1)])
-            raw = row_at(rows, order[t])
+            raw, (answer,) = row_at(rows, order[t]), look_up(workspace, labels, order[t])
             row = prepare(scaler, raw, True)
             play, greedy = play_row(model, workspace, row, allowed)
-            answer, right = judge(workspace, play, greedy, labels, order[t], records, t)
+            (right,) = judge(workspace, play, greedy, answer, records, t)
             if full_label:
                 teach_raw(model, scaler, workspace, raw, allowed, answer)
             else:

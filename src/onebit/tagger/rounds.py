@@ -98,20 +98,26 @@ def _report(proposal: Proposal) -> int:
 
 
 @kernel
+def _look_up(at: TagWorkspace, labels: Packed, number: int) -> tuple[Flags]:
+    starts, tags = labels
+    fill(at.answer, False)
+    for i in range(starts[number], starts[number + 1]):
+        at.answer[tags[i]] = True
+    return (at.answer,)
+
+
+@kernel
 def _judge(
-    at: TagWorkspace, proposal: Proposal, size: int, labels: Packed, number: int, records: Packed, t: int
-) -> tuple[Flags, Flags]:
-    (tag_starts, tag_indices), (played, greedy, top), count = labels, records, len(proposal.tags)
+    at: TagWorkspace, proposal: Proposal, size: int, answer: Flags, records: Packed, t: int
+) -> tuple[Flags]:
+    (played, greedy, top), count = records, len(proposal.tags)
     _record(at.greedy[:size], greedy[t])
     _record(proposal.tags, played[t])
     top[t, 0] = nth_equal(at.scores, top_score(at.scores), 0)
     top[t, 1] = proposal.tags[0] if count > 0 else -1
-    fill(at.answer, False)
-    for i in range(tag_starts[number], tag_starts[number + 1]):
-        at.answer[tag_indices[i]] = True
     for place in range(count):
-        at.right[place] = at.answer[proposal.tags[place]]
-    return at.answer, at.right[:count]
+        at.right[place] = answer[proposal.tags[place]]
+    return (at.right[:count],)
 
 
 @cache
@@ -131,4 +137,6 @@ def steps_for(recipe: Recipe, scaling: Scaling) -> Steps:
             at.played_probabilities[place] = at.probabilities[at.played[place]]
         return Proposal(at.played[:count], at.played_probabilities[:count], at.scores, False)
 
-    return labelled_steps(recipe, scaling, Job(TagWorkspace, Proposal, assess, propose, _report, _judge))
+    return labelled_steps(
+        recipe, scaling, Job(TagWorkspace, Proposal, assess, propose, _report, _look_up, _judge)
+    )
