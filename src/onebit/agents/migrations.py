@@ -23,6 +23,7 @@ _RENAMED_1 = {
     "desk.edition": "workspace.items_version",
     "early.pending.lessons": "early.pending.updates",
     "pending.lessons": "pending.updates",
+    "policy.edition": "policy.items_version",
     "policy.dials": "policy.hyperparameters",
     "policy.dial_covariances": "policy.hyperparameter_covariances",
 }
