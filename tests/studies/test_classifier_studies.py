@@ -51,15 +51,15 @@ def test_a_kernel_study_runs(study):
     assert np.cumsum(100 * blocks) == pytest.approx(totals)
 
 
-def test_a_race_counts_what_simulate_does():
+def test_a_study_counts_what_simulate_does():
     data, spec = stand_in("synnonsep"), "bpa:epsilon=0.4"
-    result = play(data, {"BPA": spec}, [3, 4], 400)["BPA"]
+    curves = play(data, {"BPA": spec}, [3, 4], 400)["BPA"]
     for position, seed in enumerate([3, 4]):
         result = onebit.simulate(data, spec, seed=seed, scale=False)
         last = result.to_frame().tail(40)
-        assert result.greedy[position] == pytest.approx(result.greedy_error_rate)
-        assert result.played[position] == pytest.approx(result.error_rate)
-        assert result.final[position] == pytest.approx((last["greedy_action"] != last["label"]).mean())
+        assert curves.greedy[position] == pytest.approx(result.greedy_error_rate)
+        assert curves.played[position] == pytest.approx(result.error_rate)
+        assert curves.final[position] == pytest.approx((last["greedy_action"] != last["label"]).mean())
 
 
 @pytest.fixture

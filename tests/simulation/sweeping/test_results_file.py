@@ -1,5 +1,5 @@
-import _thread
 import json
+import signal
 import threading
 
 import numpy as np
@@ -74,7 +74,7 @@ def test_ctrl_c_keeps_the_finished_runs_and_says_how_to_resume(path, monkeypatch
     def interrupted(task, policy, seed, totals, stop):
         if policy.epsilon == 0.5:
             if once.acquire(blocking=False):
-                _thread.interrupt_main()
+                signal.raise_signal(signal.SIGINT)
             stop.wait(30)
         return play(task, policy, seed, totals, stop)
 

@@ -69,6 +69,8 @@ def _connected(cluster: object) -> Any:
 
 
 class Session:
+    """One sweep's use of a client: its plugins, and its runs."""
+
     def __init__(self, client: Any, *, owned: bool) -> None:
         self._client, self._owned = client, owned
         self._address = client.scheduler.address

@@ -50,7 +50,7 @@ def from_spec(spec: str) -> Environment:
 
 def file_in(spec: str) -> str:
     """What stands where a spec names its file."""
-    return os.path.expanduser(_split(spec)[1])  # noqa: PTH111  Path.expanduser raises on "~name.csv".
+    return _split(spec)[1]
 
 
 def _split(spec: str) -> tuple[str, str]:

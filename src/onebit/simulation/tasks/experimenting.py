@@ -139,7 +139,7 @@ class _Chunk(Chunk):
     values: Doubles
     running: bool
     concludes: bool
-    outcome: Mapping[str, Any] = field()
+    outcome: Mapping[str, Any] = field()  # No default, unlike the base's.
 
     def measures(self) -> Sequence[Doubles]:
         """The verdicts count once, in the round that brings the answer."""
