@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 BENCHMARKS ?= $(sort $(wildcard benchmarks/*.py))
 
-.PHONY: demo serve test lint docs bench
+.PHONY: demo serve test quick lint docs bench
 
 demo: .venv/.installed
 	$(BIN)/onebit simulate digits --report digits.html
@@ -15,6 +15,9 @@ serve: .venv/.installed-serve
 # Bytecode is written as modules are imported, since the install leaves it out.
 test: .venv/.installed-dev
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+quick: .venv/.installed-dev
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 tests/agents tests/encoding
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
