@@ -131,7 +131,7 @@ if __name__ == "__main__":
     writers = {
         f"models-{model_file.FORMAT}": write_models,
         f"log-{stamp.FORMAT}": write_log,
-        f"sweep-{results_file._VERSION}": write_sweep,
+        f"sweep-{results_file.VERSION}": write_sweep,
         f"store-{schema.FORMAT}": write_store,
     }
     for name, write in writers.items():

@@ -17,7 +17,7 @@ from onebit.service.web.app import describe
 
 ROOT = Path(__file__).resolve().parents[1]
 PINNED = ROOT / "tests" / "promises" / "surface.txt"
-MODULES = "onebit", "onebit.datasets", "onebit.envs", "onebit.pareto", "onebit.policies"
+MODULES = "onebit", "onebit.datasets", "onebit.envs", "onebit.extending", "onebit.pareto", "onebit.policies"
 MADE_BY_USERS = {"Classifier", "Tagger", "Recommender", "Experiment", "Objective"}
 """With the environments and the policies. The other classes are only ever returned."""
 

@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 from numba.core import event
 
-from onebit.engine import compiler, deferred
+from onebit.engine import compiler
 from onebit.engine.compiler import entry, kernel, routine
+from onebit.engine.numba_internals import deferred
 
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="needs the compiler")
 

@@ -67,7 +67,7 @@ def test_answers_are_wrong_less_often_than_delta_with_correlated_objectives(oppo
         draws = np.random.default_rng(seed).random((6, 4000, 1))
         samples = np.concatenate([draws, 1 - draws if opposed else draws], axis=2) < means[:, None]
         learner = run(sources.recorded(samples), epsilon=0.2, delta=0.3, seed=seed)
-        assert learner.standing == CERTAIN
+        assert learner.status == CERTAIN
         wrong += learner.front().tolist() != [True] * 3 + [False] * 3
     assert wrong < 30
 
@@ -102,7 +102,7 @@ def test_steady_measurements_settle_sooner_than_noisy_ones():
 
 def test_a_budget_goes_mostly_to_the_close_arms():
     learner = run(sources.bernoulli([[0.6], [0.58]] + [[0.3]] * 8, 0), budget=2000, seed=0)
-    assert (learner.standing, learner.samples) == (FINISHED, 2000)
+    assert (learner.status, learner.samples) == (FINISHED, 2000)
     assert learner.trial.counts[:2].min() > 3 * learner.trial.counts[2:].mean()
 
 

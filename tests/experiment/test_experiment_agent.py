@@ -185,7 +185,7 @@ def test_threads_lose_no_measurement():
         lambda saved, arrays: arrays["trial.bounded"].fill(False),
         lambda saved, arrays: arrays.update({"trial.means": np.zeros((4, 3))}),
         lambda saved, arrays: arrays.pop("answer.front"),
-        lambda saved, arrays: saved.update(standing=7),
+        lambda saved, arrays: saved.update(status=7),
         lambda saved, arrays: saved.update(delta=0),
         lambda saved, arrays: saved["objectives"].pop(),
     ],

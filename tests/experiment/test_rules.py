@@ -21,7 +21,7 @@ def share_wrong(spec, means, budget, runs):
     for seed in range(runs):
         learner = learner_for(spec, means, budget=budget, seed=seed)
         play(learner, means, rng=rng)
-        assert learner.standing == FINISHED
+        assert learner.status == FINISHED
         wrong += answer(learner) != [0]
     return wrong / runs
 
@@ -94,7 +94,7 @@ def test_epsilon_pareto_keeps_every_optimal_arm_and_none_far_behind():
     rng = np.random.default_rng(0)
     for seed in range(15):
         play(learner := learner_for("epsilon-pareto", means, 0.4, seed=seed), means, rng=rng)
-        assert learner.standing == CERTAIN
+        assert learner.status == CERTAIN
         assert learner.front()[:4].all()
         assert gaps(means)[learner.front()].max() <= 0.4
 
@@ -105,7 +105,7 @@ def test_spac_is_nearly_best_for_every_weight():
         means = rng.random((6, 3))
         play(learner := learner_for("spac", means, 0.3, seed=seed), means, rng=rng)
         sums = means @ weights.T
-        assert learner.standing == CERTAIN
+        assert learner.status == CERTAIN
         assert (sums[learner.front()].max(axis=0) >= sums.max(axis=0) - 0.3).all()
 
 

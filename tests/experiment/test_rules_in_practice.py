@@ -29,9 +29,9 @@ def test_choices_without_answers_are_spread_evenly(spec):
 def test_an_arm_that_never_answers_is_not_flooded(spec):
     learner = learner_for(spec, means := means_for(spec), 0.5, budget=5000)
     for _ in range(1000):
-        arm, _, note = learner.choose(learner.trial.live)
+        arm, _, detail = learner.choose(learner.trial.live)
         if arm != 2:
-            learner.learn(arm, note, means[arm])
+            learner.learn(arm, detail, means[arm])
     assert 100 < learner.trial.issued[2] < 550
     assert not learner.done
 
@@ -56,10 +56,10 @@ def test_the_scalarization_is_drawn_uniformly_though_after_the_arm():
 def test_stages_wait_for_lost_measurements(spec):
     learner, rng = learner_for(spec, MEANS, 0.5), np.random.default_rng(0)
     while not learner.done:
-        arm, _, note = learner.choose(learner.trial.live)
+        arm, _, detail = learner.choose(learner.trial.live)
         if rng.random() < (0.3, 0.9, 0.9, 0.9)[arm]:
-            learner.learn(arm, note, MEANS[arm])
-    assert learner.standing == CERTAIN
+            learner.learn(arm, detail, MEANS[arm])
+    assert learner.status == CERTAIN
     assert learner.trial.counts[0] == learner.model.sizes[1]
 
 
@@ -67,15 +67,15 @@ def test_stages_wait_for_lost_measurements(spec):
 def test_surplus_measurements_are_left_out(spec):
     learner = learner_for(spec, MEANS, 0.5)
     for pull in range(2000):
-        arm, _, note = learner.choose(np.arange(4) == 2)
-        learner.learn(arm, note, MEANS[2] if pull < learner.model.sizes[1] else np.ones(2))
+        arm, _, detail = learner.choose(np.arange(4) == 2)
+        learner.learn(arm, detail, MEANS[2] if pull < learner.model.sizes[1] else np.ones(2))
     play(learner, MEANS)
     assert answer(learner)[:2] == [0, 1]
     assert 2 not in answer(learner)
 
 
 @pytest.mark.parametrize(
-    ("spec", "budget", "standing"),
+    ("spec", "budget", "status"),
     [
         ("epsilon-pareto:epsilon=0.25,delta=0.05", None, CERTAIN),
         ("epsilon-pareto:epsilon=0.26", None, FINISHED),
@@ -87,9 +87,9 @@ def test_surplus_measurements_are_left_out(spec):
         *[(spec, 100, FINISHED) for spec in ["spac", *FIXED_BUDGET, *EARNING]],
     ],
 )
-def test_certain_needs_a_guarantee_as_strict_as_the_experiments(spec, budget, standing):
+def test_certain_needs_a_guarantee_as_strict_as_the_experiments(spec, budget, status):
     play(learner := learner_for(spec, means_for(spec), 0.5, budget=budget), means_for(spec))
-    assert learner.standing == standing
+    assert learner.status == status
 
 
 @pytest.mark.parametrize("spec", FIXED_SIZES)
@@ -101,7 +101,7 @@ def test_a_removal_brings_back_what_the_arm_beat_and_keeps_the_guarantee(spec):
         learner.learn(1, 0, np.array(means[1]))
     learner.set_live(0, False)
     play(learner, means)
-    assert (answer(learner), learner.standing) == ([1], CERTAIN)
+    assert (answer(learner), learner.status) == ([1], CERTAIN)
     assert learner.model.seen[1] >= learner.model.sizes[1]
 
 
@@ -113,13 +113,13 @@ def test_an_arm_added_late_is_measured_and_withdraws_any_guarantee(spec):
     learner.set_live(4, True)
     play(learner, means)
     assert 4 in answer(learner)
-    assert learner.standing == FINISHED
+    assert learner.status == FINISHED
 
 
 @pytest.mark.parametrize("spec", FIXED_SIZES)
 def test_a_lone_arm_needs_no_measurement(spec):
     learner = learner_for(spec, MEANS[:1], 0.1)
-    assert (answer(learner), learner.standing) == ([0], CERTAIN)
+    assert (answer(learner), learner.status) == ([0], CERTAIN)
 
 
 @pytest.mark.parametrize(

@@ -56,11 +56,11 @@ def test_a_policy_follows_its_twin(spec, objectives, budgeted, make_twin, seed):
     with pytest.raises(StopIteration) as end:  # noqa: PT012
         while True:
             assert not learner.done
-            arm, probability, note = learner.choose(learner.trial.live)
+            arm, probability, detail = learner.choose(learner.trial.live)
             assert np.abs(learner.trial.probabilities - chances).max() < 1e-12
             assert probability == learner.trial.probabilities[arm]
             values = means[arm] + rng.uniform(-0.15, 0.15, objectives)
-            learner.learn(arm, note, values)
-            chances = twin.send((arm, note, values))
+            learner.learn(arm, detail, values)
+            chances = twin.send((arm, detail, values))
     assert learner.done
     assert answer(learner) == end.value.value

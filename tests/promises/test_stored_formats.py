@@ -40,7 +40,7 @@ def test_every_version_of_every_format_has_a_fixture():
     latest = {
         "models": model_file.FORMAT,
         "log": stamp.FORMAT,
-        "sweep": results_file._VERSION,
+        "sweep": results_file.VERSION,
         "store": len(migrations),
     }
     for kind, last in latest.items():

@@ -16,8 +16,8 @@ def play(learner, means, rounds=10**6, rng=None):
     """Immediate feedback until it is done: coin flips with `rng`, and the means themselves without."""
     means, played = np.asarray(means, float), []
     while not learner.done and len(played) < rounds:
-        arm, _, note = learner.choose(learner.trial.live)
-        learner.learn(arm, note, (rng.random(means.shape[1]) < means[arm]) * 1.0 if rng else means[arm])
+        arm, _, detail = learner.choose(learner.trial.live)
+        learner.learn(arm, detail, (rng.random(means.shape[1]) < means[arm]) * 1.0 if rng else means[arm])
         played.append(arm)
     return played
 

@@ -1,6 +1,6 @@
 """Slow, obvious versions of the published experiment policies, for immediate feedback.
 
-A twin is a generator. It yields the chance of each arm, is sent (arm, note, values), and returns its answer.
+A twin is a generator. It yields each arm's chance, is sent (arm, detail, values), and returns its answer.
 """
 
 import math

@@ -156,7 +156,9 @@ class Agent(HostHooks):
         `log` is a path or a data frame. Rows whose action the agent lacks are skipped with a warning.
         An error or Ctrl-C changes nothing.
         """
-        from onebit.agents.warm_start import learn_log  # It brings Polars, which choosing does without.
+        from onebit.agents.offline.warm_start import (
+            learn_log,  # It brings Polars, which choosing does without.
+        )
 
         return learn_log(self, log, action, reward, probability, default_reward)
 

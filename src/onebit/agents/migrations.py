@@ -42,8 +42,9 @@ def from_format_1(description: dict[str, Any], arrays: State) -> None:
         items["encoder"] = _encoder(items.pop("columns"), arrays, "items.encoder.", "")
     for name in list(arrays):
         arrays[_RENAMED_1.get(name, name.replace("desk.", "workspace."))] = arrays.pop(name)
-    if "lessons" in description:
-        description["updates"] = description.pop("lessons")
+    for old, new in ("lessons", "updates"), ("standing", "status"):
+        if old in description:
+            description[new] = description.pop(old)
 
 
 def _decisions(description: dict[str, Any], arrays: State) -> None:

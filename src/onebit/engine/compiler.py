@@ -18,9 +18,9 @@ import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
 
-from onebit.engine import deferred
-from onebit.engine.cache import Cache
-from onebit.engine.deferred import ENTRY_OPTIONS, KERNEL_OPTIONS
+from onebit.engine.numba_internals import deferred
+from onebit.engine.numba_internals.cache import Cache
+from onebit.engine.numba_internals.deferred import ENTRY_OPTIONS, KERNEL_OPTIONS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

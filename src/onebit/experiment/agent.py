@@ -28,7 +28,7 @@ _MOST_BUDGET = 10**15
 class _Choice(NamedTuple):
     number: int
     arm: int
-    note: int
+    detail: int
 
     def nbytes(self) -> int:
         return 0
@@ -117,8 +117,8 @@ class Experiment(Agent):
         names = _allowed_without(context, allowed)
         with self._lock:
             self._before_deciding(id)
-            arm, probability, note = self._learner.choose(self._actions.mask(names))
-            choice = _Choice(self._learner.rounds, int(arm), int(note))
+            arm, probability, detail = self._learner.choose(self._actions.mask(names))
+            choice = _Choice(self._learner.rounds, int(arm), int(detail))
             return self._issue(id, {}, names, choice, self._actions.names[arm], float(probability))
 
     def record(
@@ -135,8 +135,8 @@ class Experiment(Agent):
         with self._lock:
             self._before_deciding(id)
             arm = self._recorded_slot(action, names)
-            _, _, note = self._learner.choose(self._actions.mask(names), arm)
-            choice = _Choice(self._learner.rounds, arm, int(note))
+            _, _, detail = self._learner.choose(self._actions.mask(names), arm)
+            choice = _Choice(self._learner.rounds, arm, int(detail))
             return self._issue(id, {}, names, choice, self._actions.names[arm], chance)
 
     def learn(self, decision_or_id: Decision[Name, Any] | str, feedback: Mapping[str, float] | float) -> None:
@@ -180,7 +180,7 @@ class Experiment(Agent):
         if not self._actions.still_holds(choice.arm, choice.number):
             return
         learner, was_done = self._learner, self._learner.done
-        learner.learn(choice.arm, choice.note, self._objectives.standard(reward))
+        learner.learn(choice.arm, choice.detail, self._objectives.standard(reward))
         if not (self._warned or was_done) and (learner.done or learner.samples % _CAVEAT_EVERY == 0):
             self._warning = caveat(self._actions.names, learner)
             self._warned = bool(self._warning)
@@ -231,7 +231,7 @@ class Experiment(Agent):
             "objectives": self._objectives.to_json(),
             "delta": learner.trial.delta,
             "budget": learner.trial.budget or None,
-            "standing": int(learner.standing),
+            "status": int(learner.status),
             "warned": self._warned,
         }
         return Snapshot(description, learner.saved_state())
@@ -263,7 +263,7 @@ class Experiment(Agent):
             delta=check_delta(saved["delta"]),
             budget=_check_budget(saved["budget"]),
         )
-        learner.restore(saved["standing"], arrays)
+        learner.restore(saved["status"], arrays)
         if (learner.trial.live != actions.live).any() or (learner.trial.bounded != objectives.bounded).any():
             raise ValueError("its state does not fit its actions and objectives")
         self._actions, self._objectives, self._learner = actions, objectives, learner

@@ -59,7 +59,7 @@ class ExperimentLearner:
         self._settings = {"delta": float(delta), "budget": int(budget or 0)}
         self._recipe = cast(Any, self.policy.recipe())
         self._learn: Callable[..., int] = rounds.steps_for(self._recipe).learn
-        self.standing: int
+        self.status: int
         known: State = {
             "trial.generator": new_generator(seed),
             "trial.live": live,
@@ -74,7 +74,7 @@ class ExperimentLearner:
 
     @property
     def done(self) -> bool:
-        return self.standing != RUNNING
+        return self.status != RUNNING
 
     @property
     def rounds(self) -> int:
@@ -89,7 +89,7 @@ class ExperimentLearner:
         return int(self.trial.totals[MEASURED])
 
     def choose(self, allowed: Flags, given: int = -1) -> tuple[int, float, int]:
-        """The arm, its probability, and the note that `learn` will need. `given` was chosen elsewhere."""
+        """The arm, its probability, and the detail that `learn` will need. `given` was chosen elsewhere."""
         return self._choose(self._playing, self._trial, allowed, given)
 
     def withdraw(self, arm: int) -> None:
@@ -97,9 +97,9 @@ class ExperimentLearner:
         for tally in self.trial.issued, self.trial.unanswered:
             tally[arm] = max(tally[arm] - 1, 0)
 
-    def learn(self, arm: int, note: int, values: Doubles) -> None:
+    def learn(self, arm: int, detail: int, values: Doubles) -> None:
         """The policy hears it even when done, since a change of arms would set it to work again."""
-        self.hear(self._learn(self._model, self._trial, arm, note, values))
+        self.take_status(self._learn(self._model, self._trial, arm, detail, values))
 
     def front(self) -> Flags:
         """The best answer so far. Once done, it is the answer of that moment."""
@@ -116,12 +116,12 @@ class ExperimentLearner:
         ):
             raise ValueError("The source and the records must fit the experiment's arms and objectives.")
         loop = loop_for(SETTLED if self.done else self._recipe)
-        rounds, standing = loop(
+        rounds, status = loop(
             self._playing, self._trial, tuple(source), played, probabilities, values, not self.done
         )
         if rounds < 0:
             raise InputError(f"The recorded samples of arm {-rounds - 1} ran out.")
-        self.hear(standing)
+        self.take_status(status)
         return rounds
 
     def compile(self, source: Source) -> None:
@@ -159,7 +159,7 @@ class ExperimentLearner:
     def saved_state(self) -> State:
         return {name: array for name, array in self.state.items() if not self.layout[name].scratch}
 
-    def restore(self, standing: int, saved: State) -> None:
+    def restore(self, status: int, saved: State) -> None:
         """Take over a `saved_state`. Raises ValueError if compiled code could not safely run on it."""
         for name, array in self.saved_state().items():
             if (saved[name].shape, saved[name].dtype) != (array.shape, array.dtype):
@@ -172,10 +172,10 @@ class ExperimentLearner:
         tallies = trial.totals, trial.serials, trial.issued, trial.unanswered, trial.counts, trial.squares
         if min(each.min() for each in tallies) < 0 or (trial.serials[trial.live] < 1).any():
             raise ValueError("a count is negative")
-        if standing not in (RUNNING, FINISHED, CERTAIN) or (self._answer.front & ~trial.live).any():
+        if status not in (RUNNING, FINISHED, CERTAIN) or (self._answer.front & ~trial.live).any():
             raise ValueError("its answer does not hold together")
         self.policy.check_model(self.model)
-        self._stand(int(standing))
+        self._set_status(int(status))
 
     def _allocate(self, arms: int, objectives: int, known: State) -> State:
         needed = self.bytes_needed(self.policy, arms, objectives)
@@ -203,23 +203,23 @@ class ExperimentLearner:
     def _plan(self, state: State) -> None:
         model, trial = self._unpack(state)
         self.policy.check_trial(trial)
-        standing = self.policy.restart(model, trial)
+        status = self.policy.restart(model, trial)
         self.state: State = state
         self.model: Any = model
         self.trial: Trial = trial
         self._model, self._trial, self._answer = tuple(model), tuple(trial), Answer(state["answer.front"])
         self._answer.front[:] = False
-        self._stand(RUNNING)
-        self.hear(FINISHED if standing == RUNNING and 0 < trial.budget <= self.samples else standing)
+        self._set_status(RUNNING)
+        self.take_status(FINISHED if status == RUNNING and 0 < trial.budget <= self.samples else status)
 
-    def hear(self, standing: int) -> None:
+    def take_status(self, status: int) -> None:
         """Freeze the answer the first time that the policy says it is done."""
-        if standing != RUNNING and not self.done:
+        if status != RUNNING and not self.done:
             self._answer.front[:] = self.front()
-            self._stand(standing)
+            self._set_status(status)
 
-    def _stand(self, standing: int) -> None:
-        self.standing = standing
+    def _set_status(self, status: int) -> None:
+        self.status = status
         recipe = SETTLED if self.done else self._recipe
         self._choose: Callable[..., tuple[int, float, int]] = rounds.steps_for(recipe).choose
         self._playing: tuple[Any, ...] = tuple(self._answer if self.done else self.model)

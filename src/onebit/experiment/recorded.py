@@ -48,8 +48,8 @@ def judge(seen: Observations, epsilon: Mapping[str, float] | float, delta: float
     model.doubts[bounds.MARGIN][:, unknown] = student_margins(trial)[:, unknown]
     model.doubts[bounds.SPREAD][:, unknown] = np.inf
     for _ in range(2):  # An arm found dominated late in the first pass no longer holds up earlier ones.
-        standing = compare_now(model, trial)
-    learner.hear(standing)
+        status = compare_now(model, trial)
+    learner.take_status(status)
     wanted = np.flatnonzero(model.demands)
     behind = np.argsort(trial.counts[wanted] / np.sqrt(model.demands[wanted]), kind="stable")
     words = {OPTIMAL: "optimal", DOMINATED: "dominated"}

@@ -92,8 +92,8 @@ class ExperimentResult:
             }
             for name, count in self.counts.items()
         ]
-        standing = {"done": self._done, "certain": self.certain, "note": self.note, "delta": self._delta}
-        return {"front": list(self.front), "samples": self.samples, **standing, "actions": actions}
+        status = {"done": self._done, "certain": self.certain, "note": self.note, "delta": self._delta}
+        return {"front": list(self.front), "samples": self.samples, **status, "actions": actions}
 
     def __rich__(self) -> "RenderableType":
         from rich.console import Group
@@ -133,7 +133,7 @@ def result_of(
     return ExperimentResult(
         front=tuple(name for name, slot in slots.items() if front[slot]),
         samples=learner.samples,
-        certain=learner.standing == CERTAIN,
+        certain=learner.status == CERTAIN,
         note=f"{_guarantee_note(learner)} {warning}".strip(),
         counts={name: int(trial.counts[slot]) for name, slot in slots.items()},
         means={name: dict(zip(objectives.names, means[slot], strict=True)) for name, slot in slots.items()},
@@ -155,7 +155,7 @@ def caveat(names: Sequence[Name] | Mapping[int, Name], learner: ExperimentLearne
 
 def _guarantee_note(learner: ExperimentLearner) -> str:
     guarantee = learner.policy.guarantee()
-    if learner.standing == CERTAIN:
+    if learner.status == CERTAIN:
         return guarantee
     if not learner.done:
         return f"Still running, so the front is only a best guess. For a finished run: {guarantee}"

@@ -7,8 +7,8 @@ from typing import TextIO
 
 from onebit.agents.actions import Name
 from onebit.agents.agent import load
-from onebit.agents.bulk import Prediction, encoder_of, predict_rows
 from onebit.agents.contextual import ContextualAgent
+from onebit.agents.offline.bulk import Prediction, encoder_of, predict_rows
 from onebit.datasets.labels import names_of
 from onebit.encoding.spelling import fold
 from onebit.errors import InputError, quote

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from onebit.agents.agent import Agent
-from onebit.agents.bulk import teach_dataset
+from onebit.agents.offline.bulk import teach_dataset
 from onebit.classifier.agent import Classifier
 from onebit.datasets import Dataset, read
 from onebit.engine.random import check_seed

@@ -3,7 +3,7 @@
 import numpy as np
 
 from onebit.agents.agent import Agent
-from onebit.agents.bulk import learned_rows
+from onebit.agents.offline.bulk import learned_rows
 from onebit.engine.arrays import Flags
 from onebit.evaluation.betting import TEST_CONFIDENCE, least_mean
 from onebit.evaluation.weights import Weights

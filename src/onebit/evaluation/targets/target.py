@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from onebit.agents.agent import Agent, load
-from onebit.agents.bulk import probabilities_along
+from onebit.agents.offline.bulk import probabilities_along
 from onebit.classifier.agent import Classifier
 from onebit.engine.arrays import Doubles
 from onebit.engine.policy import Policy

@@ -14,7 +14,7 @@ from onebit.reporting.destination import writing
 from onebit.simulation.sweeping.runs import Figures
 
 _FORMAT = "onebit-sweep"
-_VERSION = 1
+VERSION = 1
 _LONGEST_HEADER = 2**20
 _ELSEWHERE = "Give the results another name."
 
@@ -30,7 +30,7 @@ class ResultsFile:
     ) -> None:
         self.runs: dict[Key, Figures] = {}
         self._name, self._made_for, self._metrics = quote(os.fspath(path)), made_for, metrics
-        header = _line({"format": _FORMAT, "version": _VERSION, "onebit": version("onebit"), **made_for})
+        header = _line({"format": _FORMAT, "version": VERSION, "onebit": version("onebit"), **made_for})
         with writing(path) as named:
             self._path = named.absolute()
             if named.exists() and not named.is_file():
@@ -51,10 +51,10 @@ class ResultsFile:
     def _check_header(self, header: Any) -> None:
         if not isinstance(header, dict) or header.get("format") != _FORMAT:
             raise InputError(f"{self._name} is not the results file of a sweep, in UTF-8. {_ELSEWHERE}")
-        if header.get("version") != _VERSION:
+        if header.get("version") != VERSION:
             raise InputError(
                 f"{self._name} has version {quote(header.get('version'))} of the format, "
-                f"and this onebit reads version {_VERSION}. Upgrade onebit."
+                f"and this onebit reads version {VERSION}. Upgrade onebit."
             )
         for option, ours in self._made_for.items():
             if (theirs := header.get(option)) != ours:

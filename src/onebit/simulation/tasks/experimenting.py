@@ -122,7 +122,7 @@ class ExperimentTask(Task):
                     "front": tuple(np.flatnonzero(answer).tolist()),
                     "samples": learner.samples if running else 0,
                     "right": self.is_right(answer),
-                    "certain": learner.standing == CERTAIN,
+                    "certain": learner.status == CERTAIN,
                 }
             before, regret = regret, regret + float(self.gaps[played].sum())
             return _Chunk(self.gaps, before, played, probabilities, values, running, concludes, outcome)

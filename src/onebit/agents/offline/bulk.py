@@ -8,7 +8,7 @@ import numpy as np
 from onebit.agents.actions import Name
 from onebit.agents.agent import Agent
 from onebit.agents.contextual import ContextualAgent
-from onebit.agents.log_pass import LogPass
+from onebit.agents.offline.log_pass import LogPass
 from onebit.datasets import Dataset
 from onebit.encoding.batches import Contexts, batches
 from onebit.encoding.encoder import Encoder

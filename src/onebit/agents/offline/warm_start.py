@@ -11,8 +11,8 @@ import numpy as np
 
 from onebit.agents.agent import Agent
 from onebit.agents.contextual import ContextualAgent
-from onebit.agents.log_pass import LogPass, lacks_actions
-from onebit.agents.replay import Replay
+from onebit.agents.offline.log_pass import LogPass, lacks_actions
+from onebit.agents.offline.replay import Replay
 from onebit.encoding.contexts import parse
 from onebit.engine.arrays import Longs
 from onebit.errors import InputError, quote

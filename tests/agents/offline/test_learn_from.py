@@ -10,7 +10,7 @@ import pytest
 from inspection import encoder_of, is_locked, learner_of, scores
 
 import onebit
-from onebit.agents.bulk import probabilities_along
+from onebit.agents.offline.bulk import probabilities_along
 from onebit.classifier.learner import ClassifierLearner
 from onebit.evaluation.targets.new_agents import agent_for
 from onebit.logs.log import Log, Offers
@@ -169,7 +169,7 @@ def test_only_lost_rows_are_warned_of(caplog):
     caplog.set_level("INFO", "onebit.agents")
     clicks = {"item_id": list(NAMES), "click": [1, 0, None], "propensity_score": 0.3, "id": [7, 8, 9]}
     assert classifier().learn_from(pl.DataFrame(clicks)) == 2
-    notes = [record for record in caplog.records if record.name == "onebit.agents.warm_start"]
+    notes = [record for record in caplog.records if record.name == "onebit.agents.offline.warm_start"]
     assert [note.levelname for note in notes] == ["INFO", "INFO", "WARNING"]
     assert "1 decision with no reward" in notes[2].message
 
