@@ -40,7 +40,7 @@ def python_names() -> Iterator[str]:
             yield path
             if inspect.isfunction(value) or name in MADE_BY_USERS or module.__name__ == "onebit.envs":
                 yield from arguments(path, value)
-            if inspect.isclass(value):
+            if inspect.isclass(value) and module.__name__ != "onebit.extending":  # Policy has the hooks.
                 yield from members(path, value)
 
 
