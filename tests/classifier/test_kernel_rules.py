@@ -5,9 +5,9 @@ from math import inf
 import kernel_twins
 import numpy as np
 import pytest
+from classifier.test_twins import STEPS, follow, spec_of
 from inspection import assess, scores
 from numpy.testing import assert_allclose
-from policies.test_twins import STEPS, follow, spec_of
 from problems import blobs, overlapping, play
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist

@@ -23,7 +23,7 @@ def kills(monkeypatch):
 def test_kills_under_load_lose_nothing_and_repeat_nothing(kills, tmp_path):
     seen = kills.survive(tmp_path / "store.db", 1, 2, tmp_path)
     assert min(seen.retries, seen.timeouts, seen.spilled, len(seen.late)) > 0
-    assert 0 < onebit.evaluate(tmp_path / "log.jsonl", "billing").value < 1
+    assert 0 < onebit.evaluate(tmp_path / "log.jsonl", "billing").logged.value < 1
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux, to limit another process's files")

@@ -104,9 +104,9 @@ def _fields(names: list[str]) -> dict[str, Field]:
         path = split(name)[0]
         kind: Any = "number" if is_number(name) else "flag" if name.endswith(flags) else "text"
         is_mixed = path in fields and fields[path].kind != kind
-        fields[path] = Field("text" if is_mixed else kind, unspelled=True)
+        fields[path] = Field("text" if is_mixed else kind, from_format_1=True)
     for path in list(fields):
         outer, _, part = path.rpartition(INSIDE)
         if part == "weekday" and f"{outer}{INSIDE}month" in fields:
-            fields.setdefault(outer, Field("date", unspelled=True))
+            fields.setdefault(outer, Field("date", from_format_1=True))
     return fields

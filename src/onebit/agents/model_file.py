@@ -116,7 +116,7 @@ def write(path: str | os.PathLike[str], snapshot: Snapshot) -> None:
 
 
 def _fill(path: Path, snapshot: Snapshot) -> None:
-    """With what `encode` gives, but straight from the arrays: in memory it takes several copies of them."""
+    """Writes the bytes that `encode` gives straight from the arrays, without its copies in memory."""
     tensors, metadata = _unstamped(snapshot)
     safetensors.numpy.save_file(tensors, path, metadata)
     path.chmod(OWNER_ONLY)  # safetensors may have put a file of its own there.

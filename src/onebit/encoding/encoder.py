@@ -274,13 +274,13 @@ class Encoder:
             if field is None:
                 return None
             field = field._replace(spelling=spelling.filled(field.spelling)) if spelling else field
-        elif learn and spelling and not field.unspelled:
+        elif learn and spelling and not field.from_format_1:
             field = field._replace(spelling=field.spelling.filled(spelling))
         if learn:
             field = field.after(value)
         if field != before:
             row.fields[path] = field
-        named, fault = field.names(path, value, spelling)
+        named, fault = field.features(path, value, spelling)
         row.named |= named
         if fault and before:
             row.warnings[path] = f"In the field {shown(path)}, {quote(value)} {fault}."

@@ -17,7 +17,7 @@ CALENDAR = ("month", "weekday", "hour")
 
 _PROVISIONAL_VALUES = 16
 """A field that began with a string such as "404" or "no" is text after all if text comes this soon."""
-_TRIAL, _TRIAL_OF_ID = 256, 1024
+_REPEAT_CHECK, _REPEAT_CHECK_OF_ID = 256, 1024
 """How many whole numbers it takes to tell whether they repeat. Till then they count as categories."""
 _FEWEST_REPEATS, _FEWEST_REPEATS_OF_ID = 16, 4
 _LARGEST_COUNT = 100
@@ -38,20 +38,20 @@ class Field(NamedTuple):
     kind: Kind
     """A category is a whole number that also names something, as an id does."""
     spelling: Spelling = Spelling()
-    doubt: int = 0
+    provisional_for: int = 0
     """For how many more values the kind is provisional: any text among them makes it text."""
-    trial: int = 0
+    repeat_check_for: int = 0
     """How many more values will settle whether a category's numbers repeat."""
     hashes: frozenset[int] = frozenset()
-    """Of the numbers so far in that trial."""
+    """The hashes of the numbers that the check for repeats has seen."""
     like_id: bool = False
     """Whether its name, or digits given as a string, suggest a code."""
     has_large: bool = False
     width: int = 0
-    """Of a vector."""
+    """A vector's length."""
     decade: int = 2020
-    """Of the first date, which tells a spreadsheet's count of days from one since 1970."""
-    unspelled: bool = False
+    """The first date's decade, which tells a spreadsheet's count of days from one since 1970."""
+    from_format_1: bool = False
     """Whether it is from a model file that kept no spellings, and so takes whatever that model took."""
 
     @classmethod
@@ -63,53 +63,57 @@ class Field(NamedTuple):
         meaning = _meaning(value)
         if meaning is None:
             return None
-        doubt = _PROVISIONAL_VALUES if isinstance(value, str) else 0
+        provisional_for = _PROVISIONAL_VALUES if isinstance(value, str) else 0
         if isinstance(meaning, Amount):
             spelling = Spelling(unit=meaning.unit)
             if _ID.search(path) or (isinstance(value, str) and value.isdigit()):
-                return cls("category", spelling, doubt, _TRIAL_OF_ID, like_id=True)
+                return cls("category", spelling, provisional_for, _REPEAT_CHECK_OF_ID, like_id=True)
             if guess and (meaning.point is None or meaning.point > _LARGEST_COUNT):
-                return cls("category", spelling, doubt, _TRIAL)
-            return cls("number", spelling, doubt)
+                return cls("category", spelling, provisional_for, _REPEAT_CHECK)
+            return cls("number", spelling, provisional_for)
         if isinstance(meaning, str):
             return cls("text")
         if isinstance(meaning, Moment):
-            return cls("date", doubt=doubt, decade=next(filter(None, meaning)).year // 10 * 10)
-        return cls("flag", doubt=doubt)
+            return cls(
+                "date", provisional_for=provisional_for, decade=next(filter(None, meaning)).year // 10 * 10
+            )
+        return cls("flag", provisional_for=provisional_for)
 
     @property
     def settled(self) -> bool:
-        return not (self.doubt or self.trial)
+        return not (self.provisional_for or self.repeat_check_for)
 
     @property
     def calendar_value(self) -> float:
-        return 1.0 if self.unspelled and self.kind == "date" else LIGHT
+        return 1.0 if self.from_format_1 and self.kind == "date" else LIGHT
 
     def after(self, value: Scalar) -> Self:
         """The field once it has learned from this value."""
         meaning, field = _meaning(value), self
         if meaning is None:
             return self
-        if self.kind == "text" and type(value) is float and not (value.is_integer() or self.unspelled):
+        if self.kind == "text" and type(value) is float and not (value.is_integer() or self.from_format_1):
             return type(self)("number", Spelling(unit=""))  # Its first value was a word such as "unknown".
-        if self.doubt:
+        if self.provisional_for:
             is_text = isinstance(meaning, str) and not (self.kind == "flag" and meaning in _SHORT_FLAGS)
-            field = type(self)("text") if is_text else self._replace(doubt=self.doubt - 1)
+            field = type(self)("text") if is_text else self._replace(provisional_for=self.provisional_for - 1)
         if isinstance(meaning, Amount | Moment) and isinstance(value, str):
             spelling = field.spelling.filled(meaning.shows()._replace(unit=None))
             field = field if spelling == field.spelling else field._replace(spelling=spelling)
-        if isinstance(meaning, Amount) and field.kind in ("number", "category") and not field.unspelled:
+        if isinstance(meaning, Amount) and field.kind in ("number", "category") and not field.from_format_1:
             if meaning.is_code:
                 return field.settled_as("category")
-            if field.trial and (number := meaning.read(field.spelling)) is not None:
-                return field.after_trial_value(number)
+            if field.repeat_check_for and (number := meaning.read(field.spelling)) is not None:
+                return field.after_number(number)
         return field
 
-    def names(self, path: str, value: Scalar, shown: Spelling | None) -> tuple[Named, str | None]:
-        """The value's entries in a row, and what is wrong with it if it does not fit the field."""
-        if shown:
-            spelling = shown.filled(self.spelling)._replace(unit=self.spelling.unit)
-            return self._replace(spelling=spelling).names(path, value, None)
+    def features(
+        self, path: str, value: Scalar, column_spelling: Spelling | None
+    ) -> tuple[Named, str | None]:
+        """The value's features, and what is wrong with it if it does not fit the field."""
+        if column_spelling:
+            spelling = column_spelling.filled(self.spelling)._replace(unit=self.spelling.unit)
+            return self._replace(spelling=spelling).features(path, value, None)
         meaning = _meaning(value)
         if self.kind == "flag" and not isinstance(meaning, bool):
             short = meaning.lower() if isinstance(meaning, str) else getattr(meaning, "point", None)
@@ -126,7 +130,7 @@ class Field(NamedTuple):
         return named | self.words(path, _as_text(value)), fault and f"{fault}, so it is taken as text"
 
     def words(self, path: str, text: str) -> Named:
-        return text_names(path, text, LONGEST_LITERAL) if self.unspelled else text_names(path, text)
+        return text_names(path, text, LONGEST_LITERAL) if self.from_format_1 else text_names(path, text)
 
     def to_json(self) -> dict[str, Any]:
         given = {name: value for name, value in self._asdict().items() if value != _BLANK.get(name)}
@@ -136,7 +140,7 @@ class Field(NamedTuple):
     def from_json(cls, saved: dict[str, Any]) -> Self:
         field = cls(**saved)
         decimal, unit, _ = spelling = Spelling(*field.spelling)
-        counts = field.doubt, field.trial, field.width, field.decade
+        counts = field.provisional_for, field.repeat_check_for, field.width, field.decade
         if not (
             field.kind in get_args(Kind)
             and decimal in (".", ",", None)
@@ -146,24 +150,28 @@ class Field(NamedTuple):
             raise ValueError("a field is not described rightly")
         return field._replace(spelling=spelling, hashes=frozenset(field.hashes))
 
-    def after_trial_value(self, number: float) -> Self:
+    def after_number(self, number: float) -> Self:
         # Few bits, so that a model file does not give the numbers away.
         hashes = self.hashes | {zlib.crc32(repr(number).encode()) >> 12}
         has_large = self.has_large or number > _LARGEST_PRICE
         is_measure = number <= _LARGEST_COUNT or (not has_large and len(hashes) > _MOST_SMALL_CODES)
         if not number.is_integer() or (is_measure and not self.like_id):
             return self.settled_as("number")
-        if self.trial > 1:
-            return self._replace(trial=self.trial - 1, hashes=hashes, has_large=has_large)
-        most = _TRIAL_OF_ID - _FEWEST_REPEATS_OF_ID if self.like_id else _TRIAL - _FEWEST_REPEATS
+        if self.repeat_check_for > 1:
+            return self._replace(
+                repeat_check_for=self.repeat_check_for - 1, hashes=hashes, has_large=has_large
+            )
+        most = (
+            _REPEAT_CHECK_OF_ID - _FEWEST_REPEATS_OF_ID if self.like_id else _REPEAT_CHECK - _FEWEST_REPEATS
+        )
         return self.settled_as("category" if len(hashes) <= most else "number")
 
     def settled_as(self, kind: Kind) -> Self:
-        ended = type(self)(kind, self.spelling, self.doubt)
+        ended = type(self)(kind, self.spelling, self.provisional_for)
         return self if ended == self else ended
 
     def _read(self, path: str, meaning: Meaning) -> tuple[Named, str | None]:
-        """No names means that the value is to be taken as text."""
+        """The value's features and its fault. With no features, the caller takes it as text."""
         numeric = self.kind in ("number", "category")
         mismatch = _MISMATCH.get(self.kind, "is not a number")
         if meaning is None:
@@ -175,10 +183,10 @@ class Field(NamedTuple):
         if isinstance(meaning, Moment):
             if (moment := meaning.read(self.spelling)) is None:
                 return {}, "may have its day or its month first, unlike 2024-01-31"
-            fits = self.kind == "date" or (numeric and self.unspelled)
+            fits = self.kind == "date" or (numeric and self.from_format_1)
             return (self._date_names(path, moment), None) if fits or self.kind == "text" else ({}, mismatch)
         if isinstance(meaning, str):
-            return {}, None if self.kind == "category" and not self.trial else mismatch
+            return {}, None if self.kind == "category" and not self.repeat_check_for else mismatch
         if (number := meaning.read(self.spelling)) is None:
             return {}, "has a comma that may mark decimals or thousands"
         if self.kind == "date":
@@ -201,7 +209,7 @@ class Field(NamedTuple):
     def _date_names(self, path: str, moment: dt.datetime) -> Named:
         """Its trend, in days since 1970, and the parts that come round again."""
         utc = in_utc(moment)
-        clock = moment if self.unspelled else utc
+        clock = moment if self.from_format_1 else utc
         parts = zip(CALENDAR, (clock.month, clock.isoweekday(), clock.hour), strict=True)
         named = {calendar_name(path, part, number): self.calendar_value for part, number in parts}
         return {path: (utc - EPOCH) / DAY} | named

@@ -163,7 +163,7 @@ class FrameEncoder:
     def _typed(self, path: str, cells: pl.Series) -> pl.Series | None:
         """The cells as numbers or as moments in UTC, and null where the encoder might make more of one."""
         field, is_number = self._encoder.fields.get(path), self._encoder.is_numeric(path)
-        if field is None or not (is_number or (field.kind == "date" and not field.unspelled)):
+        if field is None or not (is_number or (field.kind == "date" and not field.from_format_1)):
             return None
         if is_number and (cells.dtype.is_float() or cells.dtype.is_integer()):
             return cells.cast(pl.Float64) if cells.is_finite().all() else None

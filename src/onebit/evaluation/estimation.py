@@ -60,9 +60,9 @@ def estimate(
     log = target.log
     rewards, shares = _rewards(log), _shares(log)
     logged_value, logged_samples = _logged_mean(rewards, shares)
-    walked, max_probability, unseen = _score_rows(log, contexts, target, progress)
+    scored, max_probability, unseen = _score_rows(log, contexts, target, progress)
     chances, expected, predicted, probabilities = (
-        _padded(log, each) for each in (*walked, log.probabilities)
+        _padded(log, each) for each in (*scored, log.probabilities)
     )
     overlap = measure_overlap(
         chances, probabilities, shares, max_probability=max_probability, unseen=unseen > NEGLIGIBLE
@@ -72,20 +72,19 @@ def estimate(
     else:
         reward = value_interval(overlap.weights, rewards, overlap.max_weight, confidence)
         gain = gain_interval(overlap.weights, rewards, overlap.max_weight, confidence)
-    weights, has = overlap.weights.stated, present(rewards)
-    estimators = _estimators(*(each[has] for each in (weights, shares, rewards, expected, predicted)))
-    samples, unanswered = effective_samples((weights * shares)[has]), _unanswered(rewards, weights * shares)
+    weights, answered = overlap.weights.stated, present(rewards)
+    estimators = _estimators(*(each[answered] for each in (weights, shares, rewards, expected, predicted)))
+    samples = effective_samples((weights * shares)[answered])
+    unanswered = _unanswered(rewards, weights * shares)
     advice = "Events with no label count among them." if log.rewarded.all() else IF_SILENCE_MEANS_NO
-    found, notes = (
-        verdicts.caveats(overlap, samples, logged_samples, unseen, unanswered, advice),
-        list(target.notes),
-    )
-    if verdicts.supports_value(found) and (odd := verdicts.out_of_range(estimators, reward)):
-        if odd.serious:
-            found.append(odd)
+    caveats = verdicts.caveats(overlap, samples, logged_samples, unseen, unanswered, advice)
+    notes = list(target.notes)
+    if verdicts.supports_value(caveats) and (outlier := verdicts.out_of_range(estimators, reward)):
+        if outlier.serious:
+            caveats.append(outlier)
         else:
-            notes.append(odd.text)
-    if not verdicts.supports_value(found):
+            notes.append(outlier.text)
+    if not verdicts.supports_value(caveats):
         estimators = _NO_ESTIMATES
     normalised = estimators["self-normalised"]
     headline = _clipped(normalised.value, reward)
@@ -96,9 +95,9 @@ def estimate(
         gain=_clipped(headline.value - logged_value, gain),
         effective_samples=samples,
         estimators=estimators,
-        verdict=verdicts.verdict(gain, found),
-        warnings=[caveat.text for caveat in found],
-        notes=notes + ([] if found else verdicts.why_wide(overlap, reward, normalised.standard_error)),
+        verdict=verdicts.verdict(gain, caveats),
+        warnings=[caveat.text for caveat in caveats],
+        notes=notes + ([] if caveats else verdicts.why_wide(overlap, reward, normalised.standard_error)),
     )
 
 
@@ -129,26 +128,22 @@ def _estimators(
 def _score_rows(
     log: Log, contexts: Rows, target: Target, progress: Callable[[float], None]
 ) -> tuple[list[Doubles], float, float]:
-    """Each row's target probability and two predictions; the largest probability; the share never logged."""
+    """Runs the target and the reward model over the log.
+
+    Gives three columns: the target's chance of the logged action, its expected reward, and that action's
+    predicted reward. Then its largest probability, and its share of actions that were never logged.
+    """
     if target.knows_actions:
         model = RewardModel(contexts, log.actions, log.rewards, len(log.names))
     else:
         model = RewardModel(contexts, np.zeros_like(log.actions), log.rewards, 1)
-    chances, predictions, max_probability, unseen, start = (
-        np.empty(len(log)),
-        np.empty((2, len(log))),
-        0.0,
-        0.0,
-        0,
-    )
+    chances, predictions = np.empty(len(log)), np.empty((2, len(log)))
+    max_probability, unseen, start = 0.0, 0.0, 0
     for plays in target.plays:
         rows = slice(start, start + len(plays.chances))
         chances[rows], predictions[:, rows] = plays.chances, model.advance(plays)
-        max_probability, unseen, start = (
-            max(max_probability, plays.max_probability),
-            unseen + plays.unseen,
-            rows.stop,
-        )
+        max_probability = max(max_probability, plays.max_probability)
+        unseen, start = unseen + plays.unseen, rows.stop
         progress(start / len(log))
     return [chances, *predictions], max_probability, unseen / len(log)
 
@@ -172,11 +167,11 @@ def _unanswered(rewards: Doubles, weights: Doubles) -> float:
 
 
 def _logged_mean(rewards: Doubles, shares: Doubles) -> tuple[float, float]:
-    """NaN if too many rewards are missing. With it, the effective sample size."""
-    has = present(rewards)
+    """The mean reward, or NaN if too many are missing; and the effective sample size."""
+    answered = present(rewards)
     supported = _unanswered(rewards, shares) <= verdicts.MOST_UNSUPPORTED
-    mean = float(np.average(rewards[has], weights=shares[has])) if supported else math.nan
-    return mean, effective_samples(shares[has])
+    mean = float(np.average(rewards[answered], weights=shares[answered])) if supported else math.nan
+    return mean, effective_samples(shares[answered])
 
 
 def _clipped(value: float, interval: Interval) -> IntervalEstimate:

@@ -25,7 +25,7 @@ TagDecision = Decision[tuple[Name, ...], tuple[float, ...]]
 class Tagger(ContextualAgent[TaggerLearner, SetChoice]):
     """Learns which tags are right for a context, hearing only about those that it proposed.
 
-    >>> tagger = Tagger(["billing", "bugs", "urgent"], policy="bpas", seed=0)
+    >>> tagger = Tagger(["billing", "bugs", "urgent"], seed=0)
     >>> for text, tags in [("charged twice", {"billing"}), ("app crashes", {"bugs", "urgent"})] * 50:
     ...     decision = tagger.choose({"text": text})
     ...     tagger.learn(decision.id, tags.intersection(decision.action))

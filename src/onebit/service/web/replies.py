@@ -16,7 +16,7 @@ from onebit.service.events import encode
 
 Name = str | int
 
-HANDLED = Error, HTTPException, ClientDisconnect, Exception
+ERROR_TYPES = Error, HTTPException, ClientDisconnect, Exception
 _STATUSES: dict[type, int] = {NotFound: 404, Conflict: 409, TooLarge: 413, Unavailable: 503}
 _LEADING_FIELD = re.compile(r"([a-z_]+)(?: or [a-z_]+)?: ")
 
@@ -39,7 +39,7 @@ ERRORS: Any = {status: {"model": Problem, "description": text} for status, text 
 
 
 class Decision(TypedDict):
-    """A tagger's has a list of names, and a probability for each."""
+    """A chosen action and its probability. For a tagger, each is a list."""
 
     id: str
     action: Name | list[Name]
