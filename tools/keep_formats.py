@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import onebit
 from onebit.agents import model_file
-from onebit.agents.agent import KINDS
+from onebit.agents.agent import agent_class
 from onebit.engine.registry import catalogue
 from onebit.logs import stamp
 from onebit.service.core import Service
@@ -43,7 +43,7 @@ def write_models(folder: Path) -> dict:
     expected = {}
     for policy in catalogue():
         kind = policy.job
-        agent = KINDS[kind](policy=policy.name, seed=0, **SETTINGS[kind])
+        agent = agent_class(kind)(policy=policy.name, seed=0, **SETTINGS[kind])
         for context, right in list(zip(CONTEXTS, agent.actions, strict=True)) * 5:
             if policy.full_label:
                 agent.teach(context, [right] if kind == "tagger" else right)
