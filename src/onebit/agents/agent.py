@@ -265,7 +265,7 @@ class Agent(HostHooks):
         reward = self._checked_reward(feedback)
         id = decision_or_id if type(decision_or_id) is str else id_of(decision_or_id)
         with self._lock:
-            if id in self._pending.choices or id not in self._pending.timed_out:
+            if id not in self._pending.timed_out or id in self._pending.choices:
                 self._settle(id, reward, None)
                 self._counts.feedback += 1
                 return

@@ -51,12 +51,12 @@ class Pending(Generic[Choice]):
             del self._since[id]
 
     def find(self, id: str) -> Choice:
-        if id not in self.choices:
+        if (choice := self.choices.get(id)) is None:
             raise UnknownDecision(
                 f"No decision {quote(id)} is waiting for feedback: it was never issued, is already learned, "
                 f"or was dropped to stay within max_pending={self.limit:,}."
             )
-        return self.choices[id]
+        return choice
 
     def check_free(self, id: str) -> None:
         if id in self.choices:

@@ -4,7 +4,7 @@ import difflib
 import logging
 import math
 import sys
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ from onebit.errors import InputError, quote
 
 _INDEX, _DOUBLE = np.dtype(np.int32), np.dtype(np.float64)
 _LARGEST = sys.float_info.max
+_NUMBER_TYPES = frozenset((float, int))
 _REMEMBERED_VALUES = 2**12
 _MOST_WARNINGS = 100
 _LONGEST_LIST = 16
@@ -119,6 +120,8 @@ class Encoder:
         """A dict or a string. It changes nothing: `take` does."""
         if type(context) is not dict:
             context = {self.bare: context}
+        if context.keys() <= self._numeric and _all_finite(context.values()):  # The loop's result, sooner.
+            return NamedRow(context.copy())
         named: Named = {}
         row, numeric, values = NamedRow(named), self._numeric, self._values
         for key, value in context.items():
@@ -318,6 +321,13 @@ class Encoder:
         if key not in self._warned and len(self._warned) < _MOST_WARNINGS:
             self._warned.add(key)
             _log.warning("%s This is said only once.", message)
+
+
+def _all_finite(values: Collection[Any]) -> bool:
+    try:
+        return _NUMBER_TYPES.issuperset(map(type, values)) and math.hypot(*values) < _LARGEST
+    except OverflowError:
+        return False
 
 
 def _loosely(key: str) -> str:
