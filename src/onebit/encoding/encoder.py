@@ -173,10 +173,7 @@ class Encoder:
 
     def _place(self, row: NamedRow, widen: Widen) -> PackedRawRow:
         vocabulary, grow, named, vectors = self.vocabulary, widen is not None, row.named, row.vectors
-        try:
-            indices = np.fromiter(map(vocabulary.known.__getitem__, named), _INDEX, len(named))
-        except KeyError:
-            indices = None
+        indices = vocabulary.known_columns(tuple(named))
         if widen and (indices is None or (vectors and not vocabulary.has_vectors(vectors))):
             widen(self.needed(row))
         if row.fields or row.warnings:
