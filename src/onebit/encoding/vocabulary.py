@@ -34,8 +34,8 @@ class Vocabulary:
         self.fixed_reserve = reserved
         """The most reserved columns. By default as many as `limit`."""
         self.known: dict[str, int] = {}
-        self._latest: tuple[tuple[str, ...], Indices] = (), np.empty(0, np.int32)
         """The columns of the names met since loading."""
+        self._latest: tuple[tuple[str, ...], Indices] = (), np.empty(0, np.int32)
         self._columns: dict[int, int] = {}
         self._shareable: list[int] = []
         self._vectors: dict[str, Indices] = {}
@@ -59,11 +59,8 @@ class Vocabulary:
 
     def copy(self) -> Self:
         other: Self = type(self)(self.limit, self.fixed_reserve)
-        other._columns, other._shareable, other._warned = (
-            self._columns.copy(),
-            self._shareable[:],
-            self._warned,
-        )
+        other._columns, other._shareable = self._columns.copy(), self._shareable[:]
+        other._warned = self._warned
         return other
 
     def needed(self, names: Iterable[str], vectors: Iterable[tuple[str, int]]) -> int:
