@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from onebit.engine.choice import softmax
+from onebit.engine.compiler import entry
 from onebit.engine.state import ACTIONS, FEATURES, Array, Size, allocate, bytes_needed
 
 LAYOUT = {
@@ -29,3 +31,18 @@ def test_resetting_an_action_clears_it_along_every_action_axis_and_nothing_else(
     assert state["matrices"].tolist() == [[[9, 9], [9, 9]], [[2, 0], [0, 2]]]
     assert state["pairs"].tolist() == [[9, 1], [1, 1]]
     assert state["totals"].tolist() == [9, 9, 9]
+
+
+def test_a_sum_does_not_depend_on_where_the_arrays_were_allocated():
+    @entry
+    def fill(scores, probabilities):
+        softmax(scores, probabilities)
+
+    arrays = [Array((ACTIONS,), np.float64).new(Size(1, 5)) for _ in range(200)]
+    for scores in np.random.default_rng(0).normal(size=(20, 5)):
+        results = set()
+        for source, result in zip(arrays[::2], arrays[1::2], strict=True):
+            source[:] = scores
+            fill(source, result)
+            results.add(result.tobytes())
+        assert len(results) == 1

@@ -12,6 +12,10 @@ from numpy.typing import DTypeLike, NDArray
 
 State = dict[str, NDArray[Any]]
 
+_MARGIN_BYTES = 256
+"""Unused, on each side of an array. A vectorised loop falls back to scalar code for arrays that lie closer,
+and then sums in another order: a run's last digits would depend on where its arrays were allocated."""
+
 
 class Axis(Enum):
     FEATURES = "features"
@@ -64,7 +68,8 @@ class Array:
         return tuple(map(size.along, self.axes))
 
     def new(self, size: Size) -> NDArray[Any]:
-        array = np.zeros(self.shape(size), self.dtype)
+        shape, margin = self.shape(size), _MARGIN_BYTES // np.dtype(self.dtype).itemsize
+        array = np.zeros(math.prod(shape) + 2 * margin, self.dtype)[margin:-margin].reshape(shape)
         if self.start:
             self._start(array)
         return array
