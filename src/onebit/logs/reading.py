@@ -10,7 +10,6 @@ from typing import Any
 from onebit.encoding.spelling import fold
 from onebit.errors import InputError, quote
 from onebit.files.detection import format_of, table_of
-from onebit.files.formats.vowpal_wabbit import VowpalWabbitText
 from onebit.files.frames import frame_table, is_frame
 from onebit.files.opening import File, existing, open_file
 from onebit.files.origin import Origin
@@ -27,7 +26,8 @@ from onebit.logs.vw.dsjson import DsjsonReader, is_dsjson
 from onebit.logs.vw.text import VwTextReader
 
 _HEADER_WITHIN = 30
-_READERS = {
+_READERS: dict[str, tuple[str, Callable[[bytes, str, float | None], Log | History]]] = {
+    "own": ("onebit's own log", lambda text, name, default_reward: read_own(text, name)),
     "dsjson": ("in Vowpal Wabbit's JSON", DsjsonReader.read),
     "vw": ("in Vowpal Wabbit's text format", VwTextReader.read),
 }
@@ -67,9 +67,6 @@ def read_log(
     path = existing(source)
     with open_file(path) as file:
         kind = _kind(file)
-        if kind == "own":
-            _refuse_columns(options, f"{file.name} is onebit's own log")
-            return read_own(file.text(), file.name)
         if kind not in _READERS:
             table = table_of(file, format_of(file))
             return of_table(table, options) if of_table else _from_table(table, options, path)
@@ -89,7 +86,7 @@ def looks_like_log(path: str | os.PathLike[str]) -> bool:
             return False
         with open_file(location) as file:
             kind = _kind(file)
-            if kind == "own" or kind in _READERS:
+            if kind in _READERS:
                 return True
             if kind in ("parquet", "workbook"):
                 return _names_a_log(table_of(file, format_of(file)).columns)
@@ -103,10 +100,7 @@ def looks_like_log(path: str | os.PathLike[str]) -> bool:
 
 
 def _kind(file: File) -> str:
-    try:
-        kind = format_of(file)
-    except VowpalWabbitText:
-        return "vw"
+    kind = format_of(file)
     if kind in ("json_lines", "delimited"):
         return "own" if is_own(file.head) else "dsjson" if is_dsjson(file.head) else kind
     return kind
