@@ -1,6 +1,5 @@
 """The label attributes of a multilabel ARFF file, as Mulan and MEKA declare them."""
 
-import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,8 +10,7 @@ from onebit.encoding.spelling import tidy
 from onebit.errors import InputError, quote, suggest
 from onebit.files.formats.arff import Arff
 from onebit.files.opening import damaged
-
-_log = logging.getLogger(__name__)
+from onebit.files.origin import reading_log
 
 
 def arff_label(arff: Arff, given: Label = None) -> Label:
@@ -28,7 +26,7 @@ def _declared(path: Path, relation: str, names: Sequence[str]) -> list[str]:
     for shared in (stem, re.sub(r"(?i)[-_](?:train|test)$", "", stem)):
         listing = path.with_name(f"{shared}.xml")
         if listing.is_file() and (labels := _listed(listing, names)):
-            _log.info("Took the %d attributes that %s lists as tags.", len(labels), listing)
+            reading_log.info("Took the %d attributes that %s lists as tags.", len(labels), listing)
             return labels
     option = re.search(r":.*?-C\s+(-?(?![01]\b)[0-9]{1,9})(.*)", relation)
     if not option:
@@ -43,7 +41,7 @@ def _declared(path: Path, relation: str, names: Sequence[str]) -> list[str]:
             f"@relation, so that may no longer point at the labels. {fix}"
         )
     end = "first" if number > 0 else "last"
-    _log.info("Took the %s %d attributes as tags, as -C in @relation says.", end, abs(number))
+    reading_log.info("Took the %s %d attributes as tags, as -C in @relation says.", end, abs(number))
     return list(names[:number] if number > 0 else names[number:])
 
 

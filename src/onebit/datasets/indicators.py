@@ -1,6 +1,5 @@
 """Tags given as a column each, of 0 and 1."""
 
-import logging
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -11,11 +10,9 @@ from numpy.typing import NDArray
 from onebit.datasets.labels import Distinct, Labels, names_of, rows_kept
 from onebit.encoding.spelling import MISSING_AMONG_NUMBERS
 from onebit.errors import InputError, quote
-from onebit.files.origin import Origin
+from onebit.files.origin import Origin, reading_log
 from onebit.limits import MAX_ACTIONS
 from onebit.text import counted
-
-_log = logging.getLogger(__name__)
 
 _MOST_SPELLINGS = 100
 _YES = re.compile(r"(?i)1(?:,0+)?|true|yes|y|x")
@@ -79,9 +76,9 @@ def tagged(
     matrix.sort_indices()
     sizes = np.diff(matrix.indptr)
     if not sizes.all():
-        _log.info("%s: kept %s with no tags.", origin.name, counted(int((sizes == 0).sum()), "rows"))
+        reading_log.info("%s: kept %s with no tags.", origin.name, counted(int((sizes == 0).sum()), "rows"))
     elif sizes.max() == 1:
-        _log.info(
+        reading_log.info(
             "%s is read as multilabel, though each row has one tag. For classes, give one label a row.",
             origin.name,
         )

@@ -1,13 +1,11 @@
 """Which columns hold the labels."""
 
-import logging
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
 from onebit.encoding.spelling import LABEL_NAMES, fold
 from onebit.errors import InputError, quote, suggest
-
-_log = logging.getLogger(__name__)
+from onebit.files.origin import reading_log
 
 Label = str | tuple[str, ...] | None  # Names of columns, or patterns such as y_*.
 
@@ -26,16 +24,16 @@ def find_labels(
         if column := _named(names, usual, source):
             rivals = any(name != column and fold(name) in LABEL_NAMES for name in names)
             if usual != "label" or rivals:  # Otherwise it goes without saying.
-                _log.info("Took column %s as the label, because of its name.", quote(column))
+                reading_log.info("Took column %s as the label, because of its name.", quote(column))
             return [column]
     if tags := guess_tags():
-        _log.info(
+        reading_log.info(
             "Took the last %d columns, %s to %s, as tags: they hold 0 and 1. "
             "Choose others with --label or label=.",
             *(len(tags), quote(tags[0]), quote(tags[-1])),
         )
         return tags
-    _log.info(
+    reading_log.info(
         "Took the last column, %s, as the label: none is named label, class or target. "
         "Choose another with --label or label=.",
         quote(names[-1]),

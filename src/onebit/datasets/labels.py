@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import math
 import numbers
 import re
@@ -15,15 +14,13 @@ from numpy.typing import NDArray
 
 from onebit.encoding.spelling import CODE, NUMBER, fold, missing_markers, tidy
 from onebit.errors import InputError, quote
-from onebit.files.origin import Origin
+from onebit.files.origin import Origin, reading_log
 from onebit.limits import MAX_ACTIONS
 from onebit.text import counted
 
 if TYPE_CHECKING:
     import polars as pl
     from scipy.sparse import csr_array
-
-_log = logging.getLogger(__name__)
 
 # Half-star ratings are classes; more fractions than this are a measure.
 _MOST_FRACTIONS = 20
@@ -108,7 +105,7 @@ def encode(labels: Distinct, origin: Origin, column: str | None = None) -> Label
     kept = rows_kept(kept, origin)
     actions, codes = sort_names(names, subject)
     if rows >= _ROWS_TO_TELL_IDS and 4 * len(actions) > rows:
-        _log.info(
+        reading_log.info(
             "%s have %d values in only %d rows. Check that they are classes.", subject, len(actions), rows
         )
     return Labels(codes[labels.positions if kept is None else labels.positions[kept]], actions, kept)
@@ -119,7 +116,7 @@ def rows_kept(labelled: NDArray[np.bool_] | None, origin: Origin) -> NDArray[np.
     if labelled is None or labelled.all():
         return None
     skipped = counted(int((~labelled).sum()), "rows")
-    _log.warning("Left out %s with no label (first: %s).", skipped, origin.at(int(labelled.argmin())))
+    reading_log.warning("Left out %s with no label (first: %s).", skipped, origin.at(int(labelled.argmin())))
     return labelled
 
 
@@ -198,5 +195,7 @@ def note_near_duplicates(actions: Sequence[str | int], subject: str, kind: str =
     for text in texts:
         twin = by_key.setdefault(fold(text).rstrip("."), text)
         if twin != text:
-            _log.info("%s include both %s and %s, taken as two %s.", subject, quote(twin), quote(text), kind)
+            reading_log.info(
+                "%s include both %s and %s, taken as two %s.", subject, quote(twin), quote(text), kind
+            )
             break

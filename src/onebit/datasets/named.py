@@ -1,6 +1,5 @@
 """Data sets known by name: bundled, generated, kept in the ONEBIT_DATA folder, or downloaded."""
 
-import logging
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,9 +21,7 @@ from onebit.datasets.synthetic import synthetic
 from onebit.errors import InputError
 from onebit.files import matrices
 from onebit.files.detection import table_in
-from onebit.files.origin import Origin
-
-_log = logging.getLogger(__name__)
+from onebit.files.origin import Origin, reading_log
 
 
 def _digits(name: str) -> Dataset:
@@ -149,7 +146,7 @@ def _joined(paths: list[Path], name: str) -> Dataset:
 
 
 def _download(name: str, fetch: Callable[[], Any]) -> Any:
-    _log.info("Fetching %s through scikit-learn, which downloads it once and keeps a copy.", name)
+    reading_log.info("Fetching %s through scikit-learn, which downloads it once and keeps a copy.", name)
     try:
         return fetch()
     except (OSError, ValueError, EOFError, HTTPException) as error:

@@ -1,6 +1,5 @@
 """A column that may hold several tags a row: as lists, or as text with a separator."""
 
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -11,10 +10,8 @@ from onebit.datasets import indicators
 from onebit.datasets.labels import Distinct, Labels, distinct, encode, names_of, sort_names, why_not_classes
 from onebit.encoding.spelling import missing_markers, tidy
 from onebit.errors import InputError, quote
-from onebit.files.origin import Origin
+from onebit.files.origin import Origin, reading_log
 from onebit.text import counted
-
-_log = logging.getLogger(__name__)
 
 NO_SEPARATOR = "none"
 # In order of preference: a tag may hold a comma where bars or semicolons separate.
@@ -78,7 +75,7 @@ def _find_separator(texts: Sequence[str], subject: str) -> str | None:
             _note_tags(subject, example)
             return separator
         if separator == present[-1]:
-            _log.info(
+            reading_log.info(
                 "%s include %s, taken as one class. For several tags, give --tag-separator %r "
                 "or tag_separator=%r.",
                 *(subject, quote(example), separator, separator),
@@ -87,7 +84,7 @@ def _find_separator(texts: Sequence[str], subject: str) -> str | None:
 
 
 def _note_tags(subject: str, example: str) -> None:
-    _log.info(
+    reading_log.info(
         "%s include %s, taken as several tags. For one class a row, give --tag-separator %s "
         "or tag_separator=%r.",
         *(subject, quote(example), NO_SEPARATOR, NO_SEPARATOR),
