@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from onebit.datasets.label_column import Label
 from onebit.encoding.spelling import tidy
 from onebit.errors import InputError, quote, suggest
 from onebit.files.formats.arff import Arff
@@ -13,24 +12,18 @@ from onebit.files.opening import damaged
 from onebit.files.origin import reading_log
 
 
-def arff_label(arff: Arff, given: Label = None) -> Label:
-    """The label that was asked for, or else those that the file declares."""
-    if given is not None:
-        return given
-    return tuple(_declared(arff.path, arff.relation, arff.names)) or None
-
-
-def _declared(path: Path, relation: str, names: Sequence[str]) -> list[str]:
-    """None are declared in a file with one label a row. The XML wins, since filters leave -C stale."""
+def arff_label(arff: Arff) -> tuple[str, ...] | None:
+    """None for a file with one label a row. The XML wins, since filters leave -C stale."""
+    path, names = arff.path, tuple(arff.names)
     stem = re.sub(r"(?i)\.arff.*", "", path.name)
     for shared in (stem, re.sub(r"(?i)[-_](?:train|test)$", "", stem)):
         listing = path.with_name(f"{shared}.xml")
         if listing.is_file() and (labels := _listed(listing, names)):
             reading_log.info("Took the %d attributes that %s lists as tags.", len(labels), listing)
             return labels
-    option = re.search(r":.*?-C\s+(-?(?![01]\b)[0-9]{1,9})(.*)", relation)
+    option = re.search(r":.*?-C\s+(-?(?![01]\b)[0-9]{1,9})(.*)", arff.relation)
     if not option:
-        return []
+        return None
     number = int(option[1])
     fix = f"Put Mulan's {stem}.xml beside it, or name the labels with --label or label=, as in 'Class*'."
     if abs(number) >= len(names):
@@ -42,10 +35,10 @@ def _declared(path: Path, relation: str, names: Sequence[str]) -> list[str]:
         )
     end = "first" if number > 0 else "last"
     reading_log.info("Took the %s %d attributes as tags, as -C in @relation says.", end, abs(number))
-    return list(names[:number] if number > 0 else names[number:])
+    return names[:number] if number > 0 else names[number:]
 
 
-def _listed(listing: Path, names: Sequence[str]) -> list[str]:
+def _listed(listing: Path, names: Sequence[str]) -> tuple[str, ...]:
     try:
         root = ElementTree.parse(listing).getroot()
     except (ElementTree.ParseError, OSError, ValueError, LookupError) as error:
@@ -56,4 +49,4 @@ def _listed(listing: Path, names: Sequence[str]) -> list[str]:
             f"{listing} lists the label {quote(unknown[0])}, which is not an attribute of the ARFF file. "
             f"{suggest(unknown[0], names)}"
         )
-    return list(labels)
+    return tuple(labels)

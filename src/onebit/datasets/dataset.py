@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.datasets.transformations import Transformation, pick
 from onebit.encoding.literals import Spelling
-from onebit.errors import InputError
+from onebit.engine.arrays import Doubles, Indices, Longs
+from onebit.errors import InputError, quote, suggest
 
 if TYPE_CHECKING:
     import polars as pl
     from scipy.sparse import csr_array
+
+# Tsoumakas, Katakis and Vlahavas 2010.
+Transformation = Literal["copy", "weighted-copy", "most-frequent", "least-frequent", "random", "ignore"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,7 +81,7 @@ class Dataset:
 
         if not self.multilabel:
             raise InputError(f"{self.name} has one class a row already.")
-        rows, tags, weights = pick(self.labels, how, check_seed(seed))
+        rows, tags, weights = _pick(self.labels, how, check_seed(seed))
         used, codes = np.unique(tags, return_inverse=True)
         if len(used) < 2:
             raise InputError(
@@ -96,3 +99,22 @@ class Dataset:
     def __repr__(self) -> str:
         actions = f"{len(self.actions)} {'tags' if self.multilabel else 'actions'}"
         return f"<Dataset {self.name!r}: {len(self)} rows, {self.contexts.shape[1]} features, {actions}>"
+
+
+def _pick(tags: Any, how: Transformation, seed: int) -> tuple[Longs, Indices, Doubles | None]:
+    """The new examples: the row that each comes from, its one tag, and their weights."""
+    if not isinstance(how, str) or how not in get_args(Transformation):
+        raise InputError(f"There is no transformation {quote(how)}. {suggest(how, get_args(Transformation))}")
+    sizes = np.diff(tags.indptr)
+    rows = np.repeat(np.arange(len(sizes)), sizes)
+    if how in ("copy", "weighted-copy"):
+        return rows, tags.indices, None if how == "copy" else 1 / sizes[rows]
+    if how == "ignore":
+        chosen = tags.indptr[:-1][sizes == 1]
+    else:
+        if how == "random":
+            rank = np.random.default_rng(seed).random(len(rows))
+        else:
+            rank = np.bincount(tags.indices)[tags.indices] * (-1 if how == "most-frequent" else 1)
+        chosen = np.lexsort((rank, rows))[tags.indptr[:-1][sizes > 0]]
+    return rows[chosen], tags.indices[chosen], None

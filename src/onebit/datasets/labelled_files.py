@@ -41,7 +41,7 @@ def _from_arff(file: File, label: Label, separator: str | None) -> Dataset:
     from onebit.files.formats.arff import Arff
 
     arff = Arff(file)
-    label = arff_label(arff, label)
+    label = arff_label(arff) if label is None else label
     if not arff.sparse:
         return split_table(arff.table(), label, file.path.name, separator)
     found = find_labels(arff.names, label, file.name)

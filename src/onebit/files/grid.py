@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -26,13 +25,8 @@ _UNIT = re.compile(r"[^\s\d#]{1,5}")
 Row = Sequence[str]
 
 
-class Layout(NamedTuple):
-    header: list[str]  # Blank where a column has no name.
-    start: int  # The position of the first row of data.
-
-
-def find_layout(sample: Sequence[Row], origin: Origin) -> Layout:
-    """Tell titles, header and data apart in the first rows of a grid."""
+def find_layout(sample: Sequence[Row], origin: Origin) -> tuple[list[str], int]:
+    """From a grid's first rows: the header, blank where a column has no name, and where the data starts."""
     positions = [position for position, row in enumerate(sample) if any(map(str.strip, row))]
     if not positions:
         raise InputError(f"{origin.name} is empty.")
@@ -61,13 +55,13 @@ def find_layout(sample: Sequence[Row], origin: Origin) -> Layout:
     if header is None:
         width = Counter(map(len, rows[start:])).most_common(1)[0][0]
         reading_log.info("%s has no header, so its columns are named %s and so on.", origin.name, unnamed(1))
-        return Layout([""] * width, positions[start])
+        return [""] * width, positions[start]
     if any(map(_is_number, rows[header])):
         reading_log.info("Took %s as the header, though it holds numbers.", origin.at(positions[header]))
     names = rows[header]
     while not names[-1] and not any(any(row[len(names) - 1 :]) for row in rows[start:]):
         names.pop()
-    return Layout(names, positions[start - 1] + 1)
+    return names, positions[start - 1] + 1
 
 
 def table_of(header: Row, columns: Sequence[pl.Series], origin: Origin) -> Table:

@@ -20,8 +20,8 @@ def named(events: Sequence[VwEvent], items: dict[Name, Features], notes: list[st
     """The events with a name for each candidate: its tag, its id, its features, or else its position."""
     offers = dict.fromkeys(tuple(event.candidates or ()) for event in events)
     candidates = list(dict.fromkeys(each for offer in offers for each in offer))
-    for kind, find in (("tags", _tag), ("ids", _id)):
-        names = _as_names(candidates, [find(each) for each in candidates], MAX_ACTIONS)
+    for kind, texts in ("tags", (each.tag for each in candidates)), ("ids", map(_id, candidates)):
+        names = _as_names(candidates, list(texts), MAX_ACTIONS)
         # A few duplicates are one item listed twice. If most are, the tag names the event instead.
         different = sum(len({names.get(each) for each in offer}) for offer in offers)
         if names and different > 0.75 * sum(map(len, offers)):
@@ -82,10 +82,6 @@ def _by_position(event: VwEvent) -> VwEvent:
     described = {str(place): each.features for place, each in enumerate(event.candidates or (), 1)}
     context = event.context | {"_actions": described} if any(described.values()) else event.context
     return event._replace(chosen=event.chosen + 1, context=context, allowed=range(1, len(described) + 1))
-
-
-def _tag(candidate: Candidate) -> str | None:
-    return candidate.tag
 
 
 def _id(candidate: Candidate) -> str | None:

@@ -13,7 +13,6 @@ from onebit.logs import checks
 from onebit.logs.building import build_log
 from onebit.logs.history import Decided, Name
 from onebit.logs.log import Log
-from onebit.logs.vw.apprentice import as_played
 from onebit.logs.vw.events import Candidate, Features, VwEvent
 from onebit.logs.vw.naming import named
 from onebit.text import counted
@@ -57,7 +56,7 @@ class VwReader(ABC):
     def _to_log(self, default_reward: float | None) -> Log:
         notes = [f"Left out {counted(number, 'events')} {why}." for why, number in self.left_out.items()]
         notes += self.notes
-        events = as_played(self.events, notes)
+        events = _as_played(self.events, notes)
         missing = sum(event.cost is None for event in events)
         notes += checks.default_notes(self.source, missing, len(events), default_reward)
         if not events:
@@ -81,6 +80,38 @@ class VwReader(ABC):
         log = build_log(self.source, decisions, names=names, items=items, notes=notes)
         job = "recommender" if items else None
         return replace(log, job=job, shares=shares, unlabelled=np.array(self.unlabelled, np.int64))
+
+
+def _as_played(events: Sequence[VwEvent], notes: list[str]) -> list[VwEvent]:
+    """The events, with the action and cost that really were.
+
+    In apprentice mode the application played its own first action. The label is what the model would have
+    played, and its cost scores how well it imitated. No field names the mode, so the costs tell.
+    """
+    differing = [place for place, event in enumerate(events) if event.observed_cost not in (None, event.cost)]
+    if not differing:
+        return list(events)
+    # The mode comes first, and has ended once another action earns something.
+    later = range(differing[-1] + 1, len(events))
+    end = next(
+        (at for at in later if events[at].cost and events[at].chosen != _first(events[at])), len(events)
+    )
+    played = [
+        event._replace(chosen=_first(event), cost=event.observed_cost, probability=1.0)
+        if place < end and event.observed_cost is not None
+        else event
+        for place, event in enumerate(events)
+    ]
+    count = sum(event.observed_cost is not None for event in events[:end])
+    notes.append(
+        f"Read {counted(count, 'events')} as logged in apprentice mode, where _label_cost only scores "
+        "imitation. The first action was played, with probability 1, and _original_label_cost is its cost."
+    )
+    return played
+
+
+def _first(event: VwEvent) -> int:
+    return 0 if event.candidates else 1
 
 
 def _shares(drops: Sequence[float], notes: list[str]) -> Doubles | None:
