@@ -55,9 +55,8 @@ def _from_pair(contexts: Any, answers: Any) -> Dataset:
         matrix = matrices.sparse(contexts, origin)
         return labelled(matrix, _labels(answers, matrix.shape[0]), _NAME)
     rows = frame_table(contexts, origin) if is_frame(contexts) else _rows(_sequence(contexts, "X"), origin)
-    if isinstance(rows, np.ndarray):
-        return labelled(rows, _labels(answers, len(rows)), _NAME)
-    check_width(len(rows.columns), origin.name)
+    if not isinstance(rows, np.ndarray):
+        check_width(len(rows.columns), origin.name)
     return labelled(rows, _labels(answers, len(rows)), _NAME)
 
 

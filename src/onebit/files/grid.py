@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from onebit.encoding.spelling import LABEL_NAMES, MISSING_AMONG_NUMBERS, fold, tidy
+from onebit.engine.arrays import Flags
 from onebit.errors import InputError, quote
 from onebit.files.origin import Origin, reading_log
 from onebit.files.summary_rows import without_summary_rows
@@ -68,9 +69,15 @@ def table_of(header: Row, columns: Sequence[pl.Series], origin: Origin) -> Table
     """Name the columns of text, and leave out the rows and columns that hold no data."""
     names = column_names(header, origin.name)
     table = Table(dict(zip(names, columns, strict=True)), origin, frozenset(names))
-    table = without_summary_rows(_without_blank_rows(_without_repeated_headers(table, header)))
+    if any(header) and (repeated := _rows_like(header, table)).any():  # As in files joined end to end.
+        count, first = counted(int(repeated.sum()), "rows"), origin.at(int(repeated.argmax()))
+        reading_log.warning("Left out %s repeating the header (first: %s).", count, first)
+        table = table.filter(~repeated)
+    if (blank := _rows_like([""] * len(names), table)).any():
+        table = table.filter(~blank)
+    table = without_summary_rows(table)
     for name, written in zip(names, header, strict=True):
-        if not written and len(table) and _blank(table.columns[name]).all():
+        if not written and len(table) and (_stripped(table.columns[name]) == "").all():
             table = table.without(name)
     if any(header) and not header[0] and names[0] in table.columns and _counts_rows(table.columns[names[0]]):
         reading_log.info(
@@ -172,31 +179,16 @@ def _is_numbered(row: Row, below: Sequence[Row]) -> bool:
     )
 
 
-def _blank(column: pl.Series) -> pl.Series:
-    return column.str.strip_chars().fill_null("") == ""
+def _stripped(column: pl.Series) -> pl.Series:
+    return column.str.strip_chars().fill_null("")
 
 
-def _without_blank_rows(table: Table) -> Table:
-    blank = np.ones(len(table), bool)
-    for column in table.columns.values():
-        blank &= _blank(column).to_numpy()
-        if not blank.any():
-            return table
-    return table.filter(~blank)
-
-
-def _without_repeated_headers(table: Table, header: Row) -> Table:
-    """Files joined end to end repeat their header."""
-    repeated = np.full(len(table), any(header))
-    for written, column in zip(header, table.columns.values(), strict=True):
-        repeated &= (column.str.strip_chars().fill_null("") == written).to_numpy()
-        if not repeated.any():
-            return table
-    first = table.origin.at(int(repeated.argmax()))
-    reading_log.warning(
-        "Left out %s repeating the header (first: %s).", counted(int(repeated.sum()), "rows"), first
-    )
-    return table.filter(~repeated)
+def _rows_like(row: Row, table: Table) -> Flags:
+    alike = np.ones(len(table), bool)
+    for cell, column in zip(row, table.columns.values(), strict=True):
+        if alike.any():
+            alike &= (_stripped(column) == cell).to_numpy()
+    return alike
 
 
 def _counts_rows(column: pl.Series) -> bool:

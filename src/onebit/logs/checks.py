@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -14,22 +15,20 @@ LEAST_PROBABILITY = 1e-150
 IF_SILENCE_MEANS_NO = "If silence means no, give a default reward: default_reward=0, or --default-reward 0."
 
 
-def check_probability(value: object, place: str) -> float:
+def check_probability(value: Any, place: str) -> float:
     """NaN for None."""
     if value is None:
         return np.nan
-    if isinstance(value, float | Real) and not isinstance(value, bool):
-        number: float = value  # type: ignore[assignment]  # A huge integer compares, but does not convert.
-        if LEAST_PROBABILITY <= number <= 1:
-            return float(number)
+    is_number = isinstance(value, float | Real) and not isinstance(value, bool)
+    if is_number and LEAST_PROBABILITY <= value <= 1:  # A huge integer compares, but does not convert.
+        return float(value)
     raise bad_probability(value, place)
 
 
-def check_reward(value: object, place: str) -> float:
-    if isinstance(value, float | Real | np.bool_):
-        number: float = value  # type: ignore[assignment]
-        if 0 <= number <= 1:
-            return float(number)
+def check_reward(value: Any, place: str) -> float:
+    is_number = isinstance(value, float | Real | np.bool_)
+    if is_number and 0 <= value <= 1:
+        return float(value)
     raise bad_reward(value, place)
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -23,17 +24,16 @@ def read_table(file: File) -> Table:
     if len(records) == 1 and isinstance(records[0], list):
         records = records[0]
         origin = Origin(file.name, np.arange(1, len(records) + 1), "record")
-    objects = [record for record in records if isinstance(record, dict)]
-    if len(objects) < len(records):
-        row = next(row for row, record in enumerate(records) if not isinstance(record, dict))
-        raise InputError(
-            f"{origin.at(row)}: {quote(records[row])} is not an object. "
-            'Write each row like {"x": 1, "label": "a"}.'
-        )
-    return table_of_records(objects, origin)
+    for row, record in enumerate(records):
+        if not isinstance(record, dict):
+            raise InputError(
+                f"{origin.at(row)}: {quote(record)} is not an object. "
+                'Write each row like {"x": 1, "label": "a"}.'
+            )
+    return table_of_records(records, origin)
 
 
-def _values(text: str, name: str) -> Iterator[tuple[int, object]]:
+def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its first line. A value may span lines, as pretty-printers leave it."""
     decoder = json.JSONDecoder(strict=False)
     line, start, end = 1, 0, 0

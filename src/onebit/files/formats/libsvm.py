@@ -47,6 +47,14 @@ class _Rows:
         self.values.frombytes(values.view(np.uint8).data)
         self._line += lines
 
+    def matrix(self, first_index: int) -> Any:
+        indices, starts = np.asarray(self.indices), np.asarray(self.starts)
+        indices -= first_index
+        if len(indices) < 2**31:  # SciPy would widen the indices to match.
+            starts = starts.astype(np.int32)
+        parts: Any = np.asarray(self.values), indices, starts
+        return csr_array(parts, shape=(len(self.labels), int(indices.max(initial=0)) + 1))
+
 
 def read_libsvm(file: File) -> tuple[Any, list[bytes], Origin, int]:
     """The sparse matrix, each row's label as written, the rows' lines, and the first index, 0 or 1."""
@@ -54,14 +62,9 @@ def read_libsvm(file: File) -> tuple[Any, list[bytes], Origin, int]:
     if not rows.values:
         raise InputError(f"{file.name} has no index:value pairs. A libsvm line looks like '3 1:0.5 7:2'.")
     origin = Origin(file.name, np.asarray(rows.lines), "line")
-    indices, starts = np.asarray(rows.indices), np.asarray(rows.starts)
     # The format counts features from 1, but some programs write them from 0.
-    base = min(int(indices.min()), 1)
-    indices -= base
-    if len(indices) < 2**31:  # SciPy would widen the indices to match.
-        starts = starts.astype(np.int32)
-    parts: Any = (np.asarray(rows.values), indices, starts)
-    matrix = csr_array(parts, shape=(len(rows.labels), int(indices.max()) + 1))
+    base = min(int(np.asarray(rows.indices).min()), 1)
+    matrix = rows.matrix(base)
     if not matrix.has_canonical_format:
         matrix.sort_indices()
         _refuse_repeats(matrix, base, origin)
@@ -70,10 +73,7 @@ def read_libsvm(file: File) -> tuple[Any, list[bytes], Origin, int]:
 
 def libsvm_contexts(file: File) -> Any:
     """A column for each index from 0. Labels are not looked at: where unknown, they are usually all 0."""
-    rows = _Rows(file)
-    indices = np.asarray(rows.indices)
-    parts: Any = np.asarray(rows.values), indices, np.asarray(rows.starts)
-    return csr_array(parts, shape=(len(rows.labels), int(indices.max(initial=0)) + 1))
+    return _Rows(file).matrix(0)
 
 
 def _refuse_repeats(matrix: Any, base: int, origin: Origin) -> None:

@@ -8,7 +8,7 @@ import polars as pl
 
 from onebit.datasets.indicators import as_mark
 from onebit.encoding.spelling import fold
-from onebit.engine.arrays import Doubles
+from onebit.engine.arrays import Doubles, Flags
 from onebit.errors import InputError, quote, suggest
 from onebit.files.table import Table, find_column
 from onebit.logs import checks
@@ -43,12 +43,12 @@ def table_log(table: Table, options: Options, items: Mapping[str | int, Any] | N
     probabilities = _probabilities(table, probability)
     rewards = _in_range(table, reward, 0.0, checks.bad_reward, words=True)
     names, actions, offers = read_actions(table, action, allowed, list(items or ()))
-    missing_probability = _missing_probability(table, probability, probabilities, rewards, options)
-    table, missing = table.without(*found, *([allowed] if allowed else [])), np.isnan(rewards)
+    missing = np.isnan(rewards)
     notes = checks.default_notes(table.origin.name, int(missing.sum()), len(missing), options.default_reward)
     if options.default_reward is not None:
         rewards[missing] = options.default_reward
-    contexts, spellings, left_out = read_contexts(table)
+    lacking = np.isnan(probabilities) & ~np.isnan(rewards)
+    contexts, spellings, left_out = read_contexts(table.without(*found, *([allowed] if allowed else [])))
     return Log(
         table.origin.name,
         names,
@@ -59,7 +59,7 @@ def table_log(table: Table, options: Options, items: Mapping[str | int, Any] | N
         contexts,
         items or {},
         notes=(*notes, *left_out),
-        missing_probability=missing_probability,
+        missing_probability=_missing_probability(table, probability, lacking),
         spellings=spellings,
     )
 
@@ -81,12 +81,9 @@ def _no_column(table: Table, role: str) -> str:
     return f"{table.origin.name} has no column {role!r}. {advice}"
 
 
-def _missing_probability(
-    table: Table, name: str | None, probabilities: Doubles, rewards: Doubles, options: Options
-) -> str | None:
+def _missing_probability(table: Table, name: str | None, lacking: Flags) -> str | None:
     if name is None:
         return _no_column(table, "probability")
-    lacking = np.isnan(probabilities) & (~np.isnan(rewards) | (options.default_reward is not None))
     return checks.no_probability(table.origin.at(int(lacking.argmax()), name)) if lacking.any() else None
 
 
