@@ -61,17 +61,7 @@ def _lower_bound(
 ) -> float:
     """The least mean at which the mixture's wealth is below 2 / (1 - confidence)."""
     log_wealth, working = np.log(_STAKE_WEIGHTS / _STAKE_WEIGHTS.sum()), np.empty((3, len(_STAKES)))
-    _bet(
-        weights.low,
-        weights.high,
-        weights.shares,
-        rewards,
-        own,
-        float(max_weight),
-        _STAKES,
-        log_wealth,
-        working,
-    )
+    _bet(weights, rewards, own, float(max_weight), log_wealth, working)
     level, slopes = math.log(2.0 / (1.0 - confidence)), _STAKES * weights.shares.sum()
     low, high = (float(((log_wealth - level + slack) / slopes).max()) for slack in (-1.0, len(_STAKES)))
     return float(
@@ -81,15 +71,7 @@ def _lower_bound(
 
 @entry
 def _bet(
-    low: Doubles,
-    high: Doubles,
-    shares: Doubles,
-    rewards: Doubles,
-    own: float,
-    max_weight: float,
-    stakes: Doubles,
-    log_wealth: Doubles,
-    working: Doubles,
+    weights: Weights, rewards: Doubles, own: float, max_weight: float, log_wealth: Doubles, working: Doubles
 ) -> None:
     """Add the sum of ln(1 + s (x - centre)) + s centre, for x = w (r - b) + b - own r and s = stake x share.
 
@@ -97,14 +79,15 @@ def _bet(
     the centre come from earlier rows, and are held low enough that no possible row could ruin the stake.
     Of the weights from `low` to `high`, w is the one that makes x least. So is r, from 0 to 1, if it is NaN.
     """
+    _, low, high, shares = weights
     centres, baselines, products = working[0], working[1], working[2]
     start, seen, total, moment, weighted = 0, 0.0, 0.0, 0.0, 0.0
     while start < len(rewards):
         stop, earlier = min(start + max(min(start, _BLOCK), 1), len(rewards)), seen
         baseline = min(max(weighted / (moment + 1e-9), 0.0), 1.0)
         centre = min(max(total / seen, -own), 1.0) if start else 0.0
-        for k in range(len(stakes)):
-            depth = _MOST_LOST / stakes[k]
+        for k in range(len(_STAKES)):
+            depth = _MOST_LOST / _STAKES[k]
             centres[k], products[k] = min(centre, depth - own), 1.0
             baselines[k] = min(baseline, (depth - centres[k]) / max(max_weight - 1.0, 1e-9))
         for t in range(start, stop):
@@ -113,16 +96,16 @@ def _bet(
             if math.isnan(reward):  # The least x is at the lightest weight, or at the heaviest with r = 0.
                 reward, ceiling = 1.0 if lightest < own else 0.0, 0.0
             excess, plain = lightest - 1.0, (lightest - own) * reward
-            for k in range(len(stakes)):
+            for k in range(len(_STAKES)):
                 x = plain - excess * baselines[k] - spread * max(baselines[k] - reward, 0.0)
                 x = min(x, ceiling - (excess + spread) * baselines[k])
-                products[k] *= 1.0 + min(stakes[k] * share * (x - centres[k]), _MOST_WON)
+                products[k] *= 1.0 + min(_STAKES[k] * share * (x - centres[k]), _MOST_WON)
             seen += share
             # So that one huge weight does not hold the centre up for long.
             total += share * min(plain, start + 1.0)
             # Caveat about a weight costs least with a baseline near the rewards.
             moment += share * share * (excess * excess + spread)
             weighted += share * share * (excess * plain + spread * reward)
-        for k in range(len(stakes)):
-            log_wealth[k] += math.log(products[k]) + (seen - earlier) * stakes[k] * centres[k]
+        for k in range(len(_STAKES)):
+            log_wealth[k] += math.log(products[k]) + (seen - earlier) * _STAKES[k] * centres[k]
         start = stop

@@ -48,7 +48,7 @@ class TargetResult:
 
 def logged_reward(log: Log, confidence: float) -> tuple[IntervalEstimate, float]:
     """The logging policy's own mean reward, and its effective sample size."""
-    rewards, shares = _rewards(log), _shares(log)
+    rewards, shares = _rewards_and_shares(log)
     interval = value_interval(Weights.exact(np.ones(len(shares)), shares), rewards, 1.0, confidence)
     value, samples = _logged_mean(rewards, shares)
     return _clipped(value, interval), samples
@@ -58,7 +58,7 @@ def estimate(
     target: Target, contexts: Rows, confidence: float, progress: Callable[[float], None]
 ) -> TargetResult:
     log = target.log
-    rewards, shares = _rewards(log), _shares(log)
+    rewards, shares = _rewards_and_shares(log)
     logged_value, logged_samples = _logged_mean(rewards, shares)
     scored, max_probability, unseen = _score_rows(log, contexts, target, progress)
     chances, expected, predicted, probabilities = (
@@ -154,12 +154,9 @@ def _padded(log: Log, values: Doubles, unknown: float = math.nan) -> Doubles:
     return np.insert(values, log.unlabelled, unknown) if len(log.unlabelled) else values
 
 
-def _rewards(log: Log) -> Doubles:
-    return _padded(log, log.rewards)
-
-
-def _shares(log: Log) -> Doubles:
-    return _padded(log, np.ones(len(log)) if log.shares is None else log.shares, 1.0)
+def _rewards_and_shares(log: Log) -> tuple[Doubles, Doubles]:
+    shares = np.ones(len(log)) if log.shares is None else log.shares
+    return _padded(log, log.rewards), _padded(log, shares, 1.0)
 
 
 def _unanswered(rewards: Doubles, weights: Doubles) -> float:

@@ -20,7 +20,6 @@ from onebit.text import as_text, counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-    from rich.console import RenderableType
 
 _log = logging.getLogger(__name__)
 
@@ -70,7 +69,7 @@ class Evaluation:
 
         return figure(self._summary)
 
-    def __rich__(self) -> "RenderableType":
+    def __rich__(self) -> EvaluationSummary:
         return self._summary
 
     def __repr__(self) -> str:

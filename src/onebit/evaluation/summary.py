@@ -3,15 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
 
 from onebit.evaluation.estimation import IntervalEstimate, TargetResult
 from onebit.evaluation.verdicts import BETTER, CANNOT_TELL, UNDECIDED, WORSE
 from onebit.text import counted, printable
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
-    from rich.table import Table
 
 LOGGER = "logging policy"
 
@@ -95,11 +96,7 @@ class EvaluationSummary:
             "notes": list(self.notes),
         }
 
-    def __rich__(self) -> "RenderableType":
-        from rich.console import Group
-        from rich.padding import Padding
-        from rich.text import Text
-
+    def __rich__(self) -> RenderableType:
         values = [[LOGGER, *self.cells(self.logged, self.logged_samples), ""]]
         values += [
             [each.title, *self.cells(each.reward, each.effective_samples), each.verdict]
@@ -129,10 +126,7 @@ def _fields(numbers: Any) -> dict[str, float | None]:
     return {name: None if math.isnan(value) else value for name, value in numbers._asdict().items()}
 
 
-def _grid(headers: list[str], rows: list[list[str]]) -> "Table":
-    from rich.table import Table
-    from rich.text import Text
-
+def _grid(headers: list[str], rows: list[list[str]]) -> Table:
     grid = Table(box=None, pad_edge=False)
     grid.add_column(headers[0], overflow="fold")
     for header in headers[1:]:

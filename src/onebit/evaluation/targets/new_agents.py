@@ -16,7 +16,6 @@ _JOBS = "recommender", "classifier"
 
 
 def agent_for(log: Log, policy: Policy | str, *, seed: int | None = 0) -> Classifier | Recommender:
-    """A fresh agent over the log's actions, of the job that the policy is for."""
     if _job_of(policy, log.job) == "classifier":
         agent = Classifier(log.names, policy=policy, seed=seed)
         if agent.policy.full_label:

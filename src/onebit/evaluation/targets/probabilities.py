@@ -27,9 +27,7 @@ def uniform(log: Log) -> Iterator[TargetProbabilities]:
     never, offers = ~_ever_logged(log), log.offers
     if offers is None:
         chance = 1.0 / len(log.names)
-        yield TargetProbabilities(
-            np.full(len(log), chance), chance, never.mean() * len(log), *_same_set(len(log), [])
-        )
+        yield _same_set([], np.full(len(log), chance), chance, never.mean() * len(log))
         return
     sizes = np.diff(offers.starts)
     shares = 1.0 / np.repeat(sizes, sizes)
@@ -45,17 +43,12 @@ def fixed(log: Log, action: int | None) -> Iterator[TargetProbabilities]:
         covered = (
             _summed_over_rows(log.offers, 1.0 * (log.offers.actions == action)) if log.offers else len(log)
         )
-    played = [] if action is None else [action]
-    yield TargetProbabilities(
-        chosen.astype(np.float64), 1.0, len(log) - covered, *_same_set(len(log), played)
-    )
+    yield _same_set([] if action is None else [action], chosen.astype(np.float64), 1.0, len(log) - covered)
 
 
 def given(chances: Doubles) -> Iterator[TargetProbabilities]:
     """A chance that is NaN may be anything up to 1."""
-    yield TargetProbabilities(
-        chances, float(np.nan_to_num(chances, nan=1.0).max()), 0.0, *_same_set(len(chances), [])
-    )
+    yield _same_set([], chances, float(np.nan_to_num(chances, nan=1.0).max()), 0.0)
 
 
 def from_matrices(log: Log, matrices: Iterable[Doubles]) -> Iterator[TargetProbabilities]:
@@ -79,11 +72,10 @@ def _ever_logged(log: Log) -> Flags:
     return np.bincount(log.actions, minlength=len(log.names)) > 0
 
 
-def _same_set(rows: int, actions: list[int]) -> tuple[Offers, Doubles]:
-    sets = Offers(
-        np.array([0, len(actions)], np.int64), np.array(actions, np.int32), np.zeros(rows, np.int32)
-    )
-    return sets, np.ones(len(actions))
+def _same_set(actions: list[int], chances: Doubles, greatest: float, unseen: float) -> TargetProbabilities:
+    starts, of_rows = np.array([0, len(actions)], np.int64), np.zeros(len(chances), np.int32)
+    sets = Offers(starts, np.array(actions, np.int32), of_rows)
+    return TargetProbabilities(chances, greatest, unseen, sets, np.ones(len(actions)))
 
 
 def _summed_over_rows(offers: Offers, values: Doubles) -> float:
