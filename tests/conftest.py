@@ -1,6 +1,8 @@
 import gc
+import logging
 import re
 import signal
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
@@ -37,3 +39,20 @@ def shared_data() -> Path:
     if not folder.is_dir():
         pytest.skip("needs the data sets in ../shared/data")
     return folder
+
+
+@pytest.fixture
+def write(tmp_path: Path) -> Callable[..., Path]:
+    def write(content: str | bytes, name: str = "data.csv") -> Path:
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def notes(caplog: pytest.LogCaptureFixture, monkeypatch: pytest.MonkeyPatch) -> pytest.LogCaptureFixture:
+    monkeypatch.setattr(logging.getLogger("onebit"), "propagate", True)
+    caplog.set_level(logging.INFO, "onebit.datasets")
+    return caplog

@@ -68,23 +68,17 @@ def test_the_interval_holds_at_every_look_while_the_value_drifts():
     assert missed <= 6
 
 
-def test_a_logged_certainty_shows_that_the_other_actions_had_no_floor():
-    chances, probabilities = np.tile([1.0, 0.0], 500), np.full(1000, 0.5)
-    assert (
-        measure_overlap(chances, probabilities, np.ones(1000), max_probability=1.0, unseen=False).max_weight
-        == 2
-    )
-    for logged, max_weight in (0.999, 1000), (1.0, math.inf):
-        probabilities[1] = logged
-        assert measure_overlap(
-            chances, probabilities, np.ones(1000), max_probability=1.0, unseen=False
-        ).max_weight == pytest.approx(max_weight)
+def overlap(chances, probabilities):
+    return measure_overlap(chances, probabilities, np.ones(len(chances)), max_probability=1.0, unseen=False)
+
+
+@pytest.mark.parametrize(("logged", "max_weight"), [(0.5, 2), (0.999, pytest.approx(1000)), (1.0, math.inf)])
+def test_a_logged_certainty_shows_that_the_other_actions_had_no_floor(logged, max_weight):
+    probabilities = np.full(1000, 0.5)
+    probabilities[1] = logged
+    assert overlap(np.tile([1.0, 0.0], 500), probabilities).max_weight == max_weight
 
 
 def test_a_few_heavy_weights_are_not_taken_for_wrong_probabilities():
-    assert not measure_overlap(
-        np.ones(3), np.full(3, 0.5), np.ones(3), max_probability=1.0, unseen=False
-    ).too_heavy
-    assert measure_overlap(
-        np.ones(100), np.full(100, 0.5), np.ones(100), max_probability=1.0, unseen=False
-    ).too_heavy
+    assert not overlap(np.ones(3), np.full(3, 0.5)).too_heavy
+    assert overlap(np.ones(100), np.full(100, 0.5)).too_heavy

@@ -5,28 +5,18 @@ import numpy as np
 import polars as pl
 import pytest
 from estimators.bandits import ips, snips
+from logged import logged
 
 import onebit
 from onebit import InputError, evaluate
 from onebit.logs.checks import LEAST_PROBABILITY
 from onebit.logs.log import Log, Offers
 
-NAMES = np.array(["a", "b", "c"])
-
-
-def logged(chances, means, rows=2000, seed=0):
-    random = np.random.default_rng(seed)
-    actions = random.choice(len(chances), rows, p=chances)
-    rewards = 1.0 * (random.random(rows) < np.take(means, actions))
-    return pl.DataFrame(
-        {"action": NAMES[actions], "reward": rewards, "probability": np.take(chances, actions)}
-    )
-
 
 def labelled(rows=1500, seed=0):
     """A uniform logger, where the right action is the one named by the sign of x."""
     random = np.random.default_rng(seed)
-    x, actions = random.normal(size=rows), NAMES[random.integers(2, size=rows)]
+    x, actions = random.normal(size=rows), np.take(["a", "b"], random.integers(2, size=rows))
     rewards = 1.0 * (actions == np.where(x > 0, "a", "b"))
     return pl.DataFrame({"x": x, "action": actions, "reward": rewards, "probability": 0.5})
 

@@ -4,6 +4,7 @@ import math
 import numpy as np
 import polars as pl
 import pytest
+from logged import logged
 
 import onebit
 from onebit import InputError, evaluate
@@ -11,12 +12,8 @@ from onebit.evaluation.betting import gain_interval, value_interval
 from onebit.evaluation.weights import Weights
 
 
-def clicks(rows=4000, seed=0):
-    """Uniform over a, worth 0.04, and b, worth 0.08."""
-    random = np.random.default_rng(seed)
-    actions = random.integers(2, size=rows)
-    rewards = 1.0 * (random.random(rows) < 0.04 + 0.04 * actions)
-    return pl.DataFrame({"action": np.array(["a", "b"])[actions], "reward": rewards, "probability": 0.5})
+def clicks(rows=4000):
+    return logged([0.5, 0.5], [0.04, 0.08], rows)
 
 
 def hiding(log, hidden):

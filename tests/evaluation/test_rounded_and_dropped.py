@@ -3,25 +3,18 @@
 import json
 
 import numpy as np
-import polars as pl
 import pytest
+from logged import logged
 
 from onebit import evaluate
 from onebit.evaluation.rounding import probability_bounds
 from onebit.logs.log import Log
 
 
-def logged(chances, written, means, rows, seed=0):
-    random = np.random.default_rng(seed)
-    actions = random.choice(len(chances), rows, p=chances)
-    rewards = 1.0 * (random.random(rows) < np.take(means, actions))
-    return pl.DataFrame({"action": actions, "reward": rewards, "probability": np.take(written, actions)})
-
-
 @pytest.mark.parametrize("written", [0.33, "33%", "0,33", 0.333, np.float32(0.33)], ids=str)
 def test_an_even_three_way_split(written):
-    exact = evaluate(logged([1 / 3] * 3, [1 / 3] * 3, [0.2, 0.3, 0.4], 3000), "uniform")
-    result = evaluate(logged([1 / 3] * 3, [written] * 3, [0.2, 0.3, 0.4], 3000), "uniform")
+    exact = evaluate(logged([1 / 3] * 3, [0.2, 0.3, 0.4], 3000), "uniform")
+    result = evaluate(logged([1 / 3] * 3, [0.2, 0.3, 0.4], 3000, written=[written] * 3), "uniform")
     assert exact.low - 0.01 < result.low < exact.low < 0.3 < exact.high < result.high < exact.high + 0.01
     assert (result.verdict, result.warnings) == ("not yet distinguishable", ())
     assert "rounded" in result.notes[0]
@@ -42,8 +35,8 @@ def test_an_even_three_way_split(written):
 )
 def test_rounding_neither_hides_the_truth_nor_all_else(chances, written):
     # So many rows that the error from rounding outweighs chance.
-    log = logged(chances, written, [0.1, 0.9, 0.5], 300_000)
-    for target, truth in ("uniform", 0.5), (0, 0.1), (1, 0.9):
+    log = logged(chances, [0.1, 0.9, 0.5], 300_000, written=written)
+    for target, truth in ("uniform", 0.5), ("a", 0.1), ("b", 0.9):
         result = evaluate(log, target)
         assert result.low < truth < result.high < result.low + 0.2
         assert result.gain.low < truth - np.dot(chances, [0.1, 0.9, 0.5]) < result.gain.high
@@ -51,7 +44,7 @@ def test_rounding_neither_hides_the_truth_nor_all_else(chances, written):
 
 def test_round_numbers_cost_no_width():
     results = [
-        evaluate(logged([0.95, 0.05], [0.95 - nudge, 0.05 + nudge], [0.2, 0.6], 5000), 1)
+        evaluate(logged([0.95, 0.05], [0.2, 0.6], 5000, written=[0.95 - nudge, 0.05 + nudge]), "b")
         for nudge in (0, 1e-7)
     ]
     assert (results[0].low, results[0].high) == pytest.approx((results[1].low, results[1].high), abs=1e-4)

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from logged import chosen, offered
 from problems import without_id
 from scipy import sparse
 
@@ -30,14 +31,6 @@ def path(tmp_path):
     return tmp_path / "decisions.jsonl"
 
 
-def read(path, default_reward=None):
-    return as_log(path, default_reward=default_reward)
-
-
-def offered(log, row):
-    return {log.names[k] for k in np.flatnonzero(log.offers.masks(slice(row, row + 1), len(log.names)))}
-
-
 def play(agent, rounds):
     decisions = [agent.choose({"text": f"ticket {number}"}) for number in range(rounds)]
     for decision in reversed(decisions):
@@ -49,8 +42,8 @@ def play(agent, rounds):
 def test_the_log_holds_each_decision_in_order_and_does_not_change_the_run(kind, path):
     decisions = play(kind(TEAMS, seed=0, log=path), 30)
     assert list(map(without_id, decisions)) == list(map(without_id, play(kind(TEAMS, seed=0), 30)))
-    log = read(path)
-    assert [log.names[k] for k in log.actions] == [decision.action for decision in decisions]
+    log = as_log(path)
+    assert chosen(log) == [decision.action for decision in decisions]
     assert log.probabilities.tolist() == [decision.probability for decision in decisions]
     assert log.rewards.tolist() == [decision.action == "bugs" for decision in decisions]
     assert (log.contexts[3], log.job, list(log.notes)) == ({"text": "ticket 3"}, kind.__name__.lower(), [])
@@ -64,13 +57,8 @@ def test_what_was_on_offer_follows_allowed_rankings_and_the_catalogue(path):
     decisions += agent.rank(None, 2)
     for decision in decisions:
         agent.learn(decision, 0.25)
-    log, rest = read(path), {"b", "c", "d"}
-    assert [offered(log, row) for row in range(4)] == [
-        {"a", "b", "c"},
-        {"a", "c"},
-        rest,
-        rest - {decisions[2].action},
-    ]
+    log, rest = as_log(path), {"b", "c", "d"}
+    assert offered(log) == [{"a", "b", "c"}, {"a", "c"}, rest, rest - {decisions[2].action}]
     for name, features in {"a": ["red"], "b": {"price": 3}, "d": ["blue"]}.items():
         assert parse_features(name, log.items[name]) == parse_features(name, features)
 
@@ -98,20 +86,15 @@ def test_what_was_on_offer_follows_allowed_rankings_and_the_catalogue(path):
 def test_a_context_reads_back_as_the_same_row(context, path):
     agent = onebit.Classifier(TEAMS, policy="bpa", log=path)
     agent.learn(agent.choose(context), True)
-    contexts = read(path).contexts
+    contexts = as_log(path).contexts
     assert encoded(None if contexts is None else contexts[0]) == encoded(context)
 
 
 def encoded(context):
     encoder = Encoder(Vocabulary())
     indices, values, _ = encoder.row(parse(context), any_width)
-    return dict(
-        zip(
-            (encoder.vocabulary.arrays()["digests"][indices] if encoder.fields else indices).tolist(),
-            values.tolist(),
-            strict=True,
-        )
-    )
+    columns = encoder.vocabulary.arrays()["digests"][indices] if encoder.fields else indices
+    return dict(zip(columns.tolist(), values.tolist(), strict=True))
 
 
 VALUES = st.recursive(
@@ -137,7 +120,7 @@ def test_a_crash_at_any_byte_loses_at_most_the_torn_line_and_the_next_run_append
         answered = whole[:end].count(b'"reward":1.0}')
         torn = not whole[:end].endswith((b"\n", b"}")) or whole[end : end + 1] == b","
         play(onebit.Classifier(TEAMS, policy="bpa", seed=1, log=path), 2)
-        log = read(path)
+        log = as_log(path)
         assert log.rewarded.sum() == answered + 2
         assert any("torn" in note for note in log.notes) == torn
 
@@ -153,17 +136,17 @@ def test_damage_in_the_middle_and_a_newer_format_are_refused(path):
     ]:
         path.write_bytes(b"".join([lines[0], second, *lines[2:]]))
         with pytest.raises(onebit.InputError, match=message):
-            read(path)
+            as_log(path)
 
 
 def test_decisions_without_feedback_are_left_out_or_given_the_default(path):
     agent = onebit.Recommender(TEAMS, policy="ucb1", log=path)
     decisions = [agent.choose() for _ in range(5)]
     with pytest.raises(onebit.InputError, match="default reward"):
-        read(path)
+        as_log(path)
     agent.learn(decisions[1], True)
-    assert "Left out 4 decisions" in read(path).to_learn().notes[-1]
-    assert read(path, 0.0).rewards.tolist() == [0, 1, 0, 0, 0]
+    assert "Left out 4 decisions" in as_log(path).to_learn().notes[-1]
+    assert as_log(path, default_reward=0.0).rewards.tolist() == [0, 1, 0, 0, 0]
 
 
 def test_a_loaded_agent_goes_on_with_the_log_only_when_told_to(path, tmp_path):
@@ -174,14 +157,14 @@ def test_a_loaded_agent_goes_on_with_the_log_only_when_told_to(path, tmp_path):
     pickle.loads(pickle.dumps(agent)).learn(decision, False)
     assert path.stat().st_size == size
     onebit.load(tmp_path / "model", log=path).learn(decision, True)
-    assert read(path).rewards.tolist() == [1]
+    assert as_log(path).rewards.tolist() == [1]
 
 
 def test_a_rotated_log_starts_whole(path, tmp_path):
     agent = onebit.Classifier(TEAMS, policy="bpa", log=path)
     path.rename(tmp_path / "old")
     play(agent, 1)
-    assert offered(read(path), 0) == set(TEAMS)
+    assert offered(as_log(path))[0] == set(TEAMS)
 
 
 def test_another_file_is_never_appended_to(path, tmp_path):
@@ -209,4 +192,4 @@ def test_a_full_disk_refuses_the_call_and_the_log_recovers(path, monkeypatch):
     assert agent.pending == 1
     agent.learn(decision, True)
     play(agent, 1)
-    assert (len(read(path)), offered(read(path), 1)) == (2, {*TEAMS, "new"})
+    assert (len(as_log(path)), offered(as_log(path))[1]) == (2, {*TEAMS, "new"})

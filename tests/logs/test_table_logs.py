@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from logged import chosen, offered
 
 from onebit import InputError
 from onebit.logs.building import build_log
@@ -30,15 +31,6 @@ def frame(**columns):
     return pl.DataFrame(ROWS | columns, strict=False)
 
 
-def chosen(log):
-    return [log.names[action] for action in log.actions]
-
-
-def offered(log):
-    masks = log.offers.masks(slice(None), len(log.names))
-    return [{log.names[action] for action in np.flatnonzero(mask)} for mask in masks]
-
-
 def assert_is_the_sample(log):
     assert chosen(log) == ROWS["action"]
     assert log.rewards.tolist() == ROWS["reward"]
@@ -47,9 +39,8 @@ def assert_is_the_sample(log):
 
 
 @pytest.mark.parametrize("form", TEXTS)
-def test_text_files(tmp_path, form):
-    path = tmp_path / "log.gz"
-    path.write_bytes(gzip.compress(TEXTS[form].encode()))
+def test_text_files(write, form):
+    path = write(gzip.compress(TEXTS[form].encode()), "log.gz")
     assert_is_the_sample(as_log(path))
     assert looks_like_log(path)
 

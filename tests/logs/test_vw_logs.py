@@ -1,11 +1,12 @@
 import gzip
 import json
 from contextlib import suppress
+from operator import contains
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from logged import chosen, offered
 
 import onebit
 from onebit import InputError
@@ -37,12 +38,11 @@ EVENT = {
 
 
 @pytest.fixture
-def load(tmp_path):
+def load(write):
     def load(content, **options):
         if isinstance(content, list):
             content = "".join(json.dumps(event) + "\n" for event in content)
-        path = tmp_path / "log.txt"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        path = write(content, "log.txt")
         assert looks_like_log(path)
         return as_log(path, **options)
 
@@ -50,15 +50,7 @@ def load(tmp_path):
 
 
 def rows(log):
-    return [
-        (log.names[action], reward, chance)
-        for action, reward, chance in zip(log.actions, log.rewards, log.probabilities, strict=True)
-    ]
-
-
-def offered(log):
-    masks = log.offers.masks(slice(None), len(log.names))
-    return [{log.names[action] for action in np.flatnonzero(mask)} for mask in masks]
+    return list(zip(chosen(log), log.rewards, log.probabilities, strict=True))
 
 
 def without(*keys):
@@ -259,9 +251,8 @@ def test_json_for_cb_keeps_its_context(load, label, context):
     assert (rows(log), log.contexts) == ([(2, 1, 0.7)], [context])
 
 
-def test_labelled_json_is_no_log(tmp_path):
-    (path := tmp_path / "data.json").write_text('{"_label": "spam", "x": 1}\n{"_label": {"Label": 1}}\n')
-    assert not looks_like_log(path)
+def test_labelled_json_is_no_log(write):
+    assert not looks_like_log(write('{"_label": "spam", "x": 1}\n{"_label": {"Label": 1}}\n', "data.json"))
 
 
 @pytest.mark.parametrize(
@@ -375,9 +366,7 @@ def assert_read_or_refused(reader, text):
         log = reader(text.encode(), "log", 0.0)
         assert ((log.rewards >= 0) & (log.rewards <= 1)).all()
         assert log.missing_probability or (log.probabilities > 0).all()
-        assert log.offers is None or all(
-            name in names for (name, *_), names in zip(rows(log), offered(log), strict=True)
-        )
+        assert log.offers is None or all(map(contains, offered(log), chosen(log)))
 
 
 PIECES = [

@@ -1,3 +1,0 @@
-from reading import notes, write
-
-__all__ = ["notes", "write"]
