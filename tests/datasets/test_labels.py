@@ -41,17 +41,22 @@ def test_rows_with_no_label_are_left_out_with_a_warning(write, notes):
 
 
 @pytest.mark.parametrize(
-    ("labels", "message"),
+    ("content", "label", "message"),
     [
-        (["a", "a"], "are all 'a'"),
-        (["", "?"], "are all missing"),
-        ([f"user{row}" for row in range(50)], "look like ids"),
-        ([row / 7 for row in range(50)] * 5, "continuous measure"),
+        (table(["a", "a"]), None, "are all 'a'"),
+        (table(["", "?"]), None, "are all missing"),
+        (table([f"user{row}" for row in range(50)]), None, "look like ids"),
+        (table([row / 7 for row in range(50)] * 5), None, "continuous measure"),
+        (table("ab"), "lable", "Did you mean 'label'"),
+        (table("ab"), "*", "every"),
+        ("x,y1,y2\n1,0,1\n2,1,2\n", "y*", "line 3, column 'y2': 2 is not 0 or 1"),
+        ("x,y_a,y_b,y_c\n1,0,1,\n2,1,0,\n", None, "column 'y_c' is empty"),
     ],
+    ids=range(8),
 )
-def test_labels_that_are_not_classes_are_refused(write, labels, message):
+def test_columns_that_are_neither_classes_nor_tags_are_refused(write, content, label, message):
     with pytest.raises(InputError, match=message):
-        read(write(table(labels)))
+        read(write(content), label)
 
 
 def test_too_many_actions():
@@ -85,11 +90,6 @@ def test_a_column_called_label_needs_no_note_unless_it_has_a_rival(write, notes,
 def test_leaving_out_row_numbers_is_no_warning(write, notes):
     read(write(",x,label\n0,5,a\n1,3,b\n2,8,a\n3,1,b\n"))
     assert [note.levelname for note in notes.records if "numbers the rows" in note.message] == ["INFO"]
-
-
-def test_a_misspelt_column_gets_a_suggestion(write):
-    with pytest.raises(InputError, match="Did you mean 'label'"):
-        read(write(table("ab")), "lable")
 
 
 def test_labels_that_differ_in_case_are_pointed_out(write, notes):

@@ -58,11 +58,6 @@ def test_unknown_tags_are_not_no_tags(write, notes):
     assert notes.text.count("Left out 1 row with no label") == 2
 
 
-def test_an_empty_tag_column_among_zeros_and_ones_is_named(write):
-    with pytest.raises(InputError, match="column 'y_c' is empty"):
-        read(write("x,y_a,y_b,y_c\n1,0,1,\n2,1,0,\n"))
-
-
 def test_lists_in_json_and_parquet(write, tmp_path):
     frame = pl.DataFrame({"x": X[:, 0], "tags": SETS})
     frame.write_parquet(tmp_path / "data.parquet")
@@ -76,14 +71,6 @@ def test_a_column_for_each_tag(write, label, yes, no):
     data = read(write("x,y_a,y_b,y_c\n" + rows), label)
     assert sets(data) == [[f"y_{tag}" for tag in tags] for tags in SETS]
     assert data.contexts.columns == ["x"]
-
-
-@pytest.mark.parametrize(
-    ("label", "message"), [("y*", "line 3, column 'y2': 2 is not 0 or 1"), ("*", "every")]
-)
-def test_columns_that_are_not_tags(write, label, message):
-    with pytest.raises(InputError, match=message):
-        read(write("x,y1,y2\n1,0,1\n2,1,2\n"), label)
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csc_matrix, sparse.coo_array, np.ndarray.tolist])
