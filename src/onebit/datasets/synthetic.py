@@ -1,7 +1,5 @@
 """SynSep and SynNonSep (Kakade, Shalev-Shwartz and Tewari 2008): made-up documents on nine topics."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,11 +27,8 @@ def synthetic(name: str, *, noise: float, rows: int = 100_000, seed: int = 0) ->
     words[:, _TOPIC_WORDS:] = _subsets(random, rows, _COMMON_WORDS, _ADDED)
     shifts = np.where(random.random(rows) < noise, random.integers(1, _TOPICS, size=rows), 0)
 
-    indices = (np.flatnonzero(words) % words.shape[1]).astype(np.int32)
-    starts = np.concatenate([[0], words.sum(axis=1).cumsum()]).astype(np.int32)
-    parts: Any = (np.ones(len(indices)), indices, starts)
     labels = ((topics + shifts) % _TOPICS).astype(np.int32)
-    return Dataset(csr_array(parts, shape=words.shape), labels, tuple(range(_TOPICS)), name)
+    return Dataset(csr_array(words, dtype=np.float64), labels, tuple(range(_TOPICS)), name)
 
 
 def _subsets(random: np.random.Generator, rows: int, width: int, size: int) -> NDArray[np.bool_]:

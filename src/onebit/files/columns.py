@@ -25,9 +25,7 @@ def too_deep(place: str) -> InputError:
 
 def standardise(column: pl.Series, name: str, origin: Origin) -> pl.Series:
     """The column as Float64, Boolean, String or Datetime in UTC, or as lists and structs of those."""
-    if column.dtype == pl.Float64 and column.is_finite().all():
-        return column
-    if column.dtype == pl.String:
+    if column.dtype == pl.String or (column.dtype == pl.Float64 and column.is_finite().all()):
         return column
     place = f"{origin.name}, column {quote(name)}"
     column = column.to_frame().select(_converted(pl.first(), column.dtype, place, 1)).to_series()

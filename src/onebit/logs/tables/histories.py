@@ -13,16 +13,14 @@ from onebit.files.table import Table, find_column
 from onebit.logs.history import Answered, Decided, History, Spelled
 from onebit.logs.tables.actions import allowed_names, read_actions
 from onebit.logs.tables.contexts import read_contexts
-from onebit.logs.tables.reading import Options, has_columns
+from onebit.logs.tables.reading import Options, has_columns, optional_column
 
 
 def of_tags(table: Table, options: Options) -> History:
     """The column `action` lists the proposed tags, and `reward` those that were right, if any."""
     action = find_column(table, options.action or "action")
     reward = find_column(table, options.reward or "reward")
-    others = [
-        find_column(table, name) for name in ("probability", "allowed") if has_columns(table.columns, [name])
-    ]
+    others = filter(None, (optional_column(table, role, None) for role in ("probability", "allowed")))
     contexts, spellings, notes = read_contexts(table.without(action, reward, *others))
     rows = repeat(None) if contexts is None else contexts.iter_rows(named=True)
     history = History(table.origin.name, notes=notes)

@@ -34,7 +34,7 @@ def has_columns(columns: Iterable[str], wanted: Iterable[str]) -> bool:
 
 def table_log(table: Table, options: Options, items: Mapping[str | int, Any] | None = None) -> Log:
     action, reward = _column(table, "action", options.action), _column(table, "reward", options.reward)
-    probability = _optional_column(table, "probability", options.probability)
+    probability = optional_column(table, "probability", options.probability)
     found = [name for name in (action, reward, probability) if name is not None]
     if len(set(found)) < len(found):
         raise InputError(f"The action, reward and probability need a column each, not {quote(found)}.")
@@ -65,12 +65,12 @@ def table_log(table: Table, options: Options, items: Mapping[str | int, Any] | N
 
 
 def _column(table: Table, role: str, given: str | None) -> str:
-    if (name := _optional_column(table, role, given)) is None:
+    if (name := optional_column(table, role, given)) is None:
         raise InputError(_no_column(table, role))
     return name
 
 
-def _optional_column(table: Table, role: str, given: str | None) -> str | None:
+def optional_column(table: Table, role: str, given: str | None) -> str | None:
     if given is None and not has_columns(table.columns, [role]):
         return None
     return find_column(table, role if given is None else given)
