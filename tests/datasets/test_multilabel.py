@@ -122,7 +122,7 @@ def test_arff_labels_by_option_or_by_listing(write, rows):
 
 @pytest.mark.parametrize("name", ["rcv1_raw_cb_small.vw", "cb_load.dat", "cb_test.ldf"])
 def test_vowpal_wabbit_files_are_refused(shared_data, write, name):
-    with pytest.raises(InputError, match="Vowpal Wabbit"):
+    with pytest.raises(InputError, match=r"Vowpal Wabbit.*'onebit evaluate' or 'onebit train'"):
         read(write((shared_data / "formats" / name).read_bytes(), "data.txt"))
 
 

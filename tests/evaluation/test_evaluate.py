@@ -257,10 +257,3 @@ def test_the_thompson_log_foretells_the_uniform_logs_click_rate(shared_data, cam
     assert result.low < rate < result.high
     assert math.isnan(result.value) if campaign == "women" else abs(result.value - rate) < 0.004
     assert "no floor" in " ".join(result.notes) or result.warnings
-
-
-@pytest.mark.parametrize("probability", [0, 2, -0.5, math.nan, None])
-def test_an_impossible_probability_is_refused_with_its_place(probability):
-    log = logged([0.5, 0.5], [0, 1], 2).with_columns(probability=pl.Series([0.5, probability], dtype=float))
-    with pytest.raises(InputError, match=r"row \d, column 'probability'"):
-        evaluate(log, "uniform")

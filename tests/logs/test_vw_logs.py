@@ -353,12 +353,9 @@ def test_text_samples(shared_data):
     assert rows(as_log(folder / "cb_test.ldf")) == [("a_1 b_1 c_1", 0, 0.5), ("b_2 c_2 d_2", 1, 0.5)]
 
 
-def test_read_points_to_the_commands(tmp_path):
-    (path := tmp_path / "log.txt").write_text(ADF)
-    with pytest.raises(InputError, match="'onebit evaluate' or 'onebit train'"):
-        onebit.read(path)
+def test_there_are_no_columns_to_name(load):
     with pytest.raises(InputError, match="no columns to name"):
-        as_log(path, reward="cost")
+        load(ADF, reward="cost")
 
 
 def assert_read_or_refused(reader, text):
