@@ -29,7 +29,7 @@ def run(study):
 def assert_whole(findings, charts):
     assert len(findings.charts) == charts
     for chart in findings.charts:
-        curves = {line.get_label(): line.get_ydata() for line in chart.figure.axes[0].lines}
+        curves = {line.get_label(): line.get_ydata() for line in chart.axes.lines}
         assert "auto" in curves
         assert all(np.isfinite(curve).all() for curve in curves.values())
     assert findings.claims
@@ -47,7 +47,7 @@ def test_a_linear_study_runs(study):
 def test_a_kernel_study_runs(study):
     findings = run(study)
     assert_whole(findings, charts=4)
-    _, blocks, totals, _ = (chart.figure.axes[0].lines[0].get_ydata() for chart in findings.charts)
+    _, blocks, totals, _ = (chart.axes.lines[0].get_ydata() for chart in findings.charts)
     assert np.cumsum(100 * blocks) == pytest.approx(totals)
 
 

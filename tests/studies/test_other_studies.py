@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import onebit
-from onebit.studies import growth, shapes
+from onebit.studies import judging, shapes
 from onebit.studies.published import identification, multilabel, ol2m, scalarizations
 from onebit.studies.study import Context
 from onebit.studies.tagger_runs import NAMES, LearningCurves, PublishedRow, Results
@@ -105,12 +105,12 @@ def test_an_answer_is_scored_against_the_true_front():
     ids=["zero", "logarithm", "root", "faster", "linear", "late"],
 )
 def test_growth(curve, root, logarithm):
-    assert growth.like_root(ENDS, seeded(curve)) is root
-    assert growth.like_logarithm(ENDS, seeded(curve)) is logarithm
+    assert judging.like_root(ENDS, seeded(curve)) is root
+    assert judging.like_logarithm(ENDS, seeded(curve)) is logarithm
 
 
 def test_scatter_between_seeds_does_not_pass_for_slow_growth():
-    assert not growth.like_root(ENDS, np.array([ENDS**0.3, ENDS**0.9, ENDS**1.0]))
+    assert not judging.like_root(ENDS, np.array([ENDS**0.3, ENDS**0.9, ENDS**1.0]))
 
 
 def result(row, power=1.0):

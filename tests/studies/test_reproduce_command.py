@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from onebit.datasets.named import NAMES
-from onebit.studies import catalogue, data_cache, drawing
+from onebit.studies import catalogue, running
+from onebit.studies.drawing import Chart
 from onebit.studies.study import Claim, Findings, Study, StudyTable
 
 ODD = "<b>a|b</b> [red]"
@@ -27,8 +28,8 @@ def _count(context):
 
 
 def _draw(context):
-    chart, axes = drawing.chart("A line", "x", "y")
-    drawing.band(axes, [1, 2], [[1, 2], [2, 4]], "rising", 0)
+    chart = Chart("A line", "x", "y")
+    chart.band([1, 2], [[1, 2], [2, 4]], "rising", 0)
     return Findings([Claim("It rises.", "It does.", True)], [chart])
 
 
@@ -129,7 +130,7 @@ def test_a_folder_that_cannot_be_made_is_refused_at_once(command, offer):
 def test_a_silent_host_is_given_up_on_and_asked_once(command, offer, monkeypatch):
     offer(HUNGRY, replace(HUNGRY, name="again"), COUNT)
     monkeypatch.delenv("ONEBIT_DATA")
-    monkeypatch.setattr(data_cache, "_SILENT_SECONDS", 0.05)
+    monkeypatch.setattr(running, "_SILENT_SECONDS", 0.05)
     asked = []
     with socket.create_server(("127.0.0.1", 0)) as silent:
 

@@ -13,9 +13,9 @@ from onebit.datasets import Dataset
 from onebit.engine.arrays import Doubles, Longs
 from onebit.simulation import simulate
 from onebit.simulation.threads import in_threads
-from onebit.studies import drawing
+from onebit.studies.drawing import Chart
 from onebit.studies.judging import below, far_below, mean, shown
-from onebit.studies.study import Chart, StudyTable
+from onebit.studies.study import StudyTable
 from onebit.text import abbreviated
 
 SEEDS = 10
@@ -105,18 +105,18 @@ def error_charts(source: str, results: Results, *, log: bool = False) -> list[Ch
     charts = []
     for kind in ("greedy", "played"):
         caption = f"{source}: greedy error" if kind == "greedy" else "The same runs: played error"
-        chart, axes = drawing.chart(caption, "Round", "Error rate so far")
+        chart = Chart(caption, "Round", "Error rate so far")
         for position, (title, result) in enumerate(results.items()):
             errors = result.greedy_errors if kind == "greedy" else result.played_errors
-            drawing.band(axes, result.ends, errors / result.ends, title, position)
+            chart.band(result.ends, errors / result.ends, title, position)
         if log:
-            axes.set_yscale("log")
-            axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}%"))
-            axes.yaxis.set_minor_formatter(NullFormatter())
+            chart.axes.set_yscale("log")
+            chart.axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}%"))
+            chart.axes.yaxis.set_minor_formatter(NullFormatter())
         else:
-            axes.set_ylim(bottom=0)
-            axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: abbreviated(value)))
+            chart.axes.set_ylim(bottom=0)
+            chart.axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        chart.axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: abbreviated(value)))
         charts.append(chart)
     return charts
 

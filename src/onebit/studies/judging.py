@@ -1,6 +1,6 @@
-"""Statistical tests for the papers' words, such as "better" and "near".
+"""Statistical tests for the papers' words, such as "better", "near" and "grows like √T".
 
-A `Sample` is one value a seed, or a single published number.
+A `Sample` is one value a seed, or a single published number. Growth is judged on the end of a run.
 """
 
 from typing import TypeAlias
@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from onebit.engine.arrays import Doubles, Longs
 from onebit.simulation.estimates import estimate_of
 
 Sample: TypeAlias = ArrayLike
@@ -28,6 +29,9 @@ RULES = (
     f"Stops erring: a final error of at most 1 in {1 / RARE:,.0f}.",
     f"Levels off: over its last third a curve rises at most {LEVEL:.0%} as fast as over its first.",
 )
+
+ROOT_RULE = "Growth like √T: over the second half of the run, the mean exponent is at most that of √T ln T."
+LOGARITHM_RULE = "Growth like ln t: the last doubling of t adds nearly what the one before did, or less."
 
 
 def mean(sample: Sample) -> float:
@@ -81,6 +85,38 @@ def late_slope(curves: ArrayLike) -> float:
 
 def levels_off(curves: ArrayLike) -> bool:
     return late_slope(curves) <= LEVEL
+
+
+def _at(share: float, ends: Longs, curves: Doubles) -> Doubles:
+    return np.array([np.interp(share * ends[-1], ends, curve) for curve in curves])
+
+
+def exponent(ends: Longs, curves: Doubles) -> Doubles:
+    """Each curve's p, if it grows as T^p over the second half of the run. One that stays at 0 has 0."""
+    half, whole = _at(0.5, ends, curves), curves[:, -1]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(whole > 0, np.log2(whole / half), 0.0)
+
+
+def root_exponent(ends: Longs) -> float:
+    return float(exponent(ends, (np.sqrt(ends) * np.log(ends))[None])[0])
+
+
+def like_root(ends: Longs, curves: Doubles) -> bool:
+    """By the mean alone, so that a wide interval cannot earn the verdict."""
+    return mean(exponent(ends, curves)) <= root_exponent(ends)
+
+
+def last_gains(ends: Longs, curves: Doubles) -> tuple[Doubles, Doubles]:
+    """What the last doubling of the rounds but one added, and what the last did."""
+    quarter, half = _at(0.25, ends, curves), _at(0.5, ends, curves)
+    return half - quarter, curves[:, -1] - half
+
+
+def like_logarithm(ends: Longs, curves: Doubles) -> bool:
+    """Under ln T every doubling adds the same. Under √T each adds 41% more than the one before."""
+    earlier, later = last_gains(ends, curves)
+    return near(later, earlier) or below(later, earlier)
 
 
 def shown(sample: Sample, style: str = ".1%") -> str:

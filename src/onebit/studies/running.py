@@ -1,24 +1,30 @@
 """Runs studies one after another. One that fails does not stop the others."""
 
 import logging
+import socket
 import time
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
 from matplotlib import style
-from matplotlib.figure import Figure
 
+from onebit.datasets import Dataset
+from onebit.datasets.named import named_set
 from onebit.errors import InputError, quote, suggest
-from onebit.reporting.pages import svg_address
 from onebit.simulation.threads import interruptibly
-from onebit.studies.data_cache import DataCache
 from onebit.studies.study import Context, Findings, Study
 
 _log = logging.getLogger(__name__)
 
 _QUICK_SEEDS = 2
+
+# The fetchers set no timeout, and try four times. After one failure the others will most likely fail too,
+# but each is still asked, since it may have a copy.
+_SILENT_SECONDS = 5.0
+_SILENT_SECONDS_AFTER_FAILURE = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,38 @@ class Outcome:
     images: Sequence[tuple[str, str]] = ()
     seeds: int = 0
     seconds: float = 0.0
+
+
+class DataCache:
+    """Loads each named data set once, and gives up on a host that does not answer."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[str, Dataset] = {}
+        self._refused: dict[str, str] = {}
+
+    def get(self, name: str) -> Dataset:
+        """Raises an `InputError` that says how to get the data."""
+        if name not in self._loaded and name not in self._refused:
+            self._load(name)
+        if name in self._refused:
+            raise InputError(self._refused[name])
+        return self._loaded[name]
+
+    def keep_only(self, names: Collection[str]) -> None:
+        """Each of the whole RCV1 sets takes most of a gigabyte."""
+        self._loaded = {name: data for name, data in self._loaded.items() if name in names}
+
+    def _load(self, name: str) -> None:
+        usual = socket.getdefaulttimeout()
+        socket.setdefaulttimeout(_SILENT_SECONDS_AFTER_FAILURE if self._refused else _SILENT_SECONDS)
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Retry downloading|A network error|Invalid cache")
+                self._loaded[name] = named_set(name, None)
+        except InputError as error:
+            self._refused[name] = str(error)
+        finally:
+            socket.setdefaulttimeout(usual)
 
 
 def select(names: Sequence[str], catalogue: Sequence[Study]) -> list[Study]:
@@ -64,19 +102,5 @@ def _attempt(study: Study, data_cache: DataCache, quick: bool) -> Outcome:
     seeds = min(study.seeds, _QUICK_SEEDS) if quick else study.seeds
     with style.context("default"):  # The page is white, whatever the user's own Matplotlib style.
         findings = study.run(Context(quick, range(seeds), data))
-        images = [(chart.caption, _image(chart.figure)) for chart in findings.charts]
+        images = [(chart.caption, chart.image()) for chart in findings.charts]
     return Outcome(study, "done", "", replace(findings, charts=()), images, seeds)
-
-
-def _image(figure: Figure) -> str:
-    entries = {
-        label: handle
-        for axes in figure.axes
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    if entries and not figure.legends and not any(axes.get_legend() for axes in figure.axes):
-        columns = 3 if max(map(len, entries)) <= 18 else 2
-        figure.legend(
-            entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False, fontsize=9
-        )
-    return svg_address(figure)

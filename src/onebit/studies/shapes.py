@@ -7,8 +7,7 @@ import numpy as np
 from onebit import pareto
 from onebit.engine.arrays import Doubles, Flags
 from onebit.reporting.style import INK, colour
-from onebit.studies import drawing
-from onebit.studies.study import Chart
+from onebit.studies.drawing import Chart
 
 _HEIGHTS: Mapping[str, Callable[[Doubles], Doubles]] = {
     "linear": lambda x: 1 - x,
@@ -32,12 +31,12 @@ def points(shape: str, count: int, seed: int) -> Doubles:
 
 def picture(caption: str, values: Doubles, answers: Mapping[str, Flags]) -> Chart:
     """The points and their front, with a ring of its own size round what each method returned."""
-    chart, axes = drawing.chart(caption, "First objective", "Second objective")
+    chart = Chart(caption, "First objective", "Second objective")
     front = values[pareto.front(values)]
-    axes.plot(*values.T, ".", color=INK, alpha=0.4, markersize=4)
-    axes.plot(*front[np.argsort(front[:, 0])].T, ".-", color=INK, linewidth=0.8, label="True front")
+    chart.axes.plot(*values.T, ".", color=INK, alpha=0.4, markersize=4)
+    chart.axes.plot(*front[np.argsort(front[:, 0])].T, ".-", color=INK, linewidth=0.8, label="True front")
     for position, (title, answer) in enumerate(answers.items()):
         size = 7 + 3.5 * position
-        axes.plot(*values[answer].T, "o", color=colour(position), mfc="none", markersize=size, label=title)
-    axes.set(xlim=(-0.05, 1.05), ylim=(-0.06, 1.06))
+        chart.axes.plot(*values[answer].T, "o", color=colour(position), mfc="none", ms=size, label=title)
+    chart.axes.set(xlim=(-0.05, 1.05), ylim=(-0.06, 1.06))
     return chart

@@ -1,16 +1,11 @@
 """What a study declares, and what running it gives."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from onebit.datasets import Dataset
+from onebit.datasets import Dataset
+from onebit.studies.drawing import Chart
 
 
 class Verdict(StrEnum):
@@ -45,14 +40,6 @@ class Claim:
         if self.holds:
             return Verdict.HOLDS
         return Verdict.DATA_DIFFERS if self.differs else Verdict.DOES_NOT_HOLD
-
-
-@dataclass(frozen=True)
-class Chart:
-    """A figure redrawn. `drawing.chart` starts one."""
-
-    caption: str
-    figure: Figure
 
 
 @dataclass(frozen=True)

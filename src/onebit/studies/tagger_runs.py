@@ -11,9 +11,9 @@ from onebit.engine.arrays import Doubles, Longs
 from onebit.reporting.style import INK
 from onebit.simulation.comparison import play_all
 from onebit.simulation.tasks.tagging import Tagging
-from onebit.studies import drawing
+from onebit.studies.drawing import Chart
 from onebit.studies.judging import shown
-from onebit.studies.study import Chart, StudyTable
+from onebit.studies.study import StudyTable
 
 CONSTANT = "Best constant set"
 NAMES = {
@@ -81,16 +81,16 @@ def play(
 
 def chart(source: str, metric: str, runs: Results, *, summed: bool = False) -> Chart:
     title = f"{NAMES[metric]}, summed" if summed else f"{NAMES[metric]} so far"
-    chart, axes = drawing.chart(f"{source}: {title}", "Round", title.capitalize())
+    chart = Chart(f"{source}: {title}", "Round", title.capitalize())
     ends = next(iter(runs.curves.values())).ends
     for position, (name, each) in enumerate(runs.curves.items()):
-        drawing.band(axes, ends, each.totals[metric] / (1 if summed else ends), name, position)
+        chart.band(ends, each.totals[metric] / (1 if summed else ends), name, position)
     constant = runs.constant[metric] * (ends if summed else np.ones(len(ends)))
-    axes.plot(ends, constant, "--", color=INK, linewidth=1, label=CONSTANT)
+    chart.axes.plot(ends, constant, "--", color=INK, linewidth=1, label=CONSTANT)
     if summed:
-        axes.set(xscale="log", yscale="log")
+        chart.axes.set(xscale="log", yscale="log")
     else:
-        axes.set_ylim(0, 1)
+        chart.axes.set_ylim(0, 1)
     return chart
 
 

@@ -1,13 +1,15 @@
 """How the linear classifiers' studies play each data set, and where that departs from the thesis."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from onebit.studies.classifier_runs import SEEDS, Results, play
-from onebit.studies.study import Context, Findings, Study
+from onebit.studies.classifier_runs import SEEDS, Results, error_charts, error_table, play
+from onebit.studies.study import Claim, Context, Findings, Study
 
 PUBLISHED_ROUNDS = 100_000
 _QUICK_ROUNDS = 300
+
+Judge = Callable[[Results], list[Claim]]
 
 
 @dataclass(frozen=True)
@@ -25,14 +27,26 @@ class Workload:
     dense: bool = False
 
     def study(
-        self, family: str, figure: str, title: str, settings: str, run: Callable[[Context], Findings]
+        self, name: str, figure: str, title: str, settings: str, run: Callable[[Context], Findings]
     ) -> Study:
         """The study of one of the thesis's figures on this data."""
         scaling = (
             "standardised from past rows, with a constant, to length 1" if self.dense else "as they come"
         )
         settings = f"One shuffled pass of {self.rows:,} rounds, features {scaling}. {settings}"
-        return Study(f"{family}-{self.name}", f"Zhong, {figure}", title, settings, run, [self.name], SEEDS)
+        return Study(name, f"Zhong, {figure}", title, settings, run, [self.name], SEEDS)
+
+    def comparison(
+        self, name: str, figure: str, title: str, settings: str, specs: Mapping[str, str], judge: Judge
+    ) -> Study:
+        """A study that plays the titled specs, and shows their errors. SynSep's need a log scale."""
+
+        def run(context: Context) -> Findings:
+            results = self.play(context, specs)
+            claims = [replace(claim, differs=self.differs(context)) for claim in judge(results)]
+            return Findings(claims, error_charts(figure, results, log=self is SYNSEP), [error_table(results)])
+
+        return self.study(name, figure, title, settings, run)
 
     def play(self, context: Context, specs: Mapping[str, str]) -> Results:
         data = context.data[self.name]

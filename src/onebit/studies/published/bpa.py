@@ -1,19 +1,25 @@
 """BPA against bandit and full-label classifiers, with the settings of Zhong's Table 5.3."""
 
-from collections.abc import Callable
-from functools import partial
-
 from onebit.studies import workloads
-from onebit.studies.classifier_runs import Results, ahead, error_charts, error_table, rates
+from onebit.studies.classifier_runs import Results, ahead, rates
 from onebit.studies.judging import POINT, near
-from onebit.studies.study import Claim, Context, Findings, Study
-from onebit.studies.workloads import Workload
+from onebit.studies.study import Claim, Study
+from onebit.studies.workloads import Judge, Workload
 
 _FAVOURITES = "BPA", "Confidit"
 _FULL_LABEL = "PA", "Perceptron"
+# PA's C, the Banditron's epsilon, Confidit's eta, and BPA's parameters.
+_TABLE_5_3 = {
+    workloads.SYNSEP: ("inf", 0.014, 1000, "epsilon=0.4,C=inf"),
+    workloads.SYNNONSEP: ("0.01", 0.65, 1000, "epsilon=0.8,C=0.01"),
+    workloads.RCV1: ("0.01", 0.4, 100, "epsilon=0.2,C=0.01"),
+    workloads.PENDIGITS: ("0.1", 0.4, 10, "epsilon=0.6,C=1"),
+    workloads.LETTER: ("0.1", 0.2, 100, "epsilon=0.8,C=1"),
+}
 
 
-def _specs(work: Workload, *, pa: str, banditron: float, confidit: float, bpa: str) -> dict[str, str]:
+def _specs(work: Workload) -> dict[str, str]:
+    pa, banditron, confidit, bpa = _TABLE_5_3[work]
     diagonal = f"confidit:eta={confidit},diagonal=true"
     return {
         "Perceptron": "perceptron",
@@ -23,6 +29,7 @@ def _specs(work: Workload, *, pa: str, banditron: float, confidit: float, bpa: s
         "BPA": f"bpa:{bpa},variant=I",
         "auto": "auto",
         **({"Diagonal Confidit": diagonal} if work.dense else {}),
+        **({"PA-II": f"pa:C={pa},variant=II"} if work is workloads.SYNNONSEP else {}),
     }
 
 
@@ -34,82 +41,53 @@ def _keeps_up(results: Results, title: str) -> bool:
     )
 
 
-def _synsep(context: Context) -> Findings:
-    specs = _specs(workloads.SYNSEP, pa="inf", banditron=0.014, confidit=1000, bpa="epsilon=0.4,C=inf")
-    results = workloads.SYNSEP.play(context, specs)
-    claim = Claim(
-        "All but Banditron do well, that is, come near a full-label learner.",
-        rates(results, *_FAVOURITES, *_FULL_LABEL, "Banditron", style=".2%"),
-        all(_keeps_up(results, title) for title in _FAVOURITES) and not _keeps_up(results, "Banditron"),
-    )
-    return Findings([claim], error_charts("Fig 5.4", results, log=True), [error_table(results)])
+def _synsep(results: Results) -> list[Claim]:
+    published = "All but Banditron do well, that is, come near a full-label learner."
+    ours = rates(results, *_FAVOURITES, *_FULL_LABEL, "Banditron", style=".2%")
+    holds = all(_keeps_up(results, title) for title in _FAVOURITES) and not _keeps_up(results, "Banditron")
+    return [Claim(published, ours, holds)]
 
 
-def _synnonsep(context: Context) -> Findings:
-    specs = _specs(workloads.SYNNONSEP, pa="0.01", banditron=0.65, confidit=1000, bpa="epsilon=0.8,C=0.01")
-    results = workloads.SYNNONSEP.play(context, specs | {"PA-II": "pa:C=0.01,variant=II"})
-
+def _synnonsep(results: Results) -> list[Claim]:
     def beat(published: str, *others: str) -> Claim:
         ours = rates(results, *_FAVOURITES, *others, style=".2%")
         return Claim(published, ours, ahead(results, _FAVOURITES, others))
 
-    claims = [
+    return [
         beat("Confidit and BPA beat Banditron and even the Perceptron.", "Banditron", "Perceptron"),
         beat("They beat PA too, if that is PA-I.", "PA"),
         beat("They beat PA too, if that is PA-II.", "PA-II"),
     ]
-    return Findings(claims, error_charts("Fig 5.5", results), [error_table(results)])
 
 
-def _real(work: Workload, figure: str, specs: dict[str, str], context: Context) -> Findings:
-    results, differs = work.play(context, specs), work.differs(context)
-    claims = [
+def _real(results: Results) -> list[Claim]:
+    return [
         Claim(
             "BPA and Confidit come near a full-label learner.",
             rates(results, *_FAVOURITES, *_FULL_LABEL),
             all(_keeps_up(results, title) for title in _FAVOURITES),
-            differs,
         ),
         Claim(
             "Both are far ahead of Banditron.",
             rates(results, *_FAVOURITES, "Banditron"),
             ahead(results, _FAVOURITES, ["Banditron"], far=True),
-            differs,
         ),
     ]
-    if work is workloads.RCV1:
-        ours = rates(results, *_FAVOURITES)
-        claims.append(Claim("BPA beats Confidit.", ours, ahead(results, ["BPA"], ["Confidit"]), differs))
-    return Findings(claims, error_charts(figure, results), [error_table(results)])
 
 
-def _study(work: Workload, figure: str, title: str, run: Callable[[Context], Findings]) -> Study:
+def _rcv1(results: Results) -> list[Claim]:
+    claim = Claim("BPA beats Confidit.", rates(results, *_FAVOURITES), ahead(results, ["BPA"], ["Confidit"]))
+    return [*_real(results), claim]
+
+
+def _study(work: Workload, figure: str, title: str, judge: Judge) -> Study:
     form = "with full matrices and no projection" if work.dense else "in its diagonal form"
     settings = f"Parameters from Table 5.3; PA and BPA in variant I; Confidit {form}."
-    return work.study("bpa", figure, title, settings, run)
-
-
-def _real_study(work: Workload, figure: str, title: str, specs: dict[str, str]) -> Study:
-    return _study(work, figure, title, partial(_real, work, figure, specs))
+    return work.comparison(f"bpa-{work.name}", figure, title, settings, _specs(work), judge)
 
 
 SYNSEP = _study(workloads.SYNSEP, "Fig 5.4", "BPA on separable data", _synsep)
 SYNNONSEP = _study(workloads.SYNNONSEP, "Fig 5.5", "BPA with 5% of the labels wrong", _synnonsep)
-RCV1 = _real_study(
-    workloads.RCV1,
-    "Fig 5.6",
-    "BPA on RCV1's second-level topics",
-    _specs(workloads.RCV1, pa="0.01", banditron=0.4, confidit=100, bpa="epsilon=0.2,C=0.01"),
-)
-PENDIGITS = _real_study(
-    workloads.PENDIGITS,
-    "Fig 5.7",
-    "BPA on pen-written digits",
-    _specs(workloads.PENDIGITS, pa="0.1", banditron=0.4, confidit=10, bpa="epsilon=0.6,C=1"),
-)
-LETTER = _real_study(
-    workloads.LETTER,
-    "Fig 5.8",
-    "BPA on 26 letters",
-    _specs(workloads.LETTER, pa="0.1", banditron=0.2, confidit=100, bpa="epsilon=0.8,C=1"),
-)
+RCV1 = _study(workloads.RCV1, "Fig 5.6", "BPA on RCV1's second-level topics", _rcv1)
+PENDIGITS = _study(workloads.PENDIGITS, "Fig 5.7", "BPA on pen-written digits", _real)
+LETTER = _study(workloads.LETTER, "Fig 5.8", "BPA on 26 letters", _real)

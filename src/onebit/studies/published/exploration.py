@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.ticker import PercentFormatter
 
 from onebit.engine.arrays import Doubles
-from onebit.studies import drawing, workloads
+from onebit.studies import workloads
+from onebit.studies.drawing import Chart
 from onebit.studies.judging import POINT, far_below, mean, near, shown
-from onebit.studies.study import Chart, Claim, Context, Findings, Study, StudyTable
+from onebit.studies.study import Claim, Context, Findings, Study, StudyTable
 from onebit.studies.workloads import Workload
 
 _EPSILONS = (0.01, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8)
@@ -25,12 +26,12 @@ def _span(errors: Doubles) -> str:
 
 
 def _chart(caption: str, errors: dict[str, Doubles], auto: Doubles) -> Chart:
-    chart, axes = drawing.chart(caption, "epsilon", "Error rate")
+    chart = Chart(caption, "epsilon", "Error rate")
     for position, (title, each) in enumerate(errors.items()):
-        drawing.band(axes, _EPSILONS, each, title, position, "o-")
-    drawing.band(axes, _EPSILONS, np.outer(auto, np.ones(len(_EPSILONS))), "auto", len(errors), "--")
-    axes.set_ylim(bottom=0)
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        chart.band(_EPSILONS, each, title, position, "o-")
+    chart.band(_EPSILONS, np.outer(auto, np.ones(len(_EPSILONS))), "auto", len(errors), "--")
+    chart.axes.set_ylim(bottom=0)
+    chart.axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return chart
 
 
@@ -66,7 +67,7 @@ def _run(work: Workload, figure: str, C: float, context: Context) -> Findings:
 def _study(work: Workload, figure: str, C: float) -> Study:
     title = f"The rate of exploration on {work.title}"
     settings = f"BPA-I with Table 5.3's C of {C}. The values of epsilon are ours."
-    return work.study("epsilon", figure, title, settings, partial(_run, work, figure, C))
+    return work.study(f"epsilon-{work.name}", figure, title, settings, partial(_run, work, figure, C))
 
 
 SYNNONSEP = _study(workloads.SYNNONSEP, "Fig 5.9", C=0.01)

@@ -1,17 +1,20 @@
 """The kernel classifiers: their errors, and the cost of a round as their stored points grow."""
 
-from dataclasses import dataclass, replace
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
 from onebit.datasets import Dataset
 from onebit.engine.arrays import Doubles
-from onebit.studies import drawing
-from onebit.studies.classifier_runs import SEEDS, Results, ahead, error_table, play, rates
+from onebit.simulation.arguments import Scenario, named_policies
+from onebit.studies.classifier_runs import SEEDS, ahead, error_table, play, rates
+from onebit.studies.drawing import Chart
 from onebit.studies.judging import far_below, late_slope, levels_off, mean, near
-from onebit.studies.study import Chart, Claim, Context, Findings, Study
-from onebit.studies.timing import BLOCK, METHOD, microseconds
+from onebit.studies.study import Claim, Context, Findings, Study
 
 _QUICK_BLOCKS = 6
 _KERNEL_RULES = "Kernel Banditron", "KBPA", "KSGD"
@@ -22,14 +25,33 @@ _MARGINS = {
     "With a margin of 1": (" (margin 1)", "Linear BPA"),
 }
 
+_BLOCK = 100
+_PARTS = 4
+_METHOD = (
+    f"A block's time is that of the fastest of its {_PARTS} parts, which leaves out the pauses in which a "
+    "model's arrays are enlarged. It includes a fixed cost of calling the compiled loop."
+)
 
-@dataclass(frozen=True)
+# A thread's own time leaves out other programs, but on Windows it ticks only every 16 ms.
+_clock = time.perf_counter if sys.platform == "win32" else time.thread_time
+
+
+def _microseconds(data: Dataset, spec: str, seeds: Sequence[int], blocks: int) -> Doubles:
+    """The processor time of a round, seeds by blocks of rounds. `simulate` times only a whole run."""
+    task = Scenario(data, rounds=blocks * _BLOCK, scale=spec == "auto").task()
+    [(_, policy)] = named_policies([spec], task)
+    seconds = np.empty((len(seeds), blocks * _PARTS))
+    for run, seed in enumerate(seeds):
+        player = task.start(policy, seed)
+        for part in range(blocks * _PARTS):
+            started = _clock()
+            chunk = player(_BLOCK // _PARTS)
+            seconds[run, part] = (_clock() - started) / len(chunk.measures()[0])
+    return np.asarray(1e6 * seconds.reshape(len(seeds), blocks, _PARTS).min(axis=2))
+
+
 class _Runs:
-    results: Results
-    times: dict[str, Doubles]
-
-    @classmethod
-    def of(cls, data: Dataset, context: Context, *, sigma: float, budget: int) -> "_Runs":
+    def __init__(self, data: Dataset, context: Context, *, sigma: float, budget: int) -> None:
         laplace = f"kernel=laplace,sigma={sigma},epsilon=0.1"
         kbpa, ksgd = f"kbpa:{laplace},C=inf", f"ksgd:{laplace},budget={budget},eta=1,lam=0.001"
         specs = {
@@ -42,11 +64,9 @@ class _Runs:
             "Linear BPA": "bpa:epsilon=0.1,C=inf",
             "auto": "auto",
         }
-        blocks = context.size(len(data) // BLOCK, quick=_QUICK_BLOCKS)
-        results = play(data, specs, context.seeds, blocks * BLOCK, points=blocks)
-        return cls(
-            results, {title: microseconds(data, specs[title], context.seeds, blocks) for title in _TIMED}
-        )
+        blocks = context.size(len(data) // _BLOCK, quick=_QUICK_BLOCKS)
+        self.results = play(data, specs, context.seeds, blocks * _BLOCK, points=blocks)
+        self.times = {title: _microseconds(data, specs[title], context.seeds, blocks) for title in _TIMED}
 
     def ends_of(self, title: str) -> tuple[Doubles, Doubles]:
         """Each seed's time a round in the first third of the run, and in the last."""
@@ -57,27 +77,27 @@ class _Runs:
     def findings(self, claims: list[Claim], figures: tuple[str, str, str]) -> Findings:
         results = self.results.items()
         so_far = {title: result.greedy_errors for title, result in results}
-        greedy = {title: np.diff(errors, prepend=0) / BLOCK for title, errors in so_far.items()}
+        greedy = {title: np.diff(errors, prepend=0) / _BLOCK for title, errors in so_far.items()}
         played = {title: result.played_errors for title, result in results}
         charts = [
-            self._chart(f"{figures[0]}: time a round, by blocks of {BLOCK}", "Microseconds", self.times),
-            self._chart(f"{figures[1]}: greedy error, by blocks of {BLOCK}", "Error rate", greedy),
+            self._chart(f"{figures[0]}: time a round, by blocks of {_BLOCK}", "Microseconds", self.times),
+            self._chart(f"{figures[1]}: greedy error, by blocks of {_BLOCK}", "Error rate", greedy),
             self._chart(f"{figures[2]}: greedy errors so far", "Errors", so_far),
             self._chart("The same runs: played errors so far", "Errors", played),
         ]
-        charts[1].figure.axes[0].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        charts[1].axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         note = (
             "Linear BPA is linear KBPA with a margin of 1, kept as weights in place of points. "
             "It is the linear model that is timed."
         )
-        return Findings(claims, charts, [error_table(self.results)], [note, METHOD])
+        return Findings(claims, charts, [error_table(self.results)], [note, _METHOD])
 
     def _chart(self, caption: str, unit: str, curves: dict[str, Doubles]) -> Chart:
-        chart, axes = drawing.chart(caption, "Round", unit)
+        chart = Chart(caption, "Round", unit)
         for position, (title, result) in enumerate(self.results.items()):
             if title in curves:
-                drawing.band(axes, result.ends, curves[title], title, position)
-        axes.set_ylim(bottom=0)
+                chart.band(result.ends, curves[title], title, position)
+        chart.axes.set_ylim(bottom=0)
         return chart
 
 
@@ -91,7 +111,7 @@ def _pendigits(context: Context) -> Findings:
     whole = context.data["pendigits"]
     rows = 7494  # The training part comes first.
     data = replace(whole, contexts=np.asarray(whole.contexts, float)[:rows] / 100, labels=whole.labels[:rows])
-    runs = _Runs.of(data, context, sigma=1, budget=500)
+    runs = _Runs(data, context, sigma=1, budget=500)
     ends = {title: runs.ends_of(title) for title in (*_KERNEL_RULES, "Linear BPA")}
     early, late = ends["Linear BPA"]
     claims = [
@@ -112,7 +132,7 @@ def _pendigits(context: Context) -> Findings:
 
 
 def _segment(context: Context) -> Findings:
-    runs = _Runs.of(context.data["segment"], context, sigma=10, budget=200)
+    runs = _Runs(context.data["segment"], context, sigma=10, budget=200)
     times = {title: runs.times[title] for title in _KERNEL_RULES}
     claims = [
         Claim(

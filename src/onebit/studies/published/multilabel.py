@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from onebit.studies import growth
+from onebit.studies import judging
 from onebit.studies.judging import Sample, below, far_below, mean, near, shown
 from onebit.studies.study import Claim, Context, Findings, Study
 from onebit.studies.tagger_runs import NAMES, LearningCurves, PublishedRow, Results, chart, play, table
@@ -101,8 +101,8 @@ def rcv1_claims(results: Mapping[str, LearningCurves]) -> list[Claim]:
         ),
         Claim(
             "The cumulative loss of BPAs grows like √T.",
-            f"Its Hamming loss grows with the exponent {shown(growth.exponent(ends, losses), '.2f')}.",
-            growth.like_root(ends, losses),
+            f"Its Hamming loss grows with the exponent {shown(judging.exponent(ends, losses), '.2f')}.",
+            judging.like_root(ends, losses),
             f"The figure's loss is not named; ours is Hamming's. {_OTHER_DOCUMENTS}",
         ),
     ]
@@ -141,7 +141,7 @@ def _rcv1(context: Context) -> Findings:
         "PA in its ranking form learns no threshold, and names "
         f"{mean(run.curves[PA]['cardinality']):.0f} labels a document. That alone decides how its precision "
         "and recall compare. Binary relevance is the stronger full-label learner.",
-        growth.ROOT_RULE,
+        judging.ROOT_RULE,
     ]
     return Findings(rcv1_claims(run.curves), charts, [table("Table 5.4", run, TABLE_5_4)], notes)
 

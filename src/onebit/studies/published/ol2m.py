@@ -13,10 +13,12 @@ from onebit.policies import OL2M
 from onebit.recommender.policies.ellipsoids.ol2m import set_widths
 from onebit.reporting.style import INK
 from onebit.simulation import simulate
+from onebit.simulation.arguments import Scenario
 from onebit.simulation.threads import in_threads
-from onebit.studies import drawing, growth
+from onebit.studies import judging
+from onebit.studies.drawing import Chart
 from onebit.studies.judging import mean, shown
-from onebit.studies.study import Chart, Claim, Context, Findings, Study, StudyTable
+from onebit.studies.study import Claim, Context, Findings, Study, StudyTable
 
 THEORETICAL, UNIFORM = "Theoretical width", "Uniform play"
 _FEATURES, _ARMS, _ROUNDS, _POINTS = 100, 1000, 100_000, 40
@@ -64,25 +66,18 @@ def _play(env: Logistic, policy: OL2M | str, seed: int, ends: Longs, _: object) 
     return np.array([regret, *width_and_bound(policy, points, ends)])
 
 
-def _uniform_gap(env: Logistic) -> float:
-    if env.arms is None:
-        return float(np.linalg.norm(env.weights))
-    values = env.arms @ env.weights
-    return float(values.max() - values.mean())
-
-
 def claims(ends: Longs, results: Mapping[str, Curves], uniform: Doubles) -> list[Claim]:
     """`results` are those of OL2M, and `uniform` is each seed's regret under uniform play."""
     regret, gamma, bound = results[THEORETICAL]
-    earlier, later = growth.last_gains(ends, gamma)
+    earlier, later = judging.last_gains(ends, gamma)
     best = min(results, key=lambda title: mean(results[title].regret[:, -1]))
-    exponent = growth.exponent(ends, results[best].regret)
+    exponent = judging.exponent(ends, results[best].regret)
     return [
         Claim(
             "The theoretical width gamma grows as d ln t (Theorem 1).",
             f"The last two doublings of t add {mean(earlier):,.0f} and {mean(later):,.0f}. "
             f"It ends at {mean(gamma[:, -1]) / (_FEATURES * np.log(ends[-1])):.1f} d ln t.",
-            growth.like_logarithm(ends, gamma),
+            judging.like_logarithm(ends, gamma),
         ),
         Claim(
             "With it, regret stays under the bound of Theorem 2.",
@@ -93,22 +88,22 @@ def claims(ends: Longs, results: Mapping[str, Curves], uniform: Doubles) -> list
         Claim(
             "Regret grows as √T, up to logarithms, within the run.",
             f"The width with the least regret ({best.lower()}) has the exponent {shown(exponent, '.2f')}; "
-            f"√T ln T has {growth.root_exponent(ends):.2f}.",
-            growth.like_root(ends, results[best].regret),
+            f"√T ln T has {judging.root_exponent(ends):.2f}.",
+            judging.like_root(ends, results[best].regret),
             _UNPUBLISHED,
         ),
     ]
 
 
 def _charts(ends: Longs, results: Mapping[str, Curves], uniform: Doubles) -> list[Chart]:
-    regrets, axes = drawing.chart("Regret", "Round", "Regret so far")
+    regrets = Chart("Regret", "Round", "Regret so far")
     for position, (title, result) in enumerate(results.items()):
-        drawing.band(axes, ends, result.regret, title, position)
-    axes.plot(ends, mean(uniform) * ends / ends[-1], "--", color=INK, linewidth=1, label=UNIFORM)
-    axes.set_ylim(bottom=0)
-    widths, axes = drawing.chart("The theoretical width: ln t would be a straight line", "Round", "Gamma")
-    drawing.band(axes, ends, results[THEORETICAL].gamma, THEORETICAL, 0)
-    axes.set_xscale("log")
+        regrets.band(ends, result.regret, title, position)
+    regrets.axes.plot(ends, mean(uniform) * ends / ends[-1], "--", color=INK, linewidth=1, label=UNIFORM)
+    regrets.axes.set_ylim(bottom=0)
+    widths = Chart("The theoretical width: ln t would be a straight line", "Round", "Gamma")
+    widths.band(ends, results[THEORETICAL].gamma, THEORETICAL, 0)
+    widths.axes.set_xscale("log")
     return [regrets, widths]
 
 
@@ -117,7 +112,7 @@ def _table(ends: Longs, results: Mapping[str, Curves], uniform: Doubles) -> Stud
         [
             title,
             shown(result.regret[:, -1], ",.0f"),
-            shown(growth.exponent(ends, result.regret), ".2f"),
+            shown(judging.exponent(ends, result.regret), ".2f"),
             "" if np.isnan(result.gamma).any() else f"{mean(result.gamma[:, -1]):,.2f}",
         ]
         for title, result in results.items()
@@ -138,8 +133,9 @@ def _run(on_ball: bool, context: Context) -> Findings:
     lazy = _LAZY if on_ball else 0.0
     results = {THEORETICAL: result(OL2M(width="theoretical", lazy=lazy))}
     results |= {f"Tuned, eta {eta:g}": result(OL2M(eta=eta, lazy=lazy)) for eta in _ETAS}
-    uniform = rounds * np.array([_uniform_gap(env) for env in envs.values()])
-    verdicts, notes = claims(ends, results, uniform), [growth.LOGARITHM_RULE, growth.ROOT_RULE]
+    tasks = [Scenario(env, rounds=rounds).task() for env in envs.values()]
+    uniform = np.array([task.problem.baseline.values["regret"] for task in tasks])
+    verdicts, notes = claims(ends, results, uniform), [judging.LOGARITHM_RULE, judging.ROOT_RULE]
     if on_ball:
         notes.append("auto needs a finite set of arms, and cannot play on the unit ball.")
     else:

@@ -1,16 +1,22 @@
 """PAB against the earlier bandit classifiers, with the settings of Zhong's Table 5.1."""
 
-from dataclasses import replace
-
 from onebit.studies import workloads
-from onebit.studies.classifier_runs import Results, ahead, error_charts, error_table, rates
+from onebit.studies.classifier_runs import Results, ahead, rates
 from onebit.studies.judging import POINT, below, near, stops_erring
-from onebit.studies.study import Claim, Context, Findings
+from onebit.studies.study import Claim, Study
+from onebit.studies.workloads import Judge, Workload
 
 _RIVALS = ("Banditron", "Confidit", "Policy gradient", "Simple PAB", "Full PAB")
+# The Banditron's epsilon, Confidit's eta, the policy gradient's eta, and PAB's parameters.
+_TABLE_5_1 = {
+    workloads.SYNSEP: (0.014, 1000, 0.01, "epsilon=0.7,C=0.001"),
+    workloads.SYNNONSEP: (0.006, 1000, 0.01, "epsilon=0.7,C=1e-5"),
+    workloads.RCV1_TOP: (0.05, 100, 0.1, "epsilon=0.6,C=1e-4"),
+}
 
 
-def _specs(*, banditron: float, confidit: float, gradient: float, pab: str) -> dict[str, str]:
+def _specs(work: Workload) -> dict[str, str]:
+    banditron, confidit, gradient, pab = _TABLE_5_1[work]
     return {
         "Banditron": f"banditron:epsilon={banditron}",
         "Confidit": f"confidit:eta={confidit},diagonal=true",
@@ -29,11 +35,9 @@ def _end_near(results: Results, published: float, *titles: str) -> bool:
     return all(near(results[title].final, published, POINT) for title in titles)
 
 
-def _synsep(context: Context) -> Findings:
-    specs = _specs(banditron=0.014, confidit=1000, gradient=0.01, pab="epsilon=0.7,C=0.001")
-    results = workloads.SYNSEP.play(context, specs)
+def _synsep(results: Results) -> list[Claim]:
     stopped = [title for title in _RIVALS if stops_erring(results[title].final)]
-    claims = [
+    return [
         Claim(
             "Confidit is best and Banditron worst.",
             rates(results, *_RIVALS, style=".2%"),
@@ -52,14 +56,11 @@ def _synsep(context: Context) -> Findings:
             len(stopped) == 3,
         ),
     ]
-    return Findings(claims, error_charts("Fig 5.1", results, log=True), [error_table(results)])
 
 
-def _synnonsep(context: Context) -> Findings:
-    specs = _specs(banditron=0.006, confidit=1000, gradient=0.01, pab="epsilon=0.7,C=1e-5")
-    results = workloads.SYNNONSEP.play(context, specs)
+def _synnonsep(results: Results) -> list[Claim]:
     leaders = "Confidit", "Policy gradient"
-    claims = [
+    return [
         Claim(
             "Confidit and policy gradient are best.",
             rates(results, *_RIVALS),
@@ -76,38 +77,30 @@ def _synnonsep(context: Context) -> Findings:
             ahead(results, ["Full PAB"], ["Simple PAB"]),
         ),
     ]
-    return Findings(claims, error_charts("Fig 5.2", results), [error_table(results)])
 
 
-def _rcv1(context: Context) -> Findings:
-    specs = _specs(banditron=0.05, confidit=100, gradient=0.1, pab="epsilon=0.6,C=1e-4")
-    results, differs = workloads.RCV1_TOP.play(context, specs), workloads.RCV1_TOP.differs(context)
-
+def _rcv1(results: Results) -> list[Claim]:
     def ending(published: str, error: float, *titles: str) -> Claim:
         ours = f"Final: {rates(results, *titles, final=True)}"
-        return Claim(published, ours, _end_near(results, error, *titles), differs)
+        return Claim(published, ours, _end_near(results, error, *titles))
 
-    claims = [
+    return [
         Claim(
             "Full PAB ends best.",
             f"Final: {rates(results, *_RIVALS, final=True)}",
             all(below(results["Full PAB"].final, results[title].final) for title in _all_but("Full PAB")),
-            differs,
         ),
         ending("Full PAB ends near 2.5%.", 0.025, "Full PAB"),
         ending("Confidit ends near 8%.", 0.08, "Confidit"),
         ending("The other three end near 5%.", 0.05, *_all_but("Full PAB", "Confidit")),
     ]
-    return Findings(claims, error_charts("Fig 5.3", results), [error_table(results)])
 
 
-_DIAGONAL = "Parameters from Table 5.1; Confidit in its diagonal form."
+def _study(name: str, work: Workload, figure: str, title: str, judge: Judge) -> Study:
+    settings = "Parameters from Table 5.1; Confidit in its diagonal form."
+    return work.comparison(f"pab-{name}", figure, title, settings, _specs(work), judge)
 
-SYNSEP = workloads.SYNSEP.study("pab", "Fig 5.1", "PAB on separable data", _DIAGONAL, _synsep)
-SYNNONSEP = workloads.SYNNONSEP.study(
-    "pab", "Fig 5.2", "PAB with 5% of the labels wrong", _DIAGONAL, _synnonsep
-)
-RCV1 = replace(
-    workloads.RCV1_TOP.study("pab", "Fig 5.3", "PAB on RCV1's four top-level topics", _DIAGONAL, _rcv1),
-    name="pab-rcv1",
-)
+
+SYNSEP = _study("synsep", workloads.SYNSEP, "Fig 5.1", "PAB on separable data", _synsep)
+SYNNONSEP = _study("synnonsep", workloads.SYNNONSEP, "Fig 5.2", "PAB with 5% of the labels wrong", _synnonsep)
+RCV1 = _study("rcv1", workloads.RCV1_TOP, "Fig 5.3", "PAB on RCV1's four top-level topics", _rcv1)
