@@ -2,19 +2,11 @@ import re
 
 import numpy as np
 import pytest
-from matplotlib import pyplot
 
 import onebit
 from onebit.envs import Adversarial, Bernoulli, Gaussian
 
 ARMS = Bernoulli([0.5, 0.4])
-
-
-@pytest.fixture(autouse=True)
-def no_windows():
-    pyplot.switch_backend("agg")
-    yield
-    pyplot.close("all")
 
 
 def assert_an_agent_plays_the_same(frame, policy, seed, heard):

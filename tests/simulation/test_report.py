@@ -6,19 +6,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from matplotlib import pyplot
 
 import onebit
 from onebit.datasets.coerce import as_dataset
 
 AWKWARD = "<b>[/red]$x^$ 日本\x1b[2J:smile:"
-
-
-@pytest.fixture(autouse=True)
-def no_windows():
-    pyplot.switch_backend("agg")
-    yield
-    pyplot.close("all")
 
 
 @pytest.fixture

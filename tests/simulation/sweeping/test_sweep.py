@@ -3,7 +3,6 @@ import math
 
 import numpy as np
 import pytest
-from matplotlib import pyplot
 from scipy import stats
 
 import onebit
@@ -161,7 +160,6 @@ def test_the_plot_shows_the_best_at_each_value_on_an_axis_that_suits(digits):
     grid = {"C": [1, 0.01, 0.1], "epsilon": [0, 0.01, 0.1], "decay": [0.1, 0.55, 1], "variant": ["I", "II"]}
     found = onebit.sweep(digits, "bpa", grid, seeds=2, rounds=200)
     figure = found.plot()
-    pyplot.close(figure)
     assert [axes.get_xscale() for axes in figure.axes] == ["log", "symlog", "linear", "linear"]
     lowest = found.to_frame().unnest("parameters").group_by("C").min().sort("C").select("C", "error_rate")
     np.testing.assert_array_equal(figure.axes[0].lines[1].get_xydata(), lowest.to_numpy())
