@@ -80,14 +80,3 @@ class Environment:
     """It holds no state, so one object can serve many runs at once."""
 
     reward_model: RewardModel
-
-
-class FixedArms(Environment):
-    """Arms with fixed means. If `means` is arms x objectives, only an experiment can play them."""
-
-    def __init__(self, means: Doubles, noise: int, sigma: Doubles | float = 0.0) -> None:
-        self.means = means
-        table = means.reshape(len(means), -1)
-        sigmas = np.full(table.shape, np.reshape(sigma, (-1, 1)) if np.ndim(sigma) == 1 else sigma)
-        no_features = np.empty((1, len(means), 0), np.float32)
-        self.reward_model = RewardModel(np.array(table[None, :, 0]), noise, sigmas, no_features)

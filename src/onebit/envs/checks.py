@@ -36,10 +36,6 @@ def require(name: str, array: Doubles, good: Flags, rule: str) -> None:
         raise InputError(f"{name}{index} is {float(array[place])}, but must be {rule}.")
 
 
-def arm_means(given: ArrayLike) -> Doubles:
-    return numbers("means", given, (1, 2), "a table of arms x objectives, or one number for each arm")
-
-
 def deviations(given: ArrayLike, dimensions: Container[int], expected: str) -> Doubles:
     sigma = numbers("sigma", given, dimensions, expected)
     require("sigma", sigma, sigma >= 0, "0 or more")

@@ -11,10 +11,12 @@ from onebit.datasets.coerce import as_dataset
 from onebit.engine import registry
 from onebit.engine.policy import Policy
 from onebit.engine.registry import registered
-from onebit.envs.base import Environment, FixedArms
+from onebit.envs.base import Environment
+from onebit.envs.fixed import FixedArms
 from onebit.errors import InputError, quote, whole_number
 from onebit.simulation.tasks.classification import Classification
 from onebit.simulation.tasks.environment_specs import from_spec, is_spec
+from onebit.simulation.tasks.experimenting import ExperimentTask
 from onebit.simulation.tasks.task import Task
 from onebit.text import with_article
 
@@ -44,8 +46,6 @@ class Scenario:
         if isinstance(data, FixedArms) and (
             asked or data.means.ndim == 2 or any(_jobs(each) == ["experiment"] for each in self.policies)
         ):
-            from onebit.simulation.tasks.experimenting import ExperimentTask
-
             epsilon = 0.0 if self.epsilon is None else self.epsilon
             delta = 0.05 if self.delta is None else self.delta
             return ExperimentTask(data, str(self.data), rounds=rounds, epsilon=epsilon, delta=delta)

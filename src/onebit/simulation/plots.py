@@ -12,7 +12,7 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from onebit.reporting.destination import write_text
 from onebit.reporting.pages import render, svg_address
@@ -20,7 +20,7 @@ from onebit.reporting.style import INK, colour, lighten
 from onebit.simulation.estimates import PolicyResult, mean_and_margin
 from onebit.simulation.table import ComparisonSummary
 from onebit.simulation.tally import window_means
-from onebit.simulation.tasks.task import Baseline, Metric, Problem
+from onebit.simulation.tasks.task import Metric, Problem
 from onebit.text import abbreviated, counted
 
 PANEL_INCHES = (5.2, 3.3)
@@ -59,7 +59,7 @@ def panel_rows(problem: Problem, results: Sequence[PolicyResult]) -> list[list[P
 
 
 def draw(axes: Axes, panel: Panel, problem: Problem, results: Sequence[PolicyResult]) -> None:
-    metric = panel.metric
+    metric, baseline = panel.metric, problem.baseline
     ends = results[0].tallies[0].ends()
     for position, result in enumerate(results):
         mean, margin = mean_and_margin(
@@ -74,20 +74,16 @@ def draw(axes: Axes, panel: Panel, problem: Problem, results: Sequence[PolicyRes
         axes.plot(ends, constant * np.log(ends), "--", color=INK, linewidth=1.2, label=_bound_title(problem))
     # A summed baseline soon dwarfs a policy that learns, so it is left to run off the top.
     in_view = len(axes.lines) if metric.summed else None
-    axes.plot(*_baseline_line(panel, problem.baseline, ends), ":", color=INK, label=problem.baseline.title)
+    if sums := baseline.sums.get(metric.name):
+        axes.plot(ends, panel.curve(sums(ends), ends), ":", color=INK, label=baseline.title)
+    else:
+        axes.plot([0, ends[-1]], [baseline.values[metric.name]] * 2, ":", color=INK, label=baseline.title)
     heights = np.concatenate([np.asarray(line.get_ydata()) for line in axes.lines[:in_view]])
     _style(axes, metric, problem.rounds, heights)
 
 
 def _bound_title(problem: Problem) -> str:
     return f"Lai-Robbins bound, {problem.lai_robbins:.4g} ln t" if problem.lai_robbins else ""
-
-
-def _baseline_line(panel: Panel, baseline: Baseline, ends: NDArray[np.int64]) -> tuple[ArrayLike, ArrayLike]:
-    name = panel.metric.name
-    if name in baseline.sums:
-        return ends, panel.curve(baseline.sums[name](ends), ends)
-    return [0, ends[-1]], [baseline.values[name]] * 2
 
 
 def _height_range(metric: Metric, heights: NDArray[np.float64]) -> tuple[float, float]:

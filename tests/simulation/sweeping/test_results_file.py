@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 import onebit
 from onebit.datasets import Dataset
 from onebit.simulation.sweeping import runs
-from onebit.simulation.sweeping.identity import digest
+from onebit.simulation.sweeping.results_file import digest
 
 X = np.random.default_rng(0).normal(size=(200, 3))
 Y = X.argmax(axis=1)

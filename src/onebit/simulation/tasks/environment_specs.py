@@ -13,7 +13,7 @@ from onebit.datasets import read_table
 from onebit.engine.arrays import Doubles
 from onebit.engine.parameters import NOT_NEGATIVE, Domain, Number, OneOf
 from onebit.envs.base import Environment
-from onebit.envs.logistic import LINKS
+from onebit.envs.featured import LINKS
 from onebit.errors import InputError, quote, suggest
 from onebit.limits import MAX_ACTIONS
 

@@ -14,7 +14,7 @@ from onebit import pareto
 from onebit.engine import registry
 from onebit.engine.arrays import Doubles, Flags, Indices
 from onebit.engine.policy import Policy
-from onebit.envs.base import FixedArms
+from onebit.envs.fixed import FixedArms
 from onebit.envs.world import COIN
 from onebit.errors import InputError
 from onebit.experiment.agent import check_delta

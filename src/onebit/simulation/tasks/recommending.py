@@ -158,12 +158,11 @@ def _problem(environment: Environment, name: str, rounds: int, best: Doubles) ->
     end = np.array([rounds])
     values = {"regret": float(regrets(end)[0]), "mean_reward": float(rewards(end)[0] / rounds)}
     baseline = Baseline("uniform play", "", values, "uniform", {"regret": regrets, "mean_reward": rewards})
-    bound, notes = None, []
-    if isinstance(environment, Bernoulli) and (constant := environment.lai_robbins):
-        bound = constant
-        here = format(constant * np.log(rounds), metrics[0].style)
+    bound, notes = environment.lai_robbins if isinstance(environment, Bernoulli) else None, []
+    if bound:
+        here = format(bound * np.log(rounds), metrics[0].style)
         notes = [
-            f"The Lai-Robbins bound on regret is {constant:.4g} ln t: {here} at the last round.",
+            f"The Lai-Robbins bound on regret is {bound:.4g} ln t: {here} at the last round.",
             "It holds only in the limit, so a good policy can be below it.",
         ]
     counts = {what: count for what, count in counts.items() if count}
