@@ -9,6 +9,7 @@ from support.measure import at_most
 
 from onebit import pareto
 from onebit.engine.registry import resolve
+from onebit.envs.world import COIN, NORMAL
 from onebit.experiment import loop as sources
 from onebit.experiment.learner import ExperimentLearner
 
@@ -53,7 +54,7 @@ def quarter_disc() -> None:
         means = np.sqrt(radii) * np.hstack([np.cos(angles * np.pi / 2), np.sin(angles * np.pi / 2)])
         for draw in range(5 * seed, 5 * seed + 5):
             runs = [
-                run(each, sources.bernoulli(means, draw), True, 0.2, draw)
+                run(each, sources.drawn(COIN, means, seed=draw), True, 0.2, draw)
                 for each in ("auto", "epsilon-pareto")
             ]
             used.append([samples for _, samples in (*runs, ape(means, True, 0.2, DELTA, draw))])
@@ -65,7 +66,7 @@ def quarter_disc() -> None:
 def cov_boost() -> None:
     table = pl.read_csv(data.locate("pareto/covboost.csv"))
     means = table.select("^mean_.*$").to_numpy() / np.sqrt(table.select("^var_.*$").to_numpy())
-    ours = [run("auto", sources.gaussian(means, seed), False, 0.0, seed) for seed in range(100)]
+    ours = [run("auto", sources.drawn(NORMAL, means, seed=seed), False, 0.0, seed) for seed in range(100)]
     peer = np.mean([ape(means, False, 0.0, DELTA, seed)[1] for seed in range(100)])
     wrong = sum(is_wrong(answer, means, 0.0) for answer, _ in ours)
     samples = np.mean([samples for _, samples in ours])

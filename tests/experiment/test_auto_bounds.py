@@ -2,31 +2,20 @@
 
 import numpy as np
 import pytest
+from experiment_runs import learner_for
 from inspection import learner_of
 
 import onebit
 from onebit import pareto
-from onebit.engine.registry import resolve
+from onebit.envs.world import COIN, NORMAL
 from onebit.experiment import loop as sources
 from onebit.experiment.auto import bounds
-from onebit.experiment.learner import ExperimentLearner
 from onebit.experiment.rounds import CERTAIN, FINISHED
 
 
-def learner_for(source, *, bounded=True, epsilon=0.0, policy="auto", **settings):
-    arms, objectives = source.means.shape
-    return ExperimentLearner(
-        resolve(policy, "experiment"),
-        arms,
-        np.full(objectives, bounded),
-        np.full(objectives, epsilon),
-        **settings,
-    )
-
-
-def run(source, most=10**6, **settings):
-    learner = learner_for(source, **settings)
-    learner.run(source, most)
+def run(source, policy="auto", **settings):
+    learner = learner_for(policy, source.means, **settings)
+    learner.run(source, 10**6)
     return learner
 
 
@@ -40,7 +29,7 @@ def test_the_two_inequalities_behind_the_supermartingales():
 def test_delta_is_never_overspent():
     shares = bounds.FOR_VARIANCES, bounds.FOR_MEANS, bounds.FOR_CHANGED_ARMS, bounds.FOR_COMPARISONS
     assert sum(shares) == pytest.approx(1)
-    trial = learner_for(sources.bernoulli(np.zeros((7, 3)), 0), delta=0.2).trial
+    trial = learner_for("auto", np.zeros((7, 3)), delta=0.2).trial
     ever = trial._replace(serials=np.arange(1, 20_001))
     assert 0.199 < 3 * sum(bounds.arm_delta(ever, arm) for arm in range(20_000)) <= 0.2
     to_dominate, to_clear = bounds.levels(trial, 0, 1)
@@ -53,7 +42,7 @@ def test_delta_is_never_overspent():
 def test_the_variation_in_use_is_at_least_the_true_one(chance, height):
     values = height * (np.random.default_rng(0).random(3000) < chance)
     mean, variance = height * chance, height**2 * chance * (1 - chance)
-    learner = learner_for(sources.bernoulli(np.zeros((2, 1)), 0))
+    learner = learner_for("auto", np.zeros((2, 1)))
     for count, value in enumerate(values, 1):
         learner.learn(0, 0, np.array([value]))
         true = (((values[:count] - mean) ** 2).sum() + 2 * count * variance) / 3
@@ -76,7 +65,7 @@ def test_answers_are_wrong_less_often_than_delta_with_correlated_objectives(oppo
 def test_the_answer_lies_between_the_front_and_the_epsilon_front(objectives):
     for seed in range(10):
         means = np.random.default_rng(seed).integers(8, size=(12, objectives)) / 2
-        learner = run(sources.gaussian(means, seed), bounded=False, epsilon=0.3, seed=seed)
+        learner = run(sources.drawn(NORMAL, means, seed=seed), bounded=False, epsilon=0.3, seed=seed)
         assert (pareto.front(means) <= learner.front()).all()
         assert (learner.front() <= pareto.epsilon_front(means, 0.3)).all()
         low, high = bounds.intervals(learner.trial)
@@ -86,7 +75,7 @@ def test_the_answer_lies_between_the_front_and_the_epsilon_front(objectives):
 def test_it_needs_under_half_the_samples_of_the_thesis():
     means = np.random.default_rng(0).random((30, 2))
     ours, theirs = (
-        run(sources.bernoulli(means, 0), epsilon=0.2, delta=0.1, seed=0, policy=policy).samples
+        run(sources.drawn(COIN, means), epsilon=0.2, delta=0.1, seed=0, policy=policy).samples
         for policy in ("auto", "epsilon-pareto")
     )
     assert ours < theirs / 2
@@ -101,7 +90,7 @@ def test_steady_measurements_settle_sooner_than_noisy_ones():
 
 
 def test_a_budget_goes_mostly_to_the_close_arms():
-    learner = run(sources.bernoulli([[0.6], [0.58]] + [[0.3]] * 8, 0), budget=2000, seed=0)
+    learner = run(sources.drawn(COIN, [[0.6], [0.58]] + [[0.3]] * 8), budget=2000, seed=0)
     assert (learner.status, learner.samples) == (FINISHED, 2000)
     assert learner.trial.counts[:2].min() > 3 * learner.trial.counts[2:].mean()
 
@@ -110,7 +99,7 @@ def test_a_budget_goes_mostly_to_the_close_arms():
 def test_a_tie_at_epsilon_zero_is_reported_and_the_run_ends(second):
     values = {"a": (0.5, 0.5), "b": second, "c": (0.1, 0.1)}
     experiment = onebit.Experiment(list(values), {"x": "max", "y": "max"}, seed=0)
-    source = sources.gaussian(list(values.values()), 0, 1.0)._replace(sigma=np.zeros((3, 2)))
+    source = sources.drawn(NORMAL, list(values.values()), sigma=0.0)
     learner_of(experiment).run(source, 10**6)
     result = experiment.result()
     assert experiment.done

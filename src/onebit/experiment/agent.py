@@ -195,8 +195,8 @@ class Experiment(Agent):
 
     def _cost(self, *, more_actions: int = 0, picks: int = 1) -> Cost:
         slots = max(len(self._actions.slots) + more_actions, len(self._actions.names))
-        shape = self.policy, slots, len(self._objectives.names)
-        return Cost(self._learner.bytes_needed(*shape), shape[0].steps(*shape[1:], 1))
+        shape = slots, len(self._objectives.names)
+        return Cost(self._learner.bytes_needed(self.policy, *shape), self.policy.steps(*shape, 1))
 
     def _check_context(self, context: Any) -> None:
         _allowed_without(context, None)
@@ -214,36 +214,27 @@ class Experiment(Agent):
 
         return partial(of_measurements, self._objectives.names)
 
+    def _stopping_settings(self) -> Record:
+        return {"delta": self._learner.trial.delta, "budget": self._learner.trial.budget or None}
+
     def _log_settings(self) -> Record:
         trial, objectives = self._learner.trial, self._objectives
         epsilon = dict(zip(objectives.names, (trial.epsilon * np.abs(objectives.unit)).tolist(), strict=True))
         declared = {name: asdict(each) for name, each in objectives.declared.items()}
-        return {
-            "objectives": declared,
-            "epsilon": epsilon,
-            "delta": trial.delta,
-            "budget": trial.budget or None,
-        }
+        return {"objectives": declared, "epsilon": epsilon} | self._stopping_settings()
 
     def _snapshot(self) -> Snapshot:
-        learner = self._learner
-        description = {
-            "objectives": self._objectives.to_json(),
-            "delta": learner.trial.delta,
-            "budget": learner.trial.budget or None,
-            "status": int(learner.status),
-            "warned": self._warned,
-        }
-        return Snapshot(description, learner.saved_state())
+        settings = {"objectives": self._objectives.to_json()} | self._stopping_settings()
+        progress = {"status": int(self._learner.status), "warned": self._warned}
+        return Snapshot(settings | progress, self._learner.saved_state())
 
     @classmethod
     def _choices_snapshot(cls, choices: Sequence[Any]) -> Snapshot:
         return Snapshot({}, {"pending": np.array(choices, np.int64).reshape(-1, len(_Choice._fields))})
 
     def _choices_from(self, snapshot: Snapshot) -> Iterator[_Choice]:
-        for choice in map(
-            _Choice._make, snapshot.arrays["pending"].astype(np.int64, casting="equiv").tolist()
-        ):
+        rows = snapshot.arrays["pending"].astype(np.int64, casting="equiv").tolist()
+        for choice in map(_Choice._make, rows):
             if not (0 <= choice.arm < len(self._actions.names) and 0 < choice.number <= self._learner.rounds):
                 raise ValueError("a pending decision is not one of this experiment's")
             yield choice

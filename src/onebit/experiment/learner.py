@@ -8,10 +8,9 @@ import numpy as np
 from onebit.engine.arrays import Doubles, Flags, Indices
 from onebit.engine.policy import Policy
 from onebit.engine.random import Generator, new_generator
-from onebit.engine.state import ACTIONS, Array, Layout, Size, State, allocate, arrays_of, bytes_needed
+from onebit.engine.state import Layout, Size, State, allocate, arrays_of, bytes_needed
 from onebit.errors import InputError
 from onebit.experiment import rounds
-from onebit.experiment.answer import SETTLED, Answer
 from onebit.experiment.loop import Source, loop_for
 from onebit.experiment.rounds import (
     CERTAIN,
@@ -21,6 +20,8 @@ from onebit.experiment.rounds import (
     FIRST_ARMS,
     MEASURED,
     RUNNING,
+    SETTLED,
+    Answer,
     ExperimentPolicy,
     Trial,
 )
@@ -30,11 +31,7 @@ _STRETCH = 2**14
 
 
 def _layout(policy: Policy) -> Layout:
-    parts = {
-        "policy": policy.layout(),
-        "trial": arrays_of(rounds.Trial),
-        "answer": {"front": Array((ACTIONS,), np.bool_)},
-    }
+    parts = {"policy": policy.layout(), "trial": arrays_of(Trial), "answer": arrays_of(Answer)}
     return {f"{part}.{name}": array for part, layout in parts.items() for name, array in layout.items()}
 
 
@@ -110,10 +107,8 @@ class ExperimentLearner:
 
         Returns the number of rounds. `values` is rounds x objectives, in the source's own units.
         """
-        if source.means.shape != self.trial.means.shape or values.shape != (
-            len(played),
-            source.means.shape[1],
-        ):
+        arms, objectives = self.trial.means.shape
+        if source.means.shape != (arms, objectives) or values.shape != (len(played), objectives):
             raise ValueError("The source and the records must fit the experiment's arms and objectives.")
         loop = loop_for(SETTLED if self.done else self._recipe)
         rounds, status = loop(

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from onebit.engine.arrays import Doubles, Indices, Longs
 from onebit.engine.compiler import entry
 from onebit.engine.random import Generator
-from onebit.envs.world import COIN, NORMAL, observe, world_generator
+from onebit.envs.world import observe, world_generator
 from onebit.experiment.rounds import RUNNING, Trial, round_for
 
 _RECORDED = -1
@@ -31,7 +31,9 @@ class Source(NamedTuple):
     """Working space."""
 
 
-def drawn(noise: int, means: ArrayLike, sigma: ArrayLike, unit: ArrayLike, seed: int) -> Source:
+def drawn(
+    noise: int, means: ArrayLike, sigma: ArrayLike = 1.0, unit: ArrayLike = 1.0, seed: int = 0
+) -> Source:
     """Independent objectives around `means`, which is arms x objectives."""
     table = np.array(means, np.float64, order="C")
     arms, objectives = table.shape
@@ -47,19 +49,10 @@ def drawn(noise: int, means: ArrayLike, sigma: ArrayLike, unit: ArrayLike, seed:
     )
 
 
-def bernoulli(means: ArrayLike, seed: int) -> Source:
-    return drawn(COIN, means, 0.0, 1.0, seed)
-
-
-def gaussian(means: ArrayLike, seed: int, sigma: ArrayLike = 1.0) -> Source:
-    """`sigma` is one number, or one an objective. The learner hears each value divided by it."""
-    return drawn(NORMAL, means, sigma, sigma, seed)
-
-
 def recorded(samples: ArrayLike) -> Source:
     """Each arm's samples in turn, from arms x draws x objectives in standard units."""
     table = np.require(samples, np.float64, ["C", "W"])
-    return drawn(_RECORDED, table[:, 0], 0.0, 1.0, 0)._replace(samples=table)
+    return drawn(_RECORDED, table[:, 0])._replace(samples=table)
 
 
 @cache

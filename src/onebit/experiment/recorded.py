@@ -53,12 +53,10 @@ def judge(seen: Observations, epsilon: Mapping[str, float] | float, delta: float
     wanted = np.flatnonzero(model.demands)
     behind = np.argsort(trial.counts[wanted] / np.sqrt(model.demands[wanted]), kind="stable")
     words = {OPTIMAL: "optimal", DOMINATED: "dominated"}
+    slots = {name: arm for arm, name in enumerate(names)}
     return Analysis(
-        result_of(names, objectives, learner, model.doubts[bounds.MARGIN]),
-        {
-            name: words.get(verdict, "open")
-            for name, verdict in zip(names, model.verdicts.tolist(), strict=True)
-        },
+        result_of(slots, objectives, learner, model.doubts[bounds.MARGIN]),
+        {name: words.get(model.verdicts[arm], "open") for name, arm in slots.items()},
         [names[arm] for arm in wanted[behind]],
         caveat(names, learner),
         trial.delta,

@@ -10,7 +10,7 @@ import numpy as np
 from onebit.agents.actions import Name
 from onebit.engine.arrays import Doubles
 from onebit.errors import quote
-from onebit.experiment.auto.bounds import intervals, intervals_from
+from onebit.experiment.auto.bounds import intervals
 from onebit.experiment.learner import ExperimentLearner
 from onebit.experiment.objectives import Objectives
 from onebit.experiment.rounds import CERTAIN
@@ -115,19 +115,15 @@ class ExperimentResult:
 
 
 def result_of(
-    names: Sequence[Name] | Mapping[Name, int],
+    slots: Mapping[Name, int],
     objectives: Objectives,
     learner: ExperimentLearner,
     margins: Doubles | None = None,
 ) -> ExperimentResult:
-    """`names` lists the arms in order, or maps each live one to its slot.
-
-    `margins`, arms x objectives in standard units, replace the usual half-widths of the intervals.
-    """
-    slots = names if isinstance(names, Mapping) else {name: slot for slot, name in enumerate(names)}
+    """`margins`, arms x objectives in standard units, replace the usual half-widths of the intervals."""
     trial, front = learner.trial, learner.front()
     means = objectives.own(np.where(trial.counts[:, None] > 0, trial.means, np.nan)).tolist()
-    standard = intervals(trial) if margins is None else intervals_from(trial, margins)
+    standard = intervals(trial, margins)
     ends = np.sort(np.stack([objectives.own(end) for end in standard], axis=-1)).tolist()
     warning = caveat({slot: name for name, slot in slots.items()}, learner)
     return ExperimentResult(

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Annotated, Any, NamedTuple
 
 from onebit.engine.arrays import Doubles, Flags, Longs
-from onebit.engine.choice import sample
+from onebit.engine.choice import FORBIDDEN, epsilon_greedy, sample
 from onebit.engine.compiler import kernel, step
 from onebit.engine.policy import Policy
 from onebit.engine.random import Generator, start_draws
@@ -125,6 +125,27 @@ def _count(trial: Trial, arm: int, values: Doubles) -> None:
         deviation = values[j] - trial.means[arm, j]
         trial.means[arm, j] += deviation / trial.counts[arm]
         trial.squares[arm, j] += deviation * (values[j] - trial.means[arm, j])
+
+
+class Answer(NamedTuple):
+    front: Annotated[Flags, Array((ACTIONS,))]
+
+
+@kernel
+def _among_answer(answer: Answer, trial: Trial, allowed: Flags) -> None:
+    """Uniform over the allowed arms of the answer, or over all allowed arms if it has none."""
+    for k in range(len(allowed)):
+        trial.probabilities[k] = answer.front[k] if allowed[k] else FORBIDDEN
+    epsilon_greedy(trial.probabilities, 0.0, trial.probabilities)
+
+
+@kernel
+def _keep_answer(answer: Answer, trial: Trial, arm: int, detail: int, values: Doubles) -> int:
+    return FINISHED
+
+
+SETTLED: Any = Recipe(Answer, _among_answer, _keep_answer)
+"""What chooses in the policy's place once it is done. Its choices have the detail 0."""
 
 
 class ExperimentPolicy(Policy):

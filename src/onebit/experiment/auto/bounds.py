@@ -20,14 +20,11 @@ TILT = 0.5
 MARGIN, SPREAD, PENALTY = range(3)
 
 
-def intervals(trial: Trial) -> tuple[Doubles, Doubles]:
-    """The lowest and highest that each mean can be, under any policy."""
-    terms = np.empty((3, *trial.means.shape))
-    measure_all(trial, terms)
-    return intervals_from(trial, terms[MARGIN])
-
-
-def intervals_from(trial: Trial, margins: Doubles) -> tuple[Doubles, Doubles]:
+def intervals(trial: Trial, margins: Doubles | None = None) -> tuple[Doubles, Doubles]:
+    """The lowest and highest that each mean can be, under any policy, or else by the `margins` given."""
+    if margins is None:
+        measure_all(trial, terms := np.empty((3, *trial.means.shape)))
+        margins = terms[MARGIN]
     low, high = trial.means - margins, trial.means + margins
     return np.where(trial.bounded, low.clip(0, 1), low), np.where(trial.bounded, high.clip(0, 1), high)
 

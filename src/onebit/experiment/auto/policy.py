@@ -2,7 +2,6 @@ import math
 
 import numpy as np
 
-from onebit import pareto
 from onebit.engine.arrays import Doubles, Flags
 from onebit.engine.choice import FORBIDDEN, epsilon_greedy
 from onebit.engine.compiler import entry, routine
@@ -15,6 +14,7 @@ from onebit.experiment.auto.comparisons import (
     AutoExperimentModel,
     compare_arms,
 )
+from onebit.experiment.policies.common import front_among
 from onebit.experiment.rounds import MEASURED, RUNNING, ExperimentPolicy, Recipe, Trial
 
 
@@ -35,11 +35,8 @@ def explore(model: AutoExperimentModel, trial: Trial, allowed: Flags) -> None:
 def update(model: AutoExperimentModel, trial: Trial, arm: int, detail: int, values: Doubles) -> int:
     measure(trial, arm, model.doubts)
     measured = trial.totals[MEASURED]
-    return (
-        compare_arms(model, trial)
-        if measured >= model.next_review[0] or measured == trial.budget
-        else RUNNING
-    )
+    due = measured >= model.next_review[0] or measured == trial.budget
+    return compare_arms(model, trial) if due else RUNNING
 
 
 @entry
@@ -76,10 +73,8 @@ class AutoExperiment(ExperimentPolicy):
 
     def front(self, model: AutoExperimentModel, trial: Trial) -> Flags:
         running = trial.live & (model.verdicts != DOMINATED)
-        measured = running & (trial.counts > 0)
-        leading: Flags = running & (trial.counts == 0)
-        leading[measured] = pareto.front(trial.means[measured])
-        leading |= running & np.isin(model.verdicts, (OPTIMAL, TIED))
+        kept = (trial.counts == 0) | np.isin(model.verdicts, (OPTIMAL, TIED))
+        leading: Flags = front_among(trial.means, running & (trial.counts > 0)) | (running & kept)
         return leading
 
     def guarantee(self) -> str:

@@ -1,4 +1,4 @@
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -71,9 +71,7 @@ class AnnealingScalarized(Scalarized):
             "active": Array((self.weights, ACTIONS), np.bool_, start=True),
             "undominated": Array((self.weights, ACTIONS), np.bool_),
             "judged": Array((self.weights, ACTIONS), np.bool_),
-            "cooled": Array((1,), np.float64, start=1.0),
             "next_active": Array((self.weights, ACTIONS), np.bool_, scratch=True),
-            "annealing": Array((1,), np.bool_, scratch=True),
         }
 
     def recipe(self) -> Recipe:
@@ -91,10 +89,10 @@ class AnnealingModel(NamedTuple):
     undominated: Flags
     judged: Flags
     """The live arms whose first pulls have come back. No other can drop out, or put another out."""
-    cooled: Doubles
+    cooled: Annotated[Doubles, Array((1,), start=1.0)]
     """decay^t, for the rounds so far."""
     next_active: Flags
-    annealing: Flags
+    annealing: Annotated[Flags, Array((1,), scratch=True)]
     """Whether this round is past the first pulls."""
     decay: float
     first_pulls: int

@@ -1,5 +1,7 @@
 """What several experiment policies need: even sampling, the empirical front, and refusals."""
 
+from typing import Any
+
 import numpy as np
 
 from onebit import pareto
@@ -19,10 +21,10 @@ def share_among_top(scores: Doubles) -> None:
 
 
 @kernel
-def take_turns(active: Flags, trial: Trial, allowed: Flags) -> None:
+def take_turns(model: Any, trial: Trial, allowed: Flags) -> None:
     """Play the active arm chosen least often, answered or not; another only if no active one is allowed."""
     for k in range(len(allowed)):
-        turns = trial.issued[k] + (0.0 if active[k] else _LAST_RESORT)
+        turns = trial.issued[k] + (0.0 if model.active[k] else _LAST_RESORT)
         trial.probabilities[k] = -turns if allowed[k] else FORBIDDEN
     share_among_top(trial.probabilities)
 

@@ -11,8 +11,8 @@ from onebit.engine.arrays import Doubles, Flags, Longs
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel
 from onebit.engine.state import ACTIONS, Array
-from onebit.experiment.policies.common import noise_width, share_among_top
-from onebit.experiment.rounds import OBJECTIVES, RUNNING, Recipe, Trial
+from onebit.experiment.policies.common import empirical_front, noise_width, share_among_top
+from onebit.experiment.rounds import OBJECTIVES, RUNNING, ExperimentPolicy, Recipe, Trial
 from onebit.pareto.kernels import dominates
 
 
@@ -75,4 +75,11 @@ def update(model: BoundsModel, trial: Trial, arm: int, detail: int, values: Doub
     return RUNNING
 
 
-RECIPE = Recipe(BoundsModel, explore, update)
+class Optimistic(ExperimentPolicy):
+    """A subclass sets the bonus's `level` and `growth` in `restart`."""
+
+    def front(self, model: BoundsModel, trial: Trial) -> Flags:
+        return empirical_front(trial)
+
+    def recipe(self) -> Recipe:
+        return Recipe(BoundsModel, explore, update)

@@ -1,13 +1,11 @@
 import math
 
-from onebit.engine.arrays import Flags
 from onebit.engine.parameters import Number, parameter
-from onebit.experiment.policies import optimism
-from onebit.experiment.policies.common import empirical_front
-from onebit.experiment.rounds import RUNNING, ExperimentPolicy, Recipe, Trial
+from onebit.experiment.policies.optimism import BoundsModel, Optimistic
+from onebit.experiment.rounds import RUNNING, Trial
 
 
-class ParetoUCB1(ExperimentPolicy):
+class ParetoUCB1(Optimistic):
     """Earns while it learns, by playing evenly among the actions that could be optimal.
 
     It plays each action once. Then it adds sqrt(2 ln(t (D F)^(1/4)) / pulls) to each of the D means of each
@@ -34,16 +32,10 @@ class ParetoUCB1(ExperimentPolicy):
         None, Number(1, ends="[)", whole=True), "F, the number of optimal actions; unless given, all."
     )
 
-    def restart(self, model: optimism.BoundsModel, trial: Trial) -> int:
+    def restart(self, model: BoundsModel, trial: Trial) -> int:
         optimal = self.front_size or int(trial.live.sum())
         model.level[0], model.growth[0] = math.log(len(trial.bounded) * optimal) / 2, 2.0
         return RUNNING
 
-    def front(self, model: optimism.BoundsModel, trial: Trial) -> Flags:
-        return empirical_front(trial)
-
     def guarantee(self) -> str:
         return "No guarantee on the front: this policy limits how often dominated actions are played."
-
-    def recipe(self) -> Recipe:
-        return optimism.RECIPE

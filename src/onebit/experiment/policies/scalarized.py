@@ -12,17 +12,12 @@ from onebit.engine.arrays import Doubles, Flags
 from onebit.engine.choice import sample
 from onebit.engine.compiler import kernel
 from onebit.engine.state import ACTIONS, Array, Layout
-from onebit.experiment.policies.weights import spread_weights, weights_parameter
-from onebit.experiment.rounds import OBJECTIVES, RUNNING, ExperimentPolicy, Trial
+from onebit.experiment.policies.weights import Weighted, spread_weights
+from onebit.experiment.rounds import OBJECTIVES, RUNNING, Trial
 
 
-class Scalarized(ExperimentPolicy):
+class Scalarized(Weighted):
     """Its model has the arrays of this layout, and may have more."""
-
-    weights: int = weights_parameter()
-
-    def steps(self, actions: int, features: int, picks: int) -> float:
-        return self.weights * super().steps(actions, features, picks)
 
     def restart(self, model: Any, trial: Trial) -> int:
         vectors = spread_weights(self.weights, len(trial.bounded))
@@ -94,7 +89,6 @@ def update_learner(model: Any, trial: Trial, arm: int, detail: int, values: Doub
         model.counts[detail, arm] += 1
         model.unanswered[detail, arm] = 0
         for j in range(len(values)):
-            model.means[detail, arm, j] += (values[j] - model.means[detail, arm, j]) / model.counts[
-                detail, arm
-            ]
+            deviation = values[j] - model.means[detail, arm, j]
+            model.means[detail, arm, j] += deviation / model.counts[detail, arm]
     return RUNNING

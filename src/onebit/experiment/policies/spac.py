@@ -6,11 +6,11 @@ from onebit.engine.arrays import Doubles, Flags
 from onebit.experiment.policies.common import front_among, measured
 from onebit.experiment.policies.pac import FixedSizes
 from onebit.experiment.policies.stages import SECOND, StagesModel
-from onebit.experiment.policies.weights import spread_weights, weights_parameter
+from onebit.experiment.policies.weights import Weighted, spread_weights
 from onebit.experiment.rounds import Trial
 
 
-class SPAC(FixedSizes):
+class SPAC(Weighted, FixedSizes):
     """Finds a nearly best action for each of several weighted sums of the objectives.
 
     With W weight vectors, K actions and objectives in [0, 1], it measures each action
@@ -33,11 +33,6 @@ class SPAC(FixedSizes):
     """
 
     name = "spac"
-
-    weights: int = weights_parameter()
-
-    def steps(self, actions: int, features: int, picks: int) -> float:
-        return self.weights * super().steps(actions, features, picks)
 
     def _widest_margins(self, trial: Trial) -> Doubles:
         return trial.epsilon

@@ -42,11 +42,6 @@ def begin(model: StagesModel, trial: Trial) -> int:
 
 
 @kernel
-def explore(model: StagesModel, trial: Trial, allowed: Flags) -> None:
-    take_turns(model.active, trial, allowed)
-
-
-@kernel
 def update(model: StagesModel, trial: Trial, arm: int, detail: int, values: Doubles) -> int:
     model.seen[arm] += 1
     for stage in range(2):
@@ -83,4 +78,4 @@ def _drop_beaten(model: StagesModel, live: Flags) -> None:
             model.active[k] = not beaten
 
 
-RECIPE = Recipe(StagesModel, explore, update)
+RECIPE = Recipe(StagesModel, take_turns, update)

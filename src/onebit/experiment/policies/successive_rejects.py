@@ -59,7 +59,7 @@ class SuccessiveRejects(ExperimentPolicy):
         return "No guarantee at a stated confidence: the chance of a wrong answer falls as the budget grows."
 
     def recipe(self) -> Recipe:
-        return Recipe(RejectsModel, explore, update)
+        return Recipe(RejectsModel, take_turns, update)
 
 
 class RejectsModel(NamedTuple):
@@ -72,11 +72,6 @@ class RejectsModel(NamedTuple):
     behind: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
     """Each active arm's Pareto gap, or FORBIDDEN if it is undominated."""
     gaps: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
-
-
-@kernel
-def explore(model: RejectsModel, trial: Trial, allowed: Flags) -> None:
-    take_turns(model.active, trial, allowed)
 
 
 @kernel

@@ -1,14 +1,13 @@
 import math
 
-from onebit.engine.arrays import Flags
 from onebit.engine.parameters import POSITIVE, parameter
 from onebit.errors import InputError
-from onebit.experiment.policies import optimism
-from onebit.experiment.policies.common import empirical_front, require_budget
-from onebit.experiment.rounds import RUNNING, ExperimentPolicy, Recipe, Trial
+from onebit.experiment.policies.common import require_budget
+from onebit.experiment.policies.optimism import BoundsModel, Optimistic
+from onebit.experiment.rounds import RUNNING, Trial
 
 
-class UCBE(ExperimentPolicy):
+class UCBE(Optimistic):
     """Spends a budget on the actions that could still be the best, for one objective.
 
     It measures each action once, then the top of mean + sqrt(a / pulls), and answers the best mean. For an
@@ -39,15 +38,9 @@ class UCBE(ExperimentPolicy):
             )
         require_budget(self.name, trial)
 
-    def restart(self, model: optimism.BoundsModel, trial: Trial) -> int:
+    def restart(self, model: BoundsModel, trial: Trial) -> int:
         model.level[0] = self.a or math.log(trial.budget)
         return RUNNING
 
-    def front(self, model: optimism.BoundsModel, trial: Trial) -> Flags:
-        return empirical_front(trial)
-
     def guarantee(self) -> str:
         return "No guarantee at a stated confidence: this is the best mean within the budget."
-
-    def recipe(self) -> Recipe:
-        return optimism.RECIPE

@@ -1,18 +1,23 @@
-"""The weight vectors of the scalarizing policies."""
+"""The base of the scalarizing policies, and their weight vectors."""
 
 import math
 from functools import cache
 from itertools import combinations_with_replacement
-from typing import Any
 
 import numpy as np
 
 from onebit.engine.arrays import Doubles
 from onebit.engine.parameters import Number, parameter
+from onebit.experiment.rounds import ExperimentPolicy
 
 
-def weights_parameter() -> Any:
-    return parameter(11, Number(1, 128, "[]", whole=True), "How many weight vectors to spread evenly.")
+class Weighted(ExperimentPolicy):
+    weights: int = parameter(
+        11, Number(1, 128, "[]", whole=True), "How many weight vectors to spread evenly."
+    )
+
+    def steps(self, actions: int, features: int, picks: int) -> float:
+        return self.weights * super().steps(actions, features, picks)
 
 
 @cache
