@@ -175,10 +175,8 @@ class Recommender(ContextualAgent[RecommenderLearner, Pick]):
         with self._lock:
             for id in ids:
                 self._before_deciding(id)
-            left, slots = (
-                self._actions.mask(names).copy(),
-                [self._recorded_slot(each, names) for each, _ in given],
-            )
+            left = self._actions.mask(names).copy()
+            slots = [self._recorded_slot(each, names) for each, _ in given]
             if len(ids) > (offered := np.count_nonzero(left)):
                 raise InputError(f"k={len(ids):,} is more than the number of actions on offer, {offered:,}.")
             row, scaled, picks, made = self._encoder.row(parsed, self._widen), 0, [], []
@@ -252,11 +250,8 @@ class Recommender(ContextualAgent[RecommenderLearner, Pick]):
         return super()._log_settings() | {"half_life": self.half_life}
 
     def _snapshot(self) -> Snapshot:
-        (description, arrays), items, early = (
-            super()._snapshot(),
-            self._items.snapshot(),
-            self._early.snapshot(),
-        )
+        description, arrays = super()._snapshot()
+        items, early = self._items.snapshot(), self._early.snapshot()
         own = {"half_life": self.half_life, "items": items.description, "early": early.description}
         return Snapshot(description | own, arrays | items.arrays | early.arrays)
 

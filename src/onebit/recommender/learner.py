@@ -1,6 +1,5 @@
 """The learner of a recommender."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -25,7 +24,6 @@ from onebit.recommender import rounds
 from onebit.recommender.logged import recommender_pass
 from onebit.recommender.policy import Conditions, RecommenderPolicy
 
-NO_CONTEXT: PackedRawRow = (np.empty(0, np.int32), np.empty(0), math.nan)
 _CONSTANT_ROW = np.zeros(1, np.int32), np.ones(1, np.float32)
 
 

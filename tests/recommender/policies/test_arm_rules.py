@@ -8,7 +8,7 @@ from scipy import stats
 
 import onebit
 from onebit.envs import Adversarial, Bernoulli
-from onebit.recommender.policies.arms.draws import beta
+from onebit.recommender.policies.arms.posteriors import beta
 
 FORGETFUL = ["epsilon-greedy", "softmax", "exp3", "thompson", "optimistic-thompson"]
 

@@ -13,18 +13,17 @@ from onebit.engine.state import ACTIONS, Array, Layout
 from onebit.errors import InputError, quote
 from onebit.recommender.policies.arms import gittins_index
 from onebit.recommender.policies.arms.posteriors import (
-    check_posteriors,
+    PosteriorPolicy,
     posterior,
     score_posteriors,
     update_posterior,
 )
-from onebit.recommender.policy import RecommenderPolicy
 from onebit.recommender.rounds import Play, Recipe
 
 _SHAPE = Number(0, 1e15, "(]")
 
 
-class Gittins(RecommenderPolicy):
+class Gittins(PosteriorPolicy):
     """Plays the top Gittins index, which is the best that can be done for discounted rewards.
 
     An action's index is the sure reward a round that is worth as much as the right to play it, given
@@ -76,9 +75,6 @@ class Gittins(RecommenderPolicy):
         for row in np.flatnonzero((moves < 0).any(axis=1) | (abs(sums - 1.0) > 1e-6)):
             raise InputError(f"Row {row} of transitions must be chances that sum to 1.")
         return gittins_index.markov_indices(moves / sums[:, None], pay, self.discount)
-
-    def check_model(self, model: "GittinsModel") -> None:
-        check_posteriors(model)
 
     def steps(self, actions: int, features: int, picks: int) -> float:
         """Every action's index may be due at once, at some 500 steps a state."""

@@ -16,7 +16,7 @@ from onebit.recommender.rounds import Play
 
 
 class NewcomerPolicy(RecommenderPolicy):
-    """Its layout includes `NEWCOMERS`, and its update clears the flag."""
+    """Its model has the flags `new`, which its update clears."""
 
     def forget_action(self, model: Any, action: int) -> None:
         model.new[action] = True

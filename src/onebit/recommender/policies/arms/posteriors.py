@@ -1,12 +1,14 @@
-"""A Beta posterior for each action's chance of a yes, from a uniform prior."""
+"""A Beta posterior for each action's chance of a yes, from a uniform prior, and draws from it."""
 
+import math
 from typing import Protocol
 
 from onebit.engine.arrays import Doubles
-from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator, uniform
+from onebit.engine.compiler import kernel, routine
+from onebit.engine.random import Generator, normal, uniform
 from onebit.engine.rounds import Offer
 from onebit.recommender.policies.arms.forgetting import fade
+from onebit.recommender.policy import RecommenderPolicy
 from onebit.recommender.rounds import Play
 
 
@@ -17,10 +19,11 @@ class Posteriors(Protocol):
     def noes(self) -> Doubles: ...
 
 
-def check_posteriors(model: Posteriors) -> None:
-    """A draw from a posterior that is no distribution might never end."""
-    if min(model.yeses.min(), model.noes.min()) < 0:
-        raise ValueError("a count is negative")
+class PosteriorPolicy(RecommenderPolicy):
+    def check_model(self, model: Posteriors) -> None:
+        """A draw from a posterior that is no distribution might never end."""
+        if min(model.yeses.min(), model.noes.min()) < 0:
+            raise ValueError("a count is negative")
 
 
 @kernel
@@ -50,3 +53,24 @@ def update_posterior(
 def forget_counts(model: Posteriors, keep: float) -> None:
     fade(model.yeses, keep)
     fade(model.noes, keep)
+
+
+@routine
+def gamma(shape: float, generator: Generator) -> float:
+    """A draw above 0, for a finite shape of 1 or more. Marsaglia and Tsang (2000)."""
+    d = shape - 1.0 / 3.0
+    c = 1.0 / math.sqrt(9.0 * d)
+    while True:
+        x = normal(generator)
+        v = (1.0 + c * x) ** 3
+        if v > 0.0:
+            u = 1.0 - uniform(generator)
+            if u < 1.0 - 0.0331 * x**4 or math.log(u) < 0.5 * x * x + d * (1.0 - v + math.log(v)):
+                return d * v
+
+
+@kernel
+def beta(a: float, c: float, generator: Generator) -> float:
+    """For a and c of 1 or more."""
+    first = gamma(a, generator)
+    return first / (first + gamma(c, generator))

@@ -7,19 +7,18 @@ from onebit.engine.parameters import Number, parameter
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
 from onebit.engine.state import ACTIONS, Array
-from onebit.recommender.policies.arms.draws import beta
 from onebit.recommender.policies.arms.posteriors import (
-    check_posteriors,
+    PosteriorPolicy,
+    beta,
     forget_counts,
     posterior,
     score_posteriors,
     update_posterior,
 )
-from onebit.recommender.policy import RecommenderPolicy
 from onebit.recommender.rounds import Recipe, Sampler
 
 
-class Thompson(RecommenderPolicy):
+class Thompson(PosteriorPolicy):
     """Plays each action with the chance that it is the best.
 
     It draws from each action's Beta(1 + yeses, 1 + noes) and plays the top. A reward between 0 and 1 is
@@ -49,9 +48,6 @@ class Thompson(RecommenderPolicy):
 
     def constants(self) -> dict[str, bool]:
         return {"optimistic": self._optimistic}
-
-    def check_model(self, model: "ThompsonModel") -> None:
-        check_posteriors(model)
 
     def recipe(self) -> Recipe:
         return Recipe(ThompsonModel, score_posteriors, Sampler(draw, chance), update_posterior, forget_counts)

@@ -1,13 +1,11 @@
 """The parameters and arrays that these policies share."""
 
-from abc import abstractmethod
 from typing import Any
 
 import numpy as np
 
 from onebit.engine.parameters import Number
 from onebit.engine.state import ACTIONS, FEATURES, ITEM_FEATURES, Array, Layout
-from onebit.recommender.policies.ellipsoids.model import UNKNOWN
 from onebit.recommender.policies.ellipsoids.projection import WORK_VECTORS
 from onebit.recommender.policy import RecommenderPolicy
 
@@ -17,14 +15,7 @@ FACTOR = Number(0, 1e9, "[]")
 
 
 class EllipsoidPolicy(RecommenderPolicy):
-    """A policy whose model is an `EllipsoidModel`."""
-
-    @abstractmethod
-    def rule_parameters(self) -> tuple[float, ...]:
-        """The parameters that its own kernels read."""
-
-    def constants(self) -> dict[str, Any]:
-        return {"rule": self.rule_parameters()}
+    """A policy whose model is an `EllipsoidModel`. Its `constants` must include `rule`."""
 
     def advice_when_too_large(self) -> str:
         return "It keeps a matrix with a row for each feature: use fewer features, or the policy auto."
@@ -45,19 +36,13 @@ class EllipsoidPolicy(RecommenderPolicy):
         each, item = (1, ITEM_FEATURES) if self.conditions.item_features else (ACTIONS, 1)
         d = (FEATURES, item)
         return {
+            **super().layout(),
             "weights": Array((each, *d), np.float64),
             "inverses": Array((each, *d, *d), np.float64),
             "log_dets": Array((each,), np.float64),
             "counts": Array((each,), np.float64),
-            "unforgotten": Array((1,), np.float64, start=1.0),
-            "known": Array((ACTIONS,), np.float64, start=UNKNOWN),
-            "items_version": Array((1,), np.int64),
-            "seen": Array((FEATURES,), np.bool_),
             "plan": Array((item if self.conditions.on_ball else ACTIONS,), np.float64),
-            "planned_for": Array((ACTIONS,), np.bool_),
-            "plan_expiry": Array((1,), np.float64),
             "gammas": Array((each,), np.float64, scratch=True),
-            "variances": Array((ACTIONS,), np.float64, scratch=True),
             "item_matrix": Array((item, item), np.float64, scratch=True),
             "item_vector": Array((item,), np.float64, scratch=True),
             "basis": Array((*d, *d), np.float64, scratch=True),

@@ -50,11 +50,8 @@ class ConfidenceBall(EllipsoidPolicy):
     eta: float = parameter(1.0, FACTOR, "A factor on the squared width.")
     delta: float = parameter(0.05, Number(0, 1), "The width's chance of failing.")
 
-    def rule_parameters(self) -> "ConfidenceBallRule":
-        return ConfidenceBallRule(self.eta, self.delta)
-
     def constants(self) -> dict[str, Any]:
-        return super().constants() | {"lam": 1.0}
+        return {"rule": ConfidenceBallRule(self.eta, self.delta), "lam": 1.0}
 
     def recipe(self) -> Recipe:
         if self.variant == 1:

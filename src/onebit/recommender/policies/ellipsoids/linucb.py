@@ -1,14 +1,6 @@
-from typing import NamedTuple
-
-from onebit.engine.arrays import Doubles
-from onebit.engine.compiler import kernel
 from onebit.engine.parameters import parameter
-from onebit.engine.random import Generator
-from onebit.engine.rounds import Offer
-from onebit.engine.rows import fill
 from onebit.recommender.policies.ellipsoids.base import FACTOR, RIDGE, EllipsoidPolicy
-from onebit.recommender.policies.ellipsoids.model import EllipsoidModel, forget, ridge_update, score
-from onebit.recommender.policies.ellipsoids.optimism import play_best_action, play_best_point
+from onebit.recommender.policies.ellipsoids.oful import RECIPE, OFULRule
 from onebit.recommender.rounds import Recipe
 
 
@@ -33,24 +25,9 @@ class LinUCB(EllipsoidPolicy):
     alpha: float = parameter(1.0, FACTOR, "The bonus's width.")
     lam: float = parameter(1.0, RIDGE, "The ridge.")
 
-    def rule_parameters(self) -> "LinUCBRule":
-        return LinUCBRule(self.alpha**2)
+    def constants(self) -> dict[str, OFULRule]:
+        """With no noise, OFUL's width is its constant term."""
+        return {"rule": OFULRule(sigma=0.0, confidence=0.0, bias=self.alpha)}
 
     def recipe(self) -> Recipe:
-        return Recipe(EllipsoidModel, score, explore, ridge_update, forget, ball)
-
-
-class LinUCBRule(NamedTuple):
-    gamma: float
-
-
-@kernel
-def explore(model: EllipsoidModel, offer: Offer, scores: Doubles, probabilities: Doubles) -> None:
-    fill(model.gammas, model.rule.gamma)
-    play_best_action(model, offer, scores, probabilities)
-
-
-@kernel
-def ball(model: EllipsoidModel, offer: Offer, generator: Generator) -> None:
-    fill(model.gammas, model.rule.gamma)
-    play_best_point(model, offer)
+        return RECIPE

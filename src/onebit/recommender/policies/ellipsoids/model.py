@@ -5,7 +5,7 @@ feature. Without them each action has its own, and x is the context.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from onebit.engine.compiler import kernel, routine
 from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
 from onebit.engine.rows import add_row, add_vector, assign, dot, fill, inner
+from onebit.engine.state import ACTIONS, FEATURES, Array
 from onebit.engine.updates.inverse import LARGEST_CONDITION
 from onebit.recommender.rounds import Play
 
@@ -33,22 +34,22 @@ class EllipsoidModel(NamedTuple):
     """ln(det Z / lam^d), for each ellipsoid."""
     counts: Doubles
     """How much feedback each has had."""
-    unforgotten: Doubles
+    unforgotten: Annotated[Doubles, Array((1,), start=1.0)]
     """What past feedback is yet to be weighed by."""
-    known: Doubles
+    known: Annotated[Doubles, Array((ACTIONS,), start=UNKNOWN)]
     """Each item's x' Z^-1 x when there is no context, or UNKNOWN."""
-    items_version: Longs
+    items_version: Annotated[Longs, Array((1,))]
     """Of the items that `known` is about."""
-    seen: Flags
+    seen: Annotated[Flags, Array((FEATURES,))]
     """The context features that have come up, if the width depends on how many there are."""
     plan: Doubles
     """What lazy updating repeats: each action's probability, or a point of the unit ball."""
-    planned_for: Flags
-    plan_expiry: Doubles
+    planned_for: Annotated[Flags, Array((ACTIONS,))]
+    plan_expiry: Annotated[Doubles, Array((1,))]
     """The total of `log_dets` up to which the plan stands. 0 if there is none."""
     gammas: Doubles
     """Each ellipsoid's squared width."""
-    variances: Doubles
+    variances: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
     item_matrix: Doubles
     item_vector: Doubles
     basis: Doubles

@@ -36,11 +36,11 @@ class OFUL(EllipsoidPolicy):
     lam: float = parameter(1.0, RIDGE, "The ridge.")
     delta: float = parameter(0.05, Number(0, 1), "The width's chance of failing.")
 
-    def rule_parameters(self) -> "OFULRule":
-        return OFULRule(self.sigma, -2.0 * math.log(self.delta), math.sqrt(self.lam) * self.norm)
+    def constants(self) -> dict[str, "OFULRule"]:
+        return {"rule": OFULRule(self.sigma, -2.0 * math.log(self.delta), math.sqrt(self.lam) * self.norm)}
 
     def recipe(self) -> Recipe:
-        return Recipe(EllipsoidModel, score, explore, ridge_update, forget, ball)
+        return RECIPE
 
 
 class OFULRule(NamedTuple):
@@ -66,3 +66,6 @@ def explore(model: EllipsoidModel, offer: Offer, scores: Doubles, probabilities:
 def ball(model: EllipsoidModel, offer: Offer, generator: Generator) -> None:
     set_widths(model)
     play_best_point(model, offer)
+
+
+RECIPE = Recipe(EllipsoidModel, score, explore, ridge_update, forget, ball)

@@ -47,9 +47,10 @@ class OL2M(EllipsoidPolicy):
     delta: float = parameter(0.05, Number(0, 1), "The theoretical width's chance of failing.")
     lazy: float = parameter(0.0, NOT_NEGATIVE, "Repeat an action until det Z has grown by this share.")
 
-    def rule_parameters(self) -> "OL2MRule":
+    def constants(self) -> dict[str, "OL2MRule"]:
         beta = 0.5 / (1.0 + math.exp(self.norm))
-        return OL2MRule(self.norm, beta, self.width == "theoretical", self.eta, self.delta, self.lazy)
+        theoretical = self.width == "theoretical"
+        return {"rule": OL2MRule(self.norm, beta, theoretical, self.eta, self.delta, self.lazy)}
 
     def forget_action(self, model: EllipsoidModel, action: int) -> None:
         model.plan_expiry[0] = 0.0
