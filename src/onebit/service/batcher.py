@@ -4,13 +4,13 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
+from onebit.service import limits
 from onebit.service.committer import Committer, Request
 from onebit.service.errors import Unavailable
 
 _FULL_BATCH = 64
 _QUIET_PASSES = 2
 """A request that has arrived takes this many passes of the loop to get here."""
-_WATCH_SECONDS = 1.0
 
 
 class Batcher:
@@ -30,7 +30,7 @@ class Batcher:
             self.loop.call_soon(self._gather, 0, 0)
         if not self._watching:
             self._watching = True
-            self.loop.call_later(_WATCH_SECONDS, self._watch)
+            self.loop.call_later(limits.WATCH_SECONDS, self._watch)
         request.batcher = self
         self._group.append(request)
         self._open[request] = future = self.loop.create_future()
@@ -51,7 +51,7 @@ class Batcher:
             self._give_up(list(self._open))
         self._watching = bool(self._open)
         if self._watching:
-            self.loop.call_later(_WATCH_SECONDS, self._watch)
+            self.loop.call_later(limits.WATCH_SECONDS, self._watch)
 
     def _give_up(self, requests: list[Request]) -> None:
         for request in requests:

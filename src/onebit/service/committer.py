@@ -13,9 +13,9 @@ from typing import Any
 from sqlalchemy import Connection
 
 from onebit.errors import Error
+from onebit.service import limits
 from onebit.service.errors import NotFound, Unavailable
 from onebit.service.journal import Journal
-from onebit.service.limits import Limits
 from onebit.service.replica import Replica
 from onebit.service.replicas import Replicas
 from onebit.service.store import queries
@@ -26,7 +26,6 @@ from onebit.service.waiting import counted_until
 
 _LARGEST_GROUP = 256
 _TICK_SECONDS = 0.25
-_STUCK_SECONDS = 15.0
 
 _log = logging.getLogger(__name__)
 
@@ -50,7 +49,7 @@ class Request:
 
 
 class Committer:
-    def __init__(self, database: Database, replicas: Replicas, limits: Limits) -> None:
+    def __init__(self, database: Database, replicas: Replicas, limits: limits.Limits) -> None:
         self.failing = False
         """Whether the store has refused a write, or a read, and has taken no write since."""
         self._database, self._replicas, self._limits = database, replicas, limits
@@ -76,7 +75,7 @@ class Committer:
     @property
     def stuck(self) -> bool:
         since = self._busy_since
-        return since is not None and time.monotonic() - since > _STUCK_SECONDS
+        return since is not None and time.monotonic() - since > limits.STUCK_SECONDS
 
     def submit(self, requests: list[Request]) -> bool:
         """Queue the requests. False if they cannot be served just now."""

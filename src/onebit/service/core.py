@@ -104,8 +104,7 @@ class Service:
     async def rank(
         self, name: str, context: Any, k: int, allowed: Names = None, id: str | None = None
     ) -> list[Body]:
-        if k > self.limits.actions:
-            raise TooLarge(f"k: an agent may have {self.limits.actions:,} actions.")
+        self.limits.check_actions(k, "k")
         return await self._call(name, lambda each: each.rank(context, k, allowed, id), keys_of(id, k))
 
     async def record(

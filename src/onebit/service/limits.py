@@ -1,4 +1,4 @@
-"""The limits on an agent's size, and on the work of one call, since every agent waits while it runs."""
+"""The limits on an agent's size, on the work of one call, and on waiting for the store."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -7,6 +7,13 @@ from onebit.agents.cost import Cost, Veto
 from onebit.service.errors import TooLarge
 
 MOST_STEPS = 10**9
+"""In one call, since every agent waits while it runs."""
+WAIT_SECONDS = 5.0
+"""For the store's lock, or for a connection to it."""
+STUCK_SECONDS = 15.0
+"""A store that has not answered for this long counts as frozen."""
+WATCH_SECONDS = 1.0
+"""How often waiting requests look for that."""
 
 
 @dataclass(frozen=True)

@@ -140,13 +140,11 @@ class AgentTransaction:
 
     def remove_action(self, spelling: str) -> None:
         """A name in a URL is text, whether the action's is a string or an integer."""
-        names = sorted(
-            (name for name in self.agent.actions if str(name) == spelling), key=lambda name: name != spelling
-        )
+        names = [name for name in self.agent.actions if str(name) == spelling]
         if not names:
             raise NotFound(f"action: there is no action {quote(spelling)}.")
         with field("action"):
-            self._apply(events.REMOVE, None, {"action": names[0]})
+            self._apply(events.REMOVE, None, {"action": spelling if spelling in names else names[0]})
 
     def result(self) -> Body:
         self._need("result")

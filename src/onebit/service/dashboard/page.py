@@ -49,10 +49,8 @@ class DisplayLimits(NamedTuple):
     plotted: int
 
 
-_OVERVIEW, _FULL = (
-    DisplayLimits(shares=6, rows=6, plotted=30),
-    DisplayLimits(shares=50, rows=200, plotted=200),
-)
+_OVERVIEW = DisplayLimits(shares=6, rows=6, plotted=30)
+_FULL = DisplayLimits(shares=50, rows=200, plotted=200)
 
 
 def respond(

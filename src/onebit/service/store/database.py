@@ -5,7 +5,6 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Protocol
 
 from alembic import command
@@ -15,6 +14,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, Engine, exc, func, make_url, select, update
 
 from onebit.errors import InputError, quote
+from onebit.service import limits
 from onebit.service.errors import Unavailable
 from onebit.service.events import VERSION
 from onebit.service.store.schema import FORMAT, writer
@@ -27,7 +27,6 @@ _CATALOGUE_LOCK = 0x6F6E65626974
 _FOR_LIBPQ = re.compile(r"postgres(ql)?(\+\w+)?://|\s*\w+\s*=")
 _ADDRESS = re.compile(r"://|^postgres(ql)?:|password=|^[^/\\:]+:[^/\\]*@")
 """Even a mistyped one must not become a file's name."""
-_WAIT_SECONDS = 5
 _TRY_AGAIN = "The store cannot be used just now. Try again shortly."
 
 
@@ -79,7 +78,7 @@ class Database:
 
     @contextmanager
     def _transaction(self, *, write: bool) -> Iterator[Connection]:
-        if (queued := write and self.is_sqlite) and not self._writing.acquire(timeout=_WAIT_SECONDS):
+        if (queued := write and self.is_sqlite) and not self._writing.acquire(timeout=limits.WAIT_SECONDS):
             raise Unavailable(_TRY_AGAIN) from Exception("database is locked")
         try:
             with _faults_as_unavailable(), self._backend.engine.connect() as connection:
@@ -98,9 +97,7 @@ class Database:
 
     def _migrate(self) -> None:
         config = Config()
-        config.set_main_option(
-            "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
-        )
+        config.set_main_option("script_location", "onebit.service.store:migrations")
         scripts = ScriptDirectory.from_config(config)
         with self._transaction(write=True) as connection:
             self.lock_catalogue(connection)
@@ -141,13 +138,13 @@ def _backend(location: str) -> Backend:
             raise InputError(
                 "A PostgreSQL store needs onebit's extra postgres: pip install '.[postgres]'"
             ) from None
-        return Postgres(location, _WAIT_SECONDS)
+        return Postgres(location, limits.WAIT_SECONDS)
     if not _ADDRESS.search(location):
-        return SQLite(location, _WAIT_SECONDS)
+        return SQLite(location, limits.WAIT_SECONDS)
     try:
         url = make_url(location)
     except (exc.ArgumentError, ValueError):
         raise InputError("The store's URL should read as postgresql://user:password@host/database.") from None
     if url.get_backend_name() != "sqlite":
         raise InputError(f"The store is an SQLite file or a postgresql:// URL, not {quote(url.drivername)}.")
-    return SQLite(url.database or "", _WAIT_SECONDS)
+    return SQLite(url.database or "", limits.WAIT_SECONDS)
