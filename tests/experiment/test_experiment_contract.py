@@ -6,7 +6,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from inspection import learner_of, saved_bytes
+from inspection import saved_bytes
+from offers import redrawn
 from trials import NAMES, Lab
 
 import onebit
@@ -27,16 +28,10 @@ def test_a_seed_fixes_the_run(lab):
 @pytest.mark.parametrize("rounds", [0, 2, 61])
 def test_probabilities_are_the_frequencies(lab, rounds):
     lab.play(rounds)
-    learner, draws = learner_of(lab.agent), 1000
-    before = {name: array.copy() for name, array in learner.state.items() if name != "trial.generator"}
-    inverses = {name: [] for name in "abcd"}
-    for _ in range(draws):
-        learner.generator[:] += np.uint64(1)
-        decision = lab.agent.choose()
+    inverses, draws = {name: [] for name in "abcd"}, 1000
+    for decision in redrawn(lab.agent, lab.agent.choose, draws):
         assert 0 < decision.probability <= 1
         inverses[decision.action].append(1 / decision.probability)
-        for name, array in before.items():
-            learner.state[name][...] = array
     for weights in map(np.array, filter(None, inverses.values())):
         assert abs(weights.sum() - draws) <= 4.5 * np.sqrt((weights * (weights - 1)).sum()) + 1e-6
 

@@ -1,6 +1,7 @@
 """The parts of the Recommender's `auto` against brute force, and what the whole learns."""
 
 import numpy as np
+import offers
 import pytest
 from inspection import learner_of
 from scipy import sparse
@@ -180,11 +181,7 @@ def test_the_shortest_half_life_keeps_the_model_finite():
 @pytest.mark.parametrize("seed", range(3))
 def test_a_newcomer_far_better_than_its_features_suggest_is_found(seed):
     agent = onebit.Recommender({"a": ["hats"], "b": ["shoes"], "c": ["shoes"]}, seed=seed)
-    rates, random, played = {"a": 0.5, "b": 0.1, "c": 0.1, "new": 0.9}, np.random.default_rng(seed), []
-    for number in range(8000):
-        if number == 5000:
-            agent.add_action("new", ["shoes"])
-        decision = agent.choose()
-        agent.learn(decision, random.random() < rates[decision.action])
-        played.append(decision.action)
-    assert played[-500:].count("new") > 400
+    rates = {"a": 0.5, "b": 0.1, "c": 0.1, "new": 0.9}
+    offers.play(agent, 5000, rates, seed)
+    agent.add_action("new", ["shoes"])
+    assert offers.share(offers.play(agent, 3000, rates, seed)[-500:], "new") > 0.8

@@ -92,7 +92,7 @@ def test_forgetting_leaves_an_action_with_no_data_as_a_new_one_would_be(name):
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name not in FORGETFUL])
 def test_a_policy_that_cannot_forget_says_so(name):
-    with pytest.raises(onebit.InputError, match=f"{name} cannot forget"):
+    with pytest.raises(onebit.InputError, match=f"{name} cannot forget, so it takes no half_life"):
         recommender(name, half_life=100)
 
 

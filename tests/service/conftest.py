@@ -110,11 +110,13 @@ class Server:
 
 @pytest.fixture
 def start(location):
-    """Starts one more server on the store."""
+    """Starts one more server on the store, and given an agent's settings creates it as `x`."""
     loop, servers = asyncio.new_event_loop(), []
 
-    def one_more(**options):
+    def one_more(settings=None, **options):
         servers.append(Server(loop, location, **options))
+        if settings:
+            assert servers[-1].create("x", settings)
         return servers[-1]
 
     yield one_more

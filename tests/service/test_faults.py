@@ -16,9 +16,9 @@ from sqlalchemy import Connection, exc, func, make_url
 
 import onebit
 from onebit.agents.agent import restore
-from onebit.service import batcher, committer, replicas
+from onebit.service import limits, replicas
 from onebit.service.errors import Unavailable
-from onebit.service.store import database, queries, schema
+from onebit.service.store import queries, schema
 from onebit.service.store.database import Database
 
 SIMPLE = {"kind": "classifier", "actions": ["a", "b"], "policy": "bpa:epsilon=0.3", "seed": 1}
@@ -27,7 +27,6 @@ on_sqlite = pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 
 def ride_out(server, outage):
     """Every change is refused during the outage. After it, the run goes on as if none had been tried."""
-    server.create("x", SIMPLE)
     waiting = server.choose("x", {"plan": "pro"})["id"]
     before, service = server.model("x"), server.service
     with outage():
@@ -58,8 +57,8 @@ def test_a_locked_file(start, location, monkeypatch):
             other.execute("BEGIN IMMEDIATE")
             yield
 
-    monkeypatch.setattr(database, "_WAIT_SECONDS", 0.2)
-    ride_out(start(), locked)
+    monkeypatch.setattr(limits, "WAIT_SECONDS", 0.2)
+    ride_out(start(SIMPLE), locked)
 
 
 class Relay:
@@ -125,15 +124,14 @@ class TestPostgresBehindARelay:
         return url.update_query_dict({"sslmode": "disable"}).render_as_string(hide_password=False)
 
     def test_a_database_that_goes_away_and_comes_back(self, start, relay):
-        ride_out(start(), lambda: relay.being("down"))
+        ride_out(start(SIMPLE), lambda: relay.being("down"))
 
     def test_a_database_that_freezes_keeps_no_client_waiting(self, start, relay, monkeypatch):
-        monkeypatch.setattr(batcher, "_WATCH_SECONDS", 0.05)
-        server = start()
-        server.create("x", SIMPLE)
+        monkeypatch.setattr(limits, "WATCH_SECONDS", 0.05)
+        server = start(SIMPLE)
         before = server.model("x")
         with relay.being("frozen"), monkeypatch.context() as patch:
-            patch.setattr(committer, "_STUCK_SECONDS", 0.3)
+            patch.setattr(limits, "STUCK_SECONDS", 0.3)
             for _ in range(2):
                 with pytest.raises(Unavailable):
                     server.choose("x")
@@ -142,8 +140,7 @@ class TestPostgresBehindARelay:
         assert server.model("x") == before
 
     def test_a_commit_whose_answer_is_lost_is_learned_once(self, start, relay):
-        server = start()
-        server.create("x", SIMPLE)
+        server = start(SIMPLE)
         id = server.choose("x", "text")["id"]
         twin, relay.lose_commit = restore(server.model("x"), "twin"), True
         with pytest.raises(Unavailable):
@@ -156,8 +153,7 @@ class TestPostgresBehindARelay:
 
 @pytest.mark.parametrize("committed", [True, False], ids=["committed", "rolled-back"])
 def test_whatever_came_of_a_failed_commit_a_retry_is_served_once(start, monkeypatch, committed):
-    server, append, commit = start(), queries.append, Connection.commit
-    server.create("x", SIMPLE)
+    server, append, commit = start(SIMPLE), queries.append, Connection.commit
     twin, doomed = restore(server.model("x"), "twin"), []
 
     def failing(connection):
@@ -182,8 +178,7 @@ def test_a_snapshot_that_fails_loses_nothing_and_is_taken_later(start, monkeypat
     def refuse(*_):
         raise exc.OperationalError("UPDATE", None, OSError("database or disk is full"))
 
-    server = start()
-    server.create("x", SIMPLE)
+    server = start(SIMPLE)
     monkeypatch.setattr(replicas, "REPLAY_SECONDS", 1e-9)
     monkeypatch.setattr(replicas, "REPLAY_TO_SNAPSHOT_RATIO", 0)
     with monkeypatch.context() as patch:
@@ -215,8 +210,7 @@ def test_a_client_that_hangs_up_does_not_disturb_its_group(start):
         task.cancel()
         return await server.service.choose("x", None, None, "gone")
 
-    server = start()
-    server.create("x", SIMPLE)
+    server = start(SIMPLE)
     assert (server.together(impatient())[0]["id"], server.status("x")["decisions"]) == ("gone", 1)
 
 

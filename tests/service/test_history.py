@@ -95,8 +95,7 @@ def test_requests_that_race_on_two_servers_are_each_learned_once(start):
 
 
 def test_a_restart_replays_only_what_came_after_the_snapshot(start, monkeypatch):
-    server = start()
-    server.create("x", SIMPLE)
+    server = start(SIMPLE)
     server.together(*(server.service.choose("x") for _ in range(300)))
     monkeypatch.setattr(replicas, "REPLAY_SECONDS", 1e-9)
     until(lambda: scalar(server, schema.agents.c.saved) == 300)
@@ -110,8 +109,7 @@ def test_a_restart_replays_only_what_came_after_the_snapshot(start, monkeypatch)
 
 @pytest.mark.parametrize("kind", SETTINGS)
 def test_feedback_goes_to_the_action_given_out_even_if_a_replay_would_choose_another(kind, start):
-    server = start()
-    server.create("x", {"kind": kind, "seed": 0, **SETTINGS[kind]})
+    server = start({"kind": kind, "seed": 0, **SETTINGS[kind]})
     decision = server.choose("x")
     other = "a" if decision["action"] != "a" else "b"
     made = [decision["id"], *([[other], [0.5]] if kind == "tagger" else [other, 0.5])]
@@ -123,8 +121,7 @@ def test_feedback_goes_to_the_action_given_out_even_if_a_replay_would_choose_ano
 
 
 def test_pruning_keeps_the_model_the_waiting_decisions_and_a_usable_log(start, monkeypatch):
-    server, behind, now = start(retention_seconds=1), start(), time.time
-    server.create("x", SIMPLE)
+    server, behind, now = start(SIMPLE, retention_seconds=1), start(), time.time
     behind.status("x")
     behind.service.committer.tick = lambda: None
     server.add_action("x", "new")
@@ -141,16 +138,8 @@ def test_pruning_keeps_the_model_the_waiting_decisions_and_a_usable_log(start, m
 
 
 def test_the_exported_log_is_joined_and_goes_into_evaluate(start, tmp_path):
-    server = start()
-    server.create(
-        "x",
-        {
-            "kind": "recommender",
-            "actions": {"a": ["red"], "b": ["blue"]},
-            "policy": "epsilon-greedy",
-            "seed": 0,
-        },
-    )
+    items = {"a": ["red"], "b": ["blue"]}
+    server = start({"kind": "recommender", "actions": items, "policy": "epsilon-greedy", "seed": 0})
     decisions = [server.choose("x", {"n": n}) for n in range(9)]
     server.add_action("x", "c", ["red"])
     decisions += server.rank("x", "text", 3, None, "page")
@@ -177,8 +166,7 @@ def test_an_agent_comes_from_a_model_file_with_its_waiting_decisions(start, lear
 
 
 def test_a_name_that_is_deleted_and_used_again_is_a_new_agent_on_every_server(start):
-    first, second = start(), start()
-    first.create("x", SIMPLE)
+    second, first = start(), start(SIMPLE)
     old = second.choose("x")
     first.delete("x")
     first.create("x", SIMPLE | {"actions": ["other"]})
@@ -223,8 +211,7 @@ def test_the_migrations_give_the_schema_and_a_newer_store_is_refused(location):
 
 
 def test_an_export_breaks_off_if_its_agent_is_deleted_meanwhile(start):
-    server = start()
-    server.create("x", SIMPLE)
+    server = start(SIMPLE)
     server.choose("x")
     pieces = server.log("x")
     server.delete("x")

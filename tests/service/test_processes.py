@@ -2,11 +2,11 @@
 
 import json
 import resource
-import time
 from pathlib import Path
 from urllib.error import HTTPError
 
 import pytest
+from polling import until
 
 import onebit
 
@@ -50,10 +50,7 @@ def test_a_full_disk_gives_503_and_changes_nothing_until_there_is_room(kills, tm
         assert status("DELETE", agent) == status("GET", "/healthz") == 503
         assert server.call("GET", f"{agent}/model") == before
         limit_files(most)
-        deadline = time.monotonic() + 30
-        while status("GET", "/healthz") != 200:
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
+        until(lambda: status("GET", "/healthz") == 200)
         assert server.call("GET", f"{agent}/model") == before
         server.call("POST", f"{agent}/feedback", {"id": "first", "reward": 1})
         after = server.call("GET", f"{agent}/model")

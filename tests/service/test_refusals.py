@@ -74,8 +74,7 @@ def refusals(kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_refusals_and_repeats_change_nothing(kind, start):
-    server = start(limits=Limits(actions=3))
-    server.create("x", {"kind": kind, "actions": NAMES, "seed": 0, **KINDS[kind]})
+    server = start({"kind": kind, "actions": NAMES, "seed": 0, **KINDS[kind]}, limits=Limits(actions=3))
     context = None if kind == "experiment" else {"plan": "pro"}
     repeats = [("choose", context, None, id) for id in ("answered", "waiting", "taken:2")]
     repeats.append(("feedback", "answered", REWARDS[kind][0]))

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from inspection import file_bytes, lineage_of
+from polling import scalar
 from sqlalchemy import exc, func, select
 
 import onebit
@@ -77,8 +78,7 @@ def day(monkeypatch):
 
 
 def test_the_clock_stops_while_no_server_runs_and_a_grace_period_follows(start, day):
-    server = start()
-    server.create("x", settings(wait_seconds=5))
+    server = start(settings(wait_seconds=5))
     held, silent = server.choose("x")["id"], server.choose("x")["id"]
     day.serve(4, server)
     server.crash()
@@ -96,8 +96,7 @@ def test_the_clock_stops_while_the_store_is_full(start, day, monkeypatch):
     def refuse(*_):
         raise exc.OperationalError("INSERT", None, OSError("database or disk is full"))
 
-    server = start()
-    server.create("x", settings(wait_seconds=5))
+    server = start(settings(wait_seconds=5))
     id = server.choose("x")["id"]
     with monkeypatch.context() as patch:
         for write in "append", "probe":  # The clock's own row could still be written.
@@ -112,8 +111,7 @@ def test_the_clock_stops_while_the_store_is_full(start, day, monkeypatch):
 
 
 def test_with_two_servers_the_clock_runs_once_and_while_either_does(start, day):
-    first, second = start(), start()
-    first.create("x", settings(wait_seconds=8))
+    first, second = start(settings(wait_seconds=8)), start()
     second.status("x")
     first.choose("x")
     day.serve(5, first, second)
@@ -141,8 +139,7 @@ def test_the_clock_stops_while_a_server_keeps_feedback_waiting_for_a_load(start,
 
 @on_sqlite
 def test_frequent_restarts_put_a_timeout_off_by_one_grace_period_at_most(start, day):
-    server = start()
-    server.create("x", settings(wait_seconds=3))
+    server = start(settings(wait_seconds=3))
     server.choose("x")
     for _ in range(3):
         assert counts(server, "timeouts") == [0]
@@ -161,8 +158,7 @@ def test_a_stall_is_a_break_and_a_clock_set_back_counts_nothing():
 
 @on_sqlite
 def test_a_server_that_is_stopping_times_nothing_out(start, day):
-    server = start()
-    server.create("x", settings(wait_seconds=2))
+    server = start(settings(wait_seconds=2))
     server.choose("x")
     server.drain()
     day.serve(10, server)
@@ -170,8 +166,7 @@ def test_a_server_that_is_stopping_times_nothing_out(start, day):
 
 
 def test_late_feedback_is_counted_and_logged_but_not_learned(start, learned):
-    server = start()
-    server.create("x", settings())
+    server = start(settings())
     id = server.choose("x", "text")["id"]
     for _ in range(2):
         server.expire("x", id)
@@ -191,8 +186,7 @@ def test_late_feedback_is_counted_and_logged_but_not_learned(start, learned):
 
 @pytest.mark.parametrize("kind", JOBS)
 def test_decisions_past_max_pending_wait_in_the_store(kind, start, day):
-    server = start()
-    server.create("x", settings(kind, max_pending=2, wait_seconds=5))
+    server = start(settings(kind, max_pending=2, wait_seconds=5))
     made = [server.choose("x", context(kind, number)) for number in range(8)]
     assert counts(server, "pending", "timeouts", "dropped") == [8, 0, 0]
     assert restore(server.model("x"), "x").pending == 2
@@ -212,15 +206,13 @@ def test_decisions_past_max_pending_wait_in_the_store(kind, start, day):
     day.serve(10, server)
     assert counts(server, "decisions", "pending", "feedback", "timeouts") == [7, 0, 7, 3]
     assert start().model("x") == server.model("x")
-    with server.database.transaction(write=False) as connection:
-        assert connection.scalar(select(func.count()).select_from(schema.pending)) == 0
+    assert scalar(server, func.count(schema.pending.c.key)) == 0
 
 
 @on_sqlite
 def test_the_limit_on_bytes_loses_nothing_with_no_default_reward_or_within_one_commit(start, monkeypatch):
     monkeypatch.setattr(hosting, "MAX_PENDING_BYTES", 2000)
-    server = start()
-    server.create("x", settings("recommender", default_reward=None))
+    server = start(settings("recommender", default_reward=None))
     service, ids = server.service, [f"{page}:{place}" for page in range(5) for place in (1, 2)]
     server.rank("x", None, 2, None, "0")
     calls = [service.rank("x", None, 2, None, str(page)) for page in range(1, 5)]
@@ -232,8 +224,7 @@ def test_the_limit_on_bytes_loses_nothing_with_no_default_reward_or_within_one_c
 
 
 def test_pruning_spares_a_decision_that_waits_in_the_store(start, day):
-    server = start(retention_seconds=1e-3)
-    server.create("x", settings(max_pending=1))
+    server = start(settings(max_pending=1), retention_seconds=1e-3)
     day.now -= 100
     oldest, answered, _ = (server.choose("x", "text")["id"] for _ in range(3))
     server.feedback("x", answered, 1)
@@ -267,8 +258,7 @@ def test_clients_ids_and_the_settings_of_waiting_go_with_the_model(start, day):
 @on_sqlite
 @pytest.mark.parametrize("kind", ["classifier", "tagger"])
 def test_teach_with_a_decisions_id_corrects_it(kind, start):
-    server = start()
-    server.create("x", settings(kind))
+    server = start(settings(kind))
     twin, answer = restore(server.model("x"), "twin"), "c" if kind == "classifier" else ["c"]
     server.choose("x", "ticket", None, "ticket")
     for _ in range(2):
@@ -282,8 +272,7 @@ def test_teach_with_a_decisions_id_corrects_it(kind, start):
 
 @on_sqlite
 def test_a_client_cannot_take_an_id_that_is_yet_to_be_issued(start):
-    server = start()
-    server.create("x", settings())
+    server = start(settings())
     taken = server.choose("x", id=server.choose("x")["id"].removesuffix("1") + "3")["id"]
     assert server.choose("x")["id"] != taken
 
@@ -291,8 +280,7 @@ def test_a_client_cannot_take_an_id_that_is_yet_to_be_issued(start):
 @on_sqlite
 @pytest.mark.parametrize("kind", JOBS)
 def test_an_agent_of_any_job_is_rebuilt_from_its_export(kind, start, tmp_path, learned):
-    server = start()
-    server.create("x", settings(kind))
+    server = start(settings(kind))
     twin, action = restore(server.model("x"), "twin"), ["b"] if kind == "tagger" else "b"
     made = [server.choose("x", context(kind, number)) for number in range(9)]
     recorded = [server.record("x", context(kind, 1), action, None, None, "own") for _ in range(2)]
@@ -316,8 +304,7 @@ def test_an_agent_of_any_job_is_rebuilt_from_its_export(kind, start, tmp_path, l
 
 
 def test_a_server_stops_once_another_version_has_claimed_the_store(start):
-    server = start()
-    server.create("x", settings())
+    server = start(settings())
     server.choose("x")
     with server.database.transaction(write=True) as connection:
         for table in schema.events, schema.snapshots:

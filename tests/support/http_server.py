@@ -27,10 +27,9 @@ AGENTS = {
 
 
 @contextmanager
-def serving(folder, limits=None, token=None):
-    """Gives a client, whose `service` is the one behind the routes."""
-    service = Service(str(folder / "store.db"), limits)
-    server = uvicorn.Server(uvicorn.Config(create_app(service, token=token), log_config=None, ws="none"))
+def listening(app):
+    """Gives the application's address."""
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -38,12 +37,22 @@ def serving(folder, limits=None, token=None):
         try:
             while thread.is_alive() and not server.started:
                 time.sleep(0.005)
-            with httpx.Client(base_url=address, timeout=120, trust_env=False) as client:
-                client.service = service
-                yield client
+            yield address
         finally:
             server.should_exit = True
             thread.join()
+
+
+@contextmanager
+def serving(folder, limits=None, token=None):
+    """Gives a client, whose `service` is the one behind the routes."""
+    service = Service(str(folder / "store.db"), limits)
+    with (
+        listening(create_app(service, token=token)) as address,
+        httpx.Client(base_url=address, timeout=120, trust_env=False) as client,
+    ):
+        client.service = service
+        yield client
 
 
 def create(client, name, like="router", **changes):

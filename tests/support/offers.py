@@ -49,11 +49,11 @@ def scores(agent, context=None):
 
 def redrawn(agent, call, times):
     """The results of `call`, each from the agent's present state but for its random numbers."""
-    state = learner_of(agent).state
-    before = {name: array.copy() for name, array in state.items() if name != "workspace.generator"}
+    state, generator = learner_of(agent).state, learner_of(agent).generator
+    before = {name: array.copy() for name, array in state.items() if array is not generator}
     results = []
     for _ in range(times):
-        state["workspace.generator"] += np.uint64(1)
+        generator += np.uint64(1)
         results.append(call())
         assert learner_of(agent).state is state, "The model grew."
         for name, array in before.items():

@@ -70,12 +70,6 @@ def test_probabilities_are_the_twins_without_forgetting(spec):
     np.testing.assert_allclose(*pairs, rtol=1e-8)
 
 
-@pytest.mark.parametrize("spec", UNFORGETFUL)
-def test_a_half_life_is_refused_where_it_has_no_meaning(spec):
-    with pytest.raises(onebit.InputError, match="takes no half_life"):
-        onebit.Recommender([0, 1], policy=spec, half_life=100)
-
-
 @pytest.mark.parametrize("half_life", [None, 10])
 @pytest.mark.parametrize("name", ["thompson", "optimistic-thompson"])
 def test_estimated_probabilities_are_near_the_integrals(name, half_life):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from ellipsoid_twins import spanner, twin_of
 from inspection import model_of
+from offers import play, share
 
 import onebit
 from onebit.policies import OFUL, OL2M, ConfidenceBall, LinUCB
@@ -146,14 +147,6 @@ def test_a_lazy_ol2m_chooses_again_when_the_choice_is_a_different_one():
 
 
 def test_ol2m_tries_a_forgotten_action_again():
-    agent, random = (
-        onebit.Recommender(["a", "b"], policy=OL2M(), half_life=50, seed=0),
-        np.random.default_rng(5),
-    )
+    agent = onebit.Recommender(["a", "b"], policy=OL2M(), half_life=50, seed=0)
     for chances in ({"a": 0.7, "b": 0.0}, {"a": 0.7, "b": 1.0}):
-        played = []
-        for _ in range(1000):
-            decision = agent.choose()
-            agent.learn(decision, random.random() < chances[decision.action])
-            played.append(decision.action)
-        assert played[500:].count(max(chances, key=chances.get)) > 300
+        assert share(play(agent, 1000, chances, seed=5)[500:], max(chances, key=chances.get)) > 0.6

@@ -6,28 +6,24 @@ import re
 import select
 import shutil
 import signal
-import socket
 import subprocess
-import threading
 from contextlib import contextmanager, suppress
 from html import unescape
 
 import httpx
 import pytest
-import uvicorn
 from fastapi import FastAPI
+from http_server import listening, serving
 
 from onebit import Experiment, Objective
 from onebit.agents.hosting import HostedAgent
 from onebit.service import dashboard
-from onebit.service.core import Service
 from onebit.service.dashboard import page
 from onebit.service.dashboard.axes import Axis
 from onebit.service.dashboard.front import front_of
 from onebit.service.dashboard.rewards import reward_chart
 from onebit.service.errors import NotFound, Unavailable
 from onebit.service.stats import Stats
-from onebit.service.web.app import create_app
 
 NOON = 1_800_000_000 - 1_800_000_000 % 4096
 MARKUP = ["<script>window.injected=1</script>", '"><img src=/injected>', "</title></svg><b>'&amp;{{7*7}}"]
@@ -99,19 +95,6 @@ def get(service, path="/"):
 
 def words(reply):
     return " ".join(unescape(re.sub(r"(?s)<style>.*</style>|<[^>]*>", " ", reply.text)).split())
-
-
-@contextmanager
-def serving(app):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", loop="asyncio"))
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        finally:
-            server.should_exit = True
-            thread.join()
 
 
 class Browser:
@@ -206,7 +189,7 @@ def assert_harmless(browser, origin):
 def test_names_stay_text_in_a_browser(browser, width):
     names = list(AWKWARD)
     agents = {name: experiment_of(names, [name, "other"], 30, seed=0) for name in names}
-    with serving(app_of(Scripted(agents))) as origin:
+    with listening(app_of(Scripted(agents))) as origin:
         browser.open(origin, width)
         assert sorted(browser.each("h2")) == sorted(AWKWARD.values())
         assert_harmless(browser, origin)
@@ -223,15 +206,14 @@ def test_names_stay_text_in_a_browser(browser, width):
 
 
 def test_a_real_server_from_empty_to_learning(browser, tmp_path):
-    with serving(create_app(Service(str(tmp_path / "store.db")))) as origin:
-        browser.open(origin)
+    with serving(tmp_path) as client:
+        browser.open(origin := str(client.base_url))
         path, body = re.search(r"(?s):8000(\S+).*-d '(.*)'", browser.each("pre")[0]).groups()
-        with httpx.Client(base_url=origin, timeout=120, trust_env=False) as client:
-            assert client.put(path, json=json.loads(body)).status_code == 201
-            ids = [client.post(f"{path}/choose", json={"allowed": ["bugs"]}).json()["id"] for _ in range(5)]
-            for id, reward in zip(ids, [True, True, True, False], strict=False):
-                client.post(f"{path}/feedback", json={"id": id, "reward": reward}).raise_for_status()
-            assert "/" not in client.get("/openapi.json").json()["paths"]
+        assert client.put(path, json=json.loads(body)).status_code == 201
+        ids = [client.post(f"{path}/choose", json={"allowed": ["bugs"]}).json()["id"] for _ in range(5)]
+        for id, reward in zip(ids, [True, True, True, False], strict=False):
+            client.post(f"{path}/feedback", json={"id": id, "reward": reward}).raise_for_status()
+        assert "/" not in client.get("/openapi.json").json()["paths"]
         browser.open(origin)
         shown = dict(zip(browser.each("dt"), browser.each("dd"), strict=True))
         assert shown == {"Recent reward": "75.0%", "Decisions": "5", "Feedback": "4", "Pending": "1"}
@@ -241,7 +223,7 @@ def test_a_real_server_from_empty_to_learning(browser, tmp_path):
 
 def test_a_refresh_keeps_the_readers_place_and_can_be_paused(browser, monkeypatch):
     monkeypatch.setattr(page, "REFRESH_SECONDS", 1)
-    with serving(app_of(Scripted({f"agent-{n}": (status_of(),) for n in range(12)}))) as origin:
+    with listening(app_of(Scripted({f"agent-{n}": (status_of(),) for n in range(12)}))) as origin:
         browser.open(origin)
         browser.value("scrollTo(0, 900)")
         browser.events.clear()

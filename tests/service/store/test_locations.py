@@ -1,10 +1,10 @@
 """The whole service, on stores that are not quite ordinary."""
 
 import os
-import time
 
 import pytest
 from http_server import AGENTS, create, serving
+from polling import until
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs to delete open files")
@@ -15,9 +15,7 @@ def test_with_its_files_deleted_a_server_acknowledges_nothing_and_is_unhealthy(t
         answer = {"id": client.post(f"{path}/choose", json={}).json()["id"], "reward": True}
         for file in list(tmp_path.iterdir()):
             file.unlink()
-        deadline = time.monotonic() + 10
-        while not busy and client.get("/healthz").is_success and time.monotonic() < deadline:
-            time.sleep(0.02)
+        until(lambda: busy or not client.get("/healthz").is_success)
         replies = [] if busy else [client.get("/healthz")]
         for _ in range(2):
             replies += [

@@ -4,7 +4,7 @@ import os
 
 import pytest
 import schemathesis
-from http_server import AGENTS, create, serving
+from http_server import AGENTS
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
@@ -25,14 +25,6 @@ CHECKS = [
     checks.content_type_conformance,
     checks.response_schema_conformance,
 ]
-
-
-@pytest.fixture(scope="module")
-def client(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("spec")) as client:
-        for name in AGENTS:
-            create(client, name, name)
-        yield client
 
 
 @pytest.fixture(scope="module")

@@ -10,14 +10,6 @@ from onebit.service.web.reading import MAX_BODY_BYTES
 pytestmark = pytest.mark.xdist_group("http")
 
 
-@pytest.fixture(scope="module")
-def client(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("refusals")) as client:
-        for name in AGENTS:
-            create(client, name, name)
-        yield client
-
-
 BAD_BODIES = {
     "cut short": ("choose", '{"context": ', "body"),
     "not UTF-8": ("choose", b'{"context": "\xe9"}', "body"),
