@@ -27,19 +27,21 @@ HARD = {
 """Bernoulli means, epsilon, and the correlation of the normal variables behind the objectives."""
 
 
+def new_learner(
+    policy: str, means: np.ndarray, bounded: bool, epsilon: float, seed: int
+) -> ExperimentLearner:
+    arms, objectives = means.shape
+    each = np.full(objectives, bounded), np.full(objectives, epsilon)
+    return ExperimentLearner(resolve(policy, "experiment"), arms, *each, delta=DELTA, seed=seed)
+
+
 def run(
     policy: str, source: sources.Source, bounded: bool, epsilon: float, seed: int
 ) -> tuple[np.ndarray, int]:
-    arms, objectives = source.means.shape
-    learner = ExperimentLearner(
-        resolve(policy, "experiment"),
-        arms,
-        np.full(objectives, bounded),
-        np.full(objectives, epsilon),
-        delta=DELTA,
-        seed=seed,
-    )
-    learner.run(source, 10**7)
+    learner, rounds = new_learner(policy, source.means, bounded, epsilon, seed), 2**14
+    records = np.empty(rounds, np.int32), np.empty(rounds), np.empty((rounds, source.means.shape[1]))
+    while not learner.done and learner.samples < 10**7:
+        learner.replay(source, *records)
     return learner.front(), learner.samples
 
 
@@ -83,10 +85,12 @@ def hard_instances() -> None:
         for seed in range(RUNS):
             shape = arms, 300_000 // arms
             latent = np.random.default_rng(seed).multivariate_normal(np.zeros(objectives), covariance, shape)
-            answer, count = run(
-                "auto", sources.recorded(latent < norm.ppf(means)[:, None]), True, epsilon, seed
-            )
-            wrong, used = wrong + is_wrong(answer, means, epsilon), used + count
+            streams = [iter(each) for each in (latent < norm.ppf(means)[:, None]).astype(float)]
+            learner = new_learner("auto", means, True, epsilon, seed)
+            while not learner.done:
+                arm, _, detail = learner.choose(learner.trial.live)
+                learner.learn(arm, detail, next(streams[arm]))
+            wrong, used = wrong + is_wrong(learner.front(), means, epsilon), used + learner.samples
         at_most(what, 100 * wrong / RUNS, 100 * DELTA, "%", f"wrong, with {used / RUNS:,.0f} samples a run")
 
 

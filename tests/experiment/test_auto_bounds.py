@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from experiment_runs import learner_for
+from experiment_runs import learner_for, run_compiled, run_on_samples
 from inspection import learner_of
 
 import onebit
@@ -14,9 +14,7 @@ from onebit.experiment.rounds import CERTAIN, FINISHED
 
 
 def run(source, policy="auto", **settings):
-    learner = learner_for(policy, source.means, **settings)
-    learner.run(source, 10**6)
-    return learner
+    return run_compiled(learner_for(policy, source.means, **settings), source)
 
 
 def test_the_two_inequalities_behind_the_supermartingales():
@@ -55,7 +53,7 @@ def test_answers_are_wrong_less_often_than_delta_with_correlated_objectives(oppo
     for seed in range(100):
         draws = np.random.default_rng(seed).random((6, 4000, 1))
         samples = np.concatenate([draws, 1 - draws if opposed else draws], axis=2) < means[:, None]
-        learner = run(sources.recorded(samples), epsilon=0.2, delta=0.3, seed=seed)
+        learner = run_on_samples(learner_for("auto", means, epsilon=0.2, delta=0.3, seed=seed), samples)
         assert learner.status == CERTAIN
         wrong += learner.front().tolist() != [True] * 3 + [False] * 3
     assert wrong < 30
@@ -83,8 +81,8 @@ def test_it_needs_under_half_the_samples_of_the_thesis():
 
 def test_steady_measurements_settle_sooner_than_noisy_ones():
     means, draws = np.array([0.5, 0.52])[:, None, None], np.random.default_rng(0).random((2, 10**5, 1))
-    steady = run(sources.recorded(means + 0.02 * (draws - 0.5)), seed=0)
-    noisy = run(sources.recorded(draws < means), seed=0)
+    steady = run_on_samples(learner_for("auto", means[:, 0]), means + 0.02 * (draws - 0.5))
+    noisy = run_on_samples(learner_for("auto", means[:, 0]), draws < means)
     assert steady.front().tolist() == noisy.front().tolist() == [False, True]
     assert steady.samples < noisy.samples / 5
 
@@ -100,7 +98,7 @@ def test_a_tie_at_epsilon_zero_is_reported_and_the_run_ends(second):
     values = {"a": (0.5, 0.5), "b": second, "c": (0.1, 0.1)}
     experiment = onebit.Experiment(list(values), {"x": "max", "y": "max"}, seed=0)
     source = sources.drawn(NORMAL, list(values.values()), sigma=0.0)
-    learner_of(experiment).run(source, 10**6)
+    run_compiled(learner_of(experiment), source)
     result = experiment.result()
     assert experiment.done
     assert not result.certain

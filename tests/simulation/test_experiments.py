@@ -4,10 +4,7 @@ import numpy as np
 import pytest
 
 import onebit
-from onebit.engine.registry import resolve
 from onebit.envs import Bernoulli, Gaussian
-from onebit.experiment import loop
-from onebit.experiment.learner import ExperimentLearner
 from onebit.simulation.arguments import Scenario
 
 MEANS = [[0.9, 0.3], [0.3, 0.9], [0.1, 0.1], [0.25, 0.2]]
@@ -93,14 +90,3 @@ def test_compare_tables_the_outcomes_and_draws_the_regret(tmp_path):
 def test_mistakes_are_named(data, options, message):
     with pytest.raises(onebit.InputError, match=message):
         onebit.simulate(data, **options)
-
-
-def test_recorded_samples_are_taken_in_turn_and_never_reused():
-    samples, uniform = np.random.default_rng(0).random((3, 20, 2)), resolve("uniform", "experiment")
-    learner = ExperimentLearner(uniform, 3, np.ones(2, bool), np.zeros(2), budget=30)
-    learner.run(loop.recorded(samples), 1000)
-    assert learner.done
-    assert learner.trial.means == pytest.approx(samples[:, :10].mean(axis=1))
-    learner = ExperimentLearner(uniform, 3, np.ones(2, bool), np.zeros(2), budget=90)
-    with pytest.raises(onebit.InputError, match="ran out"):
-        learner.run(loop.recorded(samples), 1000)

@@ -22,5 +22,23 @@ def play(learner, means, rounds=10**6, rng=None):
     return played
 
 
+def run_compiled(learner, source):
+    """Until it is done, in the loop that simulations use."""
+    rounds, objectives = 2**14, source.means.shape[1]
+    records = np.empty(rounds, np.int32), np.empty(rounds), np.empty((rounds, objectives))
+    while not learner.done and learner.samples < 10**6:
+        learner.replay(source, *records)
+    return learner
+
+
+def run_on_samples(learner, samples):
+    """Each arm gets its own samples in turn, from arms x draws x objectives."""
+    streams = [iter(each) for each in np.asarray(samples, float)]
+    while not learner.done:
+        arm, _, detail = learner.choose(learner.trial.live)
+        learner.learn(arm, detail, next(streams[arm]))
+    return learner
+
+
 def answer(learner):
     return np.flatnonzero(learner.front()).tolist()

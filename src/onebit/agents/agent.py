@@ -21,9 +21,9 @@ from onebit.agents.host_hooks import HostHooks
 from onebit.agents.model_file import Snapshot
 from onebit.agents.pending import Clock, Pending
 from onebit.encoding.contexts import Parsed
-from onebit.engine.arrays import Longs
+from onebit.engine.arrays import Generator, Longs
 from onebit.engine.policy import Policy
-from onebit.engine.random import Generator, new_generator
+from onebit.engine.random import new_generator
 from onebit.engine.registry import UnknownPolicy
 from onebit.errors import InputError, ModelFileError, quote, suggest
 from onebit.logs.writer import FileWriter, Record, Writer
@@ -59,12 +59,12 @@ class Agent(HostHooks):
     _learner: Learner
 
     def __init__(
-        self, *, seeded: bool, max_pending: int, wait_seconds: float | None, default_reward: object
+        self, seed: int | None, max_pending: int, wait_seconds: float | None, default_reward: object
     ) -> None:
         self._lock, self._saving = threading.Lock(), threading.Lock()
         self._pending: Pending[Any] = Pending(max_pending, wait_seconds)
         self._default_reward = self._checked_default(default_reward, wait_seconds)
-        self._counts, self._prefix, self._seeded = Counts(), new_prefix(), seeded
+        self._counts, self._prefix, self._seeded = Counts(), new_prefix(), seed is not None
         self._log: Writer | None = None
         self._lineage: str | None = None
         """Names the agent in its logs, across saves, so that `evaluate` can tell what it has learned."""
@@ -156,9 +156,7 @@ class Agent(HostHooks):
         `log` is a path or a data frame. Rows whose action the agent lacks are skipped with a warning.
         An error or Ctrl-C changes nothing.
         """
-        from onebit.agents.offline.warm_start import (
-            learn_log,  # It brings Polars, which choosing does without.
-        )
+        from onebit.agents.offline.warm_start import learn_log  # It brings Polars, which is slow to import.
 
         return learn_log(self, log, action, reward, probability, default_reward)
 

@@ -40,20 +40,14 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
     def __init__(
         self,
         actions: Iterable[Name],
-        *,
-        policy: Policy | str = "auto",
-        seed: int | None = None,
-        max_pending: int = 100_000,
-        scale: bool = True,
-        wait_seconds: float | None = None,
-        default_reward: object = None,
+        policy: Policy | str,
+        seed: int | None,
+        max_pending: int,
+        scale: bool,
+        wait_seconds: float | None,
+        default_reward: object,
     ) -> None:
-        super().__init__(
-            seeded=seed is not None,
-            max_pending=max_pending,
-            wait_seconds=wait_seconds,
-            default_reward=default_reward,
-        )
+        super().__init__(seed, max_pending, wait_seconds, default_reward)
         self._actions = Actions(actions)
         self._learner = self._Learner(
             resolve(policy, self.kind), len(self._actions.names), 0, seed, scale, **self._learner_options()
@@ -214,9 +208,8 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
     def _restore(self, snapshot: Snapshot) -> None:
         saved, arrays = snapshot
         actions = Actions.from_json(saved["actions"])
-        ContextualAgent.__init__(
-            self, range(len(actions.names)), policy=saved["policy"], scale=saved["scale"]
-        )
+        slots = range(len(actions.names))
+        ContextualAgent.__init__(self, slots, saved["policy"], None, 1, saved["scale"], None, None)
         self._actions, self._encoder = actions, Encoder.from_snapshot(saved["encoder"], arrays, "encoder.")
         self._learner.restore(max(saved["features"], len(self._encoder)), arrays)
         self._learner.updates = int(saved["updates"])

@@ -31,7 +31,9 @@ from onebit.engine.state import (
     allocate,
     bytes_needed,
     cut,
+    joined,
     length_along,
+    packed,
 )
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_FEATURES, MAX_MODEL_BYTES
@@ -73,8 +75,7 @@ class Learner(ABC):
 
     @classmethod
     def _layout(cls, policy: Policy) -> Layout:
-        parts = {"policy": policy.layout(), "scaler": scaling.LAYOUT, "workspace": cls.workspace_layout}
-        return {f"{part}.{name}": array for part, layout in parts.items() for name, array in layout.items()}
+        return joined(policy=policy.layout(), scaler=scaling.LAYOUT, workspace=cls.workspace_layout)
 
     @classmethod
     def _size(cls, policy: Policy, features: int, actions: int, points: int = 0, entries: int = 0) -> Size:
@@ -187,7 +188,7 @@ class Learner(ABC):
         self._row = self.state["scaler.row_indices"], self.state["scaler.row_values"]
 
     def _pack(self, part: str, fields: Any, constants: dict[str, Any]) -> Packed:
-        return tuple(self.state.get(f"{part}.{name}", constants.get(name)) for name in fields._fields)
+        return packed(part, fields, self.state, constants)
 
     def reset_action(self, action: int) -> None:
         for name, array in self.layout.items():

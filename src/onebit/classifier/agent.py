@@ -54,15 +54,7 @@ class Classifier(ContextualAgent[ClassifierLearner, ActionChoice]):
         default_reward: bool | float | None = None,
         log: LogPath | None = None,
     ) -> None:
-        super().__init__(
-            actions,
-            policy=policy,
-            seed=seed,
-            max_pending=max_pending,
-            scale=scale,
-            wait_seconds=wait_seconds,
-            default_reward=default_reward,
-        )
+        super().__init__(actions, policy, seed, max_pending, scale, wait_seconds, default_reward)
         if log is not None:
             self._start_log(log)
 

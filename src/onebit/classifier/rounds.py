@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from onebit.engine.arrays import Doubles, Flags, Longs, Singles
+from onebit.engine.arrays import Doubles, Flags, Generator, Longs, Singles
 from onebit.engine.choice import count_equal, nth_equal, sample, top_score
 from onebit.engine.compiler import kernel
 from onebit.engine.labelled import Job, Steps, labelled_steps
 from onebit.engine.logged import LogBatch, Pass, floored_probability, logged_action, pass_over_log
 from onebit.engine.policy import RowPolicy
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Packed, Scaling, Storage, forbid_others, no_update
 from onebit.engine.rows import Row
 

@@ -2,9 +2,9 @@
 
 import math
 
-from onebit.engine.arrays import Doubles, Scores
+from onebit.engine.arrays import Doubles, Generator, Scores
 from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator, uniform
+from onebit.engine.random import uniform
 
 FORBIDDEN = -math.inf
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from onebit.engine.arrays import Flags, Longs
+from onebit.engine.arrays import Flags, Generator, Longs
 from onebit.engine.compiler import entry, kernel, step
-from onebit.engine.random import Generator, start_draws
+from onebit.engine.random import start_draws
 from onebit.engine.rounds import Packed, Scaling, forbid_others, fullness_test, no_update
 from onebit.engine.rows import RawRow, Row, Rows, prefetch_row, row_at
 

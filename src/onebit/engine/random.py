@@ -3,12 +3,10 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from onebit.engine.arrays import Generator
 from onebit.engine.compiler import kernel
 from onebit.errors import whole_number
-
-Generator = NDArray[np.uint64]
 
 
 def check_seed(seed: object) -> int:

@@ -100,6 +100,16 @@ def arrays_of(model: Callable[..., Any]) -> Layout:
     return layout
 
 
+def joined(**parts: Layout) -> Layout:
+    return {f"{part}.{name}": array for part, layout in parts.items() for name, array in layout.items()}
+
+
+def packed(part: str, fields: Any, state: State, settings: Mapping[str, Any]) -> tuple[Any, ...]:
+    """The values of a named tuple's fields: this part's arrays, or else settings, or else its defaults."""
+    known = fields._field_defaults | {name: value for name, value in settings.items() if value is not None}
+    return tuple(state.get(f"{part}.{name}", known.get(name)) for name in fields._fields)
+
+
 def bytes_needed(layout: Layout, size: Size) -> int:
     return sum(math.prod(array.shape(size)) * np.dtype(array.dtype).itemsize for array in layout.values())
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from onebit.engine.arrays import Doubles, Flags, Singles
+from onebit.engine.arrays import Doubles, Flags, Generator, Singles
 from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator, normal, uniform
+from onebit.engine.random import normal, uniform
 from onebit.engine.rounds import Offer
 
 # How an action's value becomes its reward.

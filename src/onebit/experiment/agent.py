@@ -80,12 +80,7 @@ class Experiment(Agent):
         log: LogPath | None = None,
     ) -> None:
         self._actions, self._objectives = Actions(actions), Objectives(objectives)
-        super().__init__(
-            seeded=seed is not None,
-            max_pending=max_pending,
-            wait_seconds=wait_seconds,
-            default_reward=default_reward,
-        )
+        super().__init__(seed, max_pending, wait_seconds, default_reward)
         self._warned, self._warning = False, ""
         self._learner = ExperimentLearner(
             resolve(policy, self.kind),
@@ -241,7 +236,7 @@ class Experiment(Agent):
 
     def _restore(self, snapshot: Snapshot) -> None:
         saved, arrays = snapshot
-        super().__init__(seeded=False, max_pending=1, wait_seconds=None, default_reward=None)
+        super().__init__(None, max_pending=1, wait_seconds=None, default_reward=None)
         actions, objectives = Actions.from_json(saved["actions"]), Objectives.from_json(saved["objectives"])
         epsilon = arrays["trial.epsilon"]
         if epsilon.shape != objectives.bounded.shape or (epsilon < 0).any():

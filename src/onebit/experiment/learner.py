@@ -5,10 +5,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from onebit.engine.arrays import Doubles, Flags, Indices
+from onebit.engine.arrays import Doubles, Flags, Generator, Indices
 from onebit.engine.policy import Policy
-from onebit.engine.random import Generator, new_generator
-from onebit.engine.state import Layout, Size, State, allocate, arrays_of, bytes_needed
+from onebit.engine.random import new_generator
+from onebit.engine.state import Layout, Size, State, allocate, arrays_of, bytes_needed, joined, packed
 from onebit.errors import InputError
 from onebit.experiment import rounds
 from onebit.experiment.loop import Source, loop_for
@@ -27,12 +27,9 @@ from onebit.experiment.rounds import (
 )
 from onebit.limits import MAX_MODEL_BYTES
 
-_STRETCH = 2**14
-
 
 def _layout(policy: Policy) -> Layout:
-    parts = {"policy": policy.layout(), "trial": arrays_of(Trial), "answer": arrays_of(Answer)}
-    return {f"{part}.{name}": array for part, layout in parts.items() for name, array in layout.items()}
+    return joined(policy=policy.layout(), trial=arrays_of(Trial), answer=arrays_of(Answer))
 
 
 class ExperimentLearner:
@@ -114,8 +111,6 @@ class ExperimentLearner:
         rounds, status = loop(
             self._playing, self._trial, tuple(source), played, probabilities, values, not self.done
         )
-        if rounds < 0:
-            raise InputError(f"The recorded samples of arm {-rounds - 1} ran out.")
         self.take_status(status)
         return rounds
 
@@ -125,13 +120,6 @@ class ExperimentLearner:
         for recipe, model in (self._recipe, self.model), (SETTLED, self._answer):
             loop_for(recipe)(tuple(model), self._trial, tuple(source), *records, True)
         self.front()
-
-    def run(self, source: Source, most: int) -> None:
-        """Play until done, or until there have been `most` measurements."""
-        played, probabilities = np.empty(_STRETCH, np.int32), np.empty(_STRETCH)
-        values = np.empty((_STRETCH, len(self.trial.bounded)))
-        while not self.done and (left := most - self.samples) > 0:
-            self.replay(source, played[:left], probabilities[:left], values[:left])
 
     def set_live(self, arm: int, live: bool) -> None:
         """Add an arm, in a free slot or one past the end, or remove one. A refusal changes nothing."""
@@ -182,11 +170,9 @@ class ExperimentLearner:
         return allocate(self.layout, Size(objectives, arms), known)
 
     def _unpack(self, state: State) -> tuple[Any, Trial]:
-        def fill(part: str, fields: Any, constants: dict[str, Any]) -> Any:
-            return fields(*(state.get(f"{part}.{name}", constants.get(name)) for name in fields._fields))
-
-        constants = vars(self.policy) | self.policy.constants()
-        return fill("policy", self._recipe.model, constants), fill("trial", Trial, self._settings)
+        settings = vars(self.policy) | self.policy.constants()
+        model = self._recipe.model(*packed("policy", self._recipe.model, state, settings))
+        return model, Trial(*packed("trial", Trial, state, self._settings))
 
     def _begin(self, state: State) -> None:
         """Take the live arms as those that the experiment starts with."""

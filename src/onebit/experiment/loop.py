@@ -1,4 +1,4 @@
-"""Many rounds of an experiment in one compiled call, on measurements that are made up or recorded."""
+"""Many rounds of an experiment in one compiled call, on simulated measurements."""
 
 from collections.abc import Callable
 from functools import cache
@@ -7,13 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from onebit.engine.arrays import Doubles, Indices, Longs
+from onebit.engine.arrays import Doubles, Generator, Indices
 from onebit.engine.compiler import entry
-from onebit.engine.random import Generator
 from onebit.envs.world import observe, world_generator
 from onebit.experiment.rounds import RUNNING, Trial, round_for
-
-_RECORDED = -1
 
 
 class Source(NamedTuple):
@@ -25,8 +22,6 @@ class Source(NamedTuple):
     unit: Doubles
     """For each objective, how much of it makes one standard unit."""
     generator: Generator
-    samples: Doubles
-    taken: Longs
     standard: Doubles
     """Working space."""
 
@@ -36,28 +31,13 @@ def drawn(
 ) -> Source:
     """Independent objectives around `means`, which is arms x objectives."""
     table = np.array(means, np.float64, order="C")
-    arms, objectives = table.shape
-    return Source(
-        noise,
-        table,
-        np.full(table.shape, sigma, np.float64),
-        np.full(objectives, unit, np.float64),
-        world_generator(seed),
-        np.empty((arms, 0, objectives)),
-        np.zeros(arms, np.int64),
-        np.empty(objectives),
-    )
-
-
-def recorded(samples: ArrayLike) -> Source:
-    """Each arm's samples in turn, from arms x draws x objectives in standard units."""
-    table = np.require(samples, np.float64, ["C", "W"])
-    return drawn(_RECORDED, table[:, 0])._replace(samples=table)
+    sigmas, units = np.full(table.shape, sigma, np.float64), np.full(table.shape[1], unit, np.float64)
+    return Source(noise, table, sigmas, units, world_generator(seed), np.empty(table.shape[1]))
 
 
 @cache
 def loop_for(recipe: Any) -> Callable[..., tuple[int, int]]:
-    """Returns the rounds played, or -1 - arm if that arm's samples ran out, and the status."""
+    """Returns the rounds played, and the status."""
     Model, (choose, learn) = recipe.model, round_for(recipe)
 
     def replay(
@@ -72,17 +52,9 @@ def loop_for(recipe: Any) -> Callable[..., tuple[int, int]]:
         model, trial, source = Model(*packed_model), Trial(*packed_trial), Source(*packed_source)
         for t in range(len(played)):
             arm, probability, detail = choose(model, trial, trial.live, -1)
-            if source.noise == _RECORDED and source.taken[arm] == source.samples.shape[1]:
-                return -1 - arm, RUNNING
             for j in range(len(source.unit)):
-                if source.noise == _RECORDED:
-                    value = source.samples[arm, source.taken[arm], j]
-                else:
-                    value = observe(
-                        source.noise, source.means[arm, j], source.sigma[arm, j], source.generator
-                    )
+                value = observe(source.noise, source.means[arm, j], source.sigma[arm, j], source.generator)
                 values[t, j], source.standard[j] = value, value / source.unit[j]
-            source.taken[arm] += 1
             played[t], probabilities[t] = arm, probability
             status = learn(model, trial, arm, detail, source.standard)
             if until_done and status != RUNNING:

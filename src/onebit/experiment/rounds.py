@@ -9,11 +9,11 @@ from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Any, NamedTuple
 
-from onebit.engine.arrays import Doubles, Flags, Longs
+from onebit.engine.arrays import Doubles, Flags, Generator, Longs
 from onebit.engine.choice import FORBIDDEN, epsilon_greedy, sample
 from onebit.engine.compiler import kernel, step
 from onebit.engine.policy import Policy
-from onebit.engine.random import Generator, start_draws
+from onebit.engine.random import start_draws
 from onebit.engine.state import ACTIONS, FEATURES, Array
 
 OBJECTIVES = FEATURES

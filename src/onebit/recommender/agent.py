@@ -76,15 +76,7 @@ class Recommender(ContextualAgent[RecommenderLearner, Pick]):
             raise InputError("actions is a data frame. Give a mapping from each name to its features.")
         self._items, rows = Items.of(names, features, isinstance(scale, bool | np.bool_) and bool(scale))
         self._half_life, self._early = half_life, EarlyYeses()
-        super().__init__(
-            names or actions,
-            policy=policy,
-            seed=seed,
-            max_pending=max_pending,
-            scale=scale,
-            wait_seconds=wait_seconds,
-            default_reward=default_reward,
-        )
+        super().__init__(names or actions, policy, seed, max_pending, scale, wait_seconds, default_reward)
         self._learner.set_items(rows)
         if log is not None:
             self._start_log(log, dict(zip(names, map(_logged, features), strict=True)))

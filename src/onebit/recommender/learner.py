@@ -12,9 +12,8 @@ from onebit.agents.choices import Choice
 from onebit.agents.learner import Learner
 from onebit.encoding import scaling
 from onebit.engine import logged
-from onebit.engine.arrays import Doubles, Flags, Indices, Singles
+from onebit.engine.arrays import Doubles, Flags, Generator, Indices, Singles
 from onebit.engine.policy import Policy
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Packed, Scaling
 from onebit.engine.rows import PackedRawRow
 from onebit.engine.state import ACTIONS, ITEM_FEATURES, Array, Size

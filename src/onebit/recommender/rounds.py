@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
+from onebit.engine.arrays import Doubles, Flags, Generator, Indices, Longs, Singles
 from onebit.engine.choice import best, epsilon_greedy, sample
 from onebit.engine.compiler import entry, kernel, step
-from onebit.engine.random import Generator, mix, start_draws
+from onebit.engine.random import mix, start_draws
 from onebit.engine.rounds import Offer, Packed, Scaling, count_offered, forbid_others
 from onebit.engine.rows import RawRow, Row
 from onebit.envs.world import World

@@ -64,15 +64,7 @@ class Tagger(ContextualAgent[TaggerLearner, SetChoice]):
     ) -> None:
         if max_tags is not None:
             policy = _capped(resolve(policy, self.kind), max_tags)
-        super().__init__(
-            actions,
-            policy=policy,
-            seed=seed,
-            max_pending=max_pending,
-            scale=scale,
-            wait_seconds=wait_seconds,
-            default_reward=default_reward,
-        )
+        super().__init__(actions, policy, seed, max_pending, scale, wait_seconds, default_reward)
         if log is not None:
             self._start_log(log)
 

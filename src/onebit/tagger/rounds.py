@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
+from onebit.engine.arrays import Doubles, Flags, Generator, Indices, Longs, Singles
 from onebit.engine.choice import nth_equal, top_score
 from onebit.engine.compiler import kernel
 from onebit.engine.labelled import Job, Steps, labelled_steps
 from onebit.engine.policy import RowPolicy
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Packed, Scaling, Storage
 from onebit.engine.rows import Row, fill
 

@@ -4,10 +4,10 @@ A set is the first `count` places of an array `tags`, in order.
 A tag that is not allowed scores minus infinity.
 """
 
-from onebit.engine.arrays import Doubles, Indices, Singles
+from onebit.engine.arrays import Doubles, Generator, Indices, Singles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel, routine
-from onebit.engine.random import Generator, uniform
+from onebit.engine.random import uniform
 
 
 @routine

@@ -12,10 +12,9 @@ from onebit.classifier.auto.neighbours import learn_neighbours, neighbour_signal
 from onebit.classifier.auto.pairs import multiply
 from onebit.classifier.auto.posteriors import Feedback
 from onebit.classifier.rounds import ClassifierPolicy, Play, Recipe
-from onebit.engine.arrays import Flags, Singles
+from onebit.engine.arrays import Flags, Generator, Singles
 from onebit.engine.choice import count_allowed
 from onebit.engine.compiler import routine
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Storage, count_offered
 from onebit.engine.rows import Row, fingerprint, squared_norm
 from onebit.engine.updates.adaptive import at_unit_length, mix

@@ -1,13 +1,11 @@
-from typing import NamedTuple
-
 from onebit.classifier.policies.perceptron import perceptron_step
 from onebit.classifier.rounds import ClassifierPolicy, Play, Recipe
+from onebit.engine.arrays import Generator
 from onebit.engine.choice import best
 from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator
 from onebit.engine.rows import Row
 from onebit.engine.updates.exploration import decay_parameter, epsilon_parameter, play_epsilon_greedy
-from onebit.engine.updates.linear import Weights, linear_scores, move
+from onebit.engine.updates.linear import LinearModel, linear_scores, move
 
 
 class Banditron(ClassifierPolicy):
@@ -31,17 +29,11 @@ class Banditron(ClassifierPolicy):
     decay: float = decay_parameter()
 
     def recipe(self) -> Recipe:
-        return Recipe(BanditronModel, linear_scores, play_epsilon_greedy, update, perceptron_step)
-
-
-class BanditronModel(NamedTuple):
-    weights: Weights
-    epsilon: float
-    decay: float
+        return Recipe(LinearModel, linear_scores, play_epsilon_greedy, update, perceptron_step)
 
 
 @kernel
-def update(model: BanditronModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
+def update(model: LinearModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
     if right:
         move(model, play.action, 1.0 / play.probability, row)
     move(model, best(play.scores, generator), -1.0, row)

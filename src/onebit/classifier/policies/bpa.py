@@ -1,14 +1,13 @@
-from typing import Any, NamedTuple
+from typing import Any
 
 from onebit.classifier.rounds import ClassifierPolicy, Play, Recipe
-from onebit.engine.arrays import Singles
+from onebit.engine.arrays import Generator, Singles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator
 from onebit.engine.rows import Row
 from onebit.engine.updates.exploration import decay_parameter, epsilon_parameter, play_epsilon_greedy
 from onebit.engine.updates.hinge import push, score_to_correct
-from onebit.engine.updates.linear import Weights, linear_scores
+from onebit.engine.updates.linear import LinearModel, linear_scores
 from onebit.engine.updates.steps import aggressiveness_parameter, step_constants, variant_parameter
 
 
@@ -41,25 +40,17 @@ class BPA(ClassifierPolicy):
         return step_constants(self.C, self.variant)
 
     def recipe(self) -> Recipe:
-        return Recipe(BPAModel, linear_scores, play_epsilon_greedy, update, teach)
-
-
-class BPAModel(NamedTuple):
-    weights: Weights
-    epsilon: float
-    decay: float
-    cap: float
-    damping: float
+        return Recipe(LinearModel, linear_scores, play_epsilon_greedy, update, teach)
 
 
 @kernel
-def update(model: BPAModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
+def update(model: LinearModel, row: Row, play: Play, right: bool, generator: Generator) -> None:
     score = score_to_correct(model, row, play.action, play.scores[play.action], play.late, right)
     push(model, row, play.action, score, right)
 
 
 @kernel
-def teach(model: BPAModel, row: Row, answer: int, scores: Singles, generator: Generator) -> None:
+def teach(model: LinearModel, row: Row, answer: int, scores: Singles, generator: Generator) -> None:
     for k in range(len(scores)):
         if scores[k] != FORBIDDEN:
             push(model, row, k, scores[k], k == answer)

@@ -4,11 +4,11 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from onebit.classifier.rounds import ClassifierPolicy, Play, Recipe
-from onebit.engine.arrays import Doubles, Flags, Singles
+from onebit.engine.arrays import Doubles, Flags, Generator, Singles
 from onebit.engine.choice import FORBIDDEN, best, epsilon_greedy
 from onebit.engine.compiler import kernel
 from onebit.engine.parameters import FLAG, NOT_NEGATIVE, POSITIVE, Number, parameter
-from onebit.engine.random import Generator, uniform
+from onebit.engine.random import uniform
 from onebit.engine.rows import Row, add_vector, dot
 from onebit.engine.state import ACTIONS, FEATURES, Array, Layout
 from onebit.engine.updates.inverse import absorb, diagonal_score, quadratic_form, solve

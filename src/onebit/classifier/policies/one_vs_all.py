@@ -1,8 +1,7 @@
 from onebit.classifier.rounds import ClassifierPolicy, Recipe
-from onebit.engine.arrays import Singles
+from onebit.engine.arrays import Generator, Singles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator
 from onebit.engine.rows import Row
 from onebit.engine.updates.exploration import play_greedy
 from onebit.engine.updates.linear import linear_scores

@@ -1,13 +1,12 @@
-from typing import Any, NamedTuple
+from typing import Any
 
 from onebit.classifier.rounds import ClassifierPolicy, Recipe
-from onebit.engine.arrays import Singles
+from onebit.engine.arrays import Generator, Singles
 from onebit.engine.choice import best_other
 from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator
 from onebit.engine.rows import Row, squared_norm
 from onebit.engine.updates.exploration import play_greedy
-from onebit.engine.updates.linear import Weights, linear_scores, move_apart
+from onebit.engine.updates.linear import LinearModel, linear_scores, move_apart
 from onebit.engine.updates.steps import aggressiveness_parameter, step_constants, step_size, variant_parameter
 
 
@@ -35,17 +34,11 @@ class PA(ClassifierPolicy):
         return step_constants(self.C, self.variant)
 
     def recipe(self) -> Recipe:
-        return Recipe(PAModel, linear_scores, play_greedy, None, teach)
-
-
-class PAModel(NamedTuple):
-    weights: Weights
-    cap: float
-    damping: float
+        return Recipe(LinearModel, linear_scores, play_greedy, None, teach)
 
 
 @kernel
-def teach(model: PAModel, row: Row, answer: int, scores: Singles, generator: Generator) -> None:
+def teach(model: LinearModel, row: Row, answer: int, scores: Singles, generator: Generator) -> None:
     rival = best_other(scores, answer, generator)
     if rival >= 0:
         loss = 1.0 - scores[answer] + scores[rival]

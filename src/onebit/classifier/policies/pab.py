@@ -1,11 +1,10 @@
 from typing import Any, NamedTuple
 
 from onebit.classifier.rounds import ClassifierPolicy, Play, Recipe
-from onebit.engine.arrays import Singles
+from onebit.engine.arrays import Generator, Singles
 from onebit.engine.choice import best
 from onebit.engine.compiler import kernel
 from onebit.engine.parameters import NOT_NEGATIVE, POSITIVE, parameter
-from onebit.engine.random import Generator
 from onebit.engine.rows import Row, squared_norm
 from onebit.engine.updates.exploration import decay_parameter, epsilon_parameter, play_epsilon_greedy
 from onebit.engine.updates.linear import Weights, linear_scores, move, move_apart

@@ -1,13 +1,10 @@
-from typing import NamedTuple
-
 from onebit.classifier.rounds import ClassifierPolicy, Recipe
-from onebit.engine.arrays import Singles
+from onebit.engine.arrays import Generator, Singles
 from onebit.engine.choice import best
 from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator
 from onebit.engine.rows import Row
 from onebit.engine.updates.exploration import play_greedy
-from onebit.engine.updates.linear import Linear, Weights, linear_scores, move_apart
+from onebit.engine.updates.linear import LinearModel, linear_scores, move_apart
 
 
 class Perceptron(ClassifierPolicy):
@@ -25,15 +22,11 @@ class Perceptron(ClassifierPolicy):
     full_label = True
 
     def recipe(self) -> Recipe:
-        return Recipe(PerceptronModel, linear_scores, play_greedy, None, perceptron_step)
-
-
-class PerceptronModel(NamedTuple):
-    weights: Weights
+        return Recipe(LinearModel, linear_scores, play_greedy, None, perceptron_step)
 
 
 @kernel
-def perceptron_step(model: Linear, row: Row, answer: int, scores: Singles, generator: Generator) -> None:
+def perceptron_step(model: LinearModel, row: Row, answer: int, scores: Singles, generator: Generator) -> None:
     greedy = best(scores, generator)
     if greedy != answer:
         move_apart(model, answer, greedy, 1.0, row)

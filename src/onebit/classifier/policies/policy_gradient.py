@@ -1,12 +1,11 @@
 import math
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from onebit.classifier.rounds import ClassifierPolicy, Play, Recipe
-from onebit.engine.arrays import Doubles, Flags, Singles
+from onebit.engine.arrays import Doubles, Flags, Generator, Singles
 from onebit.engine.choice import count_allowed, softmax
 from onebit.engine.compiler import kernel
 from onebit.engine.parameters import NOT_NEGATIVE, POSITIVE, Number, parameter
-from onebit.engine.random import Generator
 from onebit.engine.rows import Row, add_vector, dot_all_singles
 from onebit.engine.state import ACTIONS, Array
 from onebit.engine.updates.linear import Weights
@@ -40,9 +39,6 @@ class PolicyGradient(ClassifierPolicy):
         if self.eta * self.lam >= 1:
             raise InputError(f"{self.name}: eta times lam must be below 1, not {self.eta * self.lam:g}.")
 
-    def constants(self) -> dict[str, Any]:
-        return {"reward": self.reward or 0.0}
-
     def recipe(self) -> Recipe:
         return Recipe(GradientModel, score, explore, update, teach)
 
@@ -54,8 +50,8 @@ class GradientModel(NamedTuple):
     gradient: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
     eta: float
     lam: float
-    reward: float
     penalty: float
+    reward: float = 0.0
 
 
 SMALLEST_DECAY = 1e-6

@@ -3,11 +3,10 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from onebit.classifier.rounds import ClassifierPolicy, Recipe
-from onebit.engine.arrays import Doubles, Flags, Singles
+from onebit.engine.arrays import Doubles, Flags, Generator, Singles
 from onebit.engine.choice import best
 from onebit.engine.compiler import kernel
 from onebit.engine.parameters import POSITIVE, parameter
-from onebit.engine.random import Generator
 from onebit.engine.rows import Row, add_vector, fill
 from onebit.engine.state import FEATURES, Array, Layout
 from onebit.engine.updates.exploration import play_greedy

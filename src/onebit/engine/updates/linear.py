@@ -1,6 +1,6 @@
 """Parts shared by the policies that keep one weight vector an action."""
 
-from typing import Annotated, Protocol
+from typing import Annotated, NamedTuple, Protocol
 
 from onebit.engine.arrays import Flags, Singles
 from onebit.engine.compiler import kernel
@@ -8,6 +8,16 @@ from onebit.engine.rows import Row, add_row, dot_all_singles
 from onebit.engine.state import ACTIONS, FEATURES, Array
 
 Weights = Annotated[Singles, Array((FEATURES, ACTIONS))]
+
+
+class LinearModel(NamedTuple):
+    """For a policy with no arrays but the weights. It sets those of the numbers that its kernels read."""
+
+    weights: Weights
+    epsilon: float = 0.0
+    decay: float = 0.0
+    cap: float = 0.0
+    damping: float = 0.0
 
 
 class Linear(Protocol):

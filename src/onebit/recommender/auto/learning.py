@@ -2,9 +2,8 @@
 
 import math
 
-from onebit.engine.arrays import Singles
+from onebit.engine.arrays import Generator, Singles
 from onebit.engine.compiler import routine
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
 from onebit.engine.rows import Row
 from onebit.recommender.auto.catalogue import is_stale, sync_items

@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple
 
 from onebit.engine.arrays import Doubles, Indices, Longs, Singles
 from onebit.engine.state import ACTIONS, FEATURES, POINTS, Array
+from onebit.limits import MAX_ACTIONS
 
 BUDGET, DIMENSIONS = 2048, 128
 """The latest rows are kept, each folded into this many numbers."""
@@ -45,4 +46,4 @@ class AutoTaggerModel(NamedTuple):
     keys: Annotated[Singles, Array((ACTIONS,), scratch=True)]
     ranking: Annotated[Indices, Array((ACTIONS,), scratch=True)]
     epsilon: float
-    max_tags: int
+    max_tags: int = MAX_ACTIONS

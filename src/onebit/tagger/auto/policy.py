@@ -1,11 +1,9 @@
 import math
-from typing import Any
 
-from onebit.engine.arrays import Doubles, Flags, Indices, Singles
+from onebit.engine.arrays import Doubles, Flags, Generator, Indices, Singles
 from onebit.engine.choice import FORBIDDEN, count_allowed, top_score
 from onebit.engine.compiler import routine
 from onebit.engine.parameters import Number, parameter
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Storage
 from onebit.engine.rows import Row, add_row, dot_all_singles
 from onebit.engine.updates.adaptive import adaptive_step, at_unit_length, kalman_step, mix
@@ -28,7 +26,7 @@ from onebit.tagger.auto.model import (
     AutoTaggerModel,
 )
 from onebit.tagger.auto.neighbours import neighbour_signals, store, used
-from onebit.tagger.policies.playing import draw_within_cap, max_tags_constants, max_tags_parameter
+from onebit.tagger.policies.playing import draw_within_cap, max_tags_parameter
 from onebit.tagger.rounds import Proposal, Recipe, TaggerPolicy
 from onebit.tagger.sets import ranked, share_places
 
@@ -71,9 +69,6 @@ class Auto(TaggerPolicy):
     def check_model(self, model: AutoTaggerModel) -> None:
         if model.stored[0] < 0:
             raise ValueError("the count of stored rows is negative")
-
-    def constants(self) -> dict[str, Any]:
-        return max_tags_constants(self.max_tags)
 
     def recipe(self) -> Recipe:
         return Recipe(

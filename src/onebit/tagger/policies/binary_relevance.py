@@ -1,7 +1,6 @@
-from onebit.engine.arrays import Flags, Singles
+from onebit.engine.arrays import Flags, Generator, Singles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator
 from onebit.engine.rows import Row
 from onebit.engine.updates.linear import linear_scores
 from onebit.engine.updates.reductions import OneVsAllModel, Reduction, train_binary

@@ -1,21 +1,15 @@
 from typing import Any, NamedTuple
 
-from onebit.engine.arrays import Doubles, Flags, Indices, Singles
+from onebit.engine.arrays import Doubles, Flags, Generator, Indices, Singles
 from onebit.engine.choice import FORBIDDEN, count_allowed
 from onebit.engine.compiler import kernel
 from onebit.engine.parameters import Number, OneOf, parameter
-from onebit.engine.random import Generator
 from onebit.engine.rows import Row, squared_norm
 from onebit.engine.updates.hinge import push, score_to_correct
 from onebit.engine.updates.linear import Weights, linear_scores, move
 from onebit.engine.updates.steps import aggressiveness_parameter, step_constants, step_size, variant_parameter
-from onebit.tagger.policies.playing import (
-    draw_within_cap,
-    max_tags_constants,
-    max_tags_parameter,
-    not_negative,
-    play_greedy_set,
-)
+from onebit.limits import MAX_ACTIONS
+from onebit.tagger.policies.playing import draw_within_cap, max_tags_parameter, not_negative, play_greedy_set
 from onebit.tagger.rounds import Proposal, Recipe, TaggerPolicy
 
 
@@ -47,8 +41,7 @@ class BPAs(TaggerPolicy):
     max_tags: int | None = max_tags_parameter()
 
     def constants(self) -> dict[str, Any]:
-        shared = {"shared": self.step == "shared"}
-        return step_constants(self.C, self.variant) | max_tags_constants(self.max_tags) | shared
+        return step_constants(self.C, self.variant) | {"shared": self.step == "shared"}
 
     def recipe(self) -> Recipe:
         return Recipe(BPAsModel, linear_scores, greedy, explore, draw_within_cap, update, teach)
@@ -60,7 +53,7 @@ class BPAsModel(NamedTuple):
     cap: float
     damping: float
     shared: bool
-    max_tags: int
+    max_tags: int = MAX_ACTIONS
 
 
 @kernel

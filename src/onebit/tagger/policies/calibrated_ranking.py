@@ -1,7 +1,6 @@
-from onebit.engine.arrays import Flags, Singles
+from onebit.engine.arrays import Flags, Generator, Singles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator
 from onebit.engine.rows import Row, dot
 from onebit.engine.updates.reductions import PairsModel, Reduction, count_votes, train_binary
 from onebit.tagger.policies.playing import draw_freely, play_greedy_set, positive

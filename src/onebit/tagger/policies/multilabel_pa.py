@@ -1,9 +1,8 @@
 from typing import Annotated, Any, NamedTuple
 
-from onebit.engine.arrays import Flags, Singles
+from onebit.engine.arrays import Flags, Generator, Singles
 from onebit.engine.choice import FORBIDDEN, best, count_allowed
 from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator
 from onebit.engine.rows import Row, squared_norm
 from onebit.engine.state import ACTIONS, Array
 from onebit.engine.updates.linear import Weights, linear_scores, move_apart

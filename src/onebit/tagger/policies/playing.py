@@ -3,10 +3,9 @@
 import sys
 from typing import Any, Protocol
 
-from onebit.engine.arrays import Doubles, Indices, Singles
+from onebit.engine.arrays import Doubles, Generator, Indices, Singles
 from onebit.engine.compiler import kernel
 from onebit.engine.parameters import Number, parameter
-from onebit.engine.random import Generator
 from onebit.limits import MAX_ACTIONS
 from onebit.tagger.sets import draw_at_most, draw_independently, ranked, share_places
 
@@ -15,10 +14,6 @@ _LEAST_POSITIVE = sys.float_info.min
 
 def max_tags_parameter() -> Any:
     return parameter(None, Number(1, MAX_ACTIONS, "[]", whole=True), "The most tags in a set.")
-
-
-def max_tags_constants(max_tags: int | None) -> dict[str, int]:
-    return {"max_tags": max_tags or MAX_ACTIONS}
 
 
 class Capped(Protocol):

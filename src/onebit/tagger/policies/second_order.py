@@ -4,15 +4,15 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from onebit.engine.arrays import Doubles, Flags, Indices, Singles
+from onebit.engine.arrays import Doubles, Flags, Generator, Indices, Singles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.parameters import FLAG, NOT_NEGATIVE, Number, OneOf, parameter
-from onebit.engine.random import Generator
 from onebit.engine.rows import Row, add_vector, dot
 from onebit.engine.state import ACTIONS, FEATURES, Array, Layout
 from onebit.engine.updates.inverse import absorb, diagonal_score, quadratic_form, solve
-from onebit.tagger.policies.playing import max_tags_constants, max_tags_parameter
+from onebit.limits import MAX_ACTIONS
+from onebit.tagger.policies.playing import max_tags_parameter
 from onebit.tagger.rounds import Proposal, Recipe, TaggerPolicy
 from onebit.tagger.sets import draw_at_most, ranked, share_places
 
@@ -57,7 +57,7 @@ class SecondOrderMultilabel(TaggerPolicy):
 
     def constants(self) -> dict[str, Any]:
         logistic = self.link == "logistic"
-        return max_tags_constants(self.max_tags) | {
+        return {
             "falling": self.costs == "falling",
             "logistic": logistic,
             "curvature": 0.5 / (1.0 + math.cosh(self.R)) if logistic else 1.0,
@@ -86,7 +86,7 @@ class SecondOrderTagsModel(NamedTuple):
     curvature: float
     """The least second derivative of the loss within the range."""
     R: float
-    max_tags: int
+    max_tags: int = MAX_ACTIONS
 
 
 Model = SecondOrderTagsModel

@@ -4,10 +4,9 @@ from onebit.classifier.policies.kernel.model import KernelModel
 from onebit.classifier.policies.kernel.points import STORAGE, store
 from onebit.classifier.policies.kernel.sums import kernel_scores
 from onebit.classifier.rounds import Play, Recipe
-from onebit.engine.arrays import Singles
+from onebit.engine.arrays import Generator, Singles
 from onebit.engine.choice import best
 from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator
 from onebit.engine.rows import Row
 from onebit.engine.updates.exploration import decay_parameter, epsilon_parameter, play_epsilon_greedy
 

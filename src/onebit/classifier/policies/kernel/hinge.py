@@ -8,11 +8,10 @@ from onebit.classifier.policies.kernel.model import KernelModel
 from onebit.classifier.policies.kernel.points import STORAGE
 from onebit.classifier.policies.kernel.sums import add_up, kernel_scores
 from onebit.classifier.rounds import Play, Recipe
-from onebit.engine.arrays import Singles
+from onebit.engine.arrays import Generator, Singles
 from onebit.engine.choice import best_other
 from onebit.engine.compiler import kernel
 from onebit.engine.parameters import Number, parameter
-from onebit.engine.random import Generator
 from onebit.engine.rows import Row
 from onebit.engine.updates.exploration import play_epsilon_greedy
 

@@ -1,11 +1,10 @@
 import math
 from typing import Annotated, NamedTuple
 
-from onebit.engine.arrays import Doubles, Flags
+from onebit.engine.arrays import Doubles, Flags, Generator
 from onebit.engine.choice import softmax
 from onebit.engine.compiler import kernel
 from onebit.engine.parameters import Number, parameter
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
 from onebit.engine.state import ACTIONS, Array
 from onebit.engine.updates.exploration import epsilon_parameter
@@ -44,9 +43,6 @@ class Exp3(NewcomerPolicy):
         if self.horizon is not None and self.epsilon != Exp3.epsilon:
             raise InputError(f"{self.name}: a horizon sets epsilon, so give only one of the two.")
 
-    def constants(self) -> dict[str, int]:
-        return {"horizon": self.horizon or 0}
-
     def recipe(self) -> Recipe:
         return Recipe(Exp3Model, score, explore, update, forget)
 
@@ -55,7 +51,7 @@ class Exp3Model(NamedTuple):
     log_weights: Annotated[Doubles, Array((ACTIONS,))]
     new: Annotated[Flags, Array((ACTIONS,))]
     epsilon: float
-    horizon: int
+    horizon: int = 0
 
 
 @kernel

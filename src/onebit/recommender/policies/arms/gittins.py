@@ -3,11 +3,10 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from onebit.engine.arrays import Doubles
+from onebit.engine.arrays import Doubles, Generator
 from onebit.engine.choice import epsilon_greedy, nth_equal, top_score
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.parameters import Number, parameter
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
 from onebit.engine.state import ACTIONS, Array, Layout
 from onebit.errors import InputError, quote

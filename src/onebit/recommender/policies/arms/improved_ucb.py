@@ -3,11 +3,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from onebit.engine.arrays import Doubles
+from onebit.engine.arrays import Doubles, Generator
 from onebit.engine.choice import FORBIDDEN, count_allowed, epsilon_greedy
 from onebit.engine.compiler import kernel
 from onebit.engine.parameters import Number, parameter
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
 from onebit.engine.state import ACTIONS, Array, Layout
 from onebit.recommender.policies.arms.means import score_means, update_mean

@@ -2,9 +2,8 @@
 
 from typing import Protocol
 
-from onebit.engine.arrays import Doubles
+from onebit.engine.arrays import Doubles, Generator
 from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
 from onebit.recommender.policies.arms.forgetting import fade
 from onebit.recommender.rounds import Play

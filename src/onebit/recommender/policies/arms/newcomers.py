@@ -5,10 +5,9 @@ Without that, a policy that has all but stopped exploring would never try it.
 
 from typing import Any, Protocol
 
-from onebit.engine.arrays import Doubles, Flags
+from onebit.engine.arrays import Doubles, Flags, Generator
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
 from onebit.recommender.policies.arms.means import Means, update_mean
 from onebit.recommender.policy import RecommenderPolicy

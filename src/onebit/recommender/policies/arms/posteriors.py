@@ -3,9 +3,9 @@
 import math
 from typing import Protocol
 
-from onebit.engine.arrays import Doubles
+from onebit.engine.arrays import Doubles, Generator
 from onebit.engine.compiler import kernel, routine
-from onebit.engine.random import Generator, normal, uniform
+from onebit.engine.random import normal, uniform
 from onebit.engine.rounds import Offer
 from onebit.recommender.policies.arms.forgetting import fade
 from onebit.recommender.policy import RecommenderPolicy

@@ -1,10 +1,9 @@
 from typing import Annotated, ClassVar, NamedTuple
 
-from onebit.engine.arrays import Doubles
+from onebit.engine.arrays import Doubles, Generator
 from onebit.engine.choice import best
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.parameters import Number, parameter
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
 from onebit.engine.state import ACTIONS, Array
 from onebit.recommender.policies.arms.posteriors import (

@@ -1,9 +1,8 @@
 import math
 from typing import Annotated, NamedTuple
 
-from onebit.engine.arrays import Doubles
+from onebit.engine.arrays import Doubles, Generator
 from onebit.engine.compiler import kernel
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
 from onebit.engine.state import ACTIONS, Array
 from onebit.recommender.policies.arms.means import forget_pulls, score_means, update_mean

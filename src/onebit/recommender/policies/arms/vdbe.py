@@ -1,11 +1,10 @@
 import math
 from typing import Annotated, NamedTuple
 
-from onebit.engine.arrays import Doubles, Flags
+from onebit.engine.arrays import Doubles, Flags, Generator
 from onebit.engine.choice import epsilon_greedy
 from onebit.engine.compiler import kernel
 from onebit.engine.parameters import POSITIVE, Number, parameter
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
 from onebit.engine.state import ACTIONS, Array
 from onebit.recommender.policies.arms.forgetting import flushed
@@ -37,9 +36,6 @@ class VDBE(NewcomerPolicy):
         None, Number(0, 1, "(]"), "An estimate's step towards each reward. With none it is the mean."
     )
 
-    def constants(self) -> dict[str, float]:
-        return {"eta": self.eta or 0.0}
-
     def check_model(self, model: "VDBEModel") -> None:
         if not 0.0 <= model.epsilon[0] <= 1.0:
             raise ValueError("epsilon is not a chance")
@@ -54,7 +50,7 @@ class VDBEModel(NamedTuple):
     new: Annotated[Flags, Array((ACTIONS,))]
     epsilon: Annotated[Doubles, Array((1,), start=1.0)]
     sigma: float
-    eta: float
+    eta: float = 0.0
 
 
 @kernel

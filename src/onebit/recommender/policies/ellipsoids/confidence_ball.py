@@ -1,11 +1,10 @@
 import math
 from typing import Any, NamedTuple
 
-from onebit.engine.arrays import Doubles
+from onebit.engine.arrays import Doubles, Generator
 from onebit.engine.choice import epsilon_greedy
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.parameters import Number, parameter
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
 from onebit.engine.rows import add_vector, assign, fill, inner, length
 from onebit.recommender.policies.ellipsoids.base import FACTOR, EllipsoidPolicy

@@ -9,9 +9,8 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from onebit.engine.arrays import Doubles, Flags, Longs
+from onebit.engine.arrays import Doubles, Flags, Generator, Longs
 from onebit.engine.compiler import kernel, routine
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
 from onebit.engine.rows import add_row, add_vector, assign, dot, fill, inner
 from onebit.engine.state import ACTIONS, FEATURES, Array

@@ -1,10 +1,9 @@
 import math
 from typing import NamedTuple
 
-from onebit.engine.arrays import Doubles
+from onebit.engine.arrays import Doubles, Generator
 from onebit.engine.compiler import kernel
 from onebit.engine.parameters import NOT_NEGATIVE, Number, OneOf, parameter
-from onebit.engine.random import Generator
 from onebit.engine.rounds import Offer
 from onebit.engine.rows import assign, inner
 from onebit.recommender.policies.ellipsoids.base import FACTOR, RIDGE, EllipsoidPolicy
