@@ -7,12 +7,13 @@ from functools import partial
 from http.client import HTTPException
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from onebit.datasets import indicators
 from onebit.datasets.dataset import Dataset
+from onebit.datasets.intents import fetch_intents
 from onebit.datasets.label_column import Label, refuse_label
 from onebit.datasets.labelled_files import dataset_in
 from onebit.datasets.labelling import labelled, split_table
@@ -22,6 +23,8 @@ from onebit.errors import InputError
 from onebit.files import matrices
 from onebit.files.detection import table_in
 from onebit.files.origin import Origin, reading_log
+
+_Fetched = TypeVar("_Fetched")
 
 
 def _digits(name: str) -> Dataset:
@@ -80,6 +83,10 @@ def _rcv1_topics(name: str) -> Dataset:
     return labelled(matrices.sparse(fetched.data, origin), topics, name)
 
 
+def _intents(name: str) -> Dataset:
+    return _download(name, partial(fetch_intents, name))
+
+
 def _top_level(topic: str) -> str:
     return f"{topic[0]}CAT"
 
@@ -110,6 +117,8 @@ _PUBLISHED = {
     "rcv1-top": _Published(("rcv1/top_level_multiclass.svm.gz",), partial(_rcv1, _top_level)),
     "rcv1-topics": _Published(("rcv1/topics_multilabel.svm.gz",), _rcv1_topics),
     "yeast": _Published(("yeast.csv.gz",), partial(_openml, 40597), "y_*"),
+    "banking77": _Published(("text/banking77_train.csv.gz",), _intents),
+    "clinc150": _Published(("text/clinc150_train.csv.gz",), _intents),
 }
 NAMES = (*_OFFLINE, *_PUBLISHED)
 
@@ -145,8 +154,8 @@ def _joined(paths: list[Path], name: str) -> Dataset:
     return split_table(Table.of(pl.concat(parts), Origin(name)), None, name)
 
 
-def _download(name: str, fetch: Callable[[], Any]) -> Any:
-    reading_log.info("Fetching %s through scikit-learn, which downloads it once and keeps a copy.", name)
+def _download(name: str, fetch: Callable[[], _Fetched]) -> _Fetched:
+    reading_log.info("Fetching %s, which is downloaded once and then kept.", name)
     try:
         return fetch()
     except (OSError, ValueError, EOFError, HTTPException) as error:
