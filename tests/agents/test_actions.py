@@ -88,7 +88,7 @@ def test_a_saved_agent_remembers_removals_and_fills_the_gap_alike():
 
 
 def test_endless_turnover_of_actions_does_not_grow_the_model():
-    agent, sizes = onebit.Classifier([1000, 1001], seed=0), []
+    agent, sizes = onebit.Classifier([1000, 1001], policy="bpa", seed=0), []
     for name in range(1002, 1200):
         agent.add_action(name)
         agent.remove_action(name - 2)

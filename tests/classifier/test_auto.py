@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.special import softmax
 
 import onebit
-from onebit.classifier.auto import embedding, exploration, neighbours
+from onebit.classifier.auto import centroids, discriminant, exploration, neighbours, projection
 from onebit.classifier.auto import model as fields
 
 
@@ -51,7 +51,13 @@ def test_its_signals_equal_a_brute_force_computation(scored):
     right = model.points[:stored, fields.RIGHT]
     nearest = [min([typical, *distances[(closeness * right * own) > 0]]) for own in played.T]
     unit = row / np.linalg.norm(row)
+    likeness = np.maximum(points @ unit / np.linalg.norm(points, axis=1), 0) ** 4 * (distances <= radius)
+    mass = model.tallies[fields.MASS]
+    smoothing = centroids.SMOOTHING * (mass.mean() + 1) ** centroids.SMOOTHING_POWER
+    assert model.evidence[fields.BASE_RATE] == pytest.approx(np.log1p(mass / smoothing), abs=0.01)
     expected = {
+        fields.LIKEST_YES: ((likeness * right)[:, None] * played).max(axis=0),
+        fields.LIKEST_NO: -((likeness * (1 - right))[:, None] * played).max(axis=0),
         fields.SOFTMAX: unit @ model.weights[fields.SOFTMAX],
         fields.HINGE: unit @ model.weights[fields.HINGE],
         fields.CENTROID: unit @ model.sums / np.linalg.norm(model.sums, axis=0),
@@ -64,13 +70,32 @@ def test_its_signals_equal_a_brute_force_computation(scored):
         assert model.evidence[signal] == pytest.approx(values, abs=2e-3), signal
 
 
+def test_its_discriminant_is_the_cosine_under_the_covariance_within_actions():
+    random, agent = np.random.default_rng(0), onebit.Classifier(range(3), seed=0, scale=False)
+    labels = random.integers(3, size=2500)
+    contexts = random.normal(size=(2500, 6)) @ random.normal(size=(6, 6)) + 2 * np.eye(6)[labels + 1]
+    rows = 0
+    while rows < 100 or model_of(agent).counts[fields.NEXT_REFIT] - rows != 1 + int(0.3 * rows):
+        agent.learn(agent.choose(contexts[rows]), answer=labels[rows])  # Until just after a refit.
+        rows += 1
+    assess(agent, contexts[-1])
+    x, y = contexts[:rows, 1:], labels[:rows]  # Unscaled, the first column stands where the constant would.
+    means = np.array([x[y == k].mean(axis=0) for k in range(3)])
+    ridge = (discriminant.RIDGE * 5**0.5 + discriminant.RIDGE_A_ROW * rows) * (x**2).mean()
+    whiten = np.linalg.inv(np.linalg.cholesky((x - means[y]).T @ (x - means[y]) + ridge * np.eye(5))).T
+    centre = x.sum(axis=0) / (rows + discriminant.CENTRE_PRIOR)
+    row, means = (contexts[-1, 1:] - centre) @ whiten, (means - centre) @ whiten
+    cosines = means @ row / np.linalg.norm(means, axis=1) / np.linalg.norm(row)
+    assert model_of(agent).evidence[fields.DISCRIMINANT] == pytest.approx(cosines, abs=1e-3)
+
+
 def test_its_probabilities_follow_the_documented_rule(scored):
     model, _, assessment = scored
     evidence, rule = model.evidence, exploration
-    scores = model.mixture @ evidence[: fields.SIGNALS]
+    scores = (model.gains * model.mixture) @ evidence[: fields.SIGNALS]
     assert assessment.scores == pytest.approx(scores - scores.mean(), abs=1e-4)
     tries = model.tallies[fields.YESES] + rule.WEIGHT_OF_NO * model.tallies[fields.NOES]
-    bonuses = [evidence[fields.LOCAL_UNCERTAINTY], (700 / 4 + 1) ** 0.25 / np.sqrt(1 + tries)]
+    bonuses = [evidence[fields.LOCAL_UNCERTAINTY], (700 / 4 + 1) ** rule.AGE_POWER / np.sqrt(1 + tries)]
     hopes = [rule.LOCAL_BONUS, rule.COUNT_BONUS]
     trials = [rule.LOCAL_EXPLORATION, rule.COUNT_EXPLORATION]
     promising = softmax(scores + np.dot(hopes, bonuses))
@@ -81,7 +106,7 @@ def test_its_probabilities_follow_the_documented_rule(scored):
 
 def test_columns_that_tell_the_actions_apart_are_stretched():
     random = np.random.default_rng(0)
-    contexts = random.normal(size=(600, 3 * embedding.DIMENSIONS))
+    contexts = random.normal(size=(600, 3 * projection.DIMENSIONS))
     agent = onebit.Classifier(range(2), seed=0)
     play(agent, contexts, (contexts[:, 150] > 0).astype(int))
     features = model_of(agent).features

@@ -21,7 +21,7 @@ PADDING = " " * 200
 
 def fields_of(context, *earlier):
     """The named values of a context, to an encoder that has met the earlier ones."""
-    encoder = Encoder(Vocabulary(reserved=0))
+    encoder = Encoder(Vocabulary(reserved=0), grams=False)
     for each in earlier:
         encoder.row(each, lambda columns: None)
     return encoder.read(context, learn=True).named

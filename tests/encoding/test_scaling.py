@@ -144,7 +144,7 @@ def test_a_missing_number_counts_as_average_and_not_as_zero():
 
 def test_a_rare_word_weighs_more_than_a_common_one():
     last = rows_seen(
-        [{"text": ["common", "rare"]}, *[{"text": "common"}] * 50, {"text": ["common", "rare"]}]
+        [{"tags": ["common", "rare"]}, *[{"tags": "common"}] * 50, {"tags": ["common", "rare"]}]
     )[-1]
     assert last[2] > last[1] > 0
 

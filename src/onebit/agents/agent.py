@@ -197,6 +197,9 @@ class Agent(HostHooks):
         """How to read a table of past decisions, for a job whose rewards are not single numbers."""
         return None
 
+    def _logged_descriptions(self) -> Mapping[Name, Record]:
+        return {}
+
     def _log_settings(self) -> Record:
         """The constructor's arguments that a rebuilt agent needs."""
         return {}
@@ -232,8 +235,9 @@ class Agent(HostHooks):
         choice: Any,
         action: Any,
         chance: Any,
+        estimate: Any = None,
     ) -> Decision[Any, Any]:
-        decision = Decision(id or f"{self._prefix}{choice.number}", action, chance)
+        decision = Decision(id or f"{self._prefix}{choice.number}", action, chance, estimate)
         if self._log:
             try:
                 self._log.decisions(context, allowed, choice.number, [(decision.id, action, chance)])
@@ -322,8 +326,8 @@ class Agent(HostHooks):
         return slot
 
     def _start_log(self, path: object, features: Mapping[Name, Record] | None = None) -> None:
-        lineage = self._lineage or secrets.token_hex(8)
-        actions = {name: (features or {}).get(name, {}) for name in self.actions}
+        lineage, features = self._lineage or secrets.token_hex(8), features or self._logged_descriptions()
+        actions = {name: features.get(name, {}) for name in self.actions}
         self._log, self._lineage = FileWriter(path, self._log_start(lineage), actions), lineage
 
     def _log_start(self, lineage: str) -> Record:
@@ -393,16 +397,30 @@ def agent_class(kind: str) -> type[Agent]:
     return found
 
 
-def load(path: str | os.PathLike[str], *, log: LogPath | None = None) -> Any:
+def load(path: str | os.PathLike[str], *, log: LogPath | None = None, embedder: LogPath | None = None) -> Any:
     """The agent that `save` wrote to this file, of whichever kind it is.
 
     A model file does not remember a log: give `log` to go on writing one.
+    `embedder` says where its embedder now is, if not where it was. A different one is refused.
     Raises `ModelFileError` if the file is missing, damaged or in a newer format.
     """
-    agent = restore(model_file.read(path), str(path))
+    snapshot = model_file.decode(model_file.read(path), str(path))
+    if embedder is not None:
+        if not (saved := embedder_in(snapshot)):
+            raise ModelFileError(f"{path} learned with no embedder, so it cannot take one.")
+        saved["name"] = embedder
+    agent = from_snapshot(snapshot, str(path))
     if log is not None:
         agent._start_log(log)
     return agent
+
+
+def embedder_in(snapshot: Snapshot) -> dict[str, Any] | None:
+    """Its embedder's `name` and `digest`. Restoring opens whatever that name then says."""
+    match snapshot.description:
+        case {"encoder": {"embedder": dict() as saved}}:
+            return saved
+    return None
 
 
 def restore(content: bytes, source: str) -> Agent:

@@ -1,9 +1,10 @@
 """What the agents that decide from a context share: an encoder, a learner, and changes of actions."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, Generic, NoReturn, TypeVar, cast
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar, cast
 
 import numpy as np
 
@@ -15,10 +16,12 @@ from onebit.agents.decisions import Decision, looks_issued
 from onebit.agents.explanations import Explanation, explain
 from onebit.agents.learner import Learner
 from onebit.agents.model_file import Snapshot
+from onebit.encoding.batches import Contexts, batches
 from onebit.encoding.contexts import Numbers, Parsed, parse
+from onebit.encoding.embedder import Embedder
 from onebit.encoding.encoder import Encoder
 from onebit.encoding.vocabulary import Vocabulary
-from onebit.engine.arrays import Flags, Scores
+from onebit.engine.arrays import Doubles, Flags, Scores
 from onebit.engine.logged import LEAST_SHARE
 from onebit.engine.policy import Policy
 from onebit.engine.registry import resolve
@@ -26,6 +29,12 @@ from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, quote, whole_number
 from onebit.logs.writer import Record
 
+if TYPE_CHECKING:
+    import polars as pl
+
+Reply = TypeVar("Reply")
+Question = Callable[[Any, PackedRawRow, Flags], Reply]
+"""(agent, row, allowed) -> what its model says"""
 JobLearner = TypeVar("JobLearner", bound=Learner)
 JobChoice = TypeVar("JobChoice", bound=Choice)
 
@@ -46,14 +55,17 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         scale: bool,
         wait_seconds: float | None,
         default_reward: object,
+        embedder: Embedder | None = None,
     ) -> None:
         super().__init__(seed, max_pending, wait_seconds, default_reward)
         self._actions = Actions(actions)
+        width, options = embedder.width if embedder else 0, self._learner_options()
+        options |= {"embedding_width": width} if width else {}
         self._learner = self._Learner(
-            resolve(policy, self.kind), len(self._actions.names), 0, seed, scale, **self._learner_options()
+            resolve(policy, self.kind), len(self._actions.names), width, seed, scale, **options
         )
         vocabulary = Vocabulary(limit=self._learner.room_for_names(self._learner.actions))
-        self._encoder = Encoder(vocabulary, guess_codes=self._learner.scale)
+        self._encoder = Encoder(vocabulary, guess_codes=self._learner.scale, embedder=embedder)
         if default_reward is not None and self.policy.full_label:
             self._refuse_feedback()
 
@@ -69,11 +81,34 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         A part's push is what the score loses when that part is missing, so this costs one `predict` a part.
         """
         top = whole_number(top, "top", 0)
-        parsed = parse(context)
+        parsed = self._parse(context)
         with self._lock:
-            self._expire_overdue()
-            score = partial(self._scores, allowed=self._actions.live)
-            return explain(self._encoder, parsed, score, self._actions.slots, top)
+            reader = self._reader(parsed)
+            score = partial(reader._scores, allowed=self._actions.live)
+            return explain(reader._encoder, parsed, score, self._actions.slots, top)
+
+    def estimate(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> dict[Name, float]:
+        """Each action's calibrated chance of a yes, best first. It changes nothing and draws nothing."""
+        self._need_estimates("estimate")
+        return self._ask(context, allowed, ContextualAgent._ranked_estimates)
+
+    def predict_many(self, rows: Any) -> list[Any]:
+        """`predict` for each row of a data frame or a 2-D array, or each of a list of contexts."""
+        from onebit.agents.offline.bulk import contexts_of
+
+        contexts = contexts_of(rows, self._encoder)
+        with self._lock:
+            return list(self._each_row(contexts, repeat(None), type(self)._prediction))
+
+    def estimate_many(self, rows: Any) -> "pl.DataFrame":
+        """`estimate` for the same: a Polars frame with a row for each, and a column an action."""
+        from onebit.agents.offline.bulk import contexts_of, frame_of
+
+        self._need_estimates("estimate_many")
+        contexts = contexts_of(rows, self._encoder)
+        with self._lock:
+            estimates = self._each_row(contexts, repeat(None), ContextualAgent._estimates)
+            return frame_of(estimates, contexts.count, self._actions.slots)
 
     def add_action(self, name: Name) -> None:
         """Offer one more action from now on. It starts with a blank record, and gets tried."""
@@ -83,7 +118,9 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
     def remove_action(self, name: Name) -> None:
         """Stop offering an action. Feedback that is still to come for it is accepted, and ignored."""
         with self._lock:
-            self._learner.reset_action(self._actions.remove(name, self._learner.rounds))
+            slot = self._actions.remove(name, self._learner.rounds)
+            self._learner.reset_action(slot)
+            self._encoder.descriptions.remove(slot)
             if self._log:
                 self._log.removed(check_name(name))
 
@@ -98,12 +135,59 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         if self._log:
             self._log.added(name, logged_features)
 
-    def _best(self, context: Any, allowed: Iterable[Name] | None) -> Name:
-        parsed, names = parse(context), None if allowed is None else listed(allowed, "allowed")
+    def _parse(self, context: Any) -> Parsed:
+        """Call it outside the lock, since embedding is slow."""
+        parsed = parse(context)
+        return self._encoder.embedded([parsed])[0] if self._encoder.embedder else parsed
+
+    def _row(self, context: Parsed) -> PackedRawRow:
+        """For a context to learn from."""
+        row = self._encoder.row(context, self._widen)
+        if self._encoder.descriptions.unwritten:
+            self._learner.follow_descriptions(self._encoder)
+        return row
+
+    def _reader(self, contexts: Parsed | Contexts) -> Self:
+        """The agent whose model answers questions about these. Overdue decisions time out first."""
+        self._expire_overdue()
+        return self
+
+    def _ask(self, context: Any, allowed: Iterable[Name] | None, question: Question[Reply]) -> Reply:
+        parsed, names = self._parse(context), None if allowed is None else listed(allowed, "allowed")
         with self._lock:
-            self._expire_overdue()
-            mask = self._actions.mask(names)
-            return self._actions.names[int(self._scores(self._encoder.row(parsed), mask).argmax())]
+            reader, mask = self._reader(parsed), self._actions.mask(names)
+            return question(reader, reader._encoder.row(parsed), mask)
+
+    def _each_row(
+        self, contexts: Contexts, allowed: Iterator[list[Name] | None], question: Question[Reply]
+    ) -> Iterator[Reply]:
+        reader = self._reader(contexts)
+        for _, batch in batches(reader._encoder, contexts, None):
+            for row, mask in zip(batch.rows(), map(self._actions.mask, allowed), strict=False):
+                yield question(reader, row, mask)
+
+    def _prediction(self, row: PackedRawRow, allowed: Flags) -> Any:
+        return self._actions.names[int(self._scores(row, allowed).argmax())]
+
+    def _estimates(self, row: PackedRawRow, allowed: Flags) -> Doubles:
+        """By slot, and valid until the next call."""
+        self._learner.assess(row, allowed)
+        return cast(Doubles, self._learner.estimates)
+
+    def _ranked_estimates(self, row: PackedRawRow, allowed: Flags) -> dict[Name, float]:
+        estimates = self._estimates(row, allowed)
+        # By score, so that ties and chances that round to 0 or 1 fall as they do in `predict`.
+        order = np.argsort(-self._learner.scores, kind="stable")[: np.count_nonzero(allowed)]
+        return dict(
+            zip(map(self._actions.names.__getitem__, order.tolist()), estimates[order].tolist(), strict=True)
+        )
+
+    def _need_estimates(self, what: str) -> None:
+        if self._learner.estimates is None:
+            raise InputError(
+                f"{what} needs chances of being right, which the {self.kind} policy {self.policy.name} "
+                "does not give. A Classifier's and a Tagger's auto do."
+            )
 
     def _scores(self, row: PackedRawRow, allowed: Flags) -> Scores:
         self._learner.assess(row, allowed)
@@ -117,12 +201,12 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
                 f"teach takes a context, and {quote(context)} is a decision. Give that its feedback with "
                 "learn, and then teach the context that it had."
             )
-        return parse(context)
+        return self._parse(context)
 
     def _teach(self, context: Parsed, answer: int | Flags, names: Name | list[Name]) -> None:
         self._expire_overdue()
         self._learner.make_room()
-        row = self._encoder.row(context, self._widen)
+        row = self._row(context)
         if self._log:
             self._log.taught(context, names)
         self._learner.teach(row, self._actions.live, answer)
@@ -208,8 +292,15 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
     def _restore(self, snapshot: Snapshot) -> None:
         saved, arrays = snapshot
         actions = Actions.from_json(saved["actions"])
-        slots = range(len(actions.names))
-        ContextualAgent.__init__(self, slots, saved["policy"], None, 1, saved["scale"], None, None)
-        self._actions, self._encoder = actions, Encoder.from_snapshot(saved["encoder"], arrays, "encoder.")
+        slots, encoder = (
+            range(len(actions.names)),
+            Encoder.from_snapshot(saved["encoder"], arrays, "encoder."),
+        )
+        ContextualAgent.__init__(
+            self, slots, saved["policy"], None, 1, saved["scale"], None, None, encoder.embedder
+        )
+        self._actions, self._encoder = actions, encoder
+        if not all(type(slot) is int and 0 <= slot < len(slots) for slot in encoder.descriptions.texts):
+            raise ValueError("a description belongs to no action")
         self._learner.restore(max(saved["features"], len(self._encoder)), arrays)
         self._learner.updates = int(saved["updates"])

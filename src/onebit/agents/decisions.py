@@ -3,7 +3,7 @@
 import re
 import secrets
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from onebit.errors import InputError, UnknownDecision, quote
 
@@ -19,10 +19,13 @@ class Decision(Generic[Action, Probability]):
 
     id: str
     action: Action
-    """A name, or for a `Tagger` a tuple of names, best first."""
+    """A name, or for a `Tagger` a tuple of names, best first. None if it is handed to a person."""
     probability: Probability
     """The chance with which this action was drawn, or for a `Tagger` each name's chance.
     None for a recorded decision that came with none."""
+    estimate: Any = None
+    """The calibrated chance that the action is right, or for a `Tagger` each name's. None if the policy
+    has no such figure, or there is no action."""
 
 
 @dataclass(slots=True)

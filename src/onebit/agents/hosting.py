@@ -183,7 +183,7 @@ class HostedAgent:
     def learn(self, id: str, reward: Any, *, timeout: bool) -> float | None:
         """Gives the reward as one number, if there is one."""
         agent, choice, checked = self._agent, self._pending.find(id), self._agent._checked_reward(reward)
-        agent._settle(id, checked, None)
+        agent._settle(id, checked, "timeout" if timeout else None)
         agent._counts.timeouts += timeout
         agent._counts.feedback += not timeout
         self._release(id)

@@ -6,16 +6,18 @@ Agents add names and decisions to it. Simulations run on it directly.
 import copy
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from onebit.encoding import scaling
+from onebit.encoding.descriptions import Prior
+from onebit.encoding.encoder import Encoder
 from onebit.encoding.vocabulary import MAX_NAMES
 from onebit.engine import logged
-from onebit.engine.arrays import Flags, Longs, Singles
+from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
 from onebit.engine.policy import Policy, RowPolicy
 from onebit.engine.random import new_generator
 from onebit.engine.rounds import Packed, Scaling, Storage
@@ -53,11 +55,17 @@ class Learner(ABC):
     }
 
     def __init__(
-        self, policy: Policy, actions: int, features: int, seed: int | None, scale: bool = True
+        self,
+        policy: Policy,
+        actions: int,
+        features: int,
+        seed: int | None,
+        scale: bool = True,
+        embedding_width: int = 0,
     ) -> None:
         if not isinstance(scale, bool | np.bool_):
             raise InputError(f"scale must be True or False, not {quote(scale)}.")
-        self.policy = cast(RowPolicy, policy)
+        self.policy = policy = cast(RowPolicy, policy).with_embedding(embedding_width)
         self.scale = bool(scale)
         self.layout = self._layout(policy)
         self._steps = self._steps_for(self.policy.recipe(), scaling.SCALING)
@@ -180,9 +188,10 @@ class Learner(ABC):
         constants = vars(self.policy) | self.policy.constants()
         self._model = self._pack("policy", self.policy.recipe().model, constants)
         self.model: Any = self.policy.recipe().model(*self._model)
-        self._scaler = self._pack(
-            "scaler", scaling.Scaler, {"enabled": self.scale, "unit_rows": self.policy.unit_rows}
-        )
+        self.estimates: Doubles | None = self.state.get("policy.estimates")
+        """After `assess` or `choose`, each action's chance of a yes, under a policy that has one."""
+        settings = {name: getattr(self.policy, name) for name in ("unit_rows", "embedding_width")}
+        self._scaler = self._pack("scaler", scaling.Scaler, settings | {"enabled": self.scale})
         self._workspace = self._pack("workspace", self._Workspace, {})
         self.generator, self._rounds, self.scores, self.probabilities = self._workspace[:4]
         self._row = self.state["scaler.row_indices"], self.state["scaler.row_values"]
@@ -233,7 +242,29 @@ class Learner(ABC):
     def teach(self, raw: PackedRawRow, allowed: Flags, answer: int | Flags) -> None:
         self.make_room()
         self.updates += 1
-        self._steps.teach(self._model, self._scaler, self._workspace, raw, allowed, answer)
+        self._steps.teach(self._model, self._workspace, self.scaled(raw, observe=True), allowed, answer)
+
+    def scaled(self, raw: PackedRawRow, *, observe: bool = False) -> tuple[Indices, Singles]:
+        """The row as the policy sees it, valid until the next call."""
+        length, (indices, values) = self._steps.scale(self._scaler, raw, observe), self._row
+        return indices[:length], values[:length]
+
+    @property
+    def takes_descriptions(self) -> bool:
+        return "policy.described" in self.layout
+
+    def describe(self, priors: Iterable[Prior]) -> None:
+        for action, columns, values in priors:
+            self.model.described[columns + self.first_column, action] = values
+        self.policy.after_describing(self.model)
+
+    def follow_descriptions(self, encoder: Encoder) -> None:
+        """Call it after encoding rows to learn from: descriptions wait for the first prose."""
+        if encoder.descriptions.are_due:
+            self.widen(encoder.descriptions.columns_needed(), encoder.vocabulary.limit)
+            self.describe(priors := encoder.descriptions.take_priors())
+            for prior in priors:
+                encoder.learned(prior.columns)
 
     def _padded(self, scores: Singles) -> Singles:
         """The scores of an earlier choice. Actions added since were not on offer."""

@@ -29,6 +29,31 @@ _RENAMED_1 = {
 }
 
 
+def from_format_2(description: dict[str, Any], arrays: State) -> None:
+    """It had no n-grams or descriptions. It goes on without them, and so scores as it did."""
+    for holder in description, description.get("items") or {}:
+        if "encoder" in holder:
+            holder["encoder"] |= {"grams": False, "has_grams": False, "embedder": None, "descriptions": []}
+    if description["kind"] == "classifier":
+        description |= {"max_error": None, "error_budget": 0.0, "silence": {}}
+        for name, value in {"estimate": -1.0, "risk": -1.0, "ranking": 0, "examined": 0}.items():
+            arrays[f"pending.{name}"] = np.full(len(arrays["pending.number"]), value)
+        if description["policy"].partition(":")[0] == "auto":
+            _more_signals(arrays)
+
+
+def _more_signals(arrays: State) -> None:
+    """A Classifier's `auto` gained five. They start with no weight."""
+    for name, more in ("mixture", 5), ("mixture_covariance", 5), ("priors", 1), ("counts", 2):
+        arrays[f"policy.{name}"] = np.pad(arrays[f"policy.{name}"], (0, more))
+    arrays["policy.tallies"] = np.pad(arrays["policy.tallies"], ((0, 2), (0, 0)))
+    arrays["policy.projected"] = arrays.pop("policy.embedded")
+    features, actions = arrays["policy.sums"].shape
+    shapes = {"described": (features, actions), "scatter": (64, 64), "cholesky": (64, 64), "centre": (64,)}
+    for name, shape in (shapes | dict.fromkeys(("leading_sums", "whitened_sums"), (64, actions))).items():
+        arrays[f"policy.{name}"] = np.zeros(shape, np.float32)
+
+
 def from_format_1(description: dict[str, Any], arrays: State) -> None:
     """It kept its columns' names as text, and nothing of what its fields held."""
     _decisions(description, arrays)

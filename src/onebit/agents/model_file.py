@@ -17,12 +17,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from onebit.agents.migrations import from_format_1
+from onebit.agents.migrations import from_format_1, from_format_2
 from onebit.engine.state import State
 from onebit.errors import InputError, ModelFileError, quote
 from onebit.files.private import OWNER_ONLY, create_private
 
-FORMAT = 2
+FORMAT = 3
 
 _BLANK = "0" * 64
 _STAMP = re.compile(rb'"onebit":"format=(\d{1,9}) sha256=([0-9a-f]{64})"')
@@ -69,6 +69,8 @@ def decode(content: bytes, source: str) -> Snapshot:
         snapshot = Snapshot(json.loads(arrays.pop("description").tobytes()), arrays)
         if int(stamp[1]) < 2:
             from_format_1(*snapshot)
+        if int(stamp[1]) < 3:
+            from_format_2(*snapshot)
         return snapshot
     except (
         safetensors.SafetensorError,

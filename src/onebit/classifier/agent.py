@@ -1,40 +1,56 @@
 """The agent for when exactly one action is right."""
 
+from collections import deque
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from onebit.agents.actions import Name, listed
+from onebit.agents.actions import Name, check_name, listed
 from onebit.agents.agent import LogPath
-from onebit.agents.contextual import ContextualAgent
 from onebit.agents.decisions import Decision
-from onebit.classifier.learner import ActionChoice, ClassifierLearner
-from onebit.encoding.contexts import parse
+from onebit.agents.labelling import DescribedActions, LabellingAgent
+from onebit.agents.model_file import Snapshot
+from onebit.agents.pending import Clock
+from onebit.agents.rankings import Given, RankingAgent
+from onebit.agents.silence import SAYS_NOTHING, Silence
+from onebit.classifier.handover import ErrorBudget
+from onebit.classifier.learner import HANDED_OVER, ActionChoice, ClassifierLearner
+from onebit.engine.arrays import Doubles, Flags
 from onebit.engine.policy import Policy
+from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, quote
+from onebit.logs.history import Answer
+from onebit.logs.writer import Record
+
+_EXAMINED_AT_ONCE = 4
+"""The most unanswered decisions that one new decision stops to learn from."""
 
 
-class Classifier(ContextualAgent[ClassifierLearner, ActionChoice]):
+class Classifier(
+    LabellingAgent[ClassifierLearner, ActionChoice], RankingAgent[ClassifierLearner, ActionChoice]
+):
     """Learns which action is right for a context, hearing only whether its own choice was.
 
-    >>> router = Classifier(["billing", "bugs"], seed=0)
-    >>> for text, team in [("charged twice", "billing"), ("app crashes", "bugs")] * 20:
-    ...     decision = router.choose({"text": text})
-    ...     router.learn(decision.id, decision.action == team)
-    >>> router.predict({"text": "it crashes"})
-    'bugs'
+    >>> router = Classifier({"billing": "charges and refunds", "bugs": ["it crashes", "an error"]}, seed=0)
+    >>> decision = router.choose("I was charged twice")
+    >>> decision.action
+    'billing'
+    >>> router.learn(decision.id, True)
 
     Args:
-        actions: The names, strings or integers.
+        actions: The names, strings or integers; or a mapping from each name to its description, which is
+            a text, a list of example texts or None. Names and descriptions are where it starts from.
         policy: An object from `onebit.policies`, or its spec.
         seed: Makes the run repeatable.
         max_pending: How many decisions may wait for feedback. Past that, the oldest is dropped.
         scale: Whether to scale the features, from past rows only. If not, the policy gets them as they
             are, with no constant term.
+        embedder: A sentence-embedding model for the contexts' text: a Hugging Face name or a folder.
+        max_error: `choose` gives the action None where needed to keep the error of the others at this rate.
         wait_seconds: How long a decision waits for feedback before it times out.
-        default_reward: What a decision learns when it times out, or is given to `expire`.
+        default_reward: What a timeout usually means. `auto` learns how far to believe it.
         log: A file to append all that the agent decides and learns to, for `evaluate` and `learn_from`.
     """
 
@@ -44,60 +60,73 @@ class Classifier(ContextualAgent[ClassifierLearner, ActionChoice]):
 
     def __init__(
         self,
-        actions: Iterable[Name],
+        actions: DescribedActions,
         *,
         policy: Policy | str = "auto",
         seed: int | None = None,
         max_pending: int = 100_000,
         scale: bool = True,
+        embedder: LogPath | None = None,
+        max_error: float | None = None,
         wait_seconds: float | None = None,
         default_reward: bool | float | None = None,
         log: LogPath | None = None,
     ) -> None:
-        super().__init__(actions, policy, seed, max_pending, scale, wait_seconds, default_reward)
+        self._budget = None if max_error is None else ErrorBudget(max_error)
+        super().__init__(actions, policy, seed, max_pending, scale, wait_seconds, default_reward, embedder)
+        if self._budget:
+            self._need_estimates("max_error")
+        self._silence = Silence()
+        self._unexamined: deque[tuple[int, str]] = deque(maxlen=self._pending.limit)
+        """The numbers and ids of the decisions that may yet prove to be met with silence, oldest first."""
         if log is not None:
             self._start_log(log)
 
+    @property
+    def max_error(self) -> float | None:
+        return self._budget.max_error if self._budget else None
+
     def choose(
         self, context: Any = None, *, allowed: Iterable[Name] | None = None, id: str | None = None
-    ) -> Decision[Name, float]:
-        """Pick an action, from among `allowed` if given, exploring as the policy sees fit."""
-        parsed, names = parse(context), None if allowed is None else listed(allowed, "allowed")
+    ) -> Decision[Any, float]:
+        """Pick an action, from among `allowed` if given, exploring as the policy sees fit.
+
+        With `max_error`, the action is None when it is not sure enough: a person should decide.
+        """
+        parsed, names = self._parse(context), None if allowed is None else listed(allowed, "allowed")
         with self._lock:
             self._before_deciding(id)
             mask = self._actions.live if names is None else self._actions.mask(names)
-            choice = self._learner.choose(self._encoder.row(parsed, self._widen), mask)
-            return self._issue(
-                id, parsed, names, choice, self._actions.names[choice.action], choice.probability
+            choice = self._learner.choose(self._row(parsed), mask)
+            if self._budget and choice.estimate < (least := self._budget.least_estimate()):
+                unsure = cast(Doubles, self._learner.estimates) < least
+                choice.action, choice.estimate = HANDED_OVER, -1.0
+                choice.probability = min(float(self._learner.probabilities[unsure].sum()), 1.0)
+                return self._issue(id, parsed, names, choice, None, choice.probability)
+            action, estimate = (
+                self._actions.names[choice.action],
+                None if choice.estimate < 0.0 else choice.estimate,
             )
+            return self._issue(id, parsed, names, choice, action, choice.probability, estimate)
 
-    def record(
+    def learn(
         self,
-        context: Any,
-        action: Name,
-        probability: float | None = None,
+        decision_or_id: Decision[Any, Any] | str,
+        feedback: bool | float | None = None,
         *,
-        id: str | None = None,
-        allowed: Iterable[Name] | None = None,
-    ) -> Decision[Name, float | None]:
-        """A pending decision for a choice that was made elsewhere, with the chance that it had if known."""
-        parsed, names = parse(context), None if allowed is None else listed(allowed, "allowed")
-        chance = self._checked_probability(probability)
-        with self._lock:
-            self._before_deciding(id)
-            slot, mask = self._recorded_slot(action, names), self._actions.mask(names)
-            choice = self._learner.choose(self._encoder.row(parsed, self._widen), mask)
-            own, offered = self._learner.probabilities[slot], int(np.count_nonzero(mask))
-            choice.action, choice.probability = slot, self._recorded_probability(chance, own, offered)
-            return self._issue(id, parsed, names, choice, self._actions.names[slot], chance)
+        answer: Name | None = None,
+    ) -> None:
+        """Say whether a decision was right, or give the right `answer`: once, at any time, in any order.
 
-    def learn(self, decision_or_id: Decision[Name, Any] | str, feedback: bool | float) -> None:
-        """Say whether a decision was right: once, at any later time, in any order."""
-        self._take_feedback(decision_or_id, feedback)
+        A yes or an answer for one decision of a ranking settles the others.
+        """
+        if answer is not None and feedback is not None:
+            raise InputError("Give feedback or answer, not both: the answer says whether it was right.")
+        self._take_feedback(decision_or_id, feedback if answer is None else Answer(answer))
 
     def predict(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> Name:
         """The action that now looks best. It changes nothing and draws nothing."""
-        return self._best(context, allowed)
+        return cast(Name, self._ask(context, allowed, Classifier._prediction))
 
     def teach(self, context: Any, answer: Name) -> None:
         """Give the right action for a context, when someone supplies it."""
@@ -106,24 +135,204 @@ class Classifier(ContextualAgent[ClassifierLearner, ActionChoice]):
             slot = self._actions.slot(answer)
             self._teach(parsed, slot, self._actions.names[slot])
 
-    def _checked_reward(self, feedback: Any) -> bool:
-        if (
-            type(feedback) is not bool
-            and not isinstance(feedback, np.bool_)
-            and not (isinstance(feedback, Real) and feedback in (0, 1))
-        ):
-            raise InputError(f"A Classifier's feedback is True or False (or 1 or 0), not {quote(feedback)}.")
+    # Decisions.
+
+    def _recorded_slot(self, action: object, allowed: list[Name] | None) -> int:
+        return HANDED_OVER if action is None else super()._recorded_slot(action, allowed)
+
+    def _next_choice(
+        self, row: PackedRawRow, left: Flags, earlier: list[ActionChoice], given: Given | None
+    ) -> ActionChoice:
+        learner = self._learner
+        choice = learner.choose(row, left, observe=not earlier)
+        if given:
+            choice.action, chance = given
+            own, offered = learner.probabilities[choice.action], int(np.count_nonzero(left))
+            choice.probability = self._recorded_probability(chance, own, offered)
+            has_estimate = learner.estimates is not None and choice.action != HANDED_OVER
+            choice.estimate = cast(Doubles, learner.estimates).item(choice.action) if has_estimate else -1.0
+        if earlier:  # The places before it may be the right ones, so it is learned as one of the whole offer.
+            first = earlier[0]
+            choice.indices, choice.values, choice.scores = first.indices, first.values, first.scores
+            if learner.estimates is not None:
+                choice.estimate *= max(1.0 - sum(each.estimate for each in earlier), 0.0)
+        return choice
+
+    def _ranked(self, choices: list[ActionChoice], decisions: list[Decision[Any, Any]]) -> None:
+        ids = [each.id for each in decisions]
+        for choice, decision in zip(choices, decisions, strict=True):
+            decision.action = None if choice.action == HANDED_OVER else decision.action
+            decision.estimate = None if choice.estimate < 0.0 else choice.estimate
+            if len(choices) > 1:
+                choice.ranking, choice.ranked_ids = choices[0].number, ids
+
+    def _hold(self, id: str, choice: ActionChoice) -> None:
+        super()._hold(id, choice)
+        if choice.estimate < 0.0:
+            return
+        if self._budget and not choice.ranking and choice.estimate >= self._budget.least_estimate():
+            choice.risk = 1.0 - choice.estimate
+            self._budget.add(self._budget.max_error - choice.risk)
+        if self._default_reward is None:
+            self._examine_unanswered(choice.ranking or choice.number)
+            self._unexamined.append((choice.number, id))
+
+    def _withdraw(self, choice: ActionChoice) -> None:
+        if self._budget and choice.risk >= 0.0:
+            self._budget.add(choice.risk - self._budget.max_error)
+
+    # Feedback.
+
+    def _checked_reward(self, feedback: Any) -> bool | Answer:
+        if type(feedback) is bool:
+            return feedback
+        if type(feedback) is Answer:
+            return Answer(check_name(feedback.action))
+        if not (isinstance(feedback, np.bool_) or (isinstance(feedback, Real) and feedback in (0, 1))):
+            raise InputError(
+                f"A Classifier's feedback is True or False (or 1 or 0), not {quote(feedback)}. "
+                "To name the right action, use answer=."
+            )
         return bool(feedback)
+
+    def _settle(self, id: str, reward: bool | Answer, mark: str | None) -> None:
+        choice, answer = self._pending.find(id), None
+        if isinstance(reward, Answer):
+            answer = self._actions.slot(reward.action)
+            self._learner.ensure_room()
+        elif choice.action == HANDED_OVER and not mark:
+            raise InputError(f"Decision {quote(id)} was handed over, so it takes answer=, the right action.")
+        else:
+            self._check_update(choice, reward)
+        implied = {} if choice.ranked_ids is None or mark else self._implied(id, reward)
+        if self._log:
+            self._log.feedback(id, reward, mark, implied)
+        self._pending.remove(id)
+        if answer is not None:
+            self._take_answer(choice, answer)
+        elif mark and choice.estimate >= 0.0:
+            self._take_silence(choice, bool(reward))
+        elif choice.action != HANDED_OVER:
+            self._hear(choice, bool(reward))
+            self._update(choice, reward)
+        for other in implied:
+            if (settled := self._pending.find(other)).estimate >= 0.0 and not settled.examined:
+                self._silence.count(settled.estimate)
+            self._pending.remove(other)
+            self._counts.feedback += 1
+
+    def _implied(self, id: str, reward: bool | Answer) -> dict[str, bool]:
+        """The rewards of the other waiting decisions of its ranking, if this feedback settles them."""
+        choice, waiting = self._pending.find(id), self._pending.choices
+        ids = choice.ranked_ids if reward is not False and choice.ranked_ids else []
+        others = {each: waiting[each] for each in ids if each != id and each in waiting}
+        answer = self._actions.slots.get(reward.action) if isinstance(reward, Answer) else None
+        return {
+            each: self._played(other, answer)
+            for each, other in others.items()
+            if other.ranking == choice.ranking
+        }
+
+    def _played(self, choice: ActionChoice, slot: int | None) -> bool:
+        return choice.action == slot and self._actions.still_holds(choice.action, choice.number)
+
+    def _hear(self, choice: ActionChoice, right: bool) -> None:
+        if choice.estimate >= 0.0:
+            self._silence.note_delay(self._learner.rounds - choice.number)
+            if not choice.examined:
+                self._silence.count(choice.estimate)
+            self._silence.hear(choice.estimate, right)
+            self._correct_risk(choice, 1.0 - right)
+
+    def _correct_risk(self, choice: ActionChoice, risk: float) -> None:
+        if self._budget and choice.risk >= 0.0:
+            self._budget.add(choice.risk - risk)
+            choice.risk = risk
+
+    def _take_answer(self, choice: ActionChoice, answer: int) -> None:
+        self._hear(choice, self._played(choice, answer))
+        if self._budget and choice.action == HANDED_OVER:
+            self._budget.forgive()
+        if choice.number <= self._actions.changed_after:
+            choice.scores = np.where(self._still_offered(choice), choice.scores, np.float32(-np.inf))
+        self._learner.take_answer(choice, answer)
+        self._learned(choice)
+
+    def _take_silence(self, choice: ActionChoice, usually_right: bool) -> None:
+        support = self._silence.weigh(choice.estimate, usually_right)
+        if support != SAYS_NOTHING:
+            if_right, if_wrong = support * choice.estimate, (1.0 - support) * (1.0 - choice.estimate)
+            self._correct_risk(choice, if_wrong / (if_right + if_wrong))
+            self._update(choice, support)
+
+    def _examine_unanswered(self, now: int) -> None:
+        """Decisions that are older than feedback ever gets are evidence, if only one kind of it comes.
+
+        They go on waiting, since feedback may come after all.
+        """
+        queue, silence, waiting, examined = self._unexamined, self._silence, self._pending.choices, 0
+        while queue and examined < _EXAMINED_AT_ONCE:
+            number, id = queue[0]
+            if (choice := waiting.get(id)) and choice.number == number:
+                if not 0 <= silence.longest_delay < now - number:
+                    return
+                choice.examined, examined = True, examined + 1
+                if (usually_right := silence.one_sided()) is None:
+                    silence.count(choice.estimate)
+                else:
+                    self._learner.ensure_room()
+                    self._take_silence(choice, usually_right)
+            queue.popleft()
+
+    def _update(self, choice: ActionChoice, reward: Any) -> None:
+        if choice.number <= self._actions.changed_after and not self._still_offered(choice)[choice.action]:
+            return
+        if choice.ranking and choice.estimate < 0.0:
+            # A rule with no estimates assumes the draw that it made, which had none of the earlier places.
+            if reward:
+                self._take_answer(choice, choice.action)
+                return
+            above = choice.scores > choice.scores[choice.action]
+            choice.scores = np.where(
+                above & (choice.number > choice.ranking), np.float32(-np.inf), choice.scores
+            )
+        self._learner.learn(choice, reward)
+        if self._encoder.unlearned:
+            self._learned(choice)
+
+    # For a host, the log and the model file.
 
     def _reward_for(self, action: Name, answer: Name) -> bool:
         return action == answer
 
     def _warm_up(self, decision: Decision[Any, Any]) -> None:
-        self.learn(decision, False)
+        self.learn(self.record(None, self.predict(), 1.0), False)
         self.teach(None, self.predict())
 
-    def _update(self, choice: ActionChoice, reward: bool) -> None:
-        if choice.number > self._actions.changed_after or self._still_offered(choice)[choice.action]:
-            self._learner.learn(choice, reward)
-            if self._encoder.unlearned:
-                self._learned(choice)
+    def _log_settings(self) -> Record:
+        return super()._log_settings() | ({"max_error": self.max_error} if self._budget else {})
+
+    def _snapshot(self) -> Snapshot:
+        description, arrays = super()._snapshot()
+        own = {"max_error": self.max_error, "error_budget": self._budget.left if self._budget else 0.0}
+        return Snapshot(description | own | {"silence": self._silence.to_json()}, arrays)
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        super()._restore(snapshot)
+        saved = snapshot.description
+        self._budget = (
+            None if saved["max_error"] is None else ErrorBudget(saved["max_error"], saved["error_budget"])
+        )
+        if self._budget:
+            self._need_estimates("max_error")
+        self._silence = Silence.from_json(saved["silence"])
+
+    def _restore_decisions(self, snapshot: Snapshot, clock: Clock | None) -> None:
+        super()._restore_decisions(snapshot, clock)
+        self._unexamined, rankings = deque(maxlen=self._pending.limit), dict[int, list[str]]()
+        for id, choice in self._pending.choices.items():
+            if choice.ranking:
+                choice.ranked_ids = rankings.setdefault(choice.ranking, [])
+                choice.ranked_ids.append(id)
+            if choice.estimate >= 0.0 and not choice.examined:
+                self._unexamined.append((choice.number, id))

@@ -7,8 +7,9 @@ import typer
 
 from onebit.cli.log_options import ActionOption, DefaultRewardOption, ProbabilityOption, RewardOption
 from onebit.cli.out_file import also_writing, checked_out
-from onebit.cli.output import JsonFlag, progress_bar, show, show_json
+from onebit.cli.output import JsonFlag, show, show_json
 from onebit.cli.process import note
+from onebit.progress import progress_bar
 
 
 def evaluate(

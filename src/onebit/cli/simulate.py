@@ -7,8 +7,9 @@ import typer
 
 from onebit.cli import data_options as options
 from onebit.cli.out_file import also_writing
-from onebit.cli.output import JsonFlag, progress_bar, show, show_json
+from onebit.cli.output import JsonFlag, show, show_json
 from onebit.cli.process import note
+from onebit.progress import progress_bar
 
 
 def simulate(

@@ -11,8 +11,9 @@ import typer
 
 from onebit.cli import data_options as options
 from onebit.cli.out_file import also_writing, same_file
-from onebit.cli.output import JsonFlag, json_safe, progress_bar, show, show_json
+from onebit.cli.output import JsonFlag, json_safe, show, show_json
 from onebit.errors import InputError, quote
+from onebit.progress import progress_bar
 from onebit.reporting.destination import expanded
 from onebit.text import printable
 

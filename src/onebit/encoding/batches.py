@@ -1,7 +1,8 @@
 """Encoding many contexts at once, into the same rows as one at a time."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -9,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.encoding.contexts import Numbers, parse
+from onebit.encoding.contexts import Embedded, Numbers, parse
 from onebit.encoding.encoder import Encoder, Widen
 from onebit.encoding.literals import Spelling
 from onebit.engine.arrays import Doubles, Indices, Longs
 from onebit.engine.rows import PackedRawRow, Rows
 from onebit.errors import InputError
+from onebit.progress import progress_bar
 
 _FIRST_ROWS, _MOST_ROWS, _MOST_ENTRIES = 1024, 2**16, 2**19
 
@@ -47,6 +49,16 @@ def batches(
     encoder: Encoder, contexts: Contexts, widen: Widen, most: int = _MOST_ROWS
 ) -> Iterator[tuple[slice, Batch]]:
     """`widen` is as for `Encoder.row`. With it, the rows count as learned."""
+    if encoder.embedder is None:
+        yield from _batches(encoder, contexts, widen, most, None)
+        return
+    with progress_bar("Embedding") as progress:
+        yield from _batches(encoder, contexts, widen, min(most, _FIRST_ROWS), progress)
+
+
+def _batches(
+    encoder: Encoder, contexts: Contexts, widen: Widen, most: int, progress: Callable[[float], None] | None
+) -> Iterator[tuple[slice, Batch]]:
     start, size, rows = 0, _FIRST_ROWS, contexts.rows
     if is_table := hasattr(rows, "iter_rows"):
         from onebit.encoding import tables
@@ -63,6 +75,8 @@ def batches(
         elif is_table and encoder.width is None:
             frame = tables.FrameEncoder(encoder, rows[part], spellings, widen)
             batch = _batch(*frame.entries(contexts.source, start), math.nan)
+            if encoder.embedder:
+                batch = _with_embeddings(batch, encoder.embedded(rows[part].to_dicts()))
         elif getattr(rows, "ndim", 1) == 2 and rows.dtype.kind in "biuf":
             batch = _of_matrix(encoder, rows[part], widen, contexts.source)
         else:
@@ -71,6 +85,8 @@ def batches(
         if widen and encoder.unlearned:
             encoder.learned(np.unique(batch.indices))
         yield part, batch
+        if progress:
+            progress(part.stop / contexts.count)
         fitting = _MOST_ENTRIES * len(batch.absent) // (len(batch.indices) + 1)
         start, size = part.stop, max(1, min(fitting, _MOST_ROWS))
 
@@ -78,6 +94,8 @@ def batches(
 def all_rows(encoder: Encoder, contexts: Contexts) -> Rows:
     """In one piece, for a compiled loop. A matrix, which must have been checked, is not copied."""
     matrix = contexts.rows
+    if encoder.embedder and not hasattr(matrix, "iter_rows"):
+        raise InputError(f"{contexts.source} holds only numbers, so it has no text to embed.")
     if isinstance(matrix, np.ndarray):
         return _frozen_rows([], np.arange(matrix.shape[1]), matrix.reshape(-1), 0.0, matrix.shape[1])
     if hasattr(matrix, "indptr"):
@@ -113,6 +131,9 @@ def _of_matrix(encoder: Encoder, matrix: Any, widen: Widen, source: str) -> Batc
 
 def _one_by_one(encoder: Encoder, contexts: Any, widen: Widen, source: str, first: int) -> Batch:
     rows: list[PackedRawRow] = []
+    if encoder.embedder:
+        with suppress(InputError):  # It comes again below, where its row is known.
+            contexts = encoder.embedded(list(map(parse, contexts)))
     try:
         for context in contexts:
             rows.append(encoder.row(parse(context), widen))
@@ -120,6 +141,15 @@ def _one_by_one(encoder: Encoder, contexts: Any, widen: Widen, source: str, firs
         raise InputError(f"{source}, row {first + len(rows) + 1:,}: {error}") from None
     indices, values, absent = zip(*rows, strict=True)
     return _batch(list(map(len, indices)), np.concatenate(indices), np.concatenate(values), absent)
+
+
+def _with_embeddings(batch: Batch, embedded: Sequence[Embedded]) -> Batch:
+    vectors = [each.vector for each in embedded]
+    widths = np.array(list(map(len, vectors)))
+    ends = np.repeat(batch.starts[1:], widths)
+    indices = np.insert(batch.indices, ends, np.concatenate(list(map(np.arange, widths))))
+    values = np.insert(batch.values, ends, np.concatenate(vectors))
+    return _batch(np.diff(batch.starts) + widths, indices, values, math.nan)
 
 
 def writable(array: Any, dtype: type) -> NDArray[Any]:

@@ -15,8 +15,8 @@ import numpy as np
 
 from onebit.encoding.fields import Scalar, iso_text
 from onebit.encoding.literals import Moment, in_utc, literal
-from onebit.encoding.names import INSIDE, outermost, shown
-from onebit.engine.arrays import Doubles, Indices
+from onebit.encoding.names import INSIDE, is_prose, outermost, shown
+from onebit.engine.arrays import Doubles, Indices, Singles
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_FEATURES, MAX_NESTING
 
@@ -40,7 +40,15 @@ class Tag:
     text: str
 
 
-Parsed = dict[Any, Any] | str | Numbers
+@dataclass(slots=True)
+class Embedded:
+    """A context with the embedding of its prose, which is empty if it has none."""
+
+    context: dict[Any, Any] | str
+    vector: Singles
+
+
+Parsed = dict[Any, Any] | str | Numbers | Embedded
 Leaf = tuple[str, Scalar | Tag | Numbers]
 """A path and its value."""
 
@@ -53,7 +61,7 @@ def parse(context: Any) -> Parsed:
         return _dense(context)
     if context is None:
         return {}
-    if type(context) is Numbers:
+    if type(context) is Numbers or type(context) is Embedded:
         return context
     if (named := _by_name(context)) is not None:
         return named if isinstance(named, str) else dict(named)
@@ -66,6 +74,19 @@ def check(context: Any) -> None:
         for key, value in parsed.items():
             if type(value) is not str:
                 list(leaves(str(key), value))
+
+
+def prose_of(context: Mapping[Any, Any] | str) -> str:
+    """All its free text. The shortest comes first, so that a long body does not cut a subject off."""
+    fields = {"text": context} if isinstance(context, str) else context
+    found = (leaf for key, value in fields.items() for leaf in leaves(str(key), value))
+    strings = ((path, leaf.text if isinstance(leaf, Tag) else leaf) for path, leaf in found)
+    texts = [
+        text.strip()
+        for path, text in strings
+        if isinstance(text, str) and is_prose(path, text) and isinstance(literal(text), str)
+    ]
+    return "\n".join(sorted(filter(None, texts), key=lambda text: (len(text), text)))
 
 
 def leaves(path: str, value: Any, depth: int = 1) -> Iterator[Leaf]:

@@ -4,15 +4,17 @@ import difflib
 import logging
 import math
 import sys
-from collections.abc import Callable, Collection, Container, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from onebit.encoding.contexts import Numbers, Parsed, Tag, leaves, vector
+from onebit.encoding.contexts import Embedded, Numbers, Parsed, Tag, leaves, prose_of, vector
+from onebit.encoding.descriptions import Descriptions, checked_texts
+from onebit.encoding.embedder import Embedder, open_embedder
 from onebit.encoding.fields import Field, Scalar
 from onebit.encoding.literals import LONGEST_LITERAL, Spelling, literal, printed_numbers
-from onebit.encoding.names import INSIDE, Named, outermost, shown
+from onebit.encoding.names import INSIDE, SHARED, Named, gram_names, is_prose, outermost, shown
 from onebit.encoding.spelling import fold
 from onebit.encoding.vocabulary import LONGEST_NAME, MAX_NAMES, Vocabulary
 from onebit.engine.arrays import Indices
@@ -23,6 +25,7 @@ from onebit.errors import InputError, quote
 _INDEX, _DOUBLE = np.dtype(np.int32), np.dtype(np.float64)
 _LARGEST = sys.float_info.max
 _NUMBER_TYPES = frozenset((float, int))
+_NO_VECTOR = np.empty(0, np.float32)
 _REMEMBERED_VALUES = 2**12
 _MOST_WARNINGS = 100
 _LONGEST_LIST = 16
@@ -52,10 +55,23 @@ class Encoder:
     Args:
         bare: The field that a bare string is.
         guess_codes: Whether whole numbers that repeat are also categories, whatever their field is called.
+        grams: Whether prose also gives character n-grams.
+        embedder: It embeds a context's prose into the first columns.
     """
 
-    def __init__(self, vocabulary: Vocabulary, *, bare: str = "text", guess_codes: bool = True) -> None:
-        self.vocabulary, self.bare, self.guess_codes = vocabulary, bare, guess_codes
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        *,
+        bare: str = "text",
+        guess_codes: bool = True,
+        grams: bool = True,
+        embedder: Embedder | None = None,
+    ) -> None:
+        self.vocabulary, self.bare, self.guess_codes, self.grams = vocabulary, bare, guess_codes, grams
+        self.embedder, self.descriptions = embedder, Descriptions(vocabulary, embedder)
+        places = range(embedder.width if embedder else 0)
+        self.embedding_columns = np.array([vocabulary.item(SHARED, i, grow=True) for i in places], _INDEX)
         self.fields: dict[str, Field] = {}
         self.width: int | None = None
         self.first_index: int | None = None
@@ -80,9 +96,14 @@ class Encoder:
         return list(self._outermost)
 
     def copy(self) -> Self:
-        other: Self = type(self)(self.vocabulary.copy(), bare=self.bare, guess_codes=self.guess_codes)
+        settings = {name: getattr(self, name) for name in ("bare", "guess_codes", "grams", "embedder")}
+        other: Self = type(self)(self.vocabulary.copy(), **settings)
         other.width, other.first_index, other.unlearned = self.width, self.first_index, self.unlearned.copy()
         other._warned = self._warned
+        other.descriptions.texts, other.descriptions.unwritten = (
+            {**self.descriptions.texts},
+            [*self.descriptions.unwritten],
+        )
         other.set_fields(self.fields)
         return other
 
@@ -101,7 +122,24 @@ class Encoder:
             return context.indices, context.values, 0.0
         if self.width is not None:
             self.check_form(context)
-        return self._place(self.read(context, learn=widen is not None), widen)
+        if self.embedder is None:
+            return self._place(self.read(context, learn=widen is not None), widen)
+        (embedded,) = self.embedded([context])
+        indices, values, absent = self._place(self.read(embedded, learn=widen is not None), widen)
+        columns = self.embedding_columns[: len(embedded.vector)]
+        return np.concatenate((indices, columns)), np.concatenate((values, embedded.vector)), absent
+
+    def embedded(self, contexts: Sequence[Parsed]) -> list[Embedded]:
+        """Each context with its embedding, for an encoder that has an embedder. It needs no lock."""
+        assert self.embedder
+        for context in contexts:
+            self.check_form(context)
+        texts = [prose_of(each) if isinstance(each, dict | str) else "" for each in contexts]
+        vectors = iter(self.embedder.embed(list(filter(None, texts))) if any(texts) else ())
+        return [
+            Embedded(each, next(vectors) if text else _NO_VECTOR) if isinstance(each, dict | str) else each  # type: ignore[misc]
+            for each, text in zip(contexts, texts, strict=True)
+        ]
 
     def check_form(self, context: Parsed) -> None:
         if type(context) is not Numbers:
@@ -109,6 +147,8 @@ class Encoder:
                 raise InputError(
                     f"The context is a dict or text, but earlier ones were arrays of {self.width:,} numbers."
                 )
+        elif self.embedder:
+            raise InputError("The context is an array, but an agent with an embedder takes dicts or text.")
         elif self.width not in (None, context.width):
             raise InputError(
                 f"The context has {context.width:,} columns, but earlier ones had {self.width:,}."
@@ -119,7 +159,8 @@ class Encoder:
     def read(self, context: Any, *, learn: bool) -> NamedRow:
         """A dict or a string. It changes nothing: `take` does."""
         if type(context) is not dict:
-            context = {self.bare: context}
+            context = context.context if type(context) is Embedded else context
+            context = context if type(context) is dict else {self.bare: context}
         if context.keys() <= self._numeric and _all_finite(context.values()):  # The loop's result, sooner.
             return NamedRow(context.copy())
         named: Named = {}
@@ -162,7 +203,8 @@ class Encoder:
                 if isinstance(leaf, Numbers):
                     self._add_vector(row, inner, leaf)
                 elif isinstance(leaf, Tag):
-                    row.named |= self._field(row, inner, Field("text")).words(inner, leaf.text)
+                    words = self._field(row, inner, Field("text")).words(inner, leaf.text)
+                    row.named |= self._with_grams(inner, leaf.text, words)
                 else:
                     self._add_scalar(row, inner, leaf, learn, spelling)
 
@@ -233,8 +275,15 @@ class Encoder:
 
     def snapshot(self, prefix: str) -> tuple[dict[str, Any], State]:
         """Its description, and its arrays under names that start with `prefix`."""
-        description = {name: getattr(self, name) for name in ("bare", "guess_codes", "width", "first_index")}
+        names = "bare", "guess_codes", "grams", "width", "first_index"
+        description = {name: getattr(self, name) for name in names}
+        description["embedder"] = self.embedder and {
+            "name": self.embedder.name,
+            "digest": self.embedder.digest,
+        }
         description |= {"limit": self.vocabulary.limit, "reserved": self.vocabulary.fixed_reserve}
+        description["descriptions"] = [[slot, *each] for slot, each in self.descriptions.texts.items()]
+        description["has_grams"] = self.vocabulary.has_grams
         description["fields"] = {path: field.to_json() for path, field in self.fields.items()}
         arrays = self.vocabulary.arrays() | {"unlearned": np.array(sorted(self.unlearned), _INDEX)}
         return description, {prefix + name: array for name, array in arrays.items()}
@@ -246,7 +295,16 @@ class Encoder:
             raise ValueError("a count of columns is not a whole number")
         vocabulary = Vocabulary(saved["limit"], saved["reserved"])
         vocabulary.restore(arrays[prefix + "digests"], arrays[prefix + "shareable"])
-        encoder = cls(vocabulary, bare=str(saved["bare"]), guess_codes=bool(saved["guess_codes"]))
+        embedder = saved["embedder"] and _same_embedder(saved["embedder"])
+        flags = {name: bool(saved[name]) for name in ("guess_codes", "grams")}
+        encoder = cls(vocabulary, bare=str(saved["bare"]), embedder=embedder, **flags)
+        if not np.array_equal(encoder.embedding_columns, np.arange(len(encoder.embedding_columns))):
+            raise ValueError("the embedding does not have the first columns")
+        for slot, name, texts in saved["descriptions"]:
+            encoder.descriptions.add(slot, name, checked_texts(name, texts))
+        vocabulary.has_grams = bool(saved["has_grams"])
+        if vocabulary.has_grams:
+            encoder.descriptions.unwritten.clear()
         encoder.width, encoder.first_index = saved["width"], saved["first_index"]
         encoder.unlearned = set(arrays[prefix + "unlearned"].tolist())
         encoder.set_fields({path: Field.from_json(each) for path, each in dict(saved["fields"]).items()})
@@ -265,7 +323,9 @@ class Encoder:
         if isinstance(value, str):
             if field and field.kind == "text":
                 if isinstance(literal(value), str):
-                    row.named |= self._remember(path, value, field.words(path, value))
+                    row.named |= self._remember(
+                        path, value, self._with_grams(path, value, field.words(path, value))
+                    )
                     return None
             elif numbers := vector(path, printed_numbers(value) or ()) if value[:1] == "[" else None:
                 return self._add_vector(row, path, numbers)
@@ -281,12 +341,17 @@ class Encoder:
         if field != before:
             row.fields[path] = field
         named, fault = field.features(path, value, spelling)
+        if field.kind == "text" and isinstance(value, str) and isinstance(literal(value), str):
+            named = self._with_grams(path, value, named)
         row.named |= named
         if fault and before:
             row.warnings[path] = f"In the field {shown(path)}, {quote(value)} {fault}."
         elif field is before and field.settled and not spelling and field.kind in ("category", "flag"):
             self._remember(path, value, named)
         return None
+
+    def _with_grams(self, path: str, text: str, words: Named) -> Named:
+        return words | gram_names(text) if self.grams and is_prose(path, text) else words
 
     def _remember(self, path: str, value: Scalar, named: Named) -> Named:
         if not isinstance(value, str) or len(value) <= LONGEST_LITERAL:
@@ -318,6 +383,16 @@ class Encoder:
         if key not in self._warned and len(self._warned) < _MOST_WARNINGS:
             self._warned.add(key)
             _log.warning("%s This is said only once.", message)
+
+
+def _same_embedder(saved: Mapping[str, Any]) -> Embedder:
+    embedder = open_embedder(saved["name"])
+    if embedder.digest != saved["digest"]:
+        raise InputError(
+            f"It learned with the embedder of digest {str(saved['digest'])[:12]}, but {embedder.name} has "
+            f"{embedder.digest[:12]}, and would give other vectors. Name the first with embedder=."
+        )
+    return embedder
 
 
 def _all_finite(values: Collection[Any]) -> bool:

@@ -6,6 +6,7 @@ The parts are joined by control characters, so no text can pass for another fiel
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from onebit.encoding.literals import LONGEST_LITERAL
 from onebit.encoding.spelling import tidy
@@ -16,6 +17,8 @@ Named = dict[str, float]
 LIGHT = 0.7 + 2.0**-40
 """The value of a category that the encoder derives unasked, such as a date's weekday. Scaling leaves this
 one value as it is: weighted by their rarity, such categories would drown the fields that a user gave."""
+GRAM = 0.5 + 2.0**-40
+"""The value of a character n-gram. Scaling keeps it as a factor, so that a word's few weigh as it does."""
 
 _WORDS_OF_A_CATEGORY = 4
 INSIDE, WORD, _WHOLE = "\x1f", "\x1e", "\x1d"
@@ -26,6 +29,67 @@ _TOKEN = re.compile(
     f"[{_UNSPACED}\u2600-\u27bf\U0001f300-\U0001faff]|(?:[^\\W{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+"
 )
 _ASCII_WORDS = bytes(ord(c.lower()) if re.match(r"\w", c, re.ASCII) else 32 for c in map(chr, range(256)))
+SHARED = "\x1c"
+"""The path of n-grams and of the embedding. They belong to no field, so a description matches any."""
+_GRAM_PREFIX = SHARED + WORD
+_IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
+_RUN = re.compile(
+    f"[{_IDEOGRAPHS}]+|(?:[^\\W_{_IDEOGRAPHS}]|[\u0900-\u0963\u0970-\u0eff\u1000-\u109f\u1780-\u17d3])+"
+)
+_ASCII_RUNS = bytes(ord(c.lower()) if c.isascii() and c.isalnum() else 32 for c in map(chr, range(256)))
+_THREE_WORDS = re.compile(rf"\S\s++\S++\s++\S|[{_UNSPACED}]{{3}}")
+_PROSE_FIELD = re.compile(
+    r"(?i:(?:^|[\W_])(?:text|message|msg|body|subject|title|query|question|prompt|comment|utterance|sentence"
+    r"|description|content|summary))$"
+)
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_LONGEST_REMEMBERED = 32
+
+
+def is_prose(path: str, text: str) -> bool:
+    """Whether a string is free text rather than a category: by its field's name, or its three words."""
+    return bool(_is_prose_field(path) or _THREE_WORDS.search(text))
+
+
+@lru_cache(maxsize=2**10)
+def _is_prose_field(path: str) -> bool:
+    return _PROSE_FIELD.search(path) is not None
+
+
+def gram_names(text: str) -> Named:
+    """Its words' character n-grams, which survive typos and inflection. Codes such as "a17" have none."""
+    if text.isascii():
+        words = text.encode().translate(_ASCII_RUNS).decode().split()
+    else:
+        words = _RUN.findall(unicodedata.normalize("NFKC", text).casefold())
+    named: Named = {}
+    for word in words:
+        named |= _remembered_grams(word) if len(word) <= _LONGEST_REMEMBERED else _grams(word)
+    return named
+
+
+def _grams(word: str) -> Named:
+    """Three letters at a time, with its ends marked. In Chinese and Japanese, one and two characters."""
+    if word.isdigit() or (word.isascii() and not word.isalpha()):
+        return {}
+    marked, sizes = (word, (1, 2)) if "\u3040" <= word[0] <= "\u9fff" else (f"<{word}>", (3,))
+    return {_GRAM_PREFIX + marked[i : i + n]: GRAM for n in sizes for i in range(len(marked) - n + 1)}
+
+
+_remembered_grams = lru_cache(maxsize=2**14)(_grams)
+
+
+def is_gram(name: str) -> bool:
+    return name.startswith(_GRAM_PREFIX)
+
+
+def spaced(name: str) -> str:
+    """A name as words.
+
+    >>> spaced("card_arrival"), spaced("ATMCardSwallowed"), spaced("top-up.limits")
+    ('card arrival', 'ATM Card Swallowed', 'top up limits')
+    """
+    return " ".join(re.split(r"[\s_./:-]+", _CAMEL_CASE.sub(" ", name))).strip()
 
 
 def text_names(path: str, text: str, most_words: int = _WORDS_OF_A_CATEGORY) -> Named:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onebit.encoding.names import LIGHT
+from onebit.encoding.names import GRAM, LIGHT
 from onebit.engine.arrays import Doubles, Indices, Longs, Singles
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.fastmath import rough_log
@@ -51,6 +51,8 @@ MEAN_DEVIATION = 0.8
 SMALLEST, LARGEST = 1e-300, 1e300
 WEIGHTED_LENGTH = 16.0
 """Beside the constant 1, which in a text should count as no more than a common word."""
+EMBEDDING_SHARE = 0.83
+"""An embedding's length, in a row of length 1."""
 UNSCALED_RANGE = 1e12
 """Unscaled sizes are kept between this and its inverse, which keeps single-precision scores finite."""
 CACHED_COLUMNS = 2048
@@ -77,6 +79,8 @@ class Scaler(NamedTuple):
     row_values: Singles
     enabled: bool
     unit_rows: bool
+    embedding_width: int
+    """This many first columns are an embedding, which is scaled as one."""
 
 
 LAYOUT = {
@@ -114,7 +118,17 @@ def prepare(scaler: Scaler, raw: RawRow, observe: bool) -> Row:
     elif _comes_weighted(scaler, raw):
         length = _copy(scaler, raw, _emit(scaler, 0, 0, 1.0), WEIGHTED_LENGTH)
     else:
-        length = _scale(scaler, raw, observe)
+        rest = len(raw.indices)
+        while rest > 0 and raw.indices[rest - 1] < scaler.embedding_width:
+            rest -= 1
+        length = _scale(scaler, RawRow(raw.indices[:rest], raw.values[:rest], raw.absent), observe)
+        if rest < len(raw.indices):
+            gain = math.sqrt(
+                squared_norm(Row(scaler.row_indices, scaler.row_values[:length]))
+                / (EMBEDDING_SHARE**-2 - 1.0)
+            )
+            for i in range(rest, len(raw.indices)):
+                length = _emit(scaler, length, raw.indices[i] + 1, gain * raw.values[i])
     row = Row(scaler.row_indices[:length], scaler.row_values[:length])
     if scaler.enabled and scaler.unit_rows:
         shrink = np.float32(1.0 / math.sqrt(squared_norm(row)))
@@ -177,7 +191,7 @@ def _scale(scaler: Scaler, raw: RawRow, observe: bool) -> int:
                 if observe:
                     column[NONZERO] += stands_for
                     _observe_uncentred(scaler, index, _clip(value, LARGEST), rows, rarity)
-            length = _emit(scaler, length, index + 1, scaled)
+            length = _emit(scaler, length, index + 1, scaled * GRAM if value == GRAM else scaled)
     for place in range(centred):
         index, value = np.uint32(scaler.centred[place]), scaler.centred_values[place]
         if not math.isnan(value):

@@ -3,14 +3,14 @@
 import hashlib
 import logging
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Self
 
 import numpy as np
 
 from onebit.encoding.contexts import Numbers
-from onebit.encoding.names import INSIDE, Named, is_number, shown, split
+from onebit.encoding.names import INSIDE, Named, is_gram, is_number, shown, split
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs
 from onebit.engine.state import State
 from onebit.errors import InputError
@@ -35,6 +35,9 @@ class Vocabulary:
         """The most reserved columns. By default as many as `limit`."""
         self.known: dict[str, int] = {}
         """The columns of the names met since loading."""
+        self.has_grams = False
+        self.awaiting_prose: Callable[[], Iterable[str]] = tuple
+        """Names that get their columns with the first n-gram: a model that meets no prose needs none."""
         self._latest: tuple[tuple[str, ...], Indices] = (), np.empty(0, np.int32)
         self._columns: dict[int, int] = {}
         self._shareable: list[int] = []
@@ -60,7 +63,7 @@ class Vocabulary:
     def copy(self) -> Self:
         other: Self = type(self)(self.limit, self.fixed_reserve)
         other._columns, other._shareable = self._columns.copy(), self._shareable[:]
-        other._warned = self._warned
+        other._warned, other.has_grams = self._warned, self.has_grams
         return other
 
     def needed(self, names: Iterable[str], vectors: Iterable[tuple[str, int]]) -> int:
@@ -76,6 +79,8 @@ class Vocabulary:
                         f"than this model's limit of {self.reserved:,} columns."
                     )
         new = [name for name in names if name not in self.known and self._find(name) < 0]
+        if not self.has_grams and any(map(is_gram, new)):
+            new += self.awaiting_prose()
         numbers = min(sum(map(is_number, new)), max(min(_RESERVED_NUMBERS, self.reserved) - reserved, 0))
         shareable = min(len(self._shareable) + len(new) - numbers, max(self.limit, len(self._shareable)))
         return reserved + numbers + shareable
@@ -101,6 +106,8 @@ class Vocabulary:
 
     def column(self, name: str, *, grow: bool) -> int:
         """-1 for a name that has none."""
+        if grow and not self.has_grams and is_gram(name):
+            self.admit_awaiting()
         if (column := self.known.get(name, -1)) >= 0 or (column := self._find(name)) >= 0:
             return column
         reserved = len(self) - len(self._shareable)
@@ -112,12 +119,17 @@ class Vocabulary:
                 _log.warning(
                     "There are more than %s different words and categories, so from now on new ones, "
                     "such as those of %s, share their columns.",
-                    *(f"{self.limit:,}", shown(split(name)[0])),
+                    *(f"{self.limit:,}", "free text" if is_gram(name) else shown(split(name)[0])),
                 )
             return self._shareable[self.limit - 1 - _hash(_short(name)) % ((self.limit + 1) // 2)]
         if grow:
             self._shareable.append(column := self._add(name))
         return column
+
+    def admit_awaiting(self) -> None:
+        self.has_grams = True
+        for name in self.awaiting_prose():
+            self.column(name, grow=True)
 
     def has_vectors(self, vectors: Mapping[str, Numbers]) -> bool:
         return all(len(self._vectors.get(path, ())) >= each.width for path, each in vectors.items())

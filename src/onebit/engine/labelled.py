@@ -28,12 +28,15 @@ class Job(NamedTuple):
 
 
 class Steps(NamedTuple):
-    choose: Callable[[Packed, Packed, Packed, Packed, Flags], tuple[int, int, Any]]
+    choose: Callable[[Packed, Packed, Packed, Packed, Flags, bool], tuple[int, int, Any]]
     """-> the length of the scaled row, the round, and the job's report of the play."""
     assess: Callable[[Packed, Packed, Packed, Packed, Flags], int]
     """-> the size of the greedy answer."""
     learn: Callable[[Packed, Generator, Packed, Packed, Any], None]
-    teach: Callable[[Packed, Packed, Packed, Packed, Flags, Any], None]
+    scale: Callable[[Packed, Packed, bool], int]
+    """-> the length of the scaled row."""
+    teach: Callable[[Packed, Packed, Packed, Flags, Any], None]
+    """It takes a scaled row."""
     replay: Callable[[Packed, Packed, Packed, Packed, Flags, Packed, Longs, Packed, tuple[int, int]], int]
     """-> the rounds played. It stops early when more points or entries are in use than the last argument."""
 
@@ -60,16 +63,15 @@ def labelled_steps(recipe: Any, scaling: Scaling, job: Job) -> Steps:
         return draw(model, workspace), greedy
 
     @kernel
-    def teach_raw(model: Any, scaler: Any, workspace: Any, raw: RawRow, allowed: Flags, answer: Any) -> None:
-        row = prepare(scaler, raw, True)
+    def teach_row(model: Any, workspace: Any, row: Row, allowed: Flags, answer: Any) -> None:
         score_allowed(model, workspace, row, allowed)
         teach(model, row, answer, workspace.scores, workspace.generator)
 
     @step
     def choose_step(
-        model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags
+        model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags, observe: bool
     ) -> tuple[int, int, Any]:
-        row, at = prepare(Scaler(*scaler), RawRow(*raw), True), Workspace(*workspace)
+        row, at = prepare(Scaler(*scaler), RawRow(*raw), observe), Workspace(*workspace)
         play, _ = play_row(Model(*model), at, row, allowed)
         return len(row.indices), at.rounds[0], report(play)
 
@@ -84,10 +86,12 @@ def labelled_steps(recipe: Any, scaling: Scaling, job: Job) -> Steps:
         update(Model(*model), Row(*row), Play(*play), right, generator)
 
     @entry
-    def teach_step(
-        model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags, answer: Any
-    ) -> None:
-        teach_raw(Model(*model), Scaler(*scaler), Workspace(*workspace), RawRow(*raw), allowed, answer)
+    def scale_step(scaler: Packed, raw: Packed, observe: bool) -> int:
+        return len(prepare(Scaler(*scaler), RawRow(*raw), observe).indices)
+
+    @entry
+    def teach_step(model: Packed, workspace: Packed, row: Packed, allowed: Flags, answer: Any) -> None:
+        teach_row(Model(*model), Workspace(*workspace), Row(*row), allowed, answer)
 
     @entry
     def replay(
@@ -112,9 +116,9 @@ def labelled_steps(recipe: Any, scaling: Scaling, job: Job) -> Steps:
             play, greedy = play_row(model, workspace, row, allowed)
             (right,) = judge(workspace, play, greedy, answer, records, t)
             if full_label:
-                teach_raw(model, scaler, workspace, raw, allowed, answer)
+                teach_row(model, workspace, prepare(scaler, raw, True), allowed, answer)
             else:
                 update(model, row, play, right, workspace.generator)
         return len(order)
 
-    return Steps(choose_step, assess_step, learn_step, teach_step, replay)
+    return Steps(choose_step, assess_step, learn_step, scale_step, teach_step, replay)

@@ -1,9 +1,10 @@
 """What every policy is: a name, checked parameters, state arrays and kernels."""
 
+import copy
 import dataclasses
 import inspect
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, dataclass_transform
+from typing import Any, ClassVar, Self, dataclass_transform
 
 from onebit.engine.parameters import SIZES, Parameter, is_extreme, to_text
 from onebit.engine.state import Layout, arrays_of
@@ -109,3 +110,18 @@ class RowPolicy(Policy):
 
     unit_rows: ClassVar[bool] = True
     """Whether scaling ends by giving each row length 1, as the linear rules assume."""
+    embedding_width: ClassVar[int] = 0
+    """How many of the first columns hold a sentence embedding. A model may have it as a field."""
+    relearns_first_examples: ClassVar[bool] = False
+    """Whether its first `teach` calls are gone through again, shuffled, as their scaling settles."""
+
+    def with_embedding(self, width: int) -> Self:
+        """An equal policy that knows its `embedding_width`."""
+        if width == self.embedding_width:
+            return self
+        placed = copy.copy(self)
+        object.__setattr__(placed, "embedding_width", width)
+        return placed
+
+    def after_describing(self, model: Any) -> None:
+        """For a model with the array `described`, when actions' descriptions have been written there."""

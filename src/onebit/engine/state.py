@@ -77,9 +77,11 @@ class Array:
     def reset_action(self, array: NDArray[Any], action: int) -> None:
         for position, axis in enumerate(self.axes):
             if axis is ACTIONS:
-                part = array[(slice(None),) * position + (slice(action, action + 1),)]
-                part[...] = 0
-                self._start(part)
+                self.reset(array[(slice(None),) * position + (slice(action, action + 1),)])
+
+    def reset(self, array: NDArray[Any]) -> None:
+        array[...] = 0
+        self._start(array)
 
     def _start(self, zeros: NDArray[Any]) -> None:
         (np.einsum("...ii->...i", zeros) if self.diagonal else zeros)[...] = self.start

@@ -30,6 +30,8 @@ def log_of(history: History, default_reward: float | None) -> Log:
     decisions, notes = [each for each in everything if not each.imported], list(history.notes)
     if imported := len(everything) - len(decisions):
         notes.append(f"Left out {counted(imported, 'rows')} that learn_from took from another log.")
+    if handed := sum(isinstance(each, Decided) and each.action is None for each in history.events):
+        notes.append(f"Left out {counted(handed, 'decisions')} that went to a person.")
     unanswered = sum(each.reward is None for each in decisions)
     notes += checks.default_notes(history.source, unanswered, len(decisions), default_reward)
     if unanswered and default_reward is None and history.settings.get("default_reward") is not None:
@@ -39,6 +41,7 @@ def log_of(history: History, default_reward: float | None) -> Log:
         )
     added = {each.action: each.features for each in history.events if isinstance(each, Added)}
     items = {name: features for name, features in (history.actions | added).items() if features is not None}
+    items = items if history.job != "classifier" else {}  # Those are descriptions.
     sources = DecisionSources(
         np.array([each.agent if isinstance(each.agent, str) else None for each in decisions], object),
         np.array([_number(each.number) for each in decisions], np.int64),

@@ -21,6 +21,8 @@ class Decided:
     excluded: tuple[Name, ...] = ()
     reward: Any = None
     """None if none has come. Feedback that came after a timeout stands in the place of the default."""
+    answer: Name | None = None
+    """The right action, if the feedback named it."""
     timed_out: bool = False
     """Whether the reward is only the default."""
     cancelled: bool = False
@@ -29,6 +31,12 @@ class Decided:
     agent: str | None = None
     number: int | None = None
     """Among that agent's decisions, from 1."""
+
+
+class Answer(NamedTuple):
+    """Feedback that names the right action."""
+
+    action: Name
 
 
 class Answered(NamedTuple):
@@ -71,4 +79,6 @@ class History:
     notes: list[str] = field(default_factory=list)
 
     def decisions(self) -> list[Decided]:
-        return [each for each in self.events if isinstance(each, Decided) and not each.cancelled]
+        """Those that were acted on: neither cancelled nor handed to a person."""
+        made = (each for each in self.events if isinstance(each, Decided))
+        return [each for each in made if not each.cancelled and each.action is not None]

@@ -19,6 +19,8 @@ _SETTINGS = (
     "scale",
     "half_life",
     "max_tags",
+    "max_error",
+    "embedder",
     "objectives",
     "epsilon",
     "delta",
@@ -102,7 +104,8 @@ class _OwnLogReader:
             self.history.events.append(Answered(heapq.heappop(self._joined)[2]))
 
     def _reward(self, decision: Decided, record: dict[str, Any]) -> None:
-        decision.reward = record["reward"]
+        decision.answer = record.get("answer")
+        decision.reward = record["reward"] if decision.answer is None else decision.answer == decision.action
         decision.timed_out = bool(record.get("timeout") and not record.get("late"))
         if decision.timed_out:
             self._waiting[record["id"]] = decision
@@ -125,7 +128,7 @@ class _OwnLogReader:
         )
         events = self.history.events
         events.append(decision)
-        if record.get("reward") is None:
+        if record.get("reward") is None and record.get("answer") is None:
             # In format 1, an agent that restarted could use ids again. Feedback is for the latest.
             self._waiting[record["id"]] = decision
             return

@@ -2,7 +2,7 @@
 
 import re
 
-FORMAT = 2
+FORMAT = 3
 START = b'{"onebit":'
 """How every line that onebit writes begins."""
 

@@ -9,10 +9,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from onebit.encoding.contexts import Numbers, Parsed, plain
+from onebit.encoding.contexts import Embedded, Numbers, Parsed, plain
 from onebit.errors import Error, InputError, quote
 from onebit.files.private import OWNER_ONLY
-from onebit.logs.history import Name
+from onebit.logs.history import Answer, Name
 from onebit.logs.stamp import FORMAT, START, is_own
 
 Record = dict[str, Any]
@@ -31,6 +31,8 @@ def line(record: Record) -> bytes:
 
 def described(parsed: Parsed, key: str = "context") -> Record:
     """The field that records a checked context, or an action's features."""
+    if isinstance(parsed, Embedded):
+        parsed = parsed.context
     if not isinstance(parsed, Numbers):
         return {key: None if parsed == {} else plain(parsed)}
     if len(parsed.indices) == parsed.width:
@@ -69,10 +71,20 @@ class Writer(ABC):
             records.append(record | {"action": action, "probability": probability})
         self.write(records)
 
-    def feedback(self, id: str, reward: object, mark: str | None) -> None:
-        """`mark` is "timeout" for a default reward, and "late" for feedback that came after one."""
-        record = {"id": id, "time": _now(), "reward": float(reward) if isinstance(reward, bool) else reward}
-        self.write([record | {mark: True} if mark else record])
+    def feedback(self, id: str, reward: object, mark: str | None, implied: Mapping[str, bool] = {}) -> None:
+        """`mark` is "timeout" for a default reward, and "late" for feedback that came after one.
+
+        `implied` has the rewards of the other decisions that it settles.
+        """
+        record: Record = {"id": id, "time": _now()}
+        if isinstance(reward, Answer):
+            record["answer"] = reward.action
+        else:
+            record["reward"] = float(reward) if isinstance(reward, bool) else reward
+        others = [
+            {"id": other, "time": record["time"], "reward": float(each)} for other, each in implied.items()
+        ]
+        self.write([record | {mark: True} if mark else record, *others])
 
     def cancelled(self, id: str) -> None:
         self.write([{"event": "cancel", "time": _now(), "id": id}])

@@ -1,7 +1,7 @@
 """The agent for when each action has its own chance of a yes."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any, cast
 
@@ -9,14 +9,16 @@ import numpy as np
 
 from onebit.agents.actions import Name, listed
 from onebit.agents.agent import LogPath
-from onebit.agents.contextual import ContextualAgent
 from onebit.agents.cost import Cost
-from onebit.agents.decisions import Decision, check_id, ranked_id
+from onebit.agents.decisions import Decision
 from onebit.agents.model_file import Snapshot
+from onebit.agents.rankings import Given, RankingAgent
 from onebit.encoding.contexts import Parsed, parse
 from onebit.encoding.encoder import Encoder
+from onebit.engine.arrays import Flags
 from onebit.engine.policy import Policy
-from onebit.errors import InputError, quote, whole_number
+from onebit.engine.rows import PackedRawRow
+from onebit.errors import InputError, quote
 from onebit.logs.writer import Record, described
 from onebit.recommender.early_yeses import EarlyYeses
 from onebit.recommender.items import Items, parse_features
@@ -24,7 +26,7 @@ from onebit.recommender.learner import Pick, RecommenderLearner
 from onebit.recommender.policy import Conditions, RecommenderPolicy
 
 
-class Recommender(ContextualAgent[RecommenderLearner, Pick]):
+class Recommender(RankingAgent[RecommenderLearner, Pick]):
     """Learns which action earns most, hearing only the reward of the one it chose.
 
     >>> shop = Recommender({"boots": ["shoes"], "sandals": ["shoes"], "cap": ["hats"]}, seed=0)
@@ -99,41 +101,13 @@ class Recommender(ContextualAgent[RecommenderLearner, Pick]):
             pick = self._learner.choose(self._encoder.row(parsed, self._widen), mask)
             return self._issue(id, parsed, names, pick, self._actions.names[pick.action], pick.probability)
 
-    def record(
-        self,
-        context: Any,
-        action: Name,
-        probability: float | None = None,
-        *,
-        id: str | None = None,
-        allowed: Iterable[Name] | None = None,
-    ) -> Decision[Name, float | None]:
-        """A pending decision for a choice that was made elsewhere, with the chance that it had if known."""
-        return self._record_ranking(context, [(id, action, probability)], allowed)[0]
-
-    def rank(
-        self, context: Any, k: int, *, allowed: Iterable[Name] | None = None, id: str | None = None
-    ) -> list[Decision[Name, float]]:
-        """`k` decisions on distinct actions, each to be given its own feedback.
-
-        Each is chosen from the actions that those before it left, and has its probability among them.
-        With `id="page"`, their ids are "page:1", "page:2" and so on.
-        """
-        k = whole_number(k, "k")
-        if k > self._pending.limit:
-            raise InputError(
-                f"k={k:,} decisions could not all wait within max_pending={self._pending.limit:,}."
-            )
-        ids = [None if id is None else ranked_id(check_id(id), place) for place in range(k)]
-        return self._ranking(context, allowed, ids, ())
-
     def learn(self, decision_or_id: Decision[Name, Any] | str, feedback: bool | float) -> None:
         """Give a decision its reward, from 0 to 1: once, at any later time, in any order."""
         self._take_feedback(decision_or_id, feedback)
 
     def predict(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> Name:
         """The action that now looks best. It changes nothing and draws nothing."""
-        return self._best(context, allowed)
+        return cast(Name, self._ask(context, allowed, Recommender._prediction))
 
     def add_action(self, name: Name, features: Any = None) -> None:
         """Offer one more action from now on. It has no record of its own yet, and gets tried."""
@@ -147,46 +121,14 @@ class Recommender(ContextualAgent[RecommenderLearner, Pick]):
             self._add(checked, slot, _logged(parsed) if self._log else {})
             self._learner.set_items(*self._items.add(slot, parsed, self._actions.live))
 
-    def _record_ranking(
-        self,
-        context: Any,
-        made: Sequence[tuple[str | None, Name, float | None]],
-        allowed: Iterable[Name] | None,
-    ) -> list[Decision[Name, Any]]:
-        given = [(action, self._checked_probability(probability)) for _, action, probability in made]
-        return self._ranking(context, allowed, [id for id, _, _ in made], given)
-
-    def _ranking(
-        self,
-        context: Any,
-        allowed: Iterable[Name] | None,
-        ids: Sequence[str | None],
-        given: Sequence[tuple[Name, float | None]],
-    ) -> list[Decision[Name, Any]]:
-        parsed, names = parse(context), None if allowed is None else listed(allowed, "allowed")
-        with self._lock:
-            for id in ids:
-                self._before_deciding(id)
-            left = self._actions.mask(names).copy()
-            slots = [self._recorded_slot(each, names) for each, _ in given]
-            if len(ids) > (offered := np.count_nonzero(left)):
-                raise InputError(f"k={len(ids):,} is more than the number of actions on offer, {offered:,}.")
-            row, scaled, picks, made = self._encoder.row(parsed, self._widen), 0, [], []
-            for place, id in enumerate(ids):
-                picks.append(pick := self._learner.choose(row, left, scaled))
-                chance: float | None = pick.probability
-                if given:
-                    chance, own = given[place][1], pick.probability
-                    if pick.action != slots[place]:
-                        self._learner.overrule(pick, slots[place])
-                    pick.probability = self._recorded_probability(chance, own, pick.offered)
-                left[pick.action], scaled = False, len(pick.indices)
-                made.append((id or f"{self._prefix}{pick.number}", self._actions.names[pick.action], chance))
-            if self._log:
-                self._log.decisions(parsed, names, picks[0].number, made)
-            for (id, _, _), pick in zip(made, picks, strict=True):
-                self._hold(id, pick)
-            return [Decision(*each) for each in made]
+    def _next_choice(self, row: PackedRawRow, left: Flags, earlier: list[Pick], given: Given | None) -> Pick:
+        pick = self._learner.choose(row, left, len(earlier[-1].indices) if earlier else 0)
+        if given:
+            (slot, chance), own = given, pick.probability
+            if pick.action != slot:
+                self._learner.overrule(pick, slot)
+            pick.probability = self._recorded_probability(chance, own, pick.offered)
+        return pick
 
     def _checked_reward(self, feedback: Any) -> float:
         number = type(feedback) is bool or type(feedback) is float or isinstance(feedback, Real | np.bool_)

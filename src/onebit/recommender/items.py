@@ -47,7 +47,7 @@ class Items:
     @classmethod
     def of(cls, names: Sequence[object], features: Sequence[Parsed], scale: bool) -> tuple[Self, Doubles]:
         """The catalogue, and a row for each of its actions."""
-        encoder = Encoder(Vocabulary(MAX_ITEM_NAMES, MAX_FEATURES), bare="", guess_codes=False)
+        encoder = Encoder(Vocabulary(MAX_ITEM_NAMES, MAX_FEATURES), bare="", guess_codes=False, grams=False)
         items, uses, vectors = cls(encoder, 0), Counter[str](), dict[str, Numbers]()
         for name, each in zip(names, features, strict=True):
             items._check_form(name, each)

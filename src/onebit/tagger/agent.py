@@ -8,13 +8,13 @@ import numpy as np
 
 from onebit.agents.actions import Name, check_name, listed
 from onebit.agents.agent import LogPath
-from onebit.agents.contextual import ContextualAgent
 from onebit.agents.decisions import Decision
+from onebit.agents.labelling import DescribedActions, LabellingAgent
 from onebit.agents.model_file import Snapshot
-from onebit.encoding.contexts import parse
-from onebit.engine.arrays import Indices
+from onebit.engine.arrays import Flags, Indices
 from onebit.engine.policy import Policy
 from onebit.engine.registry import catalogue, resolve
+from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, quote
 from onebit.logs.writer import Record
 from onebit.tagger.learner import SetChoice, TaggerLearner
@@ -22,7 +22,7 @@ from onebit.tagger.learner import SetChoice, TaggerLearner
 TagDecision = Decision[tuple[Name, ...], tuple[float, ...]]
 
 
-class Tagger(ContextualAgent[TaggerLearner, SetChoice]):
+class Tagger(LabellingAgent[TaggerLearner, SetChoice]):
     """Learns which tags are right for a context, hearing only about those that it proposed.
 
     >>> tagger = Tagger(["billing", "bugs", "urgent"], seed=0)
@@ -33,13 +33,15 @@ class Tagger(ContextualAgent[TaggerLearner, SetChoice]):
     ['bugs', 'urgent']
 
     Args:
-        actions: The tags' names, strings or integers.
+        actions: The tags' names, strings or integers; or a mapping from each name to its description, which
+            is a text, a list of example texts or None.
         policy: An object from `onebit.policies`, or its spec.
         seed: Makes the run repeatable.
         max_pending: How many decisions may wait for feedback. Past that, the oldest is dropped.
         scale: Whether to scale the features, from past rows only. If not, the policy gets them as they
             are, with no constant term.
         max_tags: The most tags in a set. It is short for the policy's parameter of that name.
+        embedder: A sentence-embedding model for the contexts' text: a Hugging Face name or a folder.
         wait_seconds: How long a decision waits for feedback before it times out.
         default_reward: What a decision learns when it times out, or is given to `expire`: only `[]`.
         log: A file to append all that the agent decides and learns to, for `evaluate` and `learn_from`.
@@ -51,20 +53,21 @@ class Tagger(ContextualAgent[TaggerLearner, SetChoice]):
 
     def __init__(
         self,
-        actions: Iterable[Name],
+        actions: DescribedActions,
         *,
         policy: Policy | str = "auto",
         seed: int | None = None,
         max_pending: int = 100_000,
         scale: bool = True,
         max_tags: int | None = None,
+        embedder: LogPath | None = None,
         wait_seconds: float | None = None,
         default_reward: Iterable[Name] | None = None,
         log: LogPath | None = None,
     ) -> None:
         if max_tags is not None:
             policy = _capped(resolve(policy, self.kind), max_tags)
-        super().__init__(actions, policy, seed, max_pending, scale, wait_seconds, default_reward)
+        super().__init__(actions, policy, seed, max_pending, scale, wait_seconds, default_reward, embedder)
         if log is not None:
             self._start_log(log)
 
@@ -72,11 +75,11 @@ class Tagger(ContextualAgent[TaggerLearner, SetChoice]):
         self, context: Any = None, *, allowed: Iterable[Name] | None = None, id: str | None = None
     ) -> TagDecision:
         """Propose tags, best first, from among `allowed` if given. There may be none."""
-        parsed, names = parse(context), None if allowed is None else listed(allowed, "allowed")
+        parsed, names = self._parse(context), None if allowed is None else listed(allowed, "allowed")
         with self._lock:
             self._before_deciding(id)
             mask = self._actions.mask(names)
-            choice = self._learner.choose(self._encoder.row(parsed, self._widen), mask)
+            choice = self._learner.choose(self._row(parsed), mask)
             choice.names = self._names(choice.tags)
             return self._issue(id, parsed, names, choice, choice.names, tuple(choice.probabilities.tolist()))
 
@@ -90,7 +93,7 @@ class Tagger(ContextualAgent[TaggerLearner, SetChoice]):
         allowed: Iterable[Name] | None = None,
     ) -> Decision[tuple[Name, ...], tuple[float, ...] | None]:
         """A pending decision for tags that were proposed elsewhere, with their chances if known."""
-        parsed, names = parse(context), None if allowed is None else listed(allowed, "allowed")
+        parsed, names = self._parse(context), None if allowed is None else listed(allowed, "allowed")
         tags = _name_list(action, "action")
         given = [None] * len(tags) if probability is None else listed(probability, "probability")
         if not len(set(tags)) == len(tags) == len(given):
@@ -99,7 +102,7 @@ class Tagger(ContextualAgent[TaggerLearner, SetChoice]):
         with self._lock:
             self._before_deciding(id)
             slots, mask = [self._recorded_slot(tag, names) for tag in tags], self._actions.mask(names)
-            choice = self._learner.choose(self._encoder.row(parsed, self._widen), mask)
+            choice = self._learner.choose(self._row(parsed), mask)
             choice.tags, choice.names, offered = np.array(slots, np.int32), tuple(tags), int(mask.sum())
             pairs = zip(chances, self._learner.probabilities[slots], strict=True)
             choice.probabilities = np.array([self._recorded_probability(*pair, offered) for pair in pairs])
@@ -116,11 +119,7 @@ class Tagger(ContextualAgent[TaggerLearner, SetChoice]):
 
     def predict(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> tuple[Name, ...]:
         """The tags that now look right, best first. It changes nothing and draws nothing."""
-        parsed, allowed = parse(context), None if allowed is None else listed(allowed, "allowed")
-        with self._lock:
-            self._expire_overdue()
-            mask = self._actions.mask(allowed)
-            return self._names(self._learner.predict(self._encoder.row(parsed), mask))
+        return self._ask(context, allowed, Tagger._prediction)
 
     def teach(self, context: Any, answer: Iterable[Name]) -> None:
         """Give all the right tags for a context, when someone supplies them. The others count as wrong."""
@@ -129,6 +128,9 @@ class Tagger(ContextualAgent[TaggerLearner, SetChoice]):
             right = np.zeros(self._learner.actions, np.bool_)
             right[[self._actions.slot(name) for name in names]] = True
             self._teach(parsed, right, names)
+
+    def _prediction(self, row: PackedRawRow, allowed: Flags) -> tuple[Name, ...]:
+        return self._names(self._learner.predict(row, allowed))
 
     def _names(self, tags: Indices) -> tuple[Name, ...]:
         return tuple(map(self._actions.names.__getitem__, tags.tolist()))
@@ -210,7 +212,7 @@ def _check_proposed(reward: list[Name], proposed: Sequence[Name]) -> None:
 
 
 def _capped(policy: Policy, max_tags: int) -> Policy:
-    settings = vars(policy)
+    settings = {name: getattr(policy, name) for name in policy.parameters()}
     if "max_tags" not in settings:
         able = [each.name for each in catalogue() if "max_tags" in each.parameters()]
         raise InputError(f"The policy {policy.name} has no max_tags. These have: {', '.join(able)}.")

@@ -50,7 +50,9 @@ class TaggerLearner(Learner):
     _steps_for = staticmethod(rounds.steps_for)
 
     def choose(self, raw: PackedRawRow, allowed: Flags) -> SetChoice:
-        length, number, count = self._steps.choose(self._model, self._scaler, self._workspace, raw, allowed)
+        length, number, count = self._steps.choose(
+            self._model, self._scaler, self._workspace, raw, allowed, True
+        )
         indices, values = self._row
         return SetChoice(
             indices[:length].copy(),

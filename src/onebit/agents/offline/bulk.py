@@ -1,9 +1,10 @@
 """Whole datasets, tables and logs through an agent at once, for training and off-policy evaluation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from onebit.agents.actions import Name
 from onebit.agents.agent import Agent
@@ -13,6 +14,9 @@ from onebit.datasets import Dataset
 from onebit.encoding.batches import Contexts, batches
 from onebit.encoding.encoder import Encoder
 from onebit.engine.arrays import Doubles, Flags, Longs
+from onebit.errors import InputError, quote
+from onebit.files.frames import frame_table, is_frame, is_sparse
+from onebit.files.origin import Origin
 from onebit.logs.log import Log
 from onebit.logs.marks import Marks
 
@@ -24,6 +28,49 @@ def encoder_of(agent: ContextualAgent[Any, Any]) -> Encoder:
     return agent._encoder
 
 
+def contexts_of(rows: Any, encoder: Encoder) -> Contexts:
+    """For `predict_many`. Call it outside the agent's lock, since it may run the user's code."""
+    if is_frame(rows):
+        # As in `predict`, a pandas row is read by position if its columns have no names.
+        if hasattr(rows, "iloc") and not any(isinstance(name, str) for name in rows.columns):
+            return contexts_of(rows.to_numpy(), encoder)
+        table = frame_table(rows, Origin("rows"))
+        frame = pl.DataFrame(table.columns)
+        return (
+            Contexts(frame, len(table), "rows")
+            if encoder.width is None
+            else contexts_of(frame.to_numpy(), encoder)
+        )
+    if is_sparse(rows) and rows.ndim == 2:
+        rows = rows.tocsr(copy=True)
+    elif (
+        isinstance(rows, str | bytes | Mapping)
+        or not isinstance(rows, Iterable)
+        or getattr(rows, "ndim", 1) == 0
+    ):
+        raise InputError(f"rows is a data frame, a 2-D array or a list of contexts, not {quote(rows)}.")
+    elif not (type(rows) is np.ndarray and rows.ndim == 2):
+        return Contexts(listed := list(rows), len(listed), "rows")
+    values = rows.data if is_sparse(rows) else rows
+    if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+        rows = [
+            rows[at : at + 1] for at in range(rows.shape[0])
+        ]  # Each is then checked, and named, as in `predict`.
+        return Contexts(rows, len(rows), "rows")
+    return Contexts(rows, rows.shape[0], "rows")
+
+
+def frame_of(estimates: Iterator[Doubles], count: int, slots: Mapping[Name, int]) -> pl.DataFrame:
+    """A column for each action, under its name as text."""
+    titles, order = list(map(str, slots)), np.array(list(slots.values()))
+    if len(set(titles)) < len(titles):
+        raise InputError("Two actions, such as 7 and '7', would have the same column. Use estimate.")
+    table = np.empty((count, len(slots)))
+    for line, each in zip(table, estimates, strict=True):
+        line[:] = each[order]
+    return pl.from_numpy(table, titles, orient="row")
+
+
 def teach_dataset(agent: ContextualAgent[Any, Any], dataset: Dataset, order: Longs) -> None:
     """Give a new Classifier or Tagger over `dataset.actions` each row's answer, in that order of rows."""
     contexts: Any = dataset.contexts
@@ -31,6 +78,7 @@ def teach_dataset(agent: ContextualAgent[Any, Any], dataset: Dataset, order: Lon
     agent._encoder.first_index = dataset.first_index
     ordered = Contexts(contexts[order], len(order), dataset.name, dataset.spellings)
     for rows, batch in batches(agent._encoder, ordered, agent._widen):
+        agent._learner.follow_descriptions(agent._encoder)
         for row, answer in zip(batch.rows(), _answers(labels[order[rows]]), strict=True):
             agent._learner.teach(row, agent._actions.live, answer)
 
@@ -39,13 +87,7 @@ def predict_rows(
     agent: ContextualAgent[Any, Any], contexts: Contexts, allowed: Iterator[list[Name] | None]
 ) -> Iterator[Prediction]:
     """What `predict` gives for each context, among the next of `allowed`."""
-    learner, actions = agent._learner, agent._actions
-    for _, batch in batches(agent._encoder, contexts, None):
-        for row, mask in zip(batch.rows(), map(actions.mask, allowed), strict=False):
-            if agent.kind == "tagger":
-                yield tuple(actions.names[slot] for slot in learner.predict(row, mask).tolist())
-            else:
-                yield actions.names[agent._scores(row, mask).argmax()]
+    return agent._each_row(contexts, allowed, type(agent)._prediction)
 
 
 def probabilities_along(agent: ContextualAgent[Any, Any], log: Log, *, learn: bool) -> Iterator[Doubles]:

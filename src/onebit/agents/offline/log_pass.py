@@ -49,6 +49,7 @@ class LogPass:
         offers = offer_starts.astype(np.int64), offer_actions, self._live, self._live.copy()
         most = max(1, _MOST_CHANCES // max(1, len(reported)))
         for rows, batch in batches(self.encoder, log.to_encode(), self._widen if self._learn else None, most):
+            self.learner.follow_descriptions(self.encoder)
             # Copies, since Numba would compile again for a read-only array.
             stretch = LogBatch(
                 *batch,

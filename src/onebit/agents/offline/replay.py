@@ -1,18 +1,22 @@
 """A history replayed on a copy of an agent, so that a refusal or Ctrl-C changes nothing."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from onebit.agents.actions import Name
 from onebit.agents.agent import Agent, from_snapshot
+from onebit.encoding.contexts import Embedded, parse
 from onebit.errors import InputError, quote, suggest
 from onebit.logs import checks
-from onebit.logs.history import Added, Answered, Decided, Event, History, Removed, Spelled, Taught
+from onebit.logs.history import Added, Answer, Answered, Decided, Event, History, Removed, Spelled, Taught
 from onebit.logs.writer import ImportWriter
+from onebit.progress import progress_bar
 from onebit.text import counted, with_article
 
 _ONE_ACTION = "classifier", "recommender"
+_EVENTS_A_BATCH = 2048
 
 
 class Replay:
@@ -37,13 +41,14 @@ class Replay:
         self._history, self._default_reward = history, default_reward
         self._follows = not agent._learner.rounds and agent._actions.slots.keys() == history.actions.keys()
         self._ids: dict[Decided, str] = {}
+        self._embeddings: dict[int, Embedded] = {}
         self._learned = self._untaught = 0
         self._meet_actions()
 
     def run(self) -> int:
         """How many rows it learned."""
         history = self._history
-        for event in _by_request(history.events):
+        for event in _by_request(self._embedded(history.events)):
             try:
                 self._apply(event)
             except InputError as error:
@@ -67,6 +72,25 @@ class Replay:
             raise InputError(" ".join([str(checks.no_decisions(history.source)), *self.notes]))
         return self._learned
 
+    def _embedded(self, events: list[Event]) -> Iterator[Event]:
+        """The same events. Their texts are embedded a batch ahead, for `_context` to find."""
+        encoder = getattr(self.twin, "_encoder", None)
+        if encoder is None or encoder.embedder is None:
+            yield from events
+            return
+        with progress_bar("Embedding") as progress:
+            for start in range(0, len(events), _EVENTS_A_BATCH):
+                batch = events[start : start + _EVENTS_A_BATCH]
+                contexts = [each.context for each in batch if isinstance(each, Decided | Taught)]
+                with suppress(InputError):  # It comes again with its event, whose place is known.
+                    embedded = encoder.embedded(list(map(parse, contexts)))
+                    self._embeddings = dict(zip(map(id, contexts), embedded, strict=True))
+                yield from batch
+                progress(start / len(events))
+
+    def _context(self, event: Decided | Taught) -> Any:
+        return self._embeddings.get(id(event.context), event.context)
+
     def _apply(self, event: Event | list[Decided]) -> None:
         match event:
             case list():
@@ -76,7 +100,8 @@ class Replay:
             case Taught():
                 self._teach(event)
             case Added(action, features) if self._follows:
-                self.twin._add_logged(action, features)
+                described = self._history.job == self.twin.kind or self.twin.kind == "recommender"
+                self.twin._add_logged(action, features if described else None)
                 self._meet_actions()
             case Removed(action) if self._follows:
                 self.twin.remove_action(action)
@@ -93,6 +118,8 @@ class Replay:
 
     def _own(self, logged: Any) -> Any:
         """The agent's name for an action, or None. Of a list of tags, those that it has."""
+        if logged is None:
+            return None
         if isinstance(logged, list | tuple):
             return [name for name in map(self._own, logged) if name is not None]
         if not isinstance(logged, str | int):
@@ -103,7 +130,9 @@ class Replay:
         first, made, kept = request[0], list[tuple[None, Any, Any]](), []
         for decision in request:
             action, probability = self._own(decision.action), decision.probability
-            if action is None:
+            if decision.action is None and self.twin.kind != "classifier":
+                continue
+            if action is None and decision.action is not None:
                 self.skipped.append((decision.action, decision.place))
                 continue
             if isinstance(action, list) and isinstance(probability, list) and len(action) < len(probability):
@@ -117,14 +146,18 @@ class Replay:
             own = None if first.allowed is None else self._own(first.allowed)
             self._allowed = first.allowed, None if own and len(set(own)) == len(self.twin.actions) else own
         if self._allowed[1] != []:
-            recorded = self.twin._record_ranking(first.context, made, self._allowed[1])
+            recorded = self.twin._record_ranking(self._context(first), made, self._allowed[1])
             self._ids.update(zip(kept, (each.id for each in recorded), strict=True))
 
     def _answer(self, decision: Decided, reward: Any) -> None:
         id = self._ids.pop(decision)
-        if reward is None:
+        if id not in self.twin._pending.choices:  # Feedback on another place of its ranking settled it.
+            return
+        answer = self._own(decision.answer) if self.twin.kind == "classifier" else None
+        if reward is None or (decision.action is None and answer is None):
             self.twin.cancel(id)
             return
+        reward = reward if answer is None else Answer(answer)
         if isinstance(reward, list):  # Tags that it lacks were not recorded, and late ones never checked.
             proposed = self.twin._pending.choices[id].names if self.twin.kind == "tagger" else ()
             reward = [name for name in self._own(reward) if name in proposed]
@@ -140,11 +173,11 @@ class Replay:
         elif (answer := self._own(event.answer)) is None:
             self.skipped.append((event.answer, event.place))
         else:
-            self.twin.teach(event.context, answer)
+            self.twin.teach(self._context(event), answer)
             self._learned += 1
 
 
-def _by_request(events: list[Event]) -> Iterator[Event | list[Decided]]:
+def _by_request(events: Iterable[Event]) -> Iterator[Event | list[Decided]]:
     """The decisions of one ranking come together, since they share one row."""
     request: list[Decided] = []
     for event in events:

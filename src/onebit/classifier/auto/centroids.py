@@ -1,48 +1,55 @@
-"""Nearest-centroid signals, useful from an action's first yes, and its counts of yeses and noes."""
+"""Signals that serve from an action's first yes, or before it: its centroid, counts and description."""
 
 import math
 
-from onebit.classifier.auto.model import (
-    CENTROID,
-    MASS,
-    NEWNESS,
-    NOES,
-    OVERLAP,
-    SEEN,
-    SQUARED_LENGTH,
-    SQUARES,
-    YESES,
-    AutoModel,
-)
-from onebit.classifier.auto.posteriors import Feedback
+from onebit.classifier.auto import model as fields
+from onebit.classifier.auto.discriminant import learn_discriminant
+from onebit.classifier.auto.model import MASS, OVERLAP, SEEN, SQUARED_LENGTH, SQUARES, YESES, AutoModel
+from onebit.classifier.auto.posteriors import Surprise
 from onebit.engine.arrays import Doubles
 from onebit.engine.compiler import routine
-from onebit.engine.rows import Row, dot_all_singles
+from onebit.engine.fastmath import rough_log
+from onebit.engine.rows import Row, dot_all_singles, fill
 
 KEPT = 0.9
 FORGOTTEN = 1e-3
 """A feature whose count has faded below this is cleared."""
+CREDIT_POWER = 3.4
+SMOOTHING, SMOOTHING_POWER = 1.0, 0.35
+"""An action's base rate starts from this much mass, which grows with the mean mass."""
 
 
 @routine
 def centroid_signals(model: AutoModel, unit: Row) -> None:
-    dot_all_singles(model.sums, unit, model.evidence[OVERLAP])
-    for k in range(model.evidence.shape[1]):
-        length = math.sqrt(max(model.tallies[SQUARED_LENGTH, k], 1e-30))
-        model.evidence[CENTROID, k] = min(max(model.evidence[OVERLAP, k] / length, -1.0), 1.0)
-        model.evidence[NEWNESS, k] = 1.0 / math.sqrt(1.0 + model.tallies[YESES, k])
+    evidence, tallies, total, known = model.evidence, model.tallies, 0.0, 0
+    dot_all_singles(model.sums, unit, evidence[OVERLAP])
+    if model.counts[fields.ANY_DESCRIBED]:
+        dot_all_singles(model.described, unit, evidence[fields.DESCRIPTION])
+    else:
+        fill(evidence[fields.DESCRIPTION], 0.0)
+    for k in range(evidence.shape[1]):
+        total += tallies[MASS, k]
+        known += tallies[MASS, k] > 0.5
+    smoothing = SMOOTHING * (total / max(known, 1) + 1.0) ** SMOOTHING_POWER
+    for k in range(evidence.shape[1]):
+        length = math.sqrt(max(tallies[SQUARED_LENGTH, k], 1e-30))
+        evidence[fields.CENTROID, k] = min(max(evidence[OVERLAP, k] / length, -1.0), 1.0)
+        evidence[fields.NEWNESS, k] = 1.0 / math.sqrt(1.0 + tallies[YESES, k])
+        evidence[fields.DESCRIPTION, k] *= evidence[fields.NEWNESS, k]
+        evidence[fields.BASE_RATE, k] = rough_log(1.0 + tallies[MASS, k] / smoothing)
 
 
 @routine
 def learn_centroids(
-    model: AutoModel, row: Row, length: float, feedback: Feedback, posterior: Doubles
+    model: AutoModel, row: Row, length: float, action: int, surprise: Surprise, posterior: Doubles
 ) -> None:
     """Credit the row to the action now thought likeliest, as far as that is sure."""
-    model.tallies[YESES if feedback.right else NOES, feedback.action] += 1.0
+    model.tallies[YESES, action] += surprise.yes * surprise.after
+    model.tallies[fields.NOES, action] += surprise.no
     likeliest = 0
     for k in range(len(posterior)):
         likeliest = k if posterior[k] > posterior[likeliest] else likeliest
-    share = posterior[likeliest] ** 2
+    share = posterior[likeliest] ** CREDIT_POWER
     model.tallies[MASS, likeliest] += share
     added = share * length
     model.tallies[SQUARED_LENGTH, likeliest] += added * (2.0 * model.evidence[OVERLAP, likeliest] + added)
@@ -51,6 +58,7 @@ def learn_centroids(
         model.sums[j, likeliest] += share * value
         model.features[j, SQUARES] += share * value * value
         model.features[j, SEEN] += share
+    learn_discriminant(model, likeliest, share)
 
 
 @routine

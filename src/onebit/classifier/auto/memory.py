@@ -1,24 +1,24 @@
-"""The stored rows: the latest ones that taught something, kept whole so that they can be embedded anew."""
+"""The stored rows: the latest ones that taught something, kept whole so that they can be projected anew."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from onebit.classifier.auto.embedding import add_to, choose_dimensions
 from onebit.classifier.auto.model import (
     ACTION,
     BUDGET,
     DIMENSIONS,
     LENGTH,
     PLACE,
-    POOL,
     RIGHT,
     START,
     STORED,
+    WHITENED_COLUMNS,
     WRITTEN,
     AutoModel,
 )
-from onebit.classifier.auto.posteriors import Feedback
+from onebit.classifier.auto.projection import add_to, choose_dimensions
 from onebit.engine.arrays import Singles
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.rows import Row, fill
@@ -30,19 +30,19 @@ FAR = 1e36
 
 @kernel
 def used(model: AutoModel) -> tuple[int, int]:
-    return min(model.counts[STORED], BUDGET), min(model.counts[WRITTEN], POOL)
+    return min(model.counts[STORED], BUDGET), min(model.counts[WRITTEN], model.pool)
 
 
 @routine
-def store(model: AutoModel, row: Row, feedback: Feedback) -> int:
-    """Keep the row that was last scored, and return its place."""
+def store(model: AutoModel, row: Row, action: int, right: bool) -> int:
+    """Keep the row that was last scored, and return its place. `action` is -1 if its truth is unsure."""
     place, length = model.counts[STORED] % BUDGET, min(len(row.indices), LONGEST_ROW)
     point = model.points[place]
     point[START], point[LENGTH] = model.counts[WRITTEN], length
-    point[ACTION], point[RIGHT] = feedback.action, feedback.right
-    for i in range(length):
-        entry = (point[START] + i) % POOL
-        model.pool_indices[entry], model.pool_values[entry] = row.indices[i], row.values[i]
+    point[ACTION], point[RIGHT] = action, right
+    for i in range(length):  # Its end, which is where an embedding stands.
+        entry, source = (point[START] + i) & (model.pool - 1), len(row.indices) - length + i
+        model.pool_indices[entry], model.pool_values[entry] = row.indices[source], row.values[source]
     _put(model, place, model.query[0])
     model.counts[STORED] += 1
     model.counts[WRITTEN] += length
@@ -50,7 +50,20 @@ def store(model: AutoModel, row: Row, feedback: Feedback) -> int:
 
 
 @routine
-def rebuild_embedding(model: AutoModel) -> None:
+def cosine_with(model: AutoModel, place: int) -> float:
+    """Of a stored row and the unit row in `spread_out`. It is 0 if the stored one has been overwritten."""
+    start, product, squares = model.points[place, START], np.float32(0.0), np.float32(1e-30)
+    if start >= model.counts[WRITTEN] - model.pool:
+        for i in range(start, start + model.points[place, LENGTH]):
+            entry = np.uint64(i & (model.pool - 1))
+            value = model.pool_values[entry]
+            product += value * model.spread_out[np.uint32(model.pool_indices[entry])]
+            squares += value * value
+    return float(product) / math.sqrt(squares)
+
+
+@routine
+def project_again(model: AutoModel) -> None:
     choose_dimensions(model)
     position, mean = model.query[0], model.query[1]
     fill(mean, 0.0)
@@ -58,12 +71,13 @@ def rebuild_embedding(model: AutoModel) -> None:
     for place in range(used(model)[0]):
         point = model.points[place]
         fill(position, 0.0)
-        if point[START] < model.counts[WRITTEN] - POOL:
+        if point[START] < model.counts[WRITTEN] - model.pool:
             _put(model, place, position)
-            model.embedded[DIMENSIONS, place] = FAR
+            model.projected[DIMENSIONS, place] = FAR
         else:
             for i in range(point[START], point[START] + point[LENGTH]):
-                add_to(model, model.pool_indices[i % POOL], model.pool_values[i % POOL], position)
+                entry = i & (model.pool - 1)
+                add_to(model, model.pool_indices[entry], model.pool_values[entry], position)
             live += 1
             for j in range(DIMENSIONS):
                 gap = float(position[j] - mean[j])
@@ -77,9 +91,9 @@ def rebuild_embedding(model: AutoModel) -> None:
 def _put(model: AutoModel, place: int, position: Singles) -> None:
     length = 0.0
     for j in range(DIMENSIONS):
-        model.embedded[j, place] = position[j]
+        model.projected[j, place] = position[j]
         length += float(position[j]) * position[j]
-    model.embedded[DIMENSIONS, place] = length
+    model.projected[DIMENSIONS, place] = length
 
 
 def check_memory(model: AutoModel) -> None:
@@ -90,6 +104,7 @@ def check_memory(model: AutoModel) -> None:
         (model.features[:, PLACE], DIMENSIONS - 1),
         (model.pool_indices, len(model.features) - 1),
         (action + 1, model.coefficients.shape[1]),
+        (model.counts[WHITENED_COLUMNS], len(model.centre)),
         (length, LONGEST_ROW),
         (start, model.counts[WRITTEN] - length),
     ]

@@ -1,31 +1,73 @@
 """The score: a weighted sum of the signals, with weights that all actions share and the feedback tunes."""
 
-from onebit.classifier.auto.model import SIGNALS, START_VARIANCES, AutoModel
-from onebit.classifier.auto.posteriors import Feedback, among_others, make_certain, quick_softmax
-from onebit.engine.arrays import Doubles
+from onebit.classifier.auto import model as fields
+from onebit.classifier.auto.model import SIGNALS, START_VARIANCES, YESES, AutoModel
+from onebit.classifier.auto.posteriors import (
+    Feedback,
+    Surprise,
+    among_others,
+    give_share,
+    quick_softmax,
+    revised,
+)
+from onebit.engine.arrays import Doubles, Singles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import routine
-from onebit.engine.updates.adaptive import kalman_step, mix
+from onebit.engine.updates.adaptive import kalman_step, keep_positive, mix
+
+FITTED = (fields.SOFTMAX, fields.HINGE, fields.PAIRS, fields.KERNEL, fields.CONFIRMED, fields.NEAREST)
+"""With one example an action, these signals only tell in which order the examples came."""
+KNOWN = 0.3
+EMBEDDED_DESCRIPTION, EMBEDDED_DISCRIMINANT = 2.5, 3.8
 
 
 @routine
-def learn_mixture(model: AutoModel, feedback: Feedback, posterior: Doubles) -> float:
-    """Fills in the mixture's posterior, given the feedback, and returns the chance that the action had."""
-    scores = model.scores[0]
-    mix(model.mixture, model.evidence, scores)
+def set_gains(model: AutoModel) -> None:
+    """What each signal is multiplied by, besides its weight."""
+    yeses, known = 0.0, 0
+    for k in range(model.tallies.shape[1]):
+        yeses += model.tallies[YESES, k]
+        known += model.tallies[YESES, k] > KNOWN
+    repeats = max(yeses - known, 0.0) + 1e-9
+    maturity = repeats / (repeats + model.priors[fields.MATURITY] * known)
+    for signal in FITTED:
+        model.gains[signal] = maturity
+    model.gains[fields.DESCRIPTION] = EMBEDDED_DESCRIPTION if model.embedding_width else 1.0
+    model.gains[fields.DISCRIMINANT] = EMBEDDED_DISCRIMINANT if model.embedding_width else maturity
+
+
+@routine
+def mix_signals(model: AutoModel, scores: Singles) -> None:
+    for signal in range(SIGNALS):
+        model.newton[0, signal] = model.gains[signal] * model.mixture[signal]
+    mix(model.newton[0], model.evidence, scores)
+
+
+@routine
+def learn_mixture(model: AutoModel, feedback: Feedback, taught: bool, posterior: Doubles) -> Surprise:
+    """It also fills in the mixture's posterior, given the feedback."""
+    scores, action = model.scores[0], feedback.action
+    mix_signals(model, scores)
     for k in range(len(scores)):
         scores[k] = FORBIDDEN if feedback.offered[k] == FORBIDDEN else scores[k]
     quick_softmax(scores, posterior)
-    chance = posterior[feedback.action]
-    among_others(scores, feedback.action, posterior)
-    gradient = model.newton[0]
-    for signal in range(SIGNALS):
-        gradient[signal] = model.evidence[signal, feedback.action]
-        for k in range(len(scores)):
-            gradient[signal] -= posterior[k] * model.evidence[signal, k]
-    kalman_step(
-        model.mixture, model.mixture_covariance, model.newton, START_VARIANCES, chance, feedback.right
-    )
-    if feedback.right:
-        make_certain(feedback.action, posterior)
-    return float(chance)
+    before = float(posterior[action])
+    after = revised(before, feedback.support)
+    among_others(scores, action, posterior)
+    # No signal could have foreseen an action's first example, so it would only teach distrust of them all.
+    if not taught or model.tallies[YESES, action] > 0.0:
+        gradient = model.newton[0]
+        for signal in range(SIGNALS):
+            lead = float(model.evidence[signal, action])
+            for k in range(len(scores)):
+                lead -= posterior[k] * model.evidence[signal, k]
+            gradient[signal] = model.gains[signal] * lead
+        kalman_step(
+            model.mixture, model.mixture_covariance, model.newton, START_VARIANCES, before, after, True
+        )
+        keep_positive(model.mixture, model.mixture_covariance, fields.NEWNESS)
+    give_share(action, after, posterior)
+    if feedback.support in (0.0, 1.0):
+        return Surprise(before, after, after, 1.0 - after)
+    yes, no = max(after - before, 0.0) / (1.0 - before + 1e-12), max(before - after, 0.0) / (before + 1e-12)
+    return Surprise(before, after, yes, no)

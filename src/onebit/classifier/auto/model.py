@@ -8,30 +8,36 @@ from onebit.engine.state import ACTIONS, ENTRIES, FEATURES, POINTS, Array
 BUDGET = 4096
 """The most rows that are stored. A new one replaces the oldest."""
 POOL = 2**20
-"""The most values that those rows hold between them."""
+"""The most values that those rows hold between them. With an embedder there is room for its numbers too."""
 DIMENSIONS = 64
 """Of the space in which rows are compared."""
 FACTORS, PAIR_PLACES = 20, 4096
 """How many of a row's features are multiplied in pairs, and how many weights those products share."""
 _MOST_PAIRS = (FACTORS + 1) * (FACTORS + 2) // 2
+LEADING_COLUMNS = 64
+"""The discriminant covers this many of the first columns, or else the embedding, which comes first."""
 
 # The rows of `evidence`: first the signals that are mixed into a score, then what else a round needs.
 SOFTMAX, HINGE, PAIRS, CENTROID, KERNEL, CONFIRMED, REFUSED, NEAREST, NEWNESS = range(9)
-SIGNALS = 9
-SOFTMAX_VARIANCE, HINGE_VARIANCE, PAIRS_VARIANCE, OVERLAP, LOCAL_UNCERTAINTY = range(SIGNALS, SIGNALS + 5)
+BASE_RATE, DESCRIPTION, LIKEST_YES, LIKEST_NO, DISCRIMINANT = range(9, 14)
+SIGNALS = 14
+SOFTMAX_VARIANCE, HINGE_VARIANCE, PAIRS_VARIANCE = range(SIGNALS, SIGNALS + 3)
+OVERLAP, WHITENED_OVERLAP, LOCAL_UNCERTAINTY = range(SIGNALS + 3, SIGNALS + 6)
 # The rows of `tallies`.
-YESES, NOES, MASS, SQUARED_LENGTH = range(4)
+YESES, NOES, MASS, SQUARED_LENGTH, LEADING_MASS, WHITENED_SQUARES = range(6)
 # The columns of `features`.
 SEEN, SQUARES, PLACE, STRETCH, RANK = range(5)
 # The columns of `points`.
 START, LENGTH, ACTION, RIGHT = range(4)
 # The fields of `counts`.
-UPDATES, NEXT_EMBEDDING, STORED, WRITTEN = range(4)
+UPDATES, NEXT_REFIT, STORED, WRITTEN, WHITENED_COLUMNS, ANY_DESCRIBED = range(6)
+# The last field of `priors`.
+MATURITY = 3
 
 # Where a new model starts, by signal. A saved model keeps its own weights and priors.
-START_WEIGHTS = (0.2, 2.9, 0.25, 2.9, 0.3, 0.4, 1.4, 1.4, 1.0)
-START_VARIANCES = (0.12, 4.4, 0.12, 1.4, 0.12, 0.12, 0.26, 1.8, 1.4)
-START_PRIORS = (13.0, 10.0, 7.0)
+START_WEIGHTS = (0.2, 3.1, 0.25, 1.7, 0.3, 0.3, 2.0, 1.6, 1.35, 0.25, 5.5, 2.7, 4.0, 1.0)
+START_VARIANCES = (0.15, 5.7, 0.15, 1.8, 0.15, 0.15, 1.3, 2.3, 5.2, 0.25, 30.0, 8.0, 8.0, 2.0)
+START_PRIORS = (15.0, 9.0, 7.0, 0.4)
 
 
 class AutoModel(NamedTuple):
@@ -41,13 +47,16 @@ class AutoModel(NamedTuple):
     """Of those weights, as shares of their prior variance."""
     pair_weights: Annotated[Singles, Array((PAIR_PLACES, ACTIONS))]
     pair_variances: Annotated[Singles, Array((PAIR_PLACES, ACTIONS), start=1.0)]
-    priors: Annotated[Doubles, Array((3,), start=START_PRIORS)]
-    """The prior variance of a weight of SOFTMAX, HINGE and PAIRS."""
+    priors: Annotated[Doubles, Array((4,), start=START_PRIORS)]
+    """The prior variance of a weight of SOFTMAX, HINGE and PAIRS; and the yeses an action, past its first,
+    at which the fitted signals count half."""
+    described: Annotated[Singles, Array((FEATURES, ACTIONS))]
+    """Each action's name and description, as a row."""
     sums: Annotated[Singles, Array((FEATURES, ACTIONS))]
     """Of the rows credited to each action."""
-    tallies: Annotated[Doubles, Array((4, ACTIONS))]
+    tallies: Annotated[Doubles, Array((6, ACTIONS))]
     features: Annotated[Doubles, Array((FEATURES, 5))]
-    embedded: Annotated[Singles, Array((DIMENSIONS + 1, POINTS))]
+    projected: Annotated[Singles, Array((DIMENSIONS + 1, POINTS))]
     """The stored rows, dimensions x points, so that one pass over a dimension serves many points.
     The extra row holds their squared lengths."""
     coefficients: Annotated[Singles, Array((POINTS, ACTIONS))]
@@ -56,14 +65,25 @@ class AutoModel(NamedTuple):
     pool_values: Annotated[Singles, Array((ENTRIES,))]
     typical_distance: Annotated[Doubles, Array((1,))]
     """The mean squared distance between two stored rows."""
+    scatter: Singles
+    """The sum of xx' over the credited rows' leading columns. `Auto.layout` sizes it and the next five."""
+    leading_sums: Singles
+    centre: Singles
+    cholesky: Singles
+    whitened_sums: Singles
+    whitened: Singles
+    """Two lines: the present row's leading columns, and the same whitened."""
     mixture: Annotated[Doubles, Array((SIGNALS,), start=START_WEIGHTS)]
     mixture_covariance: Annotated[Doubles, Array((SIGNALS, SIGNALS), start=START_VARIANCES, diagonal=True)]
-    counts: Annotated[Longs, Array((4,))]
+    counts: Annotated[Longs, Array((6,))]
     evidence: Annotated[Singles, Array((LOCAL_UNCERTAINTY + 1, ACTIONS), scratch=True)]
     assessed: Annotated[Longs, Array((2,), scratch=True)]
     """Which row `evidence` is about, so that prompt feedback need not score it again; and its pair count."""
     unit: Annotated[Singles, Array((2, FEATURES), scratch=True)]
     """That row's values at length 1, and their squares."""
+    spread_out: Annotated[Singles, Array((FEATURES,), scratch=True)]
+    """All 0 between calls."""
+    estimates: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
     pair_indices: Annotated[Indices, Array((_MOST_PAIRS,), scratch=True)]
     pair_values: Annotated[Singles, Array((2, _MOST_PAIRS), scratch=True)]
     query: Annotated[Singles, Array((2, DIMENSIONS + 4), scratch=True)]
@@ -72,4 +92,8 @@ class AutoModel(NamedTuple):
     posteriors: Annotated[Doubles, Array((3, ACTIONS), scratch=True)]
     scores: Annotated[Singles, Array((2, ACTIONS), scratch=True)]
     newton: Annotated[Doubles, Array((2, SIGNALS), scratch=True)]
+    gains: Annotated[Doubles, Array((SIGNALS,), start=1.0, scratch=True)]
     epsilon: float
+    pool: int
+    """The size of the pool, a power of 2."""
+    embedding_width: int = 0

@@ -9,14 +9,25 @@ from onebit.engine.arrays import Doubles, Singles
 from onebit.engine.choice import FORBIDDEN, top_score
 from onebit.engine.compiler import routine
 from onebit.engine.fastmath import exp_negative
-from onebit.engine.rows import fill
 
 
 class Feedback(NamedTuple):
     action: int
-    right: bool
+    support: float
+    """1 for a yes and 0 for a no. For silence, its chance if the action is right, as a share of that and
+    its chance if the action is wrong: so 1/2 says nothing."""
     offered: Singles
     """Scores that are FORBIDDEN for the actions that were not on offer. At least two were."""
+
+
+class Surprise(NamedTuple):
+    """What the feedback did to the mixture's belief in the played action."""
+
+    before: float
+    after: float
+    yes: float
+    """How much of a real yes it is worth, from 0 to 1."""
+    no: float
 
 
 @routine
@@ -41,9 +52,19 @@ def among_others(scores: Singles, action: int, chances: Doubles) -> None:
 
 
 @routine
-def make_certain(action: int, chances: Doubles) -> None:
-    fill(chances, 0.0)
-    chances[action] = 1.0
+def revised(chance: float, support: float) -> float:
+    """Bayes's rule."""
+    if support in (0.0, 1.0):
+        return support
+    return support * chance / (support * chance + (1.0 - support) * (1.0 - chance))
+
+
+@routine
+def give_share(action: int, share: float, chances: Doubles) -> None:
+    """`chances` are those among the other actions."""
+    for k in range(len(chances)):
+        chances[k] *= 1.0 - share
+    chances[action] = share
 
 
 @routine
@@ -53,8 +74,7 @@ def before_and_after(model: AutoModel, signal: int, feedback: Feedback) -> tuple
     for k in range(len(scores)):
         scores[k] = FORBIDDEN if feedback.offered[k] == FORBIDDEN else model.evidence[signal, k]
     quick_softmax(scores, before)
-    if feedback.right:
-        make_certain(feedback.action, after)
-    else:
+    if feedback.support < 1.0:
         among_others(scores, feedback.action, after)
+    give_share(feedback.action, revised(before[feedback.action], feedback.support), after)
     return before, after

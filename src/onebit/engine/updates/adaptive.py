@@ -26,9 +26,11 @@ def at_unit_length(row: Row, room: Singles) -> tuple[Row, Row]:
 
 
 @routine
-def adaptive_step(weights: Singles, variances: Singles, unit: Row, step: float, shrink: float) -> None:
+def adaptive_step(
+    weights: Singles, variances: Singles, unit: Row, step: float, shrink: float, floor: float
+) -> None:
     """A diagonal second-order update: each weight moves in proportion to its variance, which then shrinks."""
-    by, less, least = np.float32(step), np.float32(shrink), np.float32(LEAST_VARIANCE)
+    by, less, least = np.float32(step), np.float32(shrink), np.float32(floor)
     for i in range(len(unit.indices)):
         j, value = np.uint32(unit.indices[i]), unit.values[i]
         variance = variances[j]
@@ -47,14 +49,23 @@ def mix(weights: Doubles, signals: Singles, scores: Singles) -> None:
 
 @routine
 def kalman_step(
-    weights: Doubles, covariance: Doubles, work: Doubles, start: tuple[float, ...], chance: float, y: float
+    weights: Doubles,
+    covariance: Doubles,
+    work: Doubles,
+    start: tuple[float, ...],
+    chance: float,
+    y: float,
+    is_belief: bool,
 ) -> None:
     """One step of logistic regression, for an outcome `y` that was given this chance.
 
     `work` has two lines, of which the first holds the log-odds' gradient. `start` has the first variances.
+    With `is_belief`, a `y` between 0 and 1 is the chance of an unseen yes, and so informs less.
     """
     gradient, direction, chance = work[0], work[1], min(max(chance, 1.0 - MOST_CERTAIN), MOST_CERTAIN)
     curvature, variance = chance * (1.0 - chance), 0.0
+    if is_belief and 0.0 < y < 1.0:
+        curvature = max(curvature - y * (1.0 - y), (y - chance) ** 2)
     for i in range(len(gradient)):
         direction[i] = 0.0
         for j in range(len(gradient)):
@@ -67,3 +78,14 @@ def kalman_step(
             covariance[i, j] -= gain * curvature * direction[i] * direction[j]
             covariance[i, j] *= 1.0 - DRIFT
         covariance[i, i] += DRIFT * start[i]
+
+
+@routine
+def keep_positive(weights: Doubles, covariance: Doubles, exempt: int) -> None:
+    """Raise each negative weight to 0, and move the others as their covariance with it says."""
+    for i in range(len(weights)):
+        if weights[i] < 0.0 and i != exempt:
+            shift = -weights[i] / (covariance[i, i] + 1e-12)
+            for j in range(len(weights)):
+                weights[j] += shift * covariance[j, i]
+            weights[i] = 0.0

@@ -35,7 +35,10 @@ def agent_like(history: History, policy: str, *, seed: int) -> Agent:
     settings = history.settings if job == history.job else {}
     try:
         agent: Agent = build(
-            actions if job == "recommender" else list(actions), policy=policy, seed=seed, **settings
+            actions if job == history.job != "experiment" or job == "recommender" else list(actions),
+            policy=policy,
+            seed=seed,
+            **settings,
         )
     except TypeError as error:
         raise InputError(f"{history.source} starts with settings that make no {job}: {error}") from None

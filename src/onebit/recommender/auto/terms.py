@@ -62,7 +62,7 @@ def gain_of(model: AutoRecommenderModel, table: int) -> float:
 def tune_hyperparameters(model: AutoRecommenderModel, line: int, chance: float, reward: float) -> None:
     """`newton[line, 0]` holds the derivatives of the log-odds that gave this chance."""
     values, covariance = model.hyperparameters[line], model.hyperparameter_covariances[line]
-    kalman_step(values, covariance, model.newton[line], HYPERPARAMETER_VARIANCES, chance, reward)
+    kalman_step(values, covariance, model.newton[line], HYPERPARAMETER_VARIANCES, chance, reward, False)
     for table in range(len(values)):
         start = START_HYPERPARAMETERS[line][table]
         values[table] = min(max(values[table], start + LOWEST[line]), start + HIGHEST[line])

@@ -27,13 +27,15 @@ class Classification(Labelled):
     learner = ClassifierLearner
     most_kept_rounds = 200_000_000
 
-    def __init__(self, dataset: Dataset, *, rounds: int | None, shuffle: bool, scale: bool) -> None:
+    def __init__(
+        self, dataset: Dataset, *, rounds: int | None, shuffle: bool, scale: bool, embedder: object = None
+    ) -> None:
         self.labels = cast(NDArray[np.int32], dataset.labels)
         counts = np.bincount(self.labels, dataset.weights)
         error = float((counts.sum() - counts.max()) / counts.sum())
         commonest = quote(dataset.actions[counts.argmax()])
         baseline = Baseline("best constant answer", commonest, {metric.name: error for metric in _METRICS})
-        super().__init__(dataset, _METRICS, baseline, rounds, shuffle, scale)
+        super().__init__(dataset, _METRICS, baseline, rounds, shuffle, scale, embedder)
 
     def default_policies(self) -> Sequence[str]:
         # Each of these keeps a number or two per feature and action, and so fits wide data.
@@ -41,7 +43,7 @@ class Classification(Labelled):
 
     def start(self, policy: Policy, seed: int) -> Player:
         order = self.order(seed)
-        learner = ClassifierLearner(policy, len(self.names), self.rows.width, seed=seed, scale=self.scale)
+        learner = self.new_learner(policy, seed)
 
         def replay(rows: NDArray[np.int64]) -> Chunk:
             played, greedy = np.empty((2, len(rows)), np.int32)

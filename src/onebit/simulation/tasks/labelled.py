@@ -1,10 +1,12 @@
 """What the tasks that replay a `Dataset` have in common."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from onebit.agents.learner import Learner
 from onebit.datasets import Dataset
 from onebit.encoding.batches import Contexts, all_rows
+from onebit.encoding.embedder import open_embedder
 from onebit.encoding.encoder import Encoder
 from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.policy import Policy
@@ -23,14 +25,23 @@ class Labelled(Task):
         rounds: int | None,
         shuffle: bool,
         scale: bool,
+        embedder: object,
     ) -> None:
         contexts = Contexts(dataset.contexts, len(dataset), dataset.name, dataset.spellings)
-        self.rows = all_rows(Encoder(Vocabulary(), guess_codes=scale), contexts)
+        opened = None if embedder is None else open_embedder(embedder)
+        encoder = Encoder(Vocabulary(), guess_codes=scale, embedder=opened)
+        for slot, name in enumerate(dataset.actions):
+            encoder.descriptions.add(slot, name, [])
+        early = encoder.descriptions.take_priors() if encoder.descriptions.are_due else []
+        self.rows = all_rows(encoder, contexts)
+        self._priors = encoder.descriptions.take_priors() if encoder.descriptions.are_due else early
+        self._embedding_width = len(encoder.embedding_columns)
         self.names = dataset.actions
         self.scale = scale
         self._shuffle = shuffle
         self._weights = dataset.weights
         settings = ["shuffled" if shuffle else "in row order", "scaled" if scale else "not scaled"]
+        settings += [f"embedded with {opened.name}"] if opened else []
         one_pass = len(dataset)
         if self._weights is not None:
             settings.append("rows drawn by weight")
@@ -49,6 +60,13 @@ class Labelled(Task):
 
     def model_bytes(self, policy: Policy) -> int:
         return self.learner.bytes_needed(policy, len(self.names), self.rows.width)
+
+    def new_learner(self, policy: Policy, seed: int) -> Any:
+        sizes = len(self.names), self.rows.width
+        learner = self.learner(policy, *sizes, seed, self.scale, self._embedding_width)
+        if self._priors and learner.takes_descriptions:
+            learner.describe(self._priors)
+        return learner
 
     def order(self, seed: int) -> RowOrder:
         return RowOrder(self.problem.counts["rows"], seed, shuffle=self._shuffle, weights=self._weights)

@@ -28,8 +28,10 @@ class Tagging(Labelled):
     learner = TaggerLearner
     most_kept_rounds = 50_000_000
 
-    def __init__(self, dataset: Dataset, *, rounds: int | None, shuffle: bool, scale: bool) -> None:
-        super().__init__(dataset, METRICS, _best_constant_set(dataset), rounds, shuffle, scale)
+    def __init__(
+        self, dataset: Dataset, *, rounds: int | None, shuffle: bool, scale: bool, embedder: object = None
+    ) -> None:
+        super().__init__(dataset, METRICS, _best_constant_set(dataset), rounds, shuffle, scale, embedder)
         self.labels = cast(Any, dataset.labels)
         self.starts: Longs = self.labels.indptr.astype(np.int64)
         self.tags: Indices = self.labels.indices.astype(np.int32)
@@ -40,7 +42,7 @@ class Tagging(Labelled):
 
     def start(self, policy: Policy, seed: int) -> Player:
         order, tags = self.order(seed), len(self.names)
-        learner = TaggerLearner(policy, tags, self.rows.width, seed=seed, scale=self.scale)
+        learner = self.new_learner(policy, seed)
         positions = np.zeros((2, max(1, _CHUNK_CELLS // tags), tags), np.int32)
 
         def replay(rows: Longs) -> Chunk:

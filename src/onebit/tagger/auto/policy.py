@@ -6,7 +6,7 @@ from onebit.engine.compiler import routine
 from onebit.engine.parameters import Number, parameter
 from onebit.engine.rounds import Storage
 from onebit.engine.rows import Row, add_row, dot_all_singles
-from onebit.engine.updates.adaptive import adaptive_step, at_unit_length, kalman_step, mix
+from onebit.engine.updates.adaptive import LEAST_VARIANCE, adaptive_step, at_unit_length, kalman_step, mix
 from onebit.tagger.auto.model import (
     BASE_RATE,
     CENTROID,
@@ -153,20 +153,33 @@ def _learn_tag(model: AutoTaggerModel, unit: Row, point: int, tag: int, right: b
         model.newton[0, signal] = evidence[signal]
         log_odds += model.mixture[signal] * evidence[signal]
     kalman_step(
-        model.mixture, model.mixture_covariance, model.newton, START_VARIANCES, _chance(log_odds), right
+        model.mixture,
+        model.mixture_covariance,
+        model.newton,
+        START_VARIANCES,
+        _chance(log_odds),
+        right,
+        False,
     )
 
     chance = _chance(evidence[LOGISTIC])
     curvature, prior = chance * (1.0 - chance), model.priors[LOGISTIC]
     gain = prior / (1.0 + curvature * prior * evidence[LOGISTIC_VARIANCE])
     weights, variances = model.weights[:, :, tag], model.variances[:, :, tag]
-    adaptive_step(weights[LOGISTIC], variances[LOGISTIC], unit, gain * (right - chance), gain * curvature)
+    adaptive_step(
+        weights[LOGISTIC],
+        variances[LOGISTIC],
+        unit,
+        gain * (right - chance),
+        gain * curvature,
+        LEAST_VARIANCE,
+    )
 
     gap = max(0.0, 1.0 - evidence[HINGE]) if right else min(0.0, -1.0 - evidence[HINGE])
     if gap != 0.0:
         prior = model.priors[HINGE]
         gain = prior / (prior * evidence[HINGE_VARIANCE] + (NOISE_OF_YES if right else NOISE_OF_NO))
-        adaptive_step(weights[HINGE], variances[HINGE], unit, gain * gap, HINGE_SHRINK * gain)
+        adaptive_step(weights[HINGE], variances[HINGE], unit, gain * gap, HINGE_SHRINK * gain, LEAST_VARIANCE)
 
     model.tallies[YESES if right else NOES, tag] += 1.0
     yeses, noes = model.tallies[YESES, tag], model.tallies[NOES, tag]
