@@ -6,9 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from onebit.agents.choices import Choice, ScoredChoice
-from onebit.agents.learner import Learner
-from onebit.classifier import first_examples, rounds
-from onebit.classifier.first_examples import MOST_ENTRIES, MOST_EXAMPLES, RELEARN_AT, Example
+from onebit.agents.first_examples import Example, RelearningLearner
+from onebit.classifier import rounds
 from onebit.encoding import scaling
 from onebit.engine import logged
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs
@@ -49,11 +48,9 @@ class ActionChoice(ScoredChoice):
         )
 
 
-class ClassifierLearner(Learner):
+class ClassifierLearner(RelearningLearner):
     _Workspace = rounds.Workspace
     _steps_for = staticmethod(rounds.steps_for)
-    _examples: tuple[Example, ...] = ()
-    """They count for as long as they are all that it has learned."""
 
     def follow(self, stretch: logged.LogBatch, first: int, end: int) -> None:
         """Go through some rows of a log."""
@@ -75,15 +72,6 @@ class ClassifierLearner(Learner):
             -1.0 if self.estimates is None else self.estimates.item(action),
         )
 
-    def teach(self, raw: PackedRawRow, allowed: Flags, answer: int | Flags) -> None:
-        examples = self._first_examples()
-        is_first = self.policy.relearns_first_examples and len(examples) == self.updates < MOST_EXAMPLES
-        super().teach(raw, allowed, answer)
-        if is_first and (len(examples) + 1) * len(raw[0]) <= MOST_ENTRIES:
-            self._examples = (*examples, Example((raw[0].copy(), raw[1].copy(), raw[2]), int(answer)))
-            if len(self._examples) in RELEARN_AT:
-                self._relearn(allowed)
-
     def take_answer(self, choice: ActionChoice, answer: int) -> None:
         """`teach`, for the row and the offer that a choice had."""
         allowed = self._padded(choice.scores) > -np.inf
@@ -91,34 +79,13 @@ class ClassifierLearner(Learner):
         self.updates += 1
         self._steps.teach(self._model, self._workspace, (choice.indices, choice.values), allowed, answer)
 
-    def reset_action(self, action: int) -> None:
-        super().reset_action(action)
-        if any(each.answer == action for each in self._examples):
-            self._examples = ()
-
-    def saved_state(self) -> State:
-        return super().saved_state() | first_examples.to_arrays(self._first_examples())
-
     def restore(self, features: int, saved: State) -> None:
         super().restore(features, saved)
-        self._examples = first_examples.from_arrays(saved, self.size)
+        if any(len(each.right) != 1 for each in self._examples):
+            raise ValueError("an example does not have one answer")
 
-    def _first_examples(self) -> tuple[Example, ...]:
-        if len(self._examples) != self.updates:
-            self._examples = ()
-        return self._examples
-
-    def _relearn(self, allowed: Flags) -> None:
-        """Start again, with all rows on one scale and in an order that means nothing."""
-        for name, array in self.layout.items():
-            if name.startswith("policy.") and name != "policy.described":
-                array.reset(self.state[name])
-        if self.takes_descriptions:
-            self.describe(())
-        for place in np.random.default_rng(self.updates).permutation(len(self._examples)).tolist():
-            row, answer = self._examples[place]
-            self.make_room()
-            self._steps.teach(self._model, self._workspace, self.scaled(row), allowed, answer)
+    def _lesson(self, example: Example, allowed: Flags) -> tuple[Flags, int]:
+        return allowed, example.right[0]
 
     def learn(self, choice: ActionChoice, right: float) -> None:
         """Under a policy that has estimates, `right` may be the support that silence gives, from 0 to 1."""
