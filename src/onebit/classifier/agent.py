@@ -1,6 +1,5 @@
 """The agent for when exactly one action is right."""
 
-from collections import deque
 from collections.abc import Iterable
 from numbers import Real
 from typing import Any, cast
@@ -15,6 +14,7 @@ from onebit.agents.model_file import Snapshot
 from onebit.agents.pending import Clock
 from onebit.agents.rankings import Given, RankingAgent
 from onebit.agents.silence import SAYS_NOTHING, Silence
+from onebit.agents.unanswered import Unanswered
 from onebit.classifier.handover import ErrorBudget
 from onebit.classifier.learner import HANDED_OVER, ActionChoice, ClassifierLearner
 from onebit.engine.arrays import Doubles, Flags
@@ -23,9 +23,6 @@ from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, quote
 from onebit.logs.history import Answer
 from onebit.logs.writer import Record
-
-_EXAMINED_AT_ONCE = 4
-"""The most unanswered decisions that one new decision stops to learn from."""
 
 
 class Classifier(
@@ -77,8 +74,7 @@ class Classifier(
         if self._budget:
             self._need_estimates("max_error")
         self._silence = Silence()
-        self._unexamined: deque[tuple[int, str]] = deque(maxlen=self._pending.limit)
-        """The numbers and ids of the decisions that may yet prove to be met with silence, oldest first."""
+        self._unanswered = Unanswered(self._pending, self._silence)
         if log is not None:
             self._start_log(log)
 
@@ -174,8 +170,10 @@ class Classifier(
             choice.risk = 1.0 - choice.estimate
             self._budget.add(self._budget.max_error - choice.risk)
         if self._default_reward is None:
-            self._examine_unanswered(choice.ranking or choice.number)
-            self._unexamined.append((choice.number, id))
+            for silent, usually_right in self._unanswered.examine(choice.ranking or choice.number):
+                self._learner.ensure_room()
+                self._take_silence(silent, usually_right)
+            self._unanswered.watch(id, choice)
 
     def _withdraw(self, choice: ActionChoice) -> None:
         if self._budget and choice.risk >= 0.0:
@@ -238,10 +236,7 @@ class Classifier(
 
     def _hear(self, choice: ActionChoice, right: bool) -> None:
         if choice.estimate >= 0.0:
-            self._silence.note_delay(self._learner.rounds - choice.number)
-            if not choice.examined:
-                self._silence.count(choice.estimate)
-            self._silence.hear(choice.estimate, right)
+            self._unanswered.hear(choice, right, self._learner.rounds)
             self._correct_risk(choice, 1.0 - right)
 
     def _correct_risk(self, choice: ActionChoice, risk: float) -> None:
@@ -264,25 +259,6 @@ class Classifier(
             if_right, if_wrong = support * choice.estimate, (1.0 - support) * (1.0 - choice.estimate)
             self._correct_risk(choice, if_wrong / (if_right + if_wrong))
             self._update(choice, support)
-
-    def _examine_unanswered(self, now: int) -> None:
-        """Decisions that are older than feedback ever gets are evidence, if only one kind of it comes.
-
-        They go on waiting, since feedback may come after all.
-        """
-        queue, silence, waiting, examined = self._unexamined, self._silence, self._pending.choices, 0
-        while queue and examined < _EXAMINED_AT_ONCE:
-            number, id = queue[0]
-            if (choice := waiting.get(id)) and choice.number == number:
-                if not 0 <= silence.longest_delay < now - number:
-                    return
-                choice.examined, examined = True, examined + 1
-                if (usually_right := silence.one_sided()) is None:
-                    silence.count(choice.estimate)
-                else:
-                    self._learner.ensure_room()
-                    self._take_silence(choice, usually_right)
-            queue.popleft()
 
     def _update(self, choice: ActionChoice, reward: Any) -> None:
         if choice.number <= self._actions.changed_after and not self._still_offered(choice)[choice.action]:
@@ -329,10 +305,8 @@ class Classifier(
 
     def _restore_decisions(self, snapshot: Snapshot, clock: Clock | None) -> None:
         super()._restore_decisions(snapshot, clock)
-        self._unexamined, rankings = deque(maxlen=self._pending.limit), dict[int, list[str]]()
+        self._unanswered, rankings = Unanswered(self._pending, self._silence), dict[int, list[str]]()
         for id, choice in self._pending.choices.items():
             if choice.ranking:
                 choice.ranked_ids = rankings.setdefault(choice.ranking, [])
                 choice.ranked_ids.append(id)
-            if choice.estimate >= 0.0 and not choice.examined:
-                self._unexamined.append((choice.number, id))

@@ -1,0 +1,53 @@
+"""Waiting decisions that are older than feedback ever gets: evidence, if only one kind of it comes."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+from onebit.agents.pending import Pending
+from onebit.agents.silence import Silence
+
+_EXAMINED_AT_ONCE = 4
+"""The most unanswered decisions that one new decision stops to learn from."""
+
+
+class Unanswered:
+    """A choice has an `estimate`, which is negative where there is none, and the flag `examined`."""
+
+    def __init__(self, pending: Pending[Any], silence: Silence) -> None:
+        self._pending, self._silence = pending, silence
+        self._queue: deque[tuple[int, str]] = deque(maxlen=pending.limit)
+        """The numbers and ids of the decisions that may yet prove to be met with silence, oldest first."""
+        for id, choice in pending.choices.items():
+            if choice.estimate >= 0.0 and not choice.examined:
+                self.watch(id, choice)
+
+    def watch(self, id: str, choice: Any) -> None:
+        self._queue.append((choice.number, id))
+
+    def hear(self, choice: Any, right: bool, now: int) -> None:
+        """Feedback has come on a choice that has an estimate. `now` is the latest decision's number."""
+        self._silence.note_delay(now - choice.number)
+        if not choice.examined:
+            self._silence.count(choice.estimate)
+        self._silence.hear(choice.estimate, right)
+
+    def examine(self, now: int) -> Iterator[tuple[Any, bool]]:
+        """The choices whose silence is to be learned, each with whether that usually means a right action.
+
+        They go on waiting, since feedback may come after all.
+        """
+        queue, silence, waiting, examined = self._queue, self._silence, self._pending.choices, 0
+        while queue and examined < _EXAMINED_AT_ONCE:
+            number, id = queue[0]
+            choice = waiting.get(id)
+            is_waiting = choice is not None and choice.number == number
+            if is_waiting and not 0 <= silence.longest_delay < now - number:
+                return
+            queue.popleft()
+            if choice and is_waiting:
+                choice.examined, examined = True, examined + 1
+                if (usually_right := silence.one_sided()) is None:
+                    silence.count(choice.estimate)
+                else:
+                    yield choice, usually_right
