@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from onebit.agents.actions import Actions, Name
 from onebit.agents.cost import Cost, Veto
@@ -17,6 +17,8 @@ class HostHooks(ABC):
     _actions: Actions
     _veto: Veto | None = None
     """A host's, for the length of one call."""
+    _takes_answers: ClassVar[bool] = False
+    """Whether a reward may be an `Answer`. That, or a yes, then settles the rest of its ranking."""
 
     @classmethod
     def _least_cost(cls, policy: Policy, arguments: Mapping[str, Any]) -> Cost:
@@ -50,6 +52,17 @@ class HostHooks(ABC):
 
     def _score(self, choice: Any, reward: Any) -> float | None:
         return float(reward)
+
+    def _implied(self, id: str, reward: Any) -> dict[str, bool]:
+        """The rewards of the other waiting decisions of its ranking, if this feedback settles them."""
+        return {}
+
+    def _check_spilled(self, id: str, action: Any, reward: Any) -> None:  # noqa: B027
+        """Refuse feedback on a decision that left memory, before recording it afresh changes the model."""
+
+    def _excludes_earlier_places(self, reward: Any) -> bool:
+        """Whether a place of a ranking is learned as a choice among what those before it left."""
+        return True
 
     def _offered_part(self, action: Any, probability: Any, reward: Any) -> tuple[Any, Any, Any] | None:
         """Of a past decision and its reward, what concerns the actions that there still are."""

@@ -1,11 +1,14 @@
 """What a Classifier and a Tagger share: names and descriptions to start from, and an embedder."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
+
+import numpy as np
 
 from onebit.agents.actions import Name, listed
 from onebit.agents.contextual import ContextualAgent, JobChoice, JobLearner
 from onebit.agents.cost import Cost
+from onebit.agents.model_file import Snapshot
 from onebit.encoding.batches import Contexts
 from onebit.encoding.contexts import Parsed, prose_of
 from onebit.encoding.descriptions import checked_texts
@@ -16,6 +19,9 @@ from onebit.logs.writer import Record
 
 Description = str | Iterable[str] | None
 DescribedActions = Iterable[Name] | Mapping[Any, Description]
+
+_CHANGING = "examined", "risk"
+"""The scalars of a choice that may change while it waits."""
 
 
 class LabellingAgent(ContextualAgent[JobLearner, JobChoice]):
@@ -108,6 +114,16 @@ class LabellingAgent(ContextualAgent[JobLearner, JobChoice]):
         return {
             self._actions.names[slot]: {"features": texts} for slot, (_, texts) in described.items() if texts
         }
+
+    def _draft(self, *, with_pending: bool = True) -> Callable[[], Snapshot]:
+        finish, kept = super()._draft(with_pending=with_pending), self._Choice.SCALARS
+        choices = self._pending.choices.values() if with_pending else ()
+        as_of_now = {
+            f"pending.{name}": np.array([getattr(choice, name) for choice in choices], kept[name])
+            for name in _CHANGING
+            if name in kept
+        }
+        return lambda: (whole := finish())._replace(arrays=whole.arrays | as_of_now)
 
     def _log_settings(self) -> Record:
         return super()._log_settings() | ({"embedder": self.embedder} if self.embedder else {})

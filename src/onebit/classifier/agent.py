@@ -1,6 +1,7 @@
 """The agent for when exactly one action is right."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Real
 from typing import Any, cast
 
@@ -54,6 +55,7 @@ class Classifier(
     kind = "classifier"
     _Learner = ClassifierLearner
     _Choice = ActionChoice
+    _takes_answers = True
 
     def __init__(
         self,
@@ -143,8 +145,8 @@ class Classifier(
         choice = learner.choose(row, left, observe=not earlier)
         if given:
             choice.action, chance = given
-            own, offered = learner.probabilities[choice.action], int(np.count_nonzero(left))
-            choice.probability = self._recorded_probability(chance, own, offered)
+            own = (chance or 1.0) if choice.action == HANDED_OVER else learner.probabilities[choice.action]
+            choice.probability = self._recorded_probability(chance, own, int(np.count_nonzero(left)))
             has_estimate = learner.estimates is not None and choice.action != HANDED_OVER
             choice.estimate = cast(Doubles, learner.estimates).item(choice.action) if has_estimate else -1.0
         if earlier:  # The places before it may be the right ones, so it is learned as one of the whole offer.
@@ -199,7 +201,7 @@ class Classifier(
             answer = self._actions.slot(reward.action)
             self._learner.ensure_room()
         elif choice.action == HANDED_OVER and not mark:
-            raise InputError(f"Decision {quote(id)} was handed over, so it takes answer=, the right action.")
+            raise _needs_answer(id)
         else:
             self._check_update(choice, reward)
         implied = {} if choice.ranked_ids is None or mark else self._implied(id, reward)
@@ -214,10 +216,13 @@ class Classifier(
             self._hear(choice, bool(reward))
             self._update(choice, reward)
         for other in implied:
-            if (settled := self._pending.find(other)).estimate >= 0.0 and not settled.examined:
-                self._silence.count(settled.estimate)
-            self._pending.remove(other)
-            self._counts.feedback += 1
+            self._close_implied(other)
+
+    def _close_implied(self, id: str) -> None:
+        if (settled := self._pending.find(id)).estimate >= 0.0 and not settled.examined:
+            self._silence.count(settled.estimate)
+        self._pending.remove(id)
+        self._counts.feedback += 1
 
     def _implied(self, id: str, reward: bool | Answer) -> dict[str, bool]:
         """The rewards of the other waiting decisions of its ranking, if this feedback settles them."""
@@ -249,7 +254,7 @@ class Classifier(
         if self._budget and choice.action == HANDED_OVER:
             self._budget.forgive()
         if choice.number <= self._actions.changed_after:
-            choice.scores = np.where(self._still_offered(choice), choice.scores, np.float32(-np.inf))
+            choice = _without(choice, ~self._still_offered(choice))
         self._learner.take_answer(choice, answer)
         self._learned(choice)
 
@@ -269,9 +274,7 @@ class Classifier(
                 self._take_answer(choice, choice.action)
                 return
             above = choice.scores > choice.scores[choice.action]
-            choice.scores = np.where(
-                above & (choice.number > choice.ranking), np.float32(-np.inf), choice.scores
-            )
+            choice = _without(choice, above & (choice.number > choice.ranking))
         self._learner.learn(choice, reward)
         if self._encoder.unlearned:
             self._learned(choice)
@@ -280,6 +283,27 @@ class Classifier(
 
     def _reward_for(self, action: Name, answer: Name) -> bool:
         return action == answer
+
+    def _score(self, choice: ActionChoice, reward: bool | Answer) -> float | None:
+        if choice.action == HANDED_OVER:
+            return None
+        if isinstance(reward, Answer):
+            return float(self._played(choice, self._actions.slots[reward.action]))
+        return float(reward)
+
+    def _check_spilled(self, id: str, action: Name | None, reward: bool | Answer) -> None:
+        if isinstance(reward, Answer):
+            self._actions.slot(reward.action)
+        elif action is None:
+            raise _needs_answer(id)
+
+    def _offered_part(self, action: Any, probability: Any, reward: Any) -> tuple[Any, Any, Any] | None:
+        if isinstance(reward, Answer) and action not in self._actions.slots:
+            return None, probability, reward
+        return super()._offered_part(action, probability, reward)
+
+    def _excludes_earlier_places(self, reward: bool | Answer) -> bool:
+        return reward is False and self._learner.estimates is None
 
     def _warm_up(self, decision: Decision[Any, Any]) -> None:
         self.learn(self.record(None, self.predict(), 1.0), False)
@@ -310,3 +334,12 @@ class Classifier(
             if choice.ranking:
                 choice.ranked_ids = rankings.setdefault(choice.ranking, [])
                 choice.ranked_ids.append(id)
+
+
+def _without(choice: ActionChoice, struck: Flags) -> ActionChoice:
+    """A copy, since a snapshot that is still being encoded may hold the choice."""
+    return replace(choice, scores=np.where(struck, np.float32(-np.inf), choice.scores))
+
+
+def _needs_answer(id: str) -> InputError:
+    return InputError(f"Decision {quote(id)} was handed over, so it takes answer=, the right action.")
