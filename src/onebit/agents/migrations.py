@@ -35,7 +35,7 @@ def from_format_2(description: dict[str, Any], arrays: State) -> None:
         if "encoder" in holder:
             holder["encoder"] |= {"grams": False, "has_grams": False, "embedder": None, "descriptions": []}
     if description["kind"] == "classifier":
-        description |= {"max_error": None, "error_budget": 0.0, "silence": {}}
+        description |= {"error_budget": None, "silence": {}}
         for name, value in {"estimate": -1.0, "risk": -1.0, "ranking": 0, "examined": 0}.items():
             arrays[f"pending.{name}"] = np.full(len(arrays["pending.number"]), value)
         if description["policy"].partition(":")[0] == "auto":

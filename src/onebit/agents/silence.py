@@ -13,7 +13,7 @@ _TRUSTING_ANSWERS = 15.0
 """Until about this many have come, a missing yes is taken for a no, which keeps the agent exploring."""
 _LEAST_SILENCE = 0.02
 _RARER = 5.0
-_OUTAGE_FACTOR, _OUTAGE_MARGIN = 3.0, 30.0
+_OUTAGE_FACTOR, _OUTAGE_MARGIN, _BACKOFF = 3.0, 10.0, 1.25
 
 
 def _pair() -> list[float]:
@@ -64,24 +64,29 @@ class Silence:
         `usually_right` is what silence is taken to mean until the rates are known.
         """
         self.streak += 1.0
-        outage = int(self.streak / (_OUTAGE_FACTOR * self.longest_streak + _OUTAGE_MARGIN))
-        if not outage:
+        usual = _OUTAGE_FACTOR * self.longest_streak + _OUTAGE_MARGIN
+        if self.streak <= usual:
             self.count(estimate)
         # Either the feedback is cut off or all has changed. Ever fewer are learned, which serves for both.
-        elif self.streak % (outage + 1):
+        elif int(math.log(self.streak, _BACKOFF)) == int(math.log(self.streak - 1.0, _BACKOFF)):
             return SAYS_NOTHING
         of_wrong, of_right = (
-            min(
-                (heard + _PRIOR_DECISIONS * _PRIOR_RATE * (right != usually_right))
-                / (expected + _PRIOR_DECISIONS),
-                1.0,
-            )
-            for right, heard, expected in zip((False, True), self.heard, self.expected, strict=True)
+            self._rate(right, _PRIOR_RATE * (right != usually_right)) for right in (False, True)
         )
         if not usually_right:
             of_right += (1.0 - of_right) * math.exp(-sum(self.all_heard) / _TRUSTING_ANSWERS)
         if_right, if_wrong = 1.0 - of_right + _LEAST_SILENCE, 1.0 - of_wrong + _LEAST_SILENCE
         return if_right / (if_right + if_wrong)
+
+    def share(self) -> float:
+        """Of the decisions that have ended, how many got no feedback."""
+        ended = sum(self.all_expected)
+        return max(ended - sum(self.all_heard), 0.0) / (ended + _PRIOR_DECISIONS)
+
+    def _rate(self, right: bool, prior: float) -> float:
+        usual_weight = (self.expected[right] + 1e-9) / (self.all_expected[right] + 1e-9)
+        made_up = _PRIOR_DECISIONS * usual_weight
+        return min((self.heard[right] + made_up * prior) / (self.expected[right] + made_up), 1.0)
 
     def one_sided(self) -> bool | None:
         """If only one kind of feedback comes, whether silence then means a right action. Else None."""

@@ -16,7 +16,7 @@ from onebit.agents.pending import Clock
 from onebit.agents.rankings import Given, RankingAgent
 from onebit.agents.silence import SAYS_NOTHING, Silence
 from onebit.agents.unanswered import Unanswered
-from onebit.classifier.handover import ErrorBudget
+from onebit.classifier.handover import ErrorBudget, lot
 from onebit.classifier.learner import HANDED_OVER, ActionChoice, ClassifierLearner
 from onebit.engine.arrays import Doubles, Flags
 from onebit.engine.policy import Policy
@@ -96,10 +96,7 @@ class Classifier(
             self._before_deciding(id)
             mask = self._actions.live if names is None else self._actions.mask(names)
             choice = self._learner.choose(self._row(parsed), mask)
-            if self._budget and choice.estimate < (least := self._budget.least_estimate()):
-                unsure = cast(Doubles, self._learner.estimates) < least
-                choice.action, choice.estimate = HANDED_OVER, -1.0
-                choice.probability = min(float(self._learner.probabilities[unsure].sum()), 1.0)
+            if self._budget and self._goes_to_a_person(choice, self._budget):
                 return self._issue(id, parsed, names, choice, None, choice.probability)
             action, estimate = (
                 self._actions.names[choice.action],
@@ -135,6 +132,22 @@ class Classifier(
 
     # Decisions.
 
+    def _goes_to_a_person(self, choice: ActionChoice, budget: ErrorBudget) -> bool:
+        """It also gives the choice the probability of what becomes of it."""
+        least, checked = budget.least_estimate(), budget.checked_share(self._silence.share())
+        if choice.estimate >= least and lot(choice.number) >= checked:
+            choice.probability *= 1.0 - checked
+            return False
+        unsure = float(self._learner.probabilities[cast(Doubles, self._learner.estimates) < least].sum())
+        choice.probability = min(unsure + checked * (1.0 - unsure), 1.0)
+        self._hand_over(choice)
+        return True
+
+    def _hand_over(self, choice: ActionChoice) -> None:
+        if self._budget and choice.estimate >= self._budget.least_estimate():
+            choice.risk = 1.0 - float(cast(Doubles, self._learner.estimates).max())
+        choice.action, choice.estimate = HANDED_OVER, -1.0
+
     def _recorded_slot(self, action: object, allowed: list[Name] | None) -> int:
         return HANDED_OVER if action is None else super()._recorded_slot(action, allowed)
 
@@ -144,11 +157,14 @@ class Classifier(
         learner = self._learner
         choice = learner.choose(row, left, observe=not earlier)
         if given:
-            choice.action, chance = given
-            own = (chance or 1.0) if choice.action == HANDED_OVER else learner.probabilities[choice.action]
+            slot, chance = given
+            own = (chance or 1.0) if slot == HANDED_OVER else learner.probabilities[slot]
             choice.probability = self._recorded_probability(chance, own, int(np.count_nonzero(left)))
-            has_estimate = learner.estimates is not None and choice.action != HANDED_OVER
-            choice.estimate = cast(Doubles, learner.estimates).item(choice.action) if has_estimate else -1.0
+            if slot == HANDED_OVER:
+                self._hand_over(choice)
+            else:
+                choice.action = slot
+                choice.estimate = -1.0 if learner.estimates is None else learner.estimates.item(slot)
         if earlier:  # The places before it may be the right ones, so it is learned as one of the whole offer.
             first = earlier[0]
             choice.indices, choice.values, choice.scores = first.indices, first.values, first.scores
@@ -170,7 +186,7 @@ class Classifier(
             return
         if self._budget and not choice.ranking and choice.estimate >= self._budget.least_estimate():
             choice.risk = 1.0 - choice.estimate
-            self._budget.add(self._budget.max_error - choice.risk)
+            self._budget.add(self._budget.allowance - choice.risk)
         if self._default_reward is None:
             for silent, usually_right in self._unanswered.examine(choice.ranking or choice.number):
                 self._learner.ensure_room()
@@ -178,8 +194,8 @@ class Classifier(
             self._unanswered.watch(id, choice)
 
     def _withdraw(self, choice: ActionChoice) -> None:
-        if self._budget and choice.risk >= 0.0:
-            self._budget.add(choice.risk - self._budget.max_error)
+        if self._budget and choice.risk >= 0.0 and choice.action != HANDED_OVER:
+            self._budget.add(choice.risk - self._budget.allowance)
 
     # Feedback.
 
@@ -252,7 +268,8 @@ class Classifier(
     def _take_answer(self, choice: ActionChoice, answer: int) -> None:
         self._hear(choice, self._played(choice, answer))
         if self._budget and choice.action == HANDED_OVER:
-            self._budget.forgive()
+            self._silence.note_delay(self._learner.rounds - choice.number)
+            self._budget.take_answer(choice.risk, answer != int(choice.scores.argmax()))
         if choice.number <= self._actions.changed_after:
             choice = _without(choice, ~self._still_offered(choice))
         self._learner.take_answer(choice, answer)
@@ -314,15 +331,13 @@ class Classifier(
 
     def _snapshot(self) -> Snapshot:
         description, arrays = super()._snapshot()
-        own = {"max_error": self.max_error, "error_budget": self._budget.left if self._budget else 0.0}
-        return Snapshot(description | own | {"silence": self._silence.to_json()}, arrays)
+        own = {"error_budget": self._budget and self._budget.to_json(), "silence": self._silence.to_json()}
+        return Snapshot(description | own, arrays)
 
     def _restore(self, snapshot: Snapshot) -> None:
         super()._restore(snapshot)
         saved = snapshot.description
-        self._budget = (
-            None if saved["max_error"] is None else ErrorBudget(saved["max_error"], saved["error_budget"])
-        )
+        self._budget = ErrorBudget(**saved["error_budget"]) if saved["error_budget"] else None
         if self._budget:
             self._need_estimates("max_error")
         self._silence = Silence.from_json(saved["silence"])

@@ -25,7 +25,7 @@ class ActionChoice(ScoredChoice):
     estimate: float = -1.0
     """The action's chance of being right. This and the next are negative where there is none."""
     risk: float = -1.0
-    """What it has spent of the error budget."""
+    """What it has spent of the error budget, or for a spot check would have."""
     ranking: int = 0
     """The number of the first decision of its ranking, if that has several."""
     examined: bool = False
