@@ -99,7 +99,7 @@ def test_a_description_that_cannot_be_used_is_refused(actions, settings, message
 
 @pytest.mark.parametrize("count", [3, 5, 20])
 def test_each_of_the_first_examples_is_given_back(count):
-    words = "billing bugs sales legal press tax jobs fraud loans cards spa ski sea food pets cars kids golf art tea"
+    words = "billing bugs sales law press tax jobs fraud loan card spa ski sea food pet car kid golf art tea"
     agent, texts = onebit.Classifier(range(count), seed=0), words.split()[:count]
     for answer, text in enumerate(texts):
         agent.teach({"text": text}, answer)
@@ -109,7 +109,11 @@ def test_each_of_the_first_examples_is_given_back(count):
 @pytest.fixture(scope="module")
 def banking(shared_data):
     """Twelve embedded messages of each of 77 intents."""
-    table = pl.read_csv(shared_data / "text/banking77_test.csv.gz").group_by("label", maintain_order=True).head(12)
+    table = (
+        pl.read_csv(shared_data / "text/banking77_test.csv.gz")
+        .group_by("label", maintain_order=True)
+        .head(12)
+    )
     return open_embedder("Xenova/all-MiniLM-L6-v2").embed(table["text"].to_list()).reshape(77, 12, -1)
 
 

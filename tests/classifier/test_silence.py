@@ -102,11 +102,14 @@ def test_an_unanswered_decision_still_takes_its_feedback_and_a_saved_run_resumes
     assert saved_bytes(whole) == saved_bytes(resumed)
 
 
-def test_its_log_rebuilds_what_timeouts_taught(tmp_path):
-    agent = onebit.Classifier(range(6), seed=0, default_reward=True, log=(log := tmp_path / "log.jsonl"))
+@pytest.mark.parametrize("default", [True, None])
+def test_its_log_rebuilds_what_silence_taught_and_its_rates(tmp_path, default):
+    agent = onebit.Classifier(range(6), seed=0, default_reward=default, log=(log := tmp_path / "log.jsonl"))
     play(agent, 300, 0.5, 0)
-    rebuilt = onebit.Classifier(range(6), seed=0)
+    rebuilt = onebit.Classifier(range(6), seed=0, default_reward=default)
     rebuilt.learn_from(log)
+    if default:
+        agent, rebuilt = (play(each, 50, 0.5, 0, seed=1) for each in (agent, rebuilt))
     assert scores(rebuilt, TEXTS[:20]) == pytest.approx(scores(agent, TEXTS[:20]), abs=1e-4)
 
 

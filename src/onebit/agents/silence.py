@@ -96,6 +96,11 @@ class Silence:
                 return unheard
         return None
 
+    def take_over(self, other: Self) -> None:
+        """In place, since the watch on unanswered decisions holds this object."""
+        for name, value in other.to_json().items():
+            setattr(self, name, value)
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 

@@ -24,7 +24,7 @@ from onebit.logs.reading import log_options, read_log
 from onebit.logs.writer import FileWriter, Record, described
 from onebit.text import with_article
 
-_MODEL_PARTS = "_actions", "_learner", "_encoder", "_items", "_early", "_silence"
+_MODEL_PARTS = "_actions", "_learner", "_encoder", "_items", "_early"
 """The attributes of an agent that learning may change."""
 
 _log = logging.getLogger(__name__)
@@ -54,6 +54,8 @@ def learn_log(
             vars(agent).update(
                 {name: part for name, part in vars(replay.twin).items() if name in _MODEL_PARTS}
             )
+            if hasattr(agent, "_silence"):
+                agent._silence.take_over(replay.twin._silence)
         else:
             assert isinstance(agent, ContextualAgent)
             whole, found = found, found.to_learn()
