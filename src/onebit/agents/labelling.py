@@ -14,6 +14,7 @@ from onebit.encoding.contexts import Parsed, prose_of
 from onebit.encoding.descriptions import checked_texts
 from onebit.encoding.embedder import open_embedder
 from onebit.engine.policy import Policy
+from onebit.engine.state import State
 from onebit.errors import InputError
 from onebit.logs.writer import Record
 
@@ -118,7 +119,7 @@ class LabellingAgent(ContextualAgent[JobLearner, JobChoice]):
     def _draft(self, *, with_pending: bool = True) -> Callable[[], Snapshot]:
         finish, kept = super()._draft(with_pending=with_pending), self._Choice.SCALARS
         choices = self._pending.choices.values() if with_pending else ()
-        as_of_now = {
+        as_of_now: State = {
             f"pending.{name}": np.array([getattr(choice, name) for choice in choices], kept[name])
             for name in _CHANGING
             if name in kept

@@ -15,7 +15,7 @@ from onebit.errors import InputError, quote
 
 MAX_DESCRIPTION = 100_000
 """Characters, for one action."""
-_NAME_BESIDE_TEXTS, _GRAMS_BESIDE_EMBEDDING = 0.5, 0.5
+_NAME_BESIDE_TEXTS, _GRAMS_BESIDE_EMBEDDING = 0.5, 0.4
 
 
 class Prior(NamedTuple):

@@ -14,7 +14,7 @@ from onebit.engine.rows import Row, dot_all_singles, fill
 KEPT = 0.9
 FORGOTTEN = 1e-3
 """A feature whose count has faded below this is cleared."""
-CREDIT_POWER = 3.4
+CREDIT_POWER = 3.2
 SMOOTHING, SMOOTHING_POWER = 1.0, 0.35
 """An action's base rate starts from this much mass, which grows with the mean mass."""
 

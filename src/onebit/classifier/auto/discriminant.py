@@ -18,11 +18,11 @@ from onebit.engine.arrays import Singles
 from onebit.engine.compiler import routine
 from onebit.engine.rows import Row, add_vector, assign, fill, inner
 
-RIDGE, RIDGE_A_ROW = 5.0, 0.02
+RIDGE, RIDGE_A_ROW = 4.0, 0.02
 """The covariance is shrunk towards a sphere by this many rows times the root of its width, and this share."""
 CENTRE_PRIOR = 36.0
 """The centre is shrunk towards 0 by this many rows."""
-DESCRIPTION_MASS = 0.8
+DESCRIPTION_MASS = 1.0
 """An embedded description counts as this much of an example."""
 
 

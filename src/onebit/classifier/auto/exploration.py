@@ -9,12 +9,12 @@ from onebit.engine.choice import FORBIDDEN, count_allowed
 from onebit.engine.compiler import routine
 
 # Added to the scores.
-LOCAL_BONUS, COUNT_BONUS = 1.0, 0.25
+LOCAL_BONUS, COUNT_BONUS = 0.9, 0.25
 NEWCOMER_BONUS, USUAL_RARITY = 2.0, 1.2
 """An action that is little tried for the model's age is favoured on the rows that match its description."""
 # Added to the probabilities, times the chance that the favourite is wrong.
-LOCAL_EXPLORATION, COUNT_EXPLORATION = 0.47, 0.1
-WEIGHT_OF_NO = 0.4
+LOCAL_EXPLORATION, COUNT_EXPLORATION = 0.52, 0.1
+WEIGHT_OF_NO = 0.35
 AGE_POWER = 0.28
 """As updates gather, an action that has had few of them is worth another try."""
 TEMPERATURE = 0.002

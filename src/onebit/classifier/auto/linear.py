@@ -18,7 +18,7 @@ from onebit.engine.compiler import routine
 from onebit.engine.rows import Row, dot_all_singles
 from onebit.engine.updates.adaptive import LEAST_VARIANCE, adaptive_step
 
-SOFTMAX_SHRINK = 1.5
+SOFTMAX_SHRINK = 1.65
 MIXTURE_SHARE = 0.53
 """After a no, this share of a softmax learner's target is the whole mixture's posterior."""
 NEGLIGIBLE = 0.01
@@ -27,7 +27,7 @@ LEAST_SOFTMAX_VARIANCE, LEAST_PAIRS_VARIANCE = 0.002, 0.004
 
 HINGE_SHRINK = 2.0
 NOISE_OF_YES, NOISE_OF_NO = 0.16, 2.2
-MARGIN_OF_NO, MARGIN_OF_RIVAL = 1.0, 0.7
+MARGIN_OF_NO, MARGIN_OF_RIVAL = 1.0, 0.55
 FIRST_YES_BOOST = 1.5
 
 

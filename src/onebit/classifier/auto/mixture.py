@@ -18,7 +18,7 @@ from onebit.engine.updates.adaptive import kalman_step, keep_positive, mix
 FITTED = (fields.SOFTMAX, fields.HINGE, fields.PAIRS, fields.KERNEL, fields.CONFIRMED, fields.NEAREST)
 """With one example an action, these signals only tell in which order the examples came."""
 KNOWN = 0.3
-EMBEDDED_DESCRIPTION, EMBEDDED_DISCRIMINANT = 2.5, 3.8
+EMBEDDED_DESCRIPTION, EMBEDDED_DISCRIMINANT = 2.5, 5.0
 
 
 @routine

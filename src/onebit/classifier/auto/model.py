@@ -35,9 +35,9 @@ UPDATES, NEXT_REFIT, STORED, WRITTEN, WHITENED_COLUMNS, ANY_DESCRIBED = range(6)
 MATURITY = 3
 
 # Where a new model starts, by signal. A saved model keeps its own weights and priors.
-START_WEIGHTS = (0.2, 3.1, 0.25, 1.7, 0.3, 0.3, 2.0, 1.6, 1.35, 0.25, 5.5, 2.7, 4.0, 1.0)
-START_VARIANCES = (0.15, 5.7, 0.15, 1.8, 0.15, 0.15, 1.3, 2.3, 5.2, 0.25, 30.0, 8.0, 8.0, 2.0)
-START_PRIORS = (15.0, 9.0, 7.0, 0.4)
+START_WEIGHTS = (0.2, 3.1, 0.25, 1.7, 0.33, 0.3, 2.0, 1.6, 1.55, 0.27, 5.5, 2.7, 4.0, 1.0)
+START_VARIANCES = (0.15, 5.7, 0.15, 1.7, 0.15, 0.15, 1.3, 2.3, 5.7, 0.2, 30.0, 7.5, 8.0, 1.8)
+START_PRIORS = (15.0, 9.0, 7.5, 0.4)
 
 
 class AutoModel(NamedTuple):

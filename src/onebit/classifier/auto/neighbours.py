@@ -26,8 +26,9 @@ from onebit.engine.fastmath import exp_negative
 from onebit.engine.rows import Row, add_vector, fill
 
 GROUPS = 32
+"""With an embedder there are twice as many, since the projection then shortlists less surely."""
 GLOBAL_SHARPNESS, LOCAL_SHARPNESS = 3.0, 3.0
-RATE = 3.8
+RATE = 3.2
 SURE, SURE_OF_ALL = 0.9, 0.99
 """A yes is not stored if the kernel learner, or the whole mixture, already gave it this probability."""
 UNCONFIRMED = 0.03
@@ -40,7 +41,7 @@ def neighbour_signals(model: AutoModel, row: Row, unit: Row) -> None:
     distances = model.distances[: used(model)[0]]
     _measure(model, row, distances)
     typical = model.typical_distance[0] + 1e-30
-    radius = _radius(distances, model.query[1, :GROUPS])
+    radius = _radius(distances, model.query[1, : 2 * GROUPS if model.embedding_width else GROUPS])
     sharpness = GLOBAL_SHARPNESS / typical + LOCAL_SHARPNESS / (max(radius, 0.0) + 0.01 * typical)
     count = 0
     for place in range(len(distances)):  # With no branch, which would often be mispredicted.
@@ -122,16 +123,17 @@ def _measure(model: AutoModel, row: Row, distances: Singles) -> None:
 
 @routine
 def _radius(distances: Singles, minima: Singles) -> np.float32:
-    """The mean of the least distance in each of GROUPS interleaved groups: about the 25th least, unsorted."""
-    if len(distances) < 2 * GROUPS:
+    """The mean of the least distance in each interleaved group, unsorted: with 32, about the 25th least."""
+    groups = len(minima)
+    if len(distances) < 2 * groups:
         return np.float32(FAR / 2.0)
     fill(minima, math.inf)
-    for start in range(0, len(distances) - GROUPS + 1, GROUPS):
-        block = distances[start : start + GROUPS]
-        for i in range(len(minima)):
+    for start in range(0, len(distances) - groups + 1, groups):
+        block = distances[start : start + groups]
+        for i in range(groups):
             minima[i] = block[i] if block[i] < minima[i] else minima[i]
     total = 0.0
     for i in range(len(minima)):
         total += minima[i]
     # Rounding must not exclude rows that are all equally far.
-    return np.float32((total + 1e-6 * abs(total)) / GROUPS)
+    return np.float32((total + 1e-6 * abs(total)) / groups)

@@ -11,10 +11,10 @@ from onebit.engine.rows import fill
 RARE = 0.002
 """A feature in a smaller share of the rows is left to the linear learners."""
 CHANCE = 0.84
-SHARED, UNPROVEN = 0.45, 0.45
+SHARED, UNPROVEN = 0.42, 0.54
 """A feature may matter only together with others, so each gets this share of the mean relevance,
 and this much more, divided by the number of rows."""
-POWER = 0.65
+POWER = 0.72
 
 
 @kernel
