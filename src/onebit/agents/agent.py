@@ -282,6 +282,10 @@ class Agent(HostHooks):
         if self._log:
             self._log.feedback(id, reward, mark)
         self._pending.remove(id)
+        self._take_reward(choice, reward, mark)
+
+    def _take_reward(self, choice: Any, reward: Any, mark: str | None) -> None:
+        """A job that weighs a timeout otherwise than feedback tells them apart here."""
         self._update(choice, reward)
 
     def _time_out(self, id: str) -> None:

@@ -40,6 +40,20 @@ def from_format_2(description: dict[str, Any], arrays: State) -> None:
             arrays[f"pending.{name}"] = np.full(len(arrays["pending.number"]), value)
         if description["policy"].partition(":")[0] == "auto":
             _more_signals(arrays)
+    elif description["kind"] == "tagger":
+        description["silence"], waiting = {}, len(arrays["pending.number"])
+        arrays["pending.examined"], arrays["pending.estimates"] = np.zeros(waiting, np.bool_), np.empty(0)
+        arrays["pending.estimates.ends"] = np.zeros(waiting, np.int64)
+        if description["policy"].partition(":")[0] == "auto":
+            _more_tag_signals(arrays)
+
+
+def _more_tag_signals(arrays: State) -> None:
+    """A Tagger's `auto` gained five. They start with no weight."""
+    for name in "mixture", "mixture_covariance":
+        arrays[f"policy.{name}"] = np.pad(arrays[f"policy.{name}"], (0, 5))
+    arrays["policy.tallies"] = np.pad(arrays["policy.tallies"], ((0, 1), (0, 0)))
+    arrays["policy.described"], arrays["policy.totals"] = np.zeros_like(arrays["policy.sums"]), np.zeros(4)
 
 
 def _more_signals(arrays: State) -> None:

@@ -11,7 +11,10 @@ from onebit.agents.agent import LogPath
 from onebit.agents.decisions import Decision
 from onebit.agents.labelling import DescribedActions, LabellingAgent
 from onebit.agents.model_file import Snapshot
-from onebit.engine.arrays import Flags, Indices
+from onebit.agents.pending import Clock
+from onebit.agents.silence import SAYS_NOTHING, Silence
+from onebit.agents.unanswered import Unanswered
+from onebit.engine.arrays import Doubles, Flags, Indices
 from onebit.engine.policy import Policy
 from onebit.engine.registry import catalogue, resolve
 from onebit.engine.rows import PackedRawRow
@@ -34,7 +37,7 @@ class Tagger(LabellingAgent[TaggerLearner, SetChoice]):
 
     Args:
         actions: The tags' names, strings or integers; or a mapping from each name to its description, which
-            is a text, a list of example texts or None.
+            is a text, a list of example texts or None. Names and descriptions are where it starts from.
         policy: An object from `onebit.policies`, or its spec.
         seed: Makes the run repeatable.
         max_pending: How many decisions may wait for feedback. Past that, the oldest is dropped.
@@ -44,6 +47,7 @@ class Tagger(LabellingAgent[TaggerLearner, SetChoice]):
         embedder: A sentence-embedding model for the contexts' text: a Hugging Face name or a folder.
         wait_seconds: How long a decision waits for feedback before it times out.
         default_reward: What a decision learns when it times out, or is given to `expire`: only `[]`.
+            `auto` learns how far to believe it.
         log: A file to append all that the agent decides and learns to, for `evaluate` and `learn_from`.
     """
 
@@ -68,6 +72,8 @@ class Tagger(LabellingAgent[TaggerLearner, SetChoice]):
         if max_tags is not None:
             policy = _capped(resolve(policy, self.kind), max_tags)
         super().__init__(actions, policy, seed, max_pending, scale, wait_seconds, default_reward, embedder)
+        self._silence = Silence()
+        self._unanswered = Unanswered(self._pending, self._silence)
         if log is not None:
             self._start_log(log)
 
@@ -81,7 +87,8 @@ class Tagger(LabellingAgent[TaggerLearner, SetChoice]):
             mask = self._actions.mask(names)
             choice = self._learner.choose(self._row(parsed), mask)
             choice.names = self._names(choice.tags)
-            return self._issue(id, parsed, names, choice, choice.names, tuple(choice.probabilities.tolist()))
+            chances = tuple(choice.probabilities.tolist())
+            return self._issue(id, parsed, names, choice, choice.names, chances, self._estimates_of(choice))
 
     def record(
         self,
@@ -106,9 +113,9 @@ class Tagger(LabellingAgent[TaggerLearner, SetChoice]):
             choice.tags, choice.names, offered = np.array(slots, np.int32), tuple(tags), int(mask.sum())
             pairs = zip(chances, self._learner.probabilities[slots], strict=True)
             choice.probabilities = np.array([self._recorded_probability(*pair, offered) for pair in pairs])
-            return self._issue(
-                id, parsed, names, choice, choice.names, None if probability is None else chances
-            )
+            choice.estimates = self._learner.estimates_of(choice.tags)
+            stated = None if probability is None else chances
+            return self._issue(id, parsed, names, choice, choice.names, stated, self._estimates_of(choice))
 
     def learn(self, decision_or_id: Decision[tuple[Name, ...], Any] | str, feedback: Iterable[Name]) -> None:
         """Name the proposed tags that were right: once, at any later time, in any order.
@@ -134,6 +141,17 @@ class Tagger(LabellingAgent[TaggerLearner, SetChoice]):
 
     def _names(self, tags: Indices) -> tuple[Name, ...]:
         return tuple(map(self._actions.names.__getitem__, tags.tolist()))
+
+    def _estimates_of(self, choice: SetChoice) -> tuple[float, ...] | None:
+        return None if self._learner.estimates is None else tuple(choice.estimates.tolist())
+
+    def _hold(self, id: str, choice: SetChoice) -> None:
+        super()._hold(id, choice)
+        if self._default_reward is None and len(choice.estimates):
+            for silent, usually_right in self._unanswered.examine(choice.number):
+                self._learner.ensure_room()
+                self._take_silence(silent, usually_right)
+            self._unanswered.watch(id, choice)
 
     def _checked_reward(self, feedback: Any) -> list[Name]:
         return _name_list(feedback, "feedback")
@@ -169,8 +187,25 @@ class Tagger(LabellingAgent[TaggerLearner, SetChoice]):
         self.learn(decision, [])
         self.teach(None, self.predict())
 
+    def _take_reward(self, choice: SetChoice, reward: list[Name], mark: str | None) -> None:
+        if len(choice.estimates):
+            if mark:
+                self._take_silence(choice, False)
+                return
+            self._unanswered.hear(choice, bool(reward), self._learner.rounds)
+        self._update(choice, reward)
+
+    def _take_silence(self, choice: SetChoice, usually_right: bool) -> None:
+        """Users answer a set as a whole, so the rates of answering go by whether some tag was right."""
+        support = self._silence.weigh(choice.estimate, usually_right)
+        if support != SAYS_NOTHING:
+            self._learn_tags(choice, choice.after_silence(support))
+
     def _update(self, choice: SetChoice, reward: list[Name]) -> None:
         right = np.fromiter(map(set(reward).__contains__, choice.names), np.bool_, len(choice.names))
+        self._learn_tags(choice, right)
+
+    def _learn_tags(self, choice: SetChoice, right: Flags | Doubles) -> None:
         if choice.number > self._actions.changed_after:
             self._learner.learn(choice, right)
         elif (kept := self._still_offered(choice)[choice.tags]).any():
@@ -186,6 +221,18 @@ class Tagger(LabellingAgent[TaggerLearner, SetChoice]):
         from onebit.logs.tables.histories import of_tags
 
         return of_tags
+
+    def _snapshot(self) -> Snapshot:
+        description, arrays = super()._snapshot()
+        return Snapshot(description | {"silence": self._silence.to_json()}, arrays)
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        super()._restore(snapshot)
+        self._silence = Silence.from_json(snapshot.description["silence"])
+
+    def _restore_decisions(self, snapshot: Snapshot, clock: Clock | None) -> None:
+        super()._restore_decisions(snapshot, clock)
+        self._unanswered = Unanswered(self._pending, self._silence)
 
     @classmethod
     def _choices_snapshot(cls, choices: Sequence[Any]) -> Snapshot:

@@ -53,6 +53,7 @@ class Recipe(NamedTuple):
     """(model, scores, probabilities, generator, tags) -> count: a set drawn with just those chances."""
     update: Callable[[Any, Row, Proposal, Flags, Generator], None] | None
     """(model, row, proposal, right, generator): learn from one bit for each of `proposal.tags`.
+    A model with `estimates` may get numbers from 0 to 1 for bits, where 1/2 says nothing.
     None for a full-label baseline."""
     teach: Callable[[Any, Row, Flags, Singles, Generator], None]
     """(model, row, answer, scores, generator): learn from the true set, given as one flag for every tag."""
