@@ -7,6 +7,7 @@ from onebit.engine import choice, random, rows
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.parameters import Number, OneOf, parameter
+from onebit.engine.parts import Parts
 from onebit.engine.rounds import Storage
 from onebit.engine.state import ACTIONS, ENTRIES, FEATURES, ITEM_FEATURES, POINTS, Array
 from onebit.experiment import rounds as experiment
@@ -31,6 +32,7 @@ __all__ = [
     "Longs",
     "Number",
     "OneOf",
+    "Parts",
     "RecommenderPolicy",
     "Singles",
     "Storage",

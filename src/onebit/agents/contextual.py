@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar, cast
 
@@ -78,14 +77,13 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
     def explain(self, context: Any = None, *, top: int = 5) -> Explanation:
         """Each action's score, and the `top` fields or words that pushed it most. It changes nothing.
 
-        A part's push is what the score loses when that part is missing, so this costs one `predict` a part.
+        A part's push is what the score loses when that part is missing.
         """
         top = whole_number(top, "top", 0)
         parsed = self._parse(context)
         with self._lock:
             reader = self._reader(parsed)
-            score = partial(reader._scores, allowed=self._actions.live)
-            return explain(reader._encoder, parsed, score, self._actions.slots, top)
+            return explain(reader._encoder, reader._learner, parsed, self._actions, top)
 
     def estimate(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> dict[Name, float]:
         """Each action's calibrated chance of a yes, best first. It changes nothing and draws nothing."""

@@ -1,24 +1,32 @@
 """Why each action scores as it does: what its score loses when one part of the context is left out."""
 
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from onebit.agents.actions import Name
-from onebit.encoding.contexts import Numbers, Parsed
+from onebit.agents.actions import Actions, Name
+from onebit.agents.context_parts import ContextParts, parts_of
+from onebit.agents.learner import Learner
+from onebit.encoding.contexts import Embedded, Parsed
 from onebit.encoding.encoder import Encoder
-from onebit.encoding.names import dotted, split
-from onebit.engine.arrays import Scores
-from onebit.engine.rows import PackedRawRow
+from onebit.encoding.scaling import ROWS
+from onebit.engine.arrays import Doubles, Flags, Indices, Longs
+from onebit.engine.parts import Parts
+from onebit.engine.rows import PackedRawRow, Row
+
+_HANDFUL = 6
+"""Up to this many parts, a row is scored again without each. With more, its policy is asked for `pushes`."""
+_EMBEDDING = "embedding"
 
 
 class Reason(NamedTuple):
     field: str | int
-    """The field's name, dotted if nested, or an array's column."""
+    """The field's name, dotted if nested, an array's column, or "embedding" for the text's meaning."""
     word: str | None
-    """The word or category. None for a number."""
+    """The word or category. None for a number or the embedding."""
     push: float
     """How much higher the action scores with it than without."""
 
@@ -32,7 +40,7 @@ class Explanation:
     """Each action's score, best first, and the parts of the context that moved it most, up or down."""
 
     scores: dict[Name, float]
-    reasons: dict[Name, tuple[Reason, ...]]
+    reasons: Mapping[Name, tuple[Reason, ...]]
 
     def __str__(self) -> str:
         width = max(len(repr(action)) for action in self.scores)
@@ -42,52 +50,89 @@ class Explanation:
         )
 
 
-def explain(
-    encoder: Encoder,
-    context: Parsed,
-    score: Callable[[PackedRawRow], Scores],
-    slots: Mapping[Name, int],
-    top: int,
-) -> Explanation:
-    indices, values, absent = row = encoder.row(context)
-    offered, positions = list(slots.values()), {column: at for at, column in enumerate(indices.tolist())}
-    whole = score(row)[offered]
-    parts, pushes = [], []
-    for part, columns in _parts(encoder, context):
-        if dropped := [positions[column] for column in columns if column in positions]:
-            rest = values.copy()
-            rest[dropped] = np.nan
-            parts.append(part)
-            pushes.append(whole - score((indices, rest, absent))[offered])
-    by_action = np.reshape(pushes, (len(parts), len(offered))).T
-    names, scores, reasons = list(slots), {}, {}
-    for k in np.lexsort((np.array(offered), -whole)):  # Ties fall as they do in `predict`.
-        strongest: list[int] = np.argsort(-np.abs(by_action[k]), kind="stable")[:top].tolist()
-        scores[names[k]] = float(whole[k])
-        reasons[names[k]] = tuple(
-            Reason(*parts[i], float(by_action[k, i])) for i in strongest if by_action[k, i]
-        )
-    return Explanation(scores, reasons)
+def explain(encoder: Encoder, learner: Learner, context: Parsed, actions: Actions, top: int) -> Explanation:
+    row, parts = encoder.row(context), parts_of(encoder, context)
+    scorer = _Scorer(learner, row, actions.live)
+    numbers, pushes = scorer.pushes(parts)
+    if isinstance(context, Embedded) and len(context.vector):
+        pushes = np.vstack((pushes, scorer.whole - scorer.without(row[0] < len(context.vector))))
+        numbers = np.append(numbers, len(parts.fields))
+        parts = parts._replace(fields=[*parts.fields, _EMBEDDING], words=[*parts.words, None])
+    # Ties fall as they do in `predict`.
+    order = np.argsort(-scorer.whole, kind="stable")[: len(actions.slots)]
+    names: list[Any] = list(map(actions.names.__getitem__, order.tolist()))
+    scores = dict(zip(names, scorer.whole[order].tolist(), strict=True))
+    return Explanation(
+        scores, _Reasons(dict(zip(names, order.tolist(), strict=True)), parts, numbers, pushes, top)
+    )
 
 
-def _parts(encoder: Encoder, context: Parsed) -> Iterator[tuple[tuple[str | int, str | None], list[int]]]:
-    """Each reason's field and word, with its columns."""
-    if isinstance(context, Numbers):
-        yield from (((column, None), [column]) for column in context.indices.tolist())
-        return
-    reading, vocabulary = encoder.read(context, learn=False), encoder.vocabulary
-    # "Pro" gives both the word "pro" and the string "Pro", which are one reason to a reader.
-    # So are a number and the category that it names.
-    groups: dict[tuple[str, str | None], list[str]] = {}
-    for name in reading.named:
-        path, word = split(name)
-        groups.setdefault((path, None if path in reading.named else word and word.casefold()), []).append(
-            name
-        )
-    for (path, word), names in groups.items():
-        is_text = word or (path in encoder.fields and encoder.fields[path].kind == "text")
-        columns = [vocabulary.column(name, grow=False) for name in names]
-        yield (dotted(path), split(names[-1])[1] if is_text else None), columns
-    for path, numbers in reading.vectors.items():
-        for place in numbers.indices.tolist():
-            yield (f"{dotted(path)}.{place}", None), [vocabulary.item(path, place, grow=False)]
+class _Reasons(Mapping[Name, tuple[Reason, ...]]):
+    """An action's are picked when it is looked up, since doing so for all would cost more than the pushes."""
+
+    def __init__(
+        self, slots: dict[Name, int], parts: ContextParts, numbers: Longs, pushes: Doubles, top: int
+    ) -> None:
+        self._slots, self._parts, self._numbers, self._pushes, self._top = slots, parts, numbers, pushes, top
+
+    def __getitem__(self, action: Name) -> tuple[Reason, ...]:
+        pushes, (fields, words, _, _) = self._pushes[:, self._slots[action]], self._parts
+        strongest = (-np.abs(pushes)).argsort(kind="stable")[: self._top]
+        found = zip(self._numbers[strongest].tolist(), pushes[strongest].tolist(), strict=True)
+        return tuple(Reason(fields[part], words[part], push) for part, push in found if push)
+
+    def __iter__(self) -> Iterator[Name]:
+        return iter(self._slots)
+
+    def __len__(self) -> int:
+        return len(self._slots)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+class _Scorer:
+    """Scores one row, whole and without parts of it. An action that is gone scores -inf."""
+
+    def __init__(self, learner: Learner, row: PackedRawRow, live: Flags) -> None:
+        self._learner, self._row, self._live = learner, row, live
+        learner.assess(row, live)
+        self.whole: Doubles = learner.scores.astype(np.float64)
+
+    def without(self, dropped: Flags) -> Doubles:
+        """With 0 for an action that is gone, since -inf less -inf is no number."""
+        indices, values, absent = self._row
+        if math.isnan(absent):
+            self._learner.assess((indices[~dropped], values[~dropped], absent), self._live)
+        else:
+            self._learner.assess((indices, np.where(dropped, np.nan, values), absent), self._live)
+        return np.where(self._live, self._learner.scores, 0.0)
+
+    def pushes(self, parts: ContextParts) -> tuple[Longs, Doubles]:
+        """The parts that the model has columns for, and for each what the scores lose without it."""
+        learner, (indices, _, absent) = self._learner, self._row
+        scaled = Row(*learner.scaled(self._row))
+        owners = _owners(parts, scaled.indices - learner.first_column)
+        is_present = np.bincount(owners, minlength=len(parts.fields) + 1)[:-1] > 0
+        numbers = np.flatnonzero(is_present)
+        # Rows that come weighted, as TF-IDF does, are not scaled. With a part missing they would be.
+        is_weighted = absent == 0.0 and learner.scale and not learner.state["scaler.totals"][ROWS]
+        if len(numbers) > (0 if is_weighted else _HANDFUL):
+            renumbered = np.append(np.cumsum(is_present) - 1, len(numbers)).astype(np.int32)[owners]
+            if learner.scale and (width := learner.policy.embedding_width):
+                renumbered[(scaled.indices > 0) & (scaled.indices <= width)] = len(numbers) + 1
+            cut = Parts(scaled, renumbered, len(numbers), is_unit=learner.scale and learner.policy.unit_rows)
+            if (pushes := learner.policy.pushes(learner.model, cut, self._live)) is not None:
+                return numbers, pushes
+        owners = _owners(parts, indices)
+        rescored = [self.whole - self.without(owners == part) for part in numbers.tolist()]
+        return numbers, np.reshape(rescored, (len(numbers), len(self.whole)))
+
+
+def _owners(parts: ContextParts, columns: Indices) -> Indices:
+    """The part of each of these columns, or the number after the last."""
+    if not len(parts.columns):
+        return np.full(len(columns), len(parts.fields), np.int32)
+    order = parts.columns.argsort()
+    places = order.take(parts.columns[order].searchsorted(columns), mode="clip")
+    return np.where(parts.columns[places] == columns, parts.owners[places], len(parts.fields))

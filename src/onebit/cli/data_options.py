@@ -48,6 +48,13 @@ Rounds = Annotated[
 ]
 Shuffle = Annotated[bool, typer.Option(help="Shuffle the rows in each pass.")]
 Scale = Annotated[bool, typer.Option(help="Standardise features from the rows already seen.")]
+Embedder = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME_OR_FOLDER",
+        help="A sentence-embedding model for the rows' text, such as Xenova/all-MiniLM-L6-v2.",
+    ),
+]
 Epsilon = Annotated[
     float | None,
     typer.Option(

@@ -22,24 +22,30 @@ def predict(
         Path | None,
         typer.Option(metavar="FILE", help="Write there, as .csv or .json, in place of standard output."),
     ] = None,
+    top: Annotated[
+        int | None, typer.Option(metavar="K", help="Also give the K best actions, each with its chance.")
+    ] = None,
+    embedder: Annotated[
+        str | None,
+        typer.Option(metavar="NAME_OR_FOLDER", help="Where the model's embedder now is, if it has moved."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Give JSON in place of CSV.")] = False,
 ) -> None:
     """Print a model's best answer for each row of a table, in order, as CSV."""
     from onebit.text import counted
-    from onebit.training.predict import predictions, write_csv
+    from onebit.training.predict import predictions
 
     if out:
         out = checked_out(out, model, table, suffixes=(".json",) if as_json else (".csv", ".json"))
-    answers = predictions(model, table)
-    result = {"rows": len(answers), "predictions": answers}
+    found = predictions(model, table, top=top, embedder=embedder)
     if out:
         with out.open("w", encoding="utf-8", newline="") as file:
             if out.suffix.lower() == ".json":
-                json.dump(result, file, indent=2)
+                json.dump(found.to_json(), file, indent=2)
             else:
-                write_csv(answers, file)
-        note(f"Wrote {counted(len(answers), 'predictions')} to {out}")
+                found.write_csv(file)
+        note(f"Wrote {counted(len(found.answers), 'predictions')} to {out}")
     elif as_json:
-        show_json(result)
+        show_json(found.to_json())
     else:
-        write_csv(answers, sys.stdout)
+        found.write_csv(sys.stdout)

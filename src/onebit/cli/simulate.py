@@ -27,6 +27,7 @@ def simulate(
     rounds: options.Rounds = None,
     shuffle: options.Shuffle = True,
     scale: options.Scale = True,
+    embedder: options.Embedder = None,
     epsilon: options.Epsilon = None,
     delta: options.Delta = None,
     report: Annotated[
@@ -42,7 +43,9 @@ def simulate(
     seed_list = as_seeds(seeds)
     options.check_report(report, data)
     source = interruptibly(lambda: options.load(data, label, tag_separator))
-    task = interruptibly(Scenario(source, policy or (), rounds, shuffle, scale, epsilon, delta).task)
+    task = interruptibly(
+        Scenario(source, policy or (), rounds, shuffle, scale, epsilon, delta, embedder).task
+    )
     with progress_bar("Simulating") as progress:
         problem, results = play_all(task, policy or task.default_policies(), seed_list, progress)
     comparison = Comparison(problem, results)

@@ -47,6 +47,7 @@ def sweep(
     rounds: options.Rounds = None,
     shuffle: options.Shuffle = True,
     scale: options.Scale = True,
+    embedder: options.Embedder = None,
     epsilon: options.Epsilon = None,
     delta: options.Delta = None,
     results: Annotated[
@@ -80,7 +81,7 @@ def sweep(
         if len(paths) == 1 or same_file(report, results):
             raise InputError("The report would overwrite the results. Give --report another name.")
     source = interruptibly(lambda: options.load(data, label, tag_separator))
-    scenario = Scenario(source, [policy], rounds, shuffle, scale, epsilon, delta)
+    scenario = Scenario(source, [policy], rounds, shuffle, scale, epsilon, delta, embedder)
     with progress_bar("Sweeping") as progress:
         findings = search(
             scenario, lists, seeds=seeds, metric=metric, results=results, cluster=cluster, progress=progress

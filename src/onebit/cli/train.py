@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from onebit.cli.data_options import Label
+from onebit.cli.data_options import Embedder, Label
 from onebit.cli.log_options import ActionOption, DefaultRewardOption, ProbabilityOption, RewardOption
 from onebit.cli.out_file import checked_out
 from onebit.cli.output import JsonFlag, show_json
@@ -21,6 +21,7 @@ def train(
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
     policy: Annotated[str, typer.Option(metavar="SPEC", help="A policy, such as bpa:epsilon=0.1.")] = "auto",
     label: Label = None,
+    embedder: Embedder = None,
     action: ActionOption = None,
     reward: RewardOption = None,
     probability: ProbabilityOption = None,
@@ -38,6 +39,7 @@ def train(
         policy,
         seed=seed,
         label=label or None,
+        embedder=embedder,
         action=action,
         reward=reward,
         probability=probability,

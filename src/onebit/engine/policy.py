@@ -6,8 +6,11 @@ import inspect
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self, dataclass_transform
 
+from onebit.engine.arrays import Doubles, Flags
 from onebit.engine.parameters import SIZES, Parameter, is_extreme, to_text
+from onebit.engine.parts import Parts
 from onebit.engine.state import Layout, arrays_of
+from onebit.engine.updates.linear import linear_scores
 from onebit.errors import InputError, quote, suggest
 
 REGISTERED: dict[tuple[str, str], type["Policy"]] = {}
@@ -122,6 +125,13 @@ class RowPolicy(Policy):
         placed = copy.copy(self)
         object.__setattr__(placed, "embedding_width", width)
         return placed
+
+    def pushes(self, model: Any, parts: Parts, allowed: Flags) -> Doubles | None:
+        """For `explain`: what the scores just given lose without each part of the row, as parts x actions.
+
+        With None, the row is scored again without each. A linear score's is `parts.lost(weights)`.
+        """
+        return parts.lost(model.weights) if self.recipe().score is linear_scores else None
 
     def after_describing(self, model: Any) -> None:
         """For a model with the array `described`, when actions' descriptions have been written there."""

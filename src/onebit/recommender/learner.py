@@ -13,9 +13,10 @@ from onebit.agents.learner import Learner
 from onebit.encoding import scaling
 from onebit.engine import logged
 from onebit.engine.arrays import Doubles, Flags, Generator, Indices, Singles
+from onebit.engine.compiler import entry
 from onebit.engine.policy import Policy
 from onebit.engine.rounds import Packed, Scaling
-from onebit.engine.rows import PackedRawRow
+from onebit.engine.rows import PackedRawRow, RawRow
 from onebit.engine.state import ACTIONS, ITEM_FEATURES, Array, Size
 from onebit.envs.world import World
 from onebit.errors import InputError, quote
@@ -135,6 +136,11 @@ class RecommenderLearner(Learner):
         self._latest = 0
         super().assess(raw, allowed)
 
+    def scaled(self, raw: PackedRawRow, *, observe: bool = False) -> tuple[Indices, Singles]:
+        self._latest = 0
+        length, (indices, values) = _scale(self._scaler, raw, observe), self._row
+        return indices[:length], values[:length]
+
     def choose(self, raw: PackedRawRow, allowed: Flags, scaled: int = 0) -> Pick:
         """To pick again for the row just scaled, and not count it twice, give its length as `scaled`."""
         length, action, probability, offered, number = self._steps.choose(
@@ -214,3 +220,8 @@ def _check_half_life(half_life: object) -> float | None:
             f"half_life must be a number of feedbacks, 1 or more, or None, not {quote(half_life)}."
         )
     return float(half_life)
+
+
+@entry
+def _scale(scaler: Packed, raw: Packed, observe: bool) -> int:
+    return len(scaling.prepare_with_constant(scaling.Scaler(*scaler), RawRow(*raw), observe).indices)

@@ -35,6 +35,7 @@ class Scenario:
     scale: bool = True
     epsilon: ArrayLike | None = None
     delta: float | None = None
+    embedder: object = None
 
     def task(self) -> Task:
         """Fixed arms are an experiment if they have objectives, or a policy, epsilon or delta asks for it."""
@@ -42,6 +43,8 @@ class Scenario:
         if not isinstance(self.shuffle, bool | np.bool_):
             raise InputError(f"shuffle must be True or False, not {quote(self.shuffle)}.")
         data = load(self.data)
+        if self.embedder is not None and isinstance(data, Environment):
+            raise InputError("An environment has no text, so it takes no embedder.")
         asked = self.epsilon is not None or self.delta is not None
         if isinstance(data, FixedArms) and (
             asked or data.means.ndim == 2 or any(_jobs(each) == ["experiment"] for each in self.policies)
@@ -61,8 +64,22 @@ class Scenario:
         if data.multilabel:
             from onebit.simulation.tasks.tagging import Tagging
 
-            return Tagging(data, rounds=rounds, shuffle=self.shuffle, scale=self.scale)
-        return Classification(data, rounds=rounds, shuffle=self.shuffle, scale=self.scale)
+            return Tagging(
+                data, rounds=rounds, shuffle=self.shuffle, scale=self.scale, embedder=self.embedder
+            )
+        return Classification(
+            data, rounds=rounds, shuffle=self.shuffle, scale=self.scale, embedder=self.embedder
+        )
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Sent to a cluster in a `Scenario`'s place, so that its workers need no embedder and embed nothing."""
+
+    ready: Task
+
+    def task(self) -> Task:
+        return self.ready
 
 
 def load(data: object) -> Dataset | Environment:

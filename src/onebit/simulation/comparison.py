@@ -66,6 +66,7 @@ def compare(
     shuffle: bool = True,
     rounds: int | None = None,
     scale: bool = True,
+    embedder: str | os.PathLike[str] | None = None,
     epsilon: ArrayLike | None = None,
     delta: float | None = None,
 ) -> Comparison:
@@ -80,7 +81,7 @@ def compare(
     """
     seed_list = as_seeds(seeds)
     listed = [policies] if isinstance(policies, str) or not isinstance(policies, Iterable) else list(policies)
-    task = interruptibly(Scenario(data, listed, rounds, shuffle, scale, epsilon, delta).task)
+    task = interruptibly(Scenario(data, listed, rounds, shuffle, scale, epsilon, delta, embedder).task)
     return Comparison(*play_all(task, listed, seed_list))
 
 

@@ -1,6 +1,7 @@
 """`simulate`: one policy and one seed, with every round kept."""
 
 import logging
+import os
 import threading
 from collections.abc import Sequence
 from functools import cached_property
@@ -87,6 +88,7 @@ def simulate(
     shuffle: bool = True,
     rounds: int | None = None,
     scale: bool = True,
+    embedder: str | os.PathLike[str] | None = None,
     epsilon: ArrayLike | None = None,
     delta: float | None = None,
 ) -> Result:
@@ -94,7 +96,8 @@ def simulate(
 
     `data` is a path, the name of a data set, a `Dataset`, a data frame or `(X, y)`. `rounds` defaults to one
     pass over the rows; more than that makes further passes, each shuffled afresh. `scale` standardises the
-    features, using only the rows already seen.
+    features, using only the rows already seen. `embedder` is a sentence-embedding model for the rows' text,
+    as for a `Classifier`.
 
     `data` may also be one of `onebit.envs`, or its spec such as "bernoulli:0.5,0.4", for a recommender's
     policy to play. `rounds` then defaults to 10,000, or to as many as the environment lists.
@@ -110,7 +113,7 @@ def simulate(
     seed = check_seed(seed)
 
     def run(stop: threading.Event) -> Result:
-        task = Scenario(data, [policy], rounds, shuffle, scale, epsilon, delta).task()
+        task = Scenario(data, [policy], rounds, shuffle, scale, epsilon, delta, embedder).task()
         if task.problem.rounds > task.most_kept_rounds:
             raise InputError(
                 f"simulate keeps every round, and so plays at most {task.most_kept_rounds:,}. "

@@ -1,32 +1,74 @@
-"""A saved agent's greedy answer for each row of a file."""
+"""A saved agent's greedy answer for each row of a file, and its best actions with their chances."""
 
 import csv
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import repeat
-from typing import TextIO
+from typing import Any, TextIO
 
 from onebit.agents.actions import Name
 from onebit.agents.agent import load
 from onebit.agents.contextual import ContextualAgent
-from onebit.agents.offline.bulk import Prediction, encoder_of, predict_rows
+from onebit.agents.offline.bulk import (
+    Best,
+    Prediction,
+    encoder_of,
+    predict_rows,
+    rank_rows,
+    require_estimates,
+)
 from onebit.datasets.labels import names_of
 from onebit.encoding.spelling import fold
-from onebit.errors import InputError, quote
+from onebit.errors import InputError, quote, whole_number
 from onebit.files.excerpt import without_formulas
 from onebit.files.table import Table
 from onebit.logs.tables.actions import allowed_names
 from onebit.training.unlabelled import contexts_in
 
 
-def predictions(model: str, path: str) -> list[Prediction]:
-    """What `predict` gives for each row, in order."""
-    agent = load(model)
+@dataclass(frozen=True)
+class Predictions:
+    answers: Sequence[Prediction]
+    best: Sequence[Best] = ()
+    top: int = 0
+    """How many actions a row of `best` has, unless fewer are allowed. 0 if none were asked for."""
+
+    def to_json(self) -> dict[str, Any]:
+        best = [[{"action": name, "chance": chance} for name, chance in row] for row in self.best]
+        return {"rows": len(self.answers), "predictions": self.answers} | ({"top": best} if self.top else {})
+
+    def write_csv(self, file: TextIO) -> None:
+        """A line a row. Its tags are joined by bars, as `read` takes them."""
+        header = [
+            "prediction",
+            *(f"{title}_{n + 1}" for n in range(self.top) for title in ("action", "chance")),
+        ]
+        lines = [
+            ["|".join(map(str, each)) if isinstance(each, tuple) else str(each)] for each in self.answers
+        ]
+        for line, best in zip(lines, self.best, strict=False):
+            line += [cell for name, chance in best for cell in (str(name), f"{chance:.6f}")]
+            line += [""] * (len(header) - len(line))
+        csv.writer(file, lineterminator="\n").writerows(without_formulas([header, *lines]))
+        file.flush()
+
+
+def predictions(model: str, path: str, *, top: int | None = None, embedder: str | None = None) -> Predictions:
+    """What `predict` gives for each row, in order, and the first `top` of what `estimate` gives."""
+    top = None if top is None else whole_number(top, "--top")
+    agent = load(model, embedder=embedder)
     if not isinstance(agent, ContextualAgent):
         raise InputError(f"{model} holds an Experiment, which predicts nothing from rows.")
+    if top:
+        require_estimates(agent, "--top")
     encoder = encoder_of(agent)
     contexts, table = contexts_in(path, encoder)
     allowed = _allowed(table and table.without(*encoder.fields), agent.actions)
-    return list(predict_rows(agent, contexts, allowed))
+    if not top:
+        return Predictions(list(predict_rows(agent, contexts, allowed)))
+    top = min(top, len(agent.actions))
+    rows = list(rank_rows(agent, contexts, allowed, top))
+    return Predictions([answer for answer, _ in rows], [best for _, best in rows], top)
 
 
 def _allowed(table: Table | None, actions: Sequence[Name]) -> Iterator[list[Name] | None]:
@@ -47,10 +89,3 @@ def _allowed(table: Table | None, actions: Sequence[Name]) -> Iterator[list[Name
                 f"{table.origin.at(row, column)}: the model has none of {quote(written[which])}."
             )
         yield known[which] if which >= 0 else None
-
-
-def write_csv(answers: Sequence[Prediction], file: TextIO) -> None:
-    """One column. A row's tags are joined by bars, as `read` takes them."""
-    texts = ["|".join(map(str, each)) if isinstance(each, tuple) else str(each) for each in answers]
-    csv.writer(file, lineterminator="\n").writerows(without_formulas([["prediction"], *zip(texts)]))
-    file.flush()

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from onebit.agents.agent import Agent
-from onebit.agents.offline.bulk import teach_dataset
+from onebit.agents.offline.bulk import require_prose, teach_dataset
 from onebit.classifier.agent import Classifier
 from onebit.datasets import Dataset, read
 from onebit.engine.random import check_seed
 from onebit.errors import InputError
 from onebit.evaluation.targets.new_agents import agent_for, agent_like
-from onebit.logs.history import History
+from onebit.logs.history import Decided, History, Taught
 from onebit.logs.reading import log_options, looks_like_log, read_log
 from onebit.tagger.agent import Tagger
 
@@ -29,7 +29,15 @@ class Trained:
     rows: int
 
 
-def train(path: str, policy: str, *, seed: int, label: Sequence[str] | None, **options: Any) -> Trained:
+def train(
+    path: str,
+    policy: str,
+    *,
+    seed: int,
+    label: Sequence[str] | None,
+    embedder: str | None = None,
+    **options: Any,
+) -> Trained:
     """`label` makes it labelled data, and any of `as_log`'s options a log. With neither, the file decides."""
     check_seed(seed)
     is_log = any(option is not None for option in options.values())
@@ -43,16 +51,25 @@ def train(path: str, policy: str, *, seed: int, label: Sequence[str] | None, **o
         dataset = read(path, label)
         if label or not _has_decisions(dataset):
             _log.info("Took %s for labelled data.", path)
-            agent = (Tagger if dataset.multilabel else Classifier)(dataset.actions, policy=policy, seed=seed)
+            if embedder is not None:
+                require_prose(dataset.contexts, dataset.name)
+            build = Tagger if dataset.multilabel else Classifier
+            agent = build(dataset.actions, policy=policy, seed=seed, embedder=embedder)
             # Shuffled, since files often come sorted by label.
             teach_dataset(agent, dataset, np.random.default_rng(seed).permutation(len(dataset)))
             return Trained(agent, "data", len(dataset))
     _log.info("Took %s for a log of decisions.", path)
     log = read_log(path, log_options(**options))
     if isinstance(log, History):
-        agent = agent_like(log, policy, seed=seed)
+        if embedder is not None:
+            require_prose(
+                (each.context for each in log.events if isinstance(each, Decided | Taught)), log.source
+            )
+        agent = agent_like(log, policy, seed=seed, embedder=embedder)
         return Trained(agent, "log", agent.learn_from(log, default_reward=options.get("default_reward")))
-    agent = agent_for(log, policy, seed=seed)
+    if embedder is not None:
+        require_prose(log.contexts, log.source)
+    agent = agent_for(log, policy, seed=seed, embedder=embedder)
     return Trained(agent, "log", agent.learn_from(log))
 
 

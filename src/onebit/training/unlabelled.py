@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from onebit.agents.offline.bulk import WHAT_PROSE_IS, has_prose
 from onebit.datasets import read
 from onebit.datasets.arff_labels import arff_label
 from onebit.datasets.label_column import find_labels
@@ -28,7 +29,7 @@ _MOST_NAMED = 5
 
 def contexts_in(path: str, encoder: Encoder) -> tuple[Contexts, Table | None]:
     """A context for each of the file's rows, and its table if it is one. It need hold no labels."""
-    if not len(encoder):
+    if not (len(encoder) or encoder.descriptions.texts):
         raise InputError(f"The model has learned from no context, so it shares no column with {path}.")
     if is_named_set(path):
         return _fitted(read(path).contexts, encoder, path), None
@@ -58,9 +59,8 @@ def _from_first_index(matrix: Any, encoder: Encoder, name: str) -> Any:
 
 def _fitted(rows: Any, encoder: Encoder, name: str) -> Contexts:
     if not isinstance(rows, pl.DataFrame) and encoder.width is None:
-        raise InputError(
-            f"{name} has no named columns, but the model learned from {_few(encoder.top_fields)}."
-        )
+        known = f"learned from {_few(encoder.top_fields)}" if encoder.fields else "goes by text alone"
+        raise InputError(f"{name} has no named columns, but the model {known}.")
     if hasattr(rows, "indptr"):  # A sparse file is only as wide as the last feature that it uses.
         rows.resize(rows.shape[0], encoder.width)
     return Contexts(rows, rows.shape[0], name)
@@ -68,7 +68,7 @@ def _fitted(rows: Any, encoder: Encoder, name: str) -> Contexts:
 
 def _by_position(table: Table, width: int) -> pl.DataFrame:
     if len(table.columns) > width:
-        table = table.without(*(name for name in table.columns if fold(name) in (*LABEL_NAMES, "allowed")))
+        table = _without_answers(table)
     frame, _ = table.typed()
     if frame.width != width or any(dtype != pl.Float64 for dtype in frame.dtypes):
         raise InputError(
@@ -80,6 +80,8 @@ def _by_position(table: Table, width: int) -> pl.DataFrame:
 
 
 def _by_name(table: Table, encoder: Encoder) -> pl.DataFrame:
+    if not encoder.fields:
+        return _prose_columns(table, encoder.bare)
     fields, source = encoder.top_fields, table.origin.name
     found = {encoder.field_for(name, table.columns): name for name in table.columns}
     if fields == [encoder.bare] and len(found) == 1:  # A bare string has no name of its own.
@@ -93,6 +95,25 @@ def _by_name(table: Table, encoder: Encoder) -> pl.DataFrame:
     if lacking := [known for known in fields if known not in shared]:
         _log.warning("%s lacks %s, which the model learned from. Taken as missing.", source, _few(lacking))
     return pl.DataFrame({known: table.columns[name] for known, name in shared.items()})
+
+
+def _prose_columns(table: Table, bare: str) -> pl.DataFrame:
+    """For a model that knows no field yet, and goes by its actions' names and descriptions."""
+    columns, source = _without_answers(table).columns, table.origin.name
+    # A bare string is text whatever its column is called, and however short.
+    fields = {name: bare if len(columns) == 1 else name for name in columns}
+    texts = [name for name in columns if has_prose(pl.DataFrame({fields[name]: columns[name]}))]
+    if not texts:
+        raise InputError(
+            f"The model has learned from no row, so it can only match text with its actions' names, and "
+            f"{source} has none in {_few(table.columns)}. {WHAT_PROSE_IS}"
+        )
+    _log.info("The model has learned from no row, so it matches %s with its actions' names.", _few(texts))
+    return pl.DataFrame({fields[name]: columns[name] for name in texts})
+
+
+def _without_answers(table: Table) -> Table:
+    return table.without(*(name for name in table.columns if fold(name) in (*LABEL_NAMES, "allowed")))
 
 
 def _few(names: Any) -> str:

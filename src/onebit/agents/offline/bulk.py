@@ -1,10 +1,12 @@
 """Whole datasets, tables and logs through an agent at once, for training and off-policy evaluation."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from onebit.agents.actions import Name
 from onebit.agents.agent import Agent
@@ -12,8 +14,10 @@ from onebit.agents.contextual import ContextualAgent
 from onebit.agents.offline.log_pass import LogPass
 from onebit.datasets import Dataset
 from onebit.encoding.batches import Contexts, batches
+from onebit.encoding.contexts import prose_of
 from onebit.encoding.encoder import Encoder
 from onebit.engine.arrays import Doubles, Flags, Longs
+from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, quote
 from onebit.files.frames import frame_table, is_frame, is_sparse
 from onebit.files.origin import Origin
@@ -21,6 +25,9 @@ from onebit.logs.log import Log
 from onebit.logs.marks import Marks
 
 Prediction = Name | tuple[Name, ...]
+Best = list[tuple[Name, float]]
+"""Actions with their chances, best first."""
+WHAT_PROSE_IS = "Text is a string of three words or more, or any in a column named like text or message."
 
 
 def encoder_of(agent: ContextualAgent[Any, Any]) -> Encoder:
@@ -71,6 +78,21 @@ def frame_of(estimates: Iterator[Doubles], count: int, slots: Mapping[Name, int]
     return pl.from_numpy(table, titles, orient="row")
 
 
+def has_prose(contexts: Any) -> bool:
+    """Whether any row of a frame, a matrix or a list of contexts has free text."""
+    if isinstance(contexts, pl.DataFrame):
+        contexts = contexts.select(~cs.numeric()).iter_rows(named=True)
+    elif contexts is None or hasattr(contexts, "shape"):
+        return False
+    return any(isinstance(each, dict | str) and prose_of(each) for each in contexts)
+
+
+def require_prose(contexts: Any, source: str) -> None:
+    """Call it before an embedder is opened, which may download it."""
+    if not has_prose(contexts):
+        raise InputError(f"{source} has no text to embed. {WHAT_PROSE_IS}")
+
+
 def teach_dataset(agent: ContextualAgent[Any, Any], dataset: Dataset, order: Longs) -> None:
     """Give a new Classifier or Tagger over `dataset.actions` each row's answer, in that order of rows."""
     contexts: Any = dataset.contexts
@@ -90,6 +112,23 @@ def predict_rows(
     return agent._each_row(contexts, allowed, type(agent)._prediction)
 
 
+def require_estimates(agent: ContextualAgent[Any, Any], what: str) -> None:
+    agent._need_estimates(what)
+
+
+def rank_rows(
+    agent: ContextualAgent[Any, Any], contexts: Contexts, allowed: Iterator[list[Name] | None], top: int
+) -> Iterator[tuple[Prediction, Best]]:
+    """The same, each with the first `top` of what `estimate` gives."""
+
+    def question(
+        reader: ContextualAgent[Any, Any], row: PackedRawRow, mask: Flags
+    ) -> tuple[Prediction, Best]:
+        return reader._prediction(row, mask), list(islice(reader._ranked_estimates(row, mask).items(), top))
+
+    return agent._each_row(contexts, allowed, question)
+
+
 def probabilities_along(agent: ContextualAgent[Any, Any], log: Log, *, learn: bool) -> Iterator[Doubles]:
     """For consecutive chunks of rows, the agent's probability of choosing each of `log.names`.
 
@@ -98,7 +137,8 @@ def probabilities_along(agent: ContextualAgent[Any, Any], log: Log, *, learn: bo
     none of those allowed. Under posterior sampling the probabilities are unbiased estimates.
     """
     with agent._lock:
-        return LogPass(agent, log, learn=learn).run(report=True)
+        reader = agent if learn else agent._reader(log.to_encode())
+        return LogPass(reader, log, learn=learn).run(report=True)
 
 
 def learned_rows(agent: Agent, log: Log) -> tuple[Flags, Marks]:

@@ -100,8 +100,7 @@ class Replay:
             case Taught():
                 self._teach(event)
             case Added(action, features) if self._follows:
-                described = self._history.job == self.twin.kind or self.twin.kind == "recommender"
-                self.twin._add_logged(action, features if described else None)
+                self.twin._add_logged(action, features if self._takes_features() else None)
                 self._meet_actions()
             case Removed(action) if self._follows:
                 self.twin.remove_action(action)
@@ -109,6 +108,13 @@ class Replay:
             case Spelled(spellings) if hasattr(self.twin, "_encoder"):
                 self.twin._encoder.respell(spellings)
                 self._writer.write([{"event": "spellings", "fields": spellings}])
+
+    def _takes_features(self) -> bool:
+        """A recommender's log gives its items' features, and the others' give descriptions."""
+        if self.twin.kind == "recommender":
+            return self._history.job != "classifier"
+        is_own = self._history.job == self.twin.kind != "experiment"
+        return bool(is_own and self.twin._learner.takes_descriptions)
 
     def _meet_actions(self) -> None:
         """A file cannot always tell 7 from "7", so they match."""

@@ -22,10 +22,12 @@ from onebit.classifier.auto.model import (
 from onebit.classifier.auto.neighbours import learn_neighbours, neighbour_signals
 from onebit.classifier.auto.pairs import multiply
 from onebit.classifier.auto.posteriors import Feedback
+from onebit.classifier.auto.pushes import pushes
 from onebit.classifier.rounds import ClassifierPolicy, Play, Recipe
-from onebit.engine.arrays import Flags, Generator, Singles
+from onebit.engine.arrays import Doubles, Flags, Generator, Singles
 from onebit.engine.choice import count_allowed
 from onebit.engine.compiler import entry, routine
+from onebit.engine.parts import Parts
 from onebit.engine.rounds import Storage, count_offered
 from onebit.engine.rows import Row, fingerprint, squared_norm
 from onebit.engine.state import ACTIONS, Array, Layout
@@ -78,6 +80,9 @@ class Auto(ClassifierPolicy):
             "centre": Array((width,)),
             "whitened": Array((2, width), scratch=True),
         }
+
+    def pushes(self, model: AutoModel, parts: Parts, allowed: Flags) -> Doubles:
+        return pushes(model, parts, allowed)
 
     def recipe(self) -> Recipe:
         return Recipe(AutoModel, score, explore, update, teach, Storage(used, points_per_update=1))

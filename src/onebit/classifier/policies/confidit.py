@@ -8,6 +8,7 @@ from onebit.engine.arrays import Doubles, Flags, Generator, Singles
 from onebit.engine.choice import FORBIDDEN, best, epsilon_greedy
 from onebit.engine.compiler import kernel
 from onebit.engine.parameters import FLAG, NOT_NEGATIVE, POSITIVE, Number, parameter
+from onebit.engine.parts import Parts
 from onebit.engine.random import uniform
 from onebit.engine.rows import Row, add_vector, dot
 from onebit.engine.state import ACTIONS, FEATURES, Array, Layout
@@ -63,6 +64,9 @@ class Confidit(ClassifierPolicy):
         axes = (FEATURES, ACTIONS) if self.diagonal else (ACTIONS, FEATURES, FEATURES)
         inverse = Array(axes, np.float64, start=1 / (1 + self.alpha) ** 2, diagonal=not self.diagonal)
         return {**super().layout(), "inverse": inverse}
+
+    def pushes(self, model: "ConfiditModel", parts: Parts, allowed: Flags) -> Doubles | None:
+        return None if model.projection else parts.lost(model.weights)
 
     def recipe(self) -> Recipe:
         if self.diagonal:

@@ -6,6 +6,7 @@ from onebit.engine.arrays import Doubles, Flags, Generator, Singles
 from onebit.engine.choice import count_allowed, softmax
 from onebit.engine.compiler import kernel
 from onebit.engine.parameters import NOT_NEGATIVE, POSITIVE, Number, parameter
+from onebit.engine.parts import Parts
 from onebit.engine.rows import Row, add_vector, dot_all_singles
 from onebit.engine.state import ACTIONS, Array
 from onebit.engine.updates.linear import Weights
@@ -38,6 +39,9 @@ class PolicyGradient(ClassifierPolicy):
     def check_parameters(self) -> None:
         if self.eta * self.lam >= 1:
             raise InputError(f"{self.name}: eta times lam must be below 1, not {self.eta * self.lam:g}.")
+
+    def pushes(self, model: "GradientModel", parts: Parts, allowed: Flags) -> Doubles:
+        return parts.lost(model.weights) * float(model.decayed[0])
 
     def recipe(self) -> Recipe:
         return Recipe(GradientModel, score, explore, update, teach)

@@ -1,48 +1,78 @@
 """A new agent over a log's actions, of the kind that its policy is for."""
 
+import logging
 from typing import Any
 
 from onebit.agents.agent import Agent, agent_class
 from onebit.classifier.agent import Classifier
 from onebit.engine.policy import Policy
-from onebit.engine.registry import registered
+from onebit.engine.registry import registered, resolve
 from onebit.errors import InputError, quote, suggest
-from onebit.logs.history import History
+from onebit.logs.history import History, Name
 from onebit.logs.log import Log
 from onebit.recommender.agent import Recommender
 from onebit.text import with_article
 
 _JOBS = "recommender", "classifier"
+_LABELLING = "classifier", "tagger"
+
+_log = logging.getLogger(__name__)
 
 
-def agent_for(log: Log, policy: Policy | str, *, seed: int | None = 0) -> Classifier | Recommender:
-    if _job_of(policy, log.job) == "classifier":
-        agent = Classifier(log.names, policy=policy, seed=seed)
-        if agent.policy.full_label:
-            raise InputError(
-                f"{agent.policy.name} is a full-label baseline: it needs each row's right answer, and "
-                f"{log.source} holds only rewards. Name a policy that learns from those, such as auto or bpa."
-            )
-        return agent
-    return Recommender({name: log.items.get(name) for name in log.names}, policy=policy, seed=seed)
+def agent_for(
+    log: Log, policy: Policy | str, *, seed: int | None = 0, embedder: str | None = None
+) -> Classifier | Recommender:
+    """With an embedder, `auto` is the Classifier's unless the log states another job."""
+    job = _job_of(policy, log.job or (None if embedder is None else "classifier"))
+    _check_takes_embedder(job, embedder, log.source)
+    if job == "recommender":
+        return Recommender({name: log.items.get(name) for name in log.names}, policy=policy, seed=seed)
+    agent = Classifier(log.names, policy=policy, seed=seed, embedder=embedder)
+    if agent.policy.full_label:
+        raise InputError(
+            f"{agent.policy.name} is a full-label baseline: it needs each row's right answer, and "
+            f"{log.source} holds only rewards. Name a policy that learns from those, such as auto or bpa."
+        )
+    return agent
 
 
-def agent_like(history: History, policy: str, *, seed: int) -> Agent:
-    """A fresh agent as the log's was at its start, or as near to that as the policy's job allows."""
-    job = _job_of(policy, history.job)
-    actions: Any = history.actions or dict.fromkeys(each.action for each in history.decisions())
+def agent_like(history: History, policy: str, *, seed: int, embedder: str | None = None) -> Agent:
+    """A fresh agent as the log's was at its start, or as near to that as the policy allows."""
+    job = _job_of(policy, history.job or (None if embedder is None else "classifier"))
+    _check_takes_embedder(job, embedder, history.source)
+    actions = history.actions or dict.fromkeys(each.action for each in history.decisions())
+    settings = dict(history.settings) if job == history.job else {}
+    settings |= {} if embedder is None else {"embedder": embedder}
+    if settings.get("max_error") is not None and not _has_array(policy, job, "estimates"):
+        _log.info("Left max_error unset, since %s gives no chances.", policy)
+        del settings["max_error"]
     build: Any = agent_class(job)
-    settings = history.settings if job == history.job else {}
     try:
         agent: Agent = build(
-            actions if job == history.job != "experiment" or job == "recommender" else list(actions),
-            policy=policy,
-            seed=seed,
-            **settings,
+            _actions_for(actions, history.job, job, policy), policy=policy, seed=seed, **settings
         )
     except TypeError as error:
         raise InputError(f"{history.source} starts with settings that make no {job}: {error}") from None
     return agent
+
+
+def _actions_for(logged: dict[Name, Any], logged_job: str | None, job: str, policy: Policy | str) -> Any:
+    """The logged actions, with their features or descriptions if the new agent takes those."""
+    if job in _LABELLING:
+        return logged if job == logged_job and _has_array(policy, job, "described") else list(logged)
+    return logged if job == "recommender" and logged_job not in _LABELLING else list(logged)
+
+
+def _has_array(policy: Policy | str, job: str, name: str) -> bool:
+    return name in resolve(policy, job).layout()
+
+
+def _check_takes_embedder(job: str, embedder: str | None, source: str) -> None:
+    if embedder is not None and job not in _LABELLING:
+        raise InputError(
+            f"An embedder is for a classifier or a tagger, "
+            f"but {source} and the policy make {with_article(job)}."
+        )
 
 
 def _job_of(policy: object, own: str | None) -> str:

@@ -1,9 +1,12 @@
 import numpy as np
 
+from onebit.engine.arrays import Doubles, Flags
+from onebit.engine.parts import Parts
 from onebit.engine.state import Array, Layout
 from onebit.recommender.auto.choosing import TRIALS, explore, score
 from onebit.recommender.auto.learning import forget, update
 from onebit.recommender.auto.model import BLOCK, UPDATES, AutoRecommenderModel
+from onebit.recommender.auto.pushes import pushes
 from onebit.recommender.policy import RecommenderPolicy
 from onebit.recommender.rounds import Recipe
 
@@ -42,6 +45,9 @@ class AutoRecommender(RecommenderPolicy):
             "weights": Array((side,), np.float64),
             "direction": Array((side,), np.float64, scratch=True),
         }
+
+    def pushes(self, model: AutoRecommenderModel, parts: Parts, allowed: Flags) -> Doubles | None:
+        return pushes(model, parts)
 
     def recipe(self) -> Recipe:
         return Recipe(AutoRecommenderModel, score, explore, update, forget)

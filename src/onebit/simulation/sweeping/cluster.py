@@ -15,7 +15,7 @@ import cloudpickle
 from distributed import Client, KilledWorker, as_completed
 
 from onebit.errors import Error, InputError, quote
-from onebit.simulation.arguments import Scenario
+from onebit.simulation.arguments import Prepared, Scenario
 from onebit.simulation.sweeping import remote
 from onebit.simulation.sweeping.runs import Keep, Outcome, Run, Runner, reason_of
 from onebit.simulation.threads import Stopped, in_threads, interruptibly
@@ -31,7 +31,7 @@ cloudpickle.register_pickle_by_value(remote)
 
 
 @contextmanager
-def on_cluster(cluster: object, scenario: Scenario) -> Iterator[Runner]:
+def on_cluster(cluster: object, scenario: Scenario | Prepared) -> Iterator[Runner]:
     """A runner on the cluster. Dask's waits ignore Ctrl-C, so every call to it is made in the background."""
     session = Session(interruptibly(partial(_connected, cluster)), owned=isinstance(cluster, str))
     try:
@@ -76,7 +76,7 @@ class Session:
         self._address = client.scheduler.address
         self._name = f"onebit-sweep-{uuid.uuid4().hex}"
 
-    def open(self, scenario: Scenario) -> None:
+    def open(self, scenario: Scenario | Prepared) -> None:
         client, wanted = self._client, version("onebit")
         with self._connection_errors():
             try:
@@ -90,7 +90,10 @@ class Session:
                         "Install the same version on every worker."
                     )
             client.register_plugin(remote.CleanupPlugin(self._name, client.id))
-            client.register_plugin(remote.ScenarioPlugin(pickle.dumps(scenario), wanted), name=self._name)
+            client.register_plugin(
+                remote.ScenarioPlugin(pickle.dumps(scenario, pickle.HIGHEST_PROTOCOL), wanted),
+                name=self._name,
+            )
 
     def close(self) -> None:
         # Whatever went wrong with the cluster has been reported, or has cost no result.

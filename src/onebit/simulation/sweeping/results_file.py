@@ -68,6 +68,9 @@ class ResultsFile:
                 f"{self._name} has version {quote(header.get('version'))} of the format, "
                 f"and this onebit reads version {VERSION}. Upgrade onebit."
             )
+        if (theirs := header.get("embedder")) != self._made_for.get("embedder"):
+            which = "no" if theirs is None else "another" if "embedder" in self._made_for else "an"
+            raise InputError(f"{self._name} holds results with {which} embedder. {_ELSEWHERE}")
         for option, ours in self._made_for.items():
             if (theirs := header.get(option)) != ours:
                 what = "other data" if option == "data" else f"{option}={quote(theirs)}, not {quote(ours)}"
@@ -124,6 +127,8 @@ def identity(data: Dataset | Environment, scenario: Scenario, task: Task) -> dic
         return options | {"epsilon": task.epsilon.tolist(), "delta": task.delta}
     if isinstance(data, Dataset):
         options["shuffle"] = bool(scenario.shuffle)
+    if task.embedder_digest:
+        options["embedder"] = task.embedder_digest
     return options | {"scale": bool(scenario.scale)}
 
 

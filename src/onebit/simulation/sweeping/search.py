@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from onebit.errors import InputError, quote
-from onebit.simulation.arguments import Scenario, as_seeds, load, resolve_for
+from onebit.simulation.arguments import Prepared, Scenario, as_seeds, load, resolve_for
 from onebit.simulation.sweeping.grid import GridPoint, as_grid, setting_of, settings_of
 from onebit.simulation.sweeping.ranking import Role, Score, SweepRecord, as_metric, failures_in_words, ranked
 from onebit.simulation.sweeping.results_file import Key, ResultsFile, identity
@@ -130,7 +130,7 @@ def _runner(scenario: Scenario, task: Task, cluster: object) -> AbstractContextM
         raise InputError(
             f"A cluster needs onebit's extra cluster ({error.name} is missing): pip install '.[cluster]'"
         ) from None
-    return on_cluster(cluster, scenario)
+    return on_cluster(cluster, Prepared(task) if task.embedder_digest else scenario)
 
 
 def _all_failed(first: GridPoint, reason: str) -> InputError:

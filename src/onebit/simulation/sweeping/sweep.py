@@ -72,6 +72,7 @@ def sweep(
     shuffle: bool = True,
     rounds: int | None = None,
     scale: bool = True,
+    embedder: str | os.PathLike[str] | None = None,
     epsilon: ArrayLike | None = None,
     delta: float | None = None,
 ) -> Sweep:
@@ -90,7 +91,7 @@ def sweep(
     >>> onebit.sweep("digits", "bpa:C=0.5", {"epsilon": [0.9, 0.5, 0.01]}, seeds=3).best
     'bpa:epsilon=0.01,C=0.5'
     """
-    scenario = Scenario(data, [policy], rounds, shuffle, scale, epsilon, delta)
+    scenario = Scenario(data, [policy], rounds, shuffle, scale, epsilon, delta, embedder)
     try:
         return Sweep(search(scenario, grid, seeds=seeds, metric=metric, results=results, cluster=cluster))
     except KeyboardInterrupt as interrupt:

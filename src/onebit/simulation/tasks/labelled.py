@@ -1,15 +1,16 @@
 """What the tasks that replay a `Dataset` have in common."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from onebit.agents.learner import Learner
+from onebit.agents.offline.bulk import require_prose
 from onebit.datasets import Dataset
 from onebit.encoding.batches import Contexts, all_rows
 from onebit.encoding.embedder import open_embedder
 from onebit.encoding.encoder import Encoder
 from onebit.encoding.vocabulary import Vocabulary
-from onebit.engine.policy import Policy
+from onebit.engine.policy import Policy, RowPolicy
 from onebit.simulation.tasks.order import RowOrder
 from onebit.simulation.tasks.task import Baseline, Metric, Problem, Task
 
@@ -28,7 +29,11 @@ class Labelled(Task):
         embedder: object,
     ) -> None:
         contexts = Contexts(dataset.contexts, len(dataset), dataset.name, dataset.spellings)
-        opened = None if embedder is None else open_embedder(embedder)
+        opened = None
+        if embedder is not None:
+            require_prose(dataset.contexts, dataset.name)
+            opened = open_embedder(embedder)
+            self.embedder_digest = opened.digest
         encoder = Encoder(Vocabulary(), guess_codes=scale, embedder=opened)
         for slot, name in enumerate(dataset.actions):
             encoder.descriptions.add(slot, name, [])
@@ -56,10 +61,14 @@ class Labelled(Task):
         )
 
     def check(self, policy: Policy) -> None:
-        self.learner.check_size(policy, len(self.names), self.rows.width)
+        self.learner.check_size(self._placed(policy), len(self.names), self.rows.width)
 
     def model_bytes(self, policy: Policy) -> int:
-        return self.learner.bytes_needed(policy, len(self.names), self.rows.width)
+        return self.learner.bytes_needed(self._placed(policy), len(self.names), self.rows.width)
+
+    def _placed(self, policy: Policy) -> Policy:
+        """Some of a model's arrays grow with the embedding."""
+        return cast(RowPolicy, policy).with_embedding(self._embedding_width)
 
     def new_learner(self, policy: Policy, seed: int) -> Any:
         sizes = len(self.names), self.rows.width

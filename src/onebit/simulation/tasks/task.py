@@ -94,6 +94,7 @@ class Task(ABC):
     """Completes "the data is", for a policy of another job."""
     most_kept_rounds: int
     """How many rounds' records fit in about 5 GiB."""
+    embedder_digest: str | None = None
 
     @abstractmethod
     def default_policies(self) -> Sequence[str]:

@@ -8,6 +8,7 @@ from onebit.engine.arrays import Doubles, Flags, Generator, Indices, Singles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.parameters import FLAG, NOT_NEGATIVE, Number, OneOf, parameter
+from onebit.engine.parts import Parts
 from onebit.engine.rows import Row, add_vector, dot
 from onebit.engine.state import ACTIONS, FEATURES, Array, Layout
 from onebit.engine.updates.inverse import absorb, diagonal_score, quadratic_form, solve
@@ -67,6 +68,9 @@ class SecondOrderMultilabel(TaggerPolicy):
         axes = (FEATURES, ACTIONS) if self.diagonal else (ACTIONS, FEATURES, FEATURES)
         inverse = Array(axes, np.float64, start=1 / _RIDGE, diagonal=not self.diagonal)
         return {**super().layout(), "inverse": inverse}
+
+    def pushes(self, model: "Model", parts: Parts, allowed: Flags) -> Doubles:
+        return parts.lost(model.weights)
 
     def recipe(self) -> Recipe:
         return _DIAGONAL if self.diagonal else _FULL
