@@ -106,6 +106,9 @@ def write_store(folder: Path) -> dict:
         await service.record("classifier", CONTEXTS[1], 7, 0.5, None, f"withdrawn {turn}")
         await service.cancel("classifier", f"withdrawn {turn}")
         await service.teach("classifier", CONTEXTS[0], "billing")
+        await service.add_action("classifier", f"described {turn}", None, ["a lost parcel"])
+        await service.record("classifier", CONTEXTS[2], None, 1.0, None, f"handed over {turn}")
+        await service.feedback("classifier", f"handed over {turn}", None, 7)
         await service.remove_action("recommender", f"new {turn}")
         await service.rank("recommender", CONTEXTS[1], 2, None, f"page {turn}")
         for kind in SETTINGS:

@@ -6,6 +6,7 @@ import sys
 
 import httpx
 import pytest
+from embedders import tiny_embedder
 
 from onebit.service.limits import Limits
 from onebit.service.web import server
@@ -47,6 +48,16 @@ def test_the_options_reach_the_service(command, monkeypatch):
     (default, *address), (limited, *_) = seen
     assert (default.limits, address) == (Limits(), ["127.0.0.1", 8000])
     assert (limited.limits, limited.maintenance.retention) == (Limits(2, 3, 4 * 2**20), 43_200)
+
+
+def test_embedders_are_opened_before_the_store(command, monkeypatch, tmp_path):
+    assert "There is no folder" in mistake(command("serve", "--embedder", "./absent"))
+    assert not list(tmp_path.iterdir())
+    seen, folders = [], [str(tiny_embedder(tmp_path / f"model{seed}", seed)) for seed in range(2)]
+    monkeypatch.setattr("onebit.service.web.app.create_app", lambda service, token: service)
+    monkeypatch.setattr(server, "serve", lambda service, *_: seen.append(service))
+    command("serve", "--embedder", folders[0], "--embedder", "model1")
+    assert [seen[0].embedders.named(each).name for each in (folders[0], "model1")] == folders
 
 
 def test_a_model_too_large_for_a_snapshot_cannot_be_allowed(command):

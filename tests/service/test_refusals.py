@@ -52,7 +52,12 @@ def refusals(kind):
     yield TooLarge, "action", "add_action", "fourth"
     yield NotFound, "action", "remove_action", "z"
     yield TooLarge, "k", "rank", context, 10**12, None, "huge"
-    if kind == "recommender":
+    yield InputError, "answer", "feedback", "waiting", None, "z"
+    yield InputError, "answer", "feedback", "waiting", True, "a"
+    yield InputError, "description", "add_action", "fourth", None, [7]
+    if kind != "recommender":
+        yield InputError, "features", "add_action", "fourth", ["red"]
+    if kind in ("classifier", "recommender"):
         yield InputError, "k", "rank", context, 0
         yield InputError, "k", "rank", context, 3, ["a"]
         yield Conflict, "id", "rank", context, 2, None, "waiting"
@@ -61,7 +66,6 @@ def refusals(kind):
         yield Conflict, "id", "choose", context, None, "page:2"
     else:
         yield Conflict, "kind", "rank", context, 2
-        yield InputError, "features", "add_action", "fourth", ["red"]
     if kind in ("classifier", "tagger"):
         yield InputError, "answer", "teach", context, "z" if kind == "classifier" else ["a", "z"]
         yield InputError, "context", "teach", "waiting", "a" if kind == "classifier" else ["a"]
@@ -78,9 +82,9 @@ def test_refusals_and_repeats_change_nothing(kind, start):
     context = None if kind == "experiment" else {"plan": "pro"}
     repeats = [("choose", context, None, id) for id in ("answered", "waiting", "taken:2")]
     repeats.append(("feedback", "answered", REWARDS[kind][0]))
-    if kind == "recommender":
+    if kind in ("classifier", "recommender"):
         repeats.append(("rank", context, 2, None, "page"))
-    elif kind != "experiment":
+    if kind in ("classifier", "tagger"):
         repeats.append(("teach", context, "b" if kind == "classifier" else ["b"], "taught"))
     answers = [getattr(server, verb)("x", *arguments) for verb, *arguments in repeats]
     before, log = server.model("x"), b"".join(server.log("x"))
@@ -134,7 +138,7 @@ def test_a_snapshot_is_of_its_moment_though_the_agent_goes_on(kind, start):
     encode, then = replica.snapshot(), (server.model("x"), replica.stats.report(), 10)
     server.feedback("x", "id4", REWARDS[kind][0])
     choose(12)
-    resumed = Replica.restore(SimpleNamespace(id=1, name="x"), encode(), settings)
+    resumed = Replica.restore(SimpleNamespace(id=1, name="x"), encode(), settings, server.embedders)
     assert (resumed.agent.draft()(), resumed.stats.report(), resumed.seq) == then
 
 

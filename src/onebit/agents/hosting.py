@@ -1,8 +1,10 @@
 """All that a host, such as the service, needs of an agent of any job."""
 
+import math
 import secrets
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
@@ -10,8 +12,11 @@ import numpy as np
 from onebit.agents import model_file
 from onebit.agents.actions import Name
 from onebit.agents.agent import KINDS, agent_class, from_snapshot
-from onebit.agents.cost import Cost, Veto
+from onebit.agents.cost import Cost, Veto, cost_to_explain
 from onebit.agents.decisions import Decision, new_prefix
+from onebit.agents.host_embedding import Locate, embedded_ahead, relocate_embedders
+from onebit.encoding.embedder import Embedder
+from onebit.engine.arrays import Singles
 from onebit.engine.registry import resolve
 from onebit.errors import InputError
 from onebit.logs.writer import Record
@@ -19,8 +24,15 @@ from onebit.logs.writer import Record
 MAX_PENDING_BYTES = 2**28
 
 Names = list[Name] | None
-Made = list[Any]
-"""A decision as JSON: its id, action and probability."""
+
+
+class Made(NamedTuple):
+    """A decision as JSON. One that is yet to be recorded may have no id."""
+
+    id: Any
+    action: Any
+    probability: Any
+    estimate: Any = None
 
 
 class Spilled(NamedTuple):
@@ -32,6 +44,7 @@ class Spilled(NamedTuple):
     """The actions before it in its ranking."""
     action: Any
     probability: Any
+    embedding: str | None = None
 
 
 class Clock:
@@ -54,9 +67,16 @@ class HostedAgent:
         """`pinned` are the pending decisions that the host's store lacks: by default, all of them."""
         self._agent, self._pending, self.clock = agent, agent._pending, Clock(seconds)
         self.kind: str = agent.kind
+        self.takes_answers: bool = agent._takes_answers
+        self.has_descriptions = hasattr(agent, "embedder")
+        self.embedder: Embedder | None = agent._encoder.embedder if self.has("predict") else None
+        """If it has one, each context must come `with_vector`, or this thread would embed it."""
         agent._is_hosted, agent._lineage = True, agent._lineage or secrets.token_hex(8)
         self._pending.most_bytes = MAX_PENDING_BYTES
         self._pending.restart(self._pending.ages(), agent.wait_seconds, self.clock)
+        # A bounded queue would lose decisions that a replica restored later still watches.
+        if unanswered := getattr(agent, "_unanswered", None):
+            unanswered._queue = deque(unanswered._queue)
         self.pinned = set(self.pending if pinned is None else pinned)
         self._spillable = OrderedDict.fromkeys(id for id in self.pending if id not in self.pinned)
 
@@ -73,6 +93,7 @@ class HostedAgent:
         cls,
         content: bytes,
         source: str,
+        locate: Locate,
         seconds: float = 0.0,
         *,
         pinned: Collection[str] | None = None,
@@ -83,11 +104,14 @@ class HostedAgent:
         """From a model file's content, with the host's clock at `seconds`.
 
         Args:
+            locate: Says which embedder to open, if it has one.
             lineage: In place of the file's.
             renamed: From the id of each pending decision to its new id, and when by the clock it was made.
             waiting: `wait_seconds`, `default_reward` or both, in place of the file's.
         """
-        agent = from_snapshot(model_file.decode(content, source), source, clock := Clock(seconds))
+        snapshot = model_file.decode(content, source)
+        relocate_embedders(snapshot.description, locate)
+        agent = from_snapshot(snapshot, source, clock := Clock(seconds))
         given = {
             "wait_seconds": agent.wait_seconds,
             "default_reward": agent.default_reward,
@@ -107,6 +131,10 @@ class HostedAgent:
     @property
     def actions(self) -> Collection[Name]:
         return self._agent._actions.slots.keys()  # type: ignore[no-any-return]
+
+    @property
+    def descriptions(self) -> dict[Name, list[str]]:
+        return {name: each["features"] for name, each in self._agent._logged_descriptions().items()}
 
     @property
     def policy(self) -> str:
@@ -140,6 +168,7 @@ class HostedAgent:
     def describe(self) -> Record:
         about: Record = {"kind": self.kind, "policy": self.policy, "actions": list(self.actions)}
         about |= {"wait_seconds": self.wait_seconds, "default_reward": self.default_reward}
+        about |= {name: getattr(self._agent, name, None) for name in ("max_error", "embedder")}
         return about | ({"done": self._agent.done} if self.has("done") else {})
 
     def log_start(self) -> Record:
@@ -161,7 +190,10 @@ class HostedAgent:
 
     def record(self, context: Any, allowed: Names, made: Sequence[Made], veto: Veto | None) -> list[Made]:
         """The decisions of one request, as they were made. It draws nothing."""
-        return self._hold(self._vetoed(veto, self._agent._record_ranking, context, made, allowed), made[0][0])
+        given = [each[:3] for each in made]
+        return self._hold(
+            self._vetoed(veto, self._agent._record_ranking, context, given, allowed), made[0].id
+        )
 
     def overdue(self, grace_seconds: float) -> Iterator[str]:
         """The oldest id, for as long as it has waited too long. The host must settle each."""
@@ -183,24 +215,50 @@ class HostedAgent:
     def learn(self, id: str, reward: Any, *, timeout: bool) -> float | None:
         """Gives the reward as one number, if there is one."""
         agent, choice, checked = self._agent, self._pending.find(id), self._agent._checked_reward(reward)
+        implied = {} if timeout else agent._implied(id, checked)
         agent._settle(id, checked, "timeout" if timeout else None)
         agent._counts.timeouts += timeout
         agent._counts.feedback += not timeout
-        self._release(id)
+        for each in id, *implied:
+            self._release(each)
         return agent._score(choice, checked)  # type: ignore[no-any-return]
 
     def learn_spilled(self, id: str, decision: Spilled, reward: Any, *, timeout: bool) -> float | None:
         """As `learn`, for a decision that was cancelled to make room. Removed actions learn nothing."""
-        agent, allowed = self._agent, decision.allowed
-        part = agent._offered_part(decision.action, decision.probability, agent._checked_reward(reward))
-        if allowed is not None or decision.excluded:
+        agent, allowed, checked = self._agent, decision.allowed, self._agent._checked_reward(reward)
+        if not timeout:
+            agent._check_spilled(id, decision.action, checked)
+        part = agent._offered_part(decision.action, decision.probability, checked)
+        excluded = decision.excluded if agent._excludes_earlier_places(checked) else []
+        if allowed is not None or excluded:
             offered = self.actions if allowed is None else allowed
-            allowed = [name for name in offered if name in self.actions and name not in decision.excluded]
+            allowed = [name for name in offered if name in self.actions and name not in excluded]
         if part is None or allowed == []:
             return None
         action, probability, reward = part
-        self.record(decision.context, allowed, [[id, action, probability]], None)
+        self.record(decision.context, allowed, [Made(id, action, probability)], None)
         return self.learn(id, reward, timeout=timeout)
+
+    def settles_ranking(self, id: str, reward: Any) -> bool:
+        """Whether this feedback settles other places. A decision that has left memory may have some."""
+        if not self.takes_answers or self._agent._checked_reward(reward) is False:
+            return False
+        return id not in self.pending or bool(self._pending.find(id).ranking)
+
+    def implied(self, id: str, reward: Any) -> dict[str, bool]:
+        """The rewards of the decisions in memory that `learn` would settle with this one."""
+        return dict(self._agent._implied(id, self._agent._checked_reward(reward)))
+
+    def close_implied(self, id: str) -> None:
+        """End a decision that another of its ranking has settled, if `learn` has left it in memory."""
+        if id in self.pending:
+            self._agent._close_implied(id)
+            self._release(id)
+
+    def action_of(self, id: str) -> Name | None:
+        """Of a ranked decision in memory. None if that action has been removed."""
+        choice, actions = self._pending.find(id), self._agent._actions
+        return actions.names[choice.action] if actions.still_holds(choice.action, choice.number) else None
 
     def timed_out_elsewhere(self, id: str) -> bool:
         """Whether the model file came with this id as one that may yet get late feedback."""
@@ -231,11 +289,35 @@ class HostedAgent:
     def predict(self, context: Any, allowed: Names) -> Any:
         return self._agent.predict(context, allowed=allowed)
 
+    def need_estimates(self) -> None:
+        self._agent._need_estimates("estimate")
+
+    def estimate(self, context: Any, allowed: Names) -> list[Record]:
+        estimates = self._agent.estimate(context, allowed=allowed)
+        return [{"action": action, "estimate": estimate} for action, estimate in estimates.items()]
+
+    def explain(self, context: Any, top: int, veto: Veto) -> list[Record]:
+        """JSON has no infinity, which some policies score an untried action with."""
+        veto(cost_to_explain(self._agent, context, top))
+        with np.errstate(invalid="ignore"):
+            found = self._agent.explain(context, top=top)
+        return [
+            {
+                "action": action,
+                "score": score if math.isfinite(score) else None,
+                "reasons": [each._asdict() for each in found.reasons[action] if math.isfinite(each.push)],
+            }
+            for action, score in found.scores.items()
+        ]
+
     def result(self) -> Record:
         return dict(self._agent.result().to_json())
 
-    def add_action(self, name: Name, features: Any) -> None:
-        self._agent._add_logged(name, features)
+    def add_action(self, name: Name, features: Any, vectors: Singles | None = None) -> None:
+        """`features` may be a description, and `vectors` are then from `embed_description`."""
+        agent = self._agent
+        with nullcontext() if vectors is None else embedded_ahead(agent._encoder.descriptions, vectors):
+            agent._add_logged(name, features)
 
     def remove_action(self, name: Name) -> None:
         self._agent.remove_action(name)
@@ -273,6 +355,8 @@ class HostedAgent:
         if not np.isfinite(decision.probability).all():
             raise InputError("body: the model's weights give no probabilities. It was not written by onebit.")
         twin._warm_up(decision)
+        if self.embedder and twin._learner.takes_descriptions:
+            twin._learner.describe(())
 
     def _vetoed(self, veto: Veto | None, verb: Callable[..., Any], *given: Any, **named: Any) -> Any:
         agent = self._agent
@@ -290,7 +374,7 @@ class HostedAgent:
         made = []
         for each in decisions:
             self._spillable[each.id] = None
-            made.append([each.id, _listed(each.action), _listed(each.probability)])
+            made.append(Made(each.id, *map(_listed, (each.action, each.probability, each.estimate))))
         return made
 
     def _release(self, id: str) -> None:

@@ -20,6 +20,13 @@ def serve(
         str, typer.Option(metavar="H", help="The address to listen on. Beyond loopback, set ONEBIT_TOKEN.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="P", min=0, max=65_535, help="0 picks a free one.")] = 8000,
+    embedder: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME_OR_FOLDER",
+            help="A sentence-embedding model that agents may use. Repeat it for more.",
+        ),
+    ] = None,
     max_agents: Annotated[int, typer.Option(metavar="N", min=1, help="The most agents.")] = 100,
     max_actions: Annotated[
         int, typer.Option(metavar="N", min=1, max=MAX_ACTIONS, help="The most actions of one agent.")
@@ -42,6 +49,7 @@ def serve(
         raise InputError(f"--retention-days must be a number above 0, not {retention_days:g}.")
     try:
         from onebit.service.core import Service
+        from onebit.service.embedders import Embedders
         from onebit.service.limits import Limits
         from onebit.service.web import app, guards, server
     except ModuleNotFoundError as error:
@@ -57,6 +65,7 @@ def serve(
         store,
         Limits(max_agents, max_actions, max_model_mb * 2**20),
         retention_seconds=retention_days and retention_days * _SECONDS_A_DAY,
+        embedders=Embedders(embedder or ()),
     )
     try:
         server.serve(app.create_app(service, token=token), host, port)

@@ -1,32 +1,35 @@
 """The service without HTTP: each method returns only once what it did is committed."""
 
 import asyncio
-import hashlib
 import logging
-import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import wait
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
-from onebit.agents.hosting import HostedAgent, Names
-from onebit.errors import InputError, ModelFileError, quote
+from onebit.agents.hosting import Made, Names
+from onebit.encoding.embedder import Embedder
+from onebit.errors import InputError
 from onebit.service import batcher, export
 from onebit.service.committer import Committer, Request
-from onebit.service.errors import Conflict, TooLarge, Unavailable
+from onebit.service.creation import Creator
+from onebit.service.embedders import Embedders, Unembedded, Vectors, context_vectors, description_vectors
+from onebit.service.errors import Unavailable
 from onebit.service.events import Body
 from onebit.service.limits import Limits
 from onebit.service.maintenance import Maintenance
-from onebit.service.replica import Replica
 from onebit.service.replicas import Replicas
-from onebit.service.stats import Stats
 from onebit.service.store import queries
 from onebit.service.store.database import Database
-from onebit.service.store.queries import Definition
 from onebit.service.transaction import AgentTransaction, keys_of
 
 Reply = TypeVar("Reply")
+Serve = Callable[[AgentTransaction, Vectors | None], Reply]
+
+_EMBEDDING_THREADS = 8
 
 _log = logging.getLogger(__name__)
 
@@ -35,12 +38,20 @@ class Service:
     """Takes and gives finite JSON values. Raises InputError, NotFound, Conflict, TooLarge or Unavailable."""
 
     def __init__(
-        self, location: str, limits: Limits | None = None, *, retention_seconds: float | None = None
+        self,
+        location: str,
+        limits: Limits | None = None,
+        *,
+        retention_seconds: float | None = None,
+        embedders: Embedders | None = None,
     ) -> None:
+        self.embedders = embedders or Embedders()
+        self._embedding = ThreadPoolExecutor(_EMBEDDING_THREADS, "onebit-embed")
         self.limits, self.database = limits or Limits(), Database(location)
-        self.replicas = Replicas(self.database)
+        self.replicas = Replicas(self.database, self.embedders)
         self.committer = Committer(self.database, self.replicas, self.limits)
         self.maintenance = Maintenance(self.database, self.replicas, self.committer, retention_seconds)
+        self._creator = Creator(self.database, self.limits, self.embedders)
         self._batcher: batcher.Batcher | None = None
 
     def start(self) -> None:
@@ -55,6 +66,7 @@ class Service:
         self.committer.draining = True
 
     def stop(self) -> None:
+        self._embedding.shutdown(cancel_futures=True)
         self.committer.stop()
         self.replicas.close()
         try:
@@ -71,7 +83,7 @@ class Service:
 
     def counts(self) -> dict[str, dict[str, int]]:
         """Each loaded agent's counts, without asking the store. They may lag another server by a moment."""
-        names = "decisions", "feedback", "timeouts", "late", "cancelled", "dropped"
+        names = "decisions", "handed_over", "feedback", "timeouts", "late", "cancelled", "dropped"
         return {
             name: {count: getattr(each.stats, count) for count in names} | {"pending": each.pending}
             for name, each in self.replicas.loaded.copy().items()
@@ -79,7 +91,7 @@ class Service:
 
     async def create(self, name: str, settings: Body, model: bytes | None = None) -> bool:
         """Create an agent. False if it exists with the same settings, which override a model file's own."""
-        return await asyncio.to_thread(self._create, name, settings, model)
+        return await asyncio.to_thread(self._creator.create, name, settings, model)
 
     async def delete(self, name: str) -> None:
         await self._query(
@@ -99,13 +111,17 @@ class Service:
     async def choose(
         self, name: str, context: Any = None, allowed: Names = None, id: str | None = None
     ) -> Body:
-        return await self._call(name, lambda each: each.choose(context, allowed, id), keys_of(id))
+        return await self._on_context(
+            name, context, lambda each, vectors: each.choose(context, allowed, id, vectors), keys_of(id)
+        )
 
     async def rank(
         self, name: str, context: Any, k: int, allowed: Names = None, id: str | None = None
     ) -> list[Body]:
         self.limits.check_actions(k, "k")
-        return await self._call(name, lambda each: each.rank(context, k, allowed, id), keys_of(id, k))
+        return await self._on_context(
+            name, context, lambda each, vectors: each.rank(context, k, allowed, id, vectors), keys_of(id, k)
+        )
 
     async def record(
         self,
@@ -116,8 +132,9 @@ class Service:
         allowed: Names = None,
         id: str | None = None,
     ) -> Body:
-        return await self._call(
-            name, lambda each: each.record(context, action, probability, allowed, id), keys_of(id)
+        made = Made(id, action, probability)
+        return await self._on_context(
+            name, context, lambda each, vectors: each.record(context, allowed, made, vectors), keys_of(id)
         )
 
     async def cancel(self, name: str, id: str) -> None:
@@ -126,20 +143,39 @@ class Service:
     async def expire(self, name: str, id: str) -> None:
         await self._call(name, lambda each: each.expire(id), decision=id)
 
-    async def feedback(self, name: str, id: str, reward: Any) -> None:
-        await self._call(name, lambda each: each.feedback(id, reward), decision=id)
+    async def feedback(self, name: str, id: str, reward: Any = None, answer: Any = None) -> None:
+        await self._call(name, lambda each: each.feedback(id, reward, answer), decision=id)
 
     async def teach(self, name: str, context: Any, answer: Any, id: str | None = None) -> None:
-        await self._call(name, lambda each: each.teach(context, answer, id), keys_of(id))
+        await self._on_context(
+            name, context, lambda each, vectors: each.teach(context, answer, id, vectors), keys_of(id)
+        )
 
-    async def add_action(self, name: str, action: str | int, features: Any = None) -> None:
-        await self._call(name, lambda each: each.add_action(action, features))
+    async def add_action(
+        self, name: str, action: str | int, features: Any = None, description: Any = None
+    ) -> None:
+        embed = partial(description_vectors, action, description)
+        await self._embedded(
+            name, embed, lambda each, vectors: each.add_action(action, features, description, vectors)
+        )
 
     async def remove_action(self, name: str, spelling: str) -> None:
         await self._call(name, lambda each: each.remove_action(spelling))
 
     async def predict(self, name: str, context: Any = None, allowed: Names = None) -> Any:
-        return await self._call(name, lambda each: each.predict(context, allowed), writes=False)
+        return await self._on_context(
+            name, context, lambda each, vectors: each.predict(context, allowed, vectors), writes=False
+        )
+
+    async def estimate(self, name: str, context: Any = None, allowed: Names = None) -> list[Body]:
+        return await self._on_context(
+            name, context, lambda each, vectors: each.estimate(context, allowed, vectors), writes=False
+        )
+
+    async def explain(self, name: str, context: Any = None, top: int = 5) -> list[Body]:
+        return await self._on_context(
+            name, context, lambda each, vectors: each.explain(context, top, vectors), writes=False
+        )
 
     async def status(self, name: str) -> Body:
         return {"name": name} | await self._call(name, AgentTransaction.status, writes=False)
@@ -149,6 +185,33 @@ class Service:
 
     async def model(self, name: str) -> bytes:
         return await asyncio.to_thread(await self._call(name, lambda each: each.agent.draft(), writes=False))
+
+    def _on_context(
+        self, name: str, context: Any, serve: Serve[Reply], keys: Sequence[str] = (), writes: bool = True
+    ) -> Awaitable[Reply]:
+        return self._embedded(name, partial(context_vectors, context), serve, keys, writes)
+
+    async def _embedded(
+        self,
+        name: str,
+        embed: Callable[[Embedder], Vectors],
+        serve: Serve[Reply],
+        keys: Sequence[str] = (),
+        writes: bool = True,
+    ) -> Reply:
+        """`_call`, with the vectors that `embed` makes in a thread of its own if the agent has an embedder.
+
+        What is loaded is only a hint: the agent may be absent, or another may have taken its name.
+        """
+        replica, vectors, loop = self.replicas.loaded.get(name), None, asyncio.get_running_loop()
+        if replica and replica.agent.embedder:
+            with suppress(InputError):  # A repeat gets its first answer, whatever its context.
+                vectors = await loop.run_in_executor(self._embedding, embed, replica.agent.embedder)
+        while True:
+            try:
+                return await self._call(name, lambda each: serve(each, vectors), keys, writes=writes)  # noqa: B023
+            except Unembedded as needed:
+                vectors = await loop.run_in_executor(self._embedding, embed, needed.embedder)
 
     def _call(
         self,
@@ -173,52 +236,3 @@ class Service:
                 return statements(connection)
 
         return await asyncio.to_thread(run)
-
-    def _create(self, name: str, settings: Body, model: bytes | None) -> bool:
-        queries.check_key(name, "name")
-        if model is not None:
-            settings = settings | {"model": hashlib.sha256(model).hexdigest()}
-        with self.database.transaction(write=False) as connection:
-            if self._exists(connection, name, settings):
-                return False
-        agent, now = self._new_agent(settings, model), time.time()
-        first = Replica(agent, now, Stats(decisions=len(agent.pending))).snapshot()()
-        agent.warm_up()
-        with self.database.transaction(write=True) as connection:
-            self.database.lock_catalogue(connection)
-            if self._exists(connection, name, settings):
-                return False
-            queries.create(
-                connection, name, Definition(settings, agent.kind, list(agent.actions), now), first
-            )
-        return True
-
-    def _new_agent(self, settings: Body, model: bytes | None) -> HostedAgent:
-        veto = self.limits.veto("actions")
-        if model is None:
-            self.limits.check_actions(len(settings["actions"]), "actions")
-            agent = HostedAgent.build(settings, veto)
-        else:
-            try:
-                agent = HostedAgent.from_file(model, "The body", waiting=settings)
-            except ModelFileError as error:
-                raise InputError(str(error)) from None
-            self.limits.check_actions(len(agent.actions), "actions")
-            for id in agent.pending:  # Its timeout will be stored under it.
-                queries.check_key(id, "body")
-        veto(agent.cost())
-        agent.cap_names(self.limits.fits)
-        return agent
-
-    def _exists(self, connection: Connection, name: str, settings: Body) -> bool:
-        """Refuses a name that has other settings, and a new one past the limit."""
-        if not (row := queries.find(connection, [name], lock=False).get(name)):
-            if len(queries.all_agents(connection)) >= self.limits.agents:
-                raise TooLarge(f"name: the service may have {self.limits.agents:,} agents.")
-            return False
-        known = queries.definition(connection, row).settings
-        if differing := sorted(key for key in known | settings if known.get(key) != settings.get(key)):
-            raise Conflict(
-                f"The agent {quote(name)} exists, and differs in {', '.join(differing)}. Delete it first."
-            )
-        return True

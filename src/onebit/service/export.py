@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterator
 
+from onebit.encoding.descriptions import checked_texts
 from onebit.logs.writer import Record, line, start_record
 from onebit.recommender.items import as_context
-from onebit.service.events import CANCEL, DECISIONS, FEEDBACK, LATE, REWARDS, TIMEOUT, Event
+from onebit.service.events import CANCEL, DECISIONS, FEEDBACK, LATE, REWARDS, SETTLED, TIMEOUT, Event
 from onebit.service.store import queries
 from onebit.service.store.database import Database
 from onebit.service.store.queries import AgentRow, Definition
@@ -13,10 +14,9 @@ from onebit.service.store.queries import AgentRow, Definition
 
 def pages(database: Database, row: AgentRow, definition: Definition, about: Record) -> Iterator[bytes]:
     """The log up to event `row.head`. Each page has its own transaction, to hold up nobody."""
-    given = definition.settings.get("actions")
-    actions = {
-        name: _features(given[name] if isinstance(given, dict) else None) for name in definition.actions
-    }
+    kind, given = definition.kind, definition.settings.get("actions")
+    given = given if isinstance(given, dict) else dict(definition.descriptions)
+    actions = {name: _features(kind, name, given.get(name)) for name in definition.actions}
     yield line(start_record(about, actions, definition.time))
     seq = 0
     while seq < row.head:
@@ -36,12 +36,14 @@ def pages(database: Database, row: AgentRow, definition: Definition, about: Reco
             for event, body in zip(events, bodies, strict=True)
             # Pruning spares only the unanswered, which are no fair sample of their time.
             if event.seq > row.pruned or event.kind not in DECISIONS
-            for record in _records(event, body, rewards)
+            for record in _records(kind, event, body, rewards)
         )
         seq = events[-1].seq
 
 
-def _records(event: Event, body: Record, rewards: dict[tuple[str | None, str], Event]) -> Iterator[Record]:
+def _records(
+    kind: str, event: Event, body: Record, rewards: dict[tuple[str | None, str], Event]
+) -> Iterator[Record]:
     """`seq` and `feedback_seq` give the order in which the agent met them."""
     when = {"seq": event.seq, "time": round(event.time, 3)}
     if event.kind in DECISIONS:
@@ -52,17 +54,29 @@ def _records(event: Event, body: Record, rewards: dict[tuple[str | None, str], E
             if place:
                 record["excluded"] = [made[1] for made in body["decisions"][:place]]
             record |= {"action": action, "probability": probability, "reward": None}
-            if answer := rewards.get((id, FEEDBACK)) or rewards.get((id, TIMEOUT)):
-                late = rewards.get((id, LATE))
-                record |= {"reward": json.loads((late or answer).body)["reward"], "feedback_seq": answer.seq}
+            if (
+                ending := rewards.get((id, FEEDBACK))
+                or rewards.get((id, TIMEOUT))
+                or rewards.get((id, SETTLED))
+            ):
+                heard = json.loads(rewards.get((id, LATE), ending).body)
+                what = "reward" if "reward" in heard else "answer"
+                record |= {what: heard[what], "feedback_seq": ending.seq}
                 record |= {mark: True for mark in (TIMEOUT, LATE) if (id, mark) in rewards}
             yield record
     elif event.kind == CANCEL:
         yield {"event": CANCEL, **when, "id": event.key}
     elif event.kind not in REWARDS:
-        yield {"event": event.kind, **when, **body, **_features(body.get("features"))}
+        shown: Record = {name: body[name] for name in ("action", "context", "answer") if name in body}
+        yield {
+            "event": event.kind,
+            **when,
+            **shown,
+            **_features(kind, body.get("action"), body.get("features")),
+        }
 
 
-def _features(features: object) -> Record:
-    context = as_context(features)
-    return {} if context is None else {"features": context}
+def _features(kind: str, name: object, given: object) -> Record:
+    """An item's features, or an action's description, as an agent's own log has them."""
+    features = as_context(given) if kind == "recommender" else checked_texts(name, given) or None
+    return {} if features is None else {"features": features}

@@ -6,8 +6,11 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection
 
+from onebit.agents.actions import Name
+from onebit.agents.decisions import looks_issued
 from onebit.agents.hosting import Spilled
 from onebit.service.events import DECISIONS, ENDINGS, Body, Event
+from onebit.service.limits import MAX_RANKED
 from onebit.service.store import queries
 from onebit.service.store.queries import AgentRow
 
@@ -39,6 +42,29 @@ class Journal:
             self._look_up([id])
         return (event := self._pending[id]) and decision_in(event, id)
 
+    def pending_places(self, id: str) -> dict[str, Name]:
+        """The action of each waiting decision of this one's request."""
+        self._look_up({id} - self._pending.keys())
+        if not (event := self._pending[id]):
+            return {}
+        actions = {made[0]: made[1] for made in json.loads(event.body)["decisions"]}
+        self._look_up(actions.keys() - self._pending.keys())
+        return {other: action for other, action in actions.items() if self._pending[other] == event}
+
+    def decision(self, id: str) -> Spilled | None:
+        """The decision with this id, waiting or not, if the store has it."""
+        found = self._by_key.get(id, [])
+        if not any(event.kind in DECISIONS for event in found):
+            if waiting := self.pending_decision(id):
+                return waiting
+            keys = _ranking_keys(id)
+            found = queries.keyed(self._connection, self._row.id, keys)
+            found += [event for event in self.events if event.key in keys]
+        for event in reversed(found):
+            if event.kind in DECISIONS and any(made[0] == id for made in json.loads(event.body)["decisions"]):
+                return decision_in(event, id)
+        return None
+
     def pending_since(self, clock: float, most: int) -> list[str]:
         """The ids of the oldest waiting decisions made by `clock`. Call it before `add`."""
         self._pending |= (found := queries.pending_since(self._connection, self._row.id, clock, most))
@@ -69,6 +95,13 @@ def decision_in(event: Event, id: str) -> Spilled:
     body = json.loads(event.body)
     ids, actions, probabilities = zip(*body["decisions"], strict=True)
     place = ids.index(id)
-    return Spilled(
-        body["context"], body["allowed"], list(actions[:place]), actions[place], probabilities[place]
-    )
+    made = list(actions[:place]), actions[place], probabilities[place]
+    return Spilled(body["context"], body["allowed"], *made, body.get("embedding"))
+
+
+def _ranking_keys(id: str) -> list[str]:
+    """The keys that the event of a ranking with this decision may have."""
+    if not looks_issued(id):
+        return [id.rpartition(":")[0]]
+    prefix, _, number = id.rpartition("-")
+    return [f"{prefix}-{int(number) - place}" for place in range(1, MAX_RANKED)]

@@ -8,6 +8,9 @@ from onebit.service.errors import TooLarge
 
 MOST_STEPS = 10**9
 """In one call, since every agent waits while it runs."""
+MAX_RANKED = 100
+MAX_EMBEDDED_TEXTS = 1000
+"""In an added action's description, since its event holds a vector for each."""
 WAIT_SECONDS = 5.0
 """For the store's lock, or for a connection to it."""
 STUCK_SECONDS = 15.0
@@ -38,6 +41,13 @@ class Limits:
             raise TooLarge(
                 f"{field}: one call could take {cost.steps / MOST_STEPS:,.1f} times the work that the "
                 "service allows. Use fewer actions, features or objectives, or a cheaper policy."
+            )
+
+    def check_explaining(self, cost: Cost) -> None:
+        if cost.steps > MOST_STEPS:
+            raise TooLarge(
+                f"context: explaining it could take {cost.steps / MOST_STEPS:,.1f} times the work that the "
+                "service allows. Shorten it, or download the model and explain it in Python."
             )
 
     def check_actions(self, count: int, field: str) -> None:

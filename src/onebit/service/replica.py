@@ -5,10 +5,23 @@ import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from onebit.agents.hosting import HostedAgent, Made, Spilled
-from onebit.service.events import ADD, CANCEL, DECISIONS, LATE, REMOVE, REWARDS, TIMEOUT, Body, Event
+from onebit.service.embedders import Embedders, embedded, unpacked
+from onebit.service.events import (
+    ADD,
+    CANCEL,
+    DECISIONS,
+    LATE,
+    REMOVE,
+    REWARDS,
+    SETTLED,
+    TIMEOUT,
+    Body,
+    Event,
+    feedback_in,
+)
 from onebit.service.stats import Stats
 from onebit.service.store.queries import AgentRow, Snapshot
 from onebit.service.waiting import WaitingClock
@@ -35,11 +48,13 @@ class Replica:
     clock: WaitingClock = field(default_factory=WaitingClock)
 
     @classmethod
-    def restore(cls, row: AgentRow, snapshot: Snapshot, settings: Body) -> Self:
+    def restore(cls, row: AgentRow, snapshot: Snapshot, settings: Body, embedders: Embedders) -> Self:
         state, source = json.loads(zlib.decompress(snapshot.service_state)), f"The snapshot of {row.name}"
         # Store format 1 kept the clients' ids and the settings of waiting outside the model file.
         older = state["format_1"] | {"waiting": settings} if "format_1" in state else {}
-        agent = HostedAgent.from_file(snapshot.model, source, state["clock"], pinned=state["pinned"], **older)
+        agent = HostedAgent.from_file(
+            snapshot.model, source, embedders.locate, state["clock"], pinned=state["pinned"], **older
+        )
         stats = Stats.from_json(state["tallies"])
         return cls(agent, state["time"], stats, row.id, snapshot.seq, snapshot.seq, state["spilled"])
 
@@ -66,15 +81,16 @@ class Replica:
                 if id in agent.pending:  # Store format 1 had dropped it, with no event to say so.
                     agent.cancel(id)
                     self.stats.dropped += 1
-            self.count(agent.record(body["context"], body["allowed"], body["decisions"], None))
+            made = [Made(*each) for each in body["decisions"]]
+            self.count(agent.record(_context_in(body), body["allowed"], made, None))
             self.spill(body.get("spilled", ()))
         else:
             self.apply(event.kind, event.key or "", event.time, body)
         self.seq, self.time = event.seq, event.time
 
     def count(self, made: list[Made]) -> None:
-        for _, action, _ in made:
-            self.stats.add_decision(action)
+        for each in made:
+            self.stats.add_decision(each.action)
 
     def spill(self, ids: Iterable[str]) -> list[str]:
         """Drop these decisions from memory, to wait in the store alone."""
@@ -88,8 +104,12 @@ class Replica:
     def apply(self, kind: str, id: str, time: float, body: Body) -> None:
         """Apply any event but a decision."""
         if kind == LATE:
-            self.agent.count_late(id, body["reward"])
+            self.agent.count_late(id, feedback_in(body))
             self.stats.late += 1
+        elif kind == SETTLED:
+            self.agent.close_implied(id)
+            self.spilled -= "spilled" in body
+            self.stats.add_reward(time, float(body["reward"]), timeout=False)
         elif kind in REWARDS:
             self._reward(id, time, body, timeout=kind == TIMEOUT)
         elif kind == CANCEL:
@@ -97,18 +117,24 @@ class Replica:
                 self.agent.cancel(id)
             else:
                 self.spilled -= 1
-            self.stats.cancel(body.get("action"))
+            self.stats.cancel(body.get("action"), known="action" in body)
         elif kind == ADD:
-            self.agent.add_action(body["action"], body.get("features"))
+            vectors = unpacked(body["embedding"]) if "embedding" in body else None
+            self.agent.add_action(body["action"], body.get("features"), vectors)
         elif kind == REMOVE:
             self.agent.remove_action(body["action"])
         else:
-            self.agent.teach(body["context"], body["answer"], None)
+            self.agent.teach(_context_in(body), body["answer"], None)
 
     def _reward(self, id: str, time: float, body: Body, *, timeout: bool) -> None:
         if "spilled" in body:
-            score = self.agent.learn_spilled(id, Spilled(**body["spilled"]), body["reward"], timeout=timeout)
+            decision = Spilled(**body["spilled"])._replace(context=_context_in(body["spilled"]))
+            score = self.agent.learn_spilled(id, decision, feedback_in(body), timeout=timeout)
             self.spilled -= 1
         else:
-            score = self.agent.learn(id, body["reward"], timeout=timeout)
+            score = self.agent.learn(id, feedback_in(body), timeout=timeout)
         self.stats.add_reward(time, score, timeout=timeout)
+
+
+def _context_in(body: Body) -> Any:
+    return embedded(body["context"], body.get("embedding"))

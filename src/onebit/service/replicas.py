@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from sqlalchemy import Connection
 
+from onebit.service.embedders import Embedders, NotOffered
 from onebit.service.errors import NotFound, Unavailable
 from onebit.service.replica import Replica
 from onebit.service.store import queries
@@ -25,13 +26,15 @@ _log = logging.getLogger(__name__)
 class Replicas:
     """Loading and saving are slow, and have threads of their own. All else is for the committer's thread."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, embedders: Embedders) -> None:
         self.loaded: dict[str, Replica] = {}
-        self._database = database
+        self._database, self._embedders = database, embedders
+        self._unserved: dict[int, str] = {}
+        """By id, why an agent's embedder is not offered. Only a restart can change that."""
         self._loaders = ThreadPoolExecutor(2, "onebit-load")
         self._saver = ThreadPoolExecutor(1, "onebit-save")
         self._loads: dict[str, Future[None]] = {}
-        self._warm: set[tuple[str, str]] = set()
+        self._warm: set[tuple[str, str, bool]] = set()
 
     def close(self) -> None:
         self._loaders.shutdown(cancel_futures=True)
@@ -90,10 +93,13 @@ class Replicas:
         try:
             with self._database.transaction(write=False) as connection:
                 row = queries.get(connection, name)
+                if row.id in self._unserved:
+                    raise Unavailable(self._unserved[row.id])
                 definition, snapshot = queries.definition(connection, row), queries.snapshot(connection, row)
-            replica = Replica.restore(row, snapshot, definition.settings)
-            if (code := (replica.agent.kind, replica.agent.policy)) not in self._warm:
-                replica.agent.warm_up()
+            replica = Replica.restore(row, snapshot, definition.settings, self._embedders)
+            agent = replica.agent
+            if (code := (agent.kind, agent.policy, agent.embedder is None)) not in self._warm:
+                agent.warm_up()
                 self._warm.add(code)
             with self._database.transaction(write=False) as connection:
                 if _catch_up(connection, row, replica):
@@ -106,6 +112,10 @@ class Replicas:
             return  # It was deleted meanwhile.
         except Unavailable:
             raise
+        except NotOffered as error:
+            _log.error("Cannot serve the agent %s. %s", name, error)
+            self._unserved[row.id] = str(error)
+            raise Unavailable(str(error)) from None
         except Exception as error:
             _log.error("Cannot load the agent %s: %r", name, error)
             raise Unavailable(

@@ -21,6 +21,9 @@ class Stats:
     """They are among `decisions` here, so that no count ever falls."""
     dropped: int = 0
     """Under store format 1, which gave up decisions past the limit on memory."""
+    handed_over: int = 0
+    """The decisions with no action, cancelled ones included."""
+    handovers_cancelled: int = 0
     actions: deque[Any] = field(default_factory=lambda: deque(maxlen=RECENT))
     rewards: deque[float] = field(default_factory=lambda: deque(maxlen=RECENT))
     period_seconds: int = 1
@@ -29,10 +32,15 @@ class Stats:
 
     def add_decision(self, action: Any) -> None:
         self.decisions += 1
+        self.handed_over += action is None
         self.actions.append(action)
 
-    def cancel(self, action: Any) -> None:
+    def cancel(self, action: Any, *, known: bool = True) -> None:
+        """The action of a decision that came in a model file is not `known`."""
         self.cancelled += 1
+        if not known:
+            return
+        self.handovers_cancelled += action is None
         self.actions.reverse()
         with suppress(ValueError):
             self.actions.remove(action)
@@ -58,12 +66,14 @@ class Stats:
         self.periods[-1][2] += total
 
     def report(self) -> dict[str, Any]:
-        """The counts as a status shows them. A tagger's shares may add up to more than 1."""
+        """The counts as a status shows them. With tags or handovers, the shares need not add up to 1."""
         played = Counter(
             name for each in self.actions for name in (each if isinstance(each, list) else [each])
         )
+        del played[None]
         return {
             "decisions": self.decisions - self.cancelled,
+            "handed_over": self.handed_over - self.handovers_cancelled,
             "feedback": self.feedback,
             "timeouts": self.timeouts,
             "late": self.late,

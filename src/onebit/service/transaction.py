@@ -1,142 +1,111 @@
-"""The rules of each request on an agent: retries, conflicts, timeouts and the events that it adds."""
+"""The rules of each request on an agent: retries, conflicts and the events that it adds."""
 
 import json
 from collections.abc import Callable
-from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from onebit.agents.decisions import looks_issued, ranked_id
-from onebit.agents.hosting import Made, Names
-from onebit.errors import Error, InputError, quote
+from onebit.agents.hosting import Made, Names, Spilled
+from onebit.errors import InputError, quote
 from onebit.service import events
+from onebit.service.embedders import Unembedded, Vectors, embedded
+from onebit.service.endings import Endings
 from onebit.service.errors import Conflict, NotFound, field
-from onebit.service.events import DECISIONS, ENDINGS, Body, Event
-from onebit.service.journal import Journal, decision_in
+from onebit.service.events import DECISIONS, ENDINGS, Body
+from onebit.service.journal import Journal
 from onebit.service.limits import Limits
 from onebit.service.replica import Replica
-from onebit.service.store.queries import is_key
 
-_MOST_TIMEOUTS = 2000
-"""In one transaction, so that a backlog does not hold up requests."""
+Reply = TypeVar("Reply")
 
 
-class AgentTransaction:
+class AgentTransaction(Endings):
     """One agent within one database transaction.
 
-    The journal must hold the events on every id that is asked about, unless it waits in memory.
+    It never embeds: a request whose `vectors` are not those of the agent's embedder raises Unembedded.
     """
 
     def __init__(self, replica: Replica, journal: Journal, limits: Limits, now: float) -> None:
-        self.replica, self.agent = replica, replica.agent
-        self._journal, self._limits = journal, limits
-        self._now, self._veto = max(now, replica.time), limits.veto("context")
+        super().__init__(replica, journal, now)
+        self._limits, self._veto = limits, limits.veto("context")
 
-    def choose(self, context: Any, allowed: Names, id: str | None) -> Body:
-        make = partial(self.agent.choose, context, allowed, id, self._veto)
-        return self._decide(events.CHOOSE, context, allowed, keys_of(id), make, "allowed")[0]
+    def choose(self, context: Any, allowed: Names, id: str | None, vectors: Vectors | None) -> Body:
+        def make(seen: Any) -> list[Made]:
+            return self.agent.choose(seen, allowed, id, self._veto)
 
-    def rank(self, context: Any, k: int, allowed: Names, id: str | None) -> list[Body]:
+        return self._decide(events.CHOOSE, context, vectors, allowed, keys_of(id), make, "allowed")[0]
+
+    def rank(
+        self, context: Any, k: int, allowed: Names, id: str | None, vectors: Vectors | None
+    ) -> list[Body]:
+        def make(seen: Any) -> list[Made]:
+            return self.agent.rank(seen, k, allowed, id, self._veto)
+
         self._need("rank")
         self._limits.check(self.agent.cost(picks=k)._replace(bytes=0), "k")
-        make = partial(self.agent.rank, context, k, allowed, id, self._veto)
-        return self._decide(events.RANK, context, allowed, keys_of(id, k), make, "k or allowed")
+        return self._decide(events.RANK, context, vectors, allowed, keys_of(id, k), make, "k or allowed")
 
-    def record(self, context: Any, action: Any, probability: Any, allowed: Names, id: str | None) -> Body:
-        make = partial(self.agent.record, context, allowed, [[id, action, probability]], self._veto)
-        (made,) = self._decide(events.RECORD, context, allowed, keys_of(id), make, "action or allowed")
-        if made["action"] != action:
-            raise Conflict(f"id: {quote(id)} already recorded the action {quote(made['action'])}.")
-        return made
+    def record(self, context: Any, allowed: Names, made: Made, vectors: Vectors | None) -> Body:
+        def make(seen: Any) -> list[Made]:
+            return self.agent.record(seen, allowed, [made], self._veto)
 
-    def feedback(self, id: str, reward: Any) -> None:
-        with field("reward"):
-            if self._is_pending(id):
-                self._reward(events.FEEDBACK, id, reward)
-            elif self._may_be_late(id):
-                self._apply(events.LATE, id, {"reward": reward})
-            else:
-                earlier = self._journal.latest(id, (events.FEEDBACK, events.LATE))
-                if not (earlier and self.agent.same_reward(json.loads(earlier.body)["reward"], reward)):
-                    raise self._not_waiting(id, "reward")
+        keys = keys_of(made.id)
+        (reply,) = self._decide(events.RECORD, context, vectors, allowed, keys, make, "action or allowed")
+        if reply["action"] != made.action:
+            raise Conflict(f"id: {quote(made.id)} already recorded the action {quote(reply['action'])}.")
+        return reply
 
-    def cancel(self, id: str) -> None:
-        if self._is_pending(id):
-            decision = self._journal.pending_decision(id)
-            self._apply(events.CANCEL, id, {"action": decision.action} if decision else {})
-        elif not self._journal.latest(id, (events.CANCEL,)):
-            raise self._not_waiting(id, "id")
-
-    def expire(self, id: str) -> None:
-        if self.agent.default_reward is None:
-            raise InputError("expire needs the agent's default_reward. To withdraw a decision, use cancel.")
-        if self._is_pending(id):
-            self._reward(events.TIMEOUT, id, self.agent.default_reward)
-        elif not self._journal.latest(id, (events.TIMEOUT,)):
-            raise self._not_waiting(id, "id")
-
-    def expire_overdue(self) -> None:
-        agent, reading = self.agent, self.agent.clock.seconds
-        if agent.wait_seconds is None:
-            return
-        grace = self.replica.clock.grace(reading, agent.wait_seconds)
-        if self.replica.spilled:
-            for id in self._journal.pending_since(reading - agent.wait_seconds - grace, _MOST_TIMEOUTS):
-                self.expire(id)
-        for id in agent.overdue(grace):
-            if len(self._journal.events) >= _MOST_TIMEOUTS:
-                break
-            self.expire(id)
-
-    def teach(self, context: Any, answer: Any, id: str | None) -> None:
+    def teach(self, context: Any, answer: Any, id: str | None, vectors: Vectors | None) -> None:
         """Learn an answer, once for each id. A decision's id with no context corrects that decision."""
         self._need("teach")
-        if id and (earlier := self._journal.latest(id, (events.TEACH,))):
-            taught = json.loads(earlier.body)
-            if answer != taught["answer"] or context not in (None, taught["context"]):
-                raise Conflict(f"id: {quote(id)} already taught something else.")
+        if id and self._has_taught(id, context, answer):
             return
-        corrected = None
-        if id and context is None:
-            if made := self._journal.latest(id, DECISIONS):
-                context = (corrected := decision_in(made, id)).context
-            elif self._is_pending(id) or self._journal.latest(id, ENDINGS):
-                raise InputError(
-                    f"context: the store does not have that of decision {quote(id)}. "
-                    "Give the decision its feedback, and teach with the context that it had."
-                )
-        if (
-            not corrected
-            and isinstance(context, str)
-            and (looks_issued(context) or self._is_pending(context))
-        ):
+        if id and context is None and self.agent.takes_answers and self._is_pending(id):
+            self.feedback(id, None, answer)
+        elif id and context is None and (corrected := self._decision_to_correct(id)):
+            self._teach(corrected.context, corrected.embedding, answer, id)
+            if self._is_pending(id) or self._may_be_late(id):
+                self.feedback(id, self.agent.reward_for(corrected.action, answer))
+        elif isinstance(context, str) and (looks_issued(context) or self._is_pending(context)):
             raise InputError(
                 f"context: {quote(context)} is a decision. To correct it, give that as id alone."
             )
-        try:
-            self.agent.teach(context, answer, self._veto)
-        except InputError as error:
-            raise self._blame(error, context, "answer") from None
-        self._add(events.TEACH, id, {"context": context, "answer": answer})
-        if id and corrected and (self._is_pending(id) or self._may_be_late(id)):
-            self.feedback(id, self.agent.reward_for(corrected.action, answer))
+        else:
+            self._teach(context, self._packed(vectors), answer, id)
 
-    def predict(self, context: Any, allowed: Names) -> Any:
+    def predict(self, context: Any, allowed: Names, vectors: Vectors | None) -> Any:
         self._need("predict")
-        try:
-            return self.agent.predict(context, allowed)
-        except InputError as error:
-            raise self._blame(error, context, "allowed") from None
+        return self._ask(context, vectors, lambda seen: self.agent.predict(seen, allowed), "allowed")
 
-    def add_action(self, action: Any, features: Any) -> None:
+    def estimate(self, context: Any, allowed: Names, vectors: Vectors | None) -> list[Body]:
+        self._need("estimate")
+        try:
+            self.agent.need_estimates()
+        except InputError as error:
+            raise Conflict(f"policy: {error}") from None
+        return self._ask(context, vectors, lambda seen: self.agent.estimate(seen, allowed), "allowed")
+
+    def explain(self, context: Any, top: int, vectors: Vectors | None) -> list[Body]:
+        self._need("explain")
+        veto = self._limits.check_explaining
+        return self._ask(context, vectors, lambda seen: self.agent.explain(seen, top, veto), "top")
+
+    def add_action(self, action: Any, features: Any, description: Any, vectors: Vectors | None) -> None:
         if action in self.agent.actions:
             raise Conflict(f"action: there is already an action {quote(action)}.")
-        with field(blamed := "action" if features is None else "features"):
-            cost = self.agent.cost_with(action, features)
-            self._limits.check_actions(len(self.agent.actions) + 1, "action")
-            self._limits.check(cost, blamed)
-            self._apply(
-                events.ADD, None, {"action": action} | ({} if features is None else {"features": features})
-            )
+        if description is not None and not self.agent.has_descriptions:
+            raise InputError("description: only a classifier's or a tagger's actions have one.")
+        if features is not None and self.agent.has_descriptions:
+            raise InputError("features: only a recommender's actions have features. Give description.")
+        given = features if description is None else description
+        blamed = "action" if given is None else "features" if description is None else "description"
+        with field(blamed):
+            cost = self.agent.cost_with(action, given)
+        self._limits.check_actions(len(self.agent.actions) + 1, "action")
+        self._limits.check(cost, blamed)
+        body = {"action": action, **_given(features=given, embedding=self._packed(vectors))}
+        with field(blamed):
+            self._apply(events.ADD, None, body)
 
     def remove_action(self, spelling: str) -> None:
         """A name in a URL is text, whether the action's is a string or an integer."""
@@ -157,63 +126,75 @@ class AgentTransaction:
         self,
         kind: str,
         context: Any,
+        vectors: Vectors | None,
         allowed: Names,
         keys: list[str],
-        make: Callable[[], list[Made]],
+        make: Callable[[Any], list[Made]],
         otherwise: str,
     ) -> list[Body]:
         key = keys[0] if keys else None
         if key and (earlier := self._journal.latest(key, DECISIONS)) and earlier.kind == kind:
-            return _replies(json.loads(earlier.body)["decisions"])
+            return _replies(json.loads(earlier.body))
         for id in keys:
             if self._is_pending(id) or self._journal.latest(id, (*DECISIONS, *ENDINGS, events.LATE)):
                 raise Conflict(f"id: {quote(id)} belongs to another decision.")
+        made = self._ask(context, vectors, make, otherwise)
+        self.replica.count(made)
+        body = {"context": context, "allowed": allowed, "decisions": [each[:3] for each in made]}
+        body["number"] = self.agent.rounds + 1 - len(made)
+        body |= _given(
+            estimates=None if made[0].estimate is None else [each.estimate for each in made],
+            embedding=self._packed(vectors),
+            spilled=self.replica.spill(self.agent.excess()) or None,
+        )
+        self._add(kind, key or made[0].id, body)
+        return _replies(body)
+
+    def _has_taught(self, id: str, context: Any, answer: Any) -> bool:
+        """By `teach`, or as a decision's feedback. Refuses an id that taught something else."""
+        latest = self._journal.latest
+        earlier = latest(id, (events.TEACH,)) or latest(id, (events.FEEDBACK, events.SETTLED))
+        if not earlier or "answer" not in (taught := json.loads(earlier.body)):
+            return False
+        if context is not None and earlier.kind != events.TEACH:
+            taught["context"] = made.context if (made := self._journal.decision(id)) else context
+        if answer != taught["answer"] or context not in (None, taught.get("context")):
+            raise Conflict(f"id: {quote(id)} already taught something else.")
+        return True
+
+    def _decision_to_correct(self, id: str) -> Spilled | None:
+        if made := self._journal.decision(id):
+            return made
+        if self._journal.latest(id, (events.RANK,)):
+            raise InputError(f"id: {quote(id)} is a ranking. Give the id of one of its decisions.")
+        if self._is_pending(id) or self._journal.latest(id, ENDINGS):
+            raise InputError(
+                f"context: the store does not have that of decision {quote(id)}. "
+                "Give the decision its feedback, and teach with the context that it had."
+            )
+        return None
+
+    def _teach(self, context: Any, packed: str | None, answer: Any, id: str | None) -> None:
         try:
-            made = make()
+            self.agent.teach(embedded(context, packed), answer, self._veto)
+        except InputError as error:
+            raise self._blame(error, context, "answer") from None
+        self._add(events.TEACH, id, {"context": context, "answer": answer, **_given(embedding=packed)})
+
+    def _ask(
+        self, context: Any, vectors: Vectors | None, call: Callable[[Any], Reply], otherwise: str
+    ) -> Reply:
+        try:
+            return call(embedded(context, self._packed(vectors)))
         except InputError as error:
             raise self._blame(error, context, otherwise) from None
-        self.replica.count(made)
-        number = self.agent.rounds + 1 - len(made)
-        body = {"context": context, "allowed": allowed, "decisions": made, "number": number}
-        if spilled := self.replica.spill(self.agent.excess()):
-            body["spilled"] = spilled
-        self._add(kind, key if kind == events.RANK else made[0][0], body)
-        return _replies(made)
 
-    def _is_pending(self, id: str) -> bool:
-        if id in self.agent.pending:
-            return True
-        return self.replica.spilled > 0 and is_key(id) and self._journal.pending_decision(id) is not None
-
-    def _may_be_late(self, id: str) -> bool:
-        last = self._journal.latest(id, (*ENDINGS, events.LATE))
-        return last.kind == events.TIMEOUT if last else self.agent.timed_out_elsewhere(id)
-
-    def _not_waiting(self, id: str, blamed: str) -> Error:
-        last = self._journal.latest(id, (*ENDINGS, events.LATE))
-        if last is None or last.kind == events.CANCEL:
-            why = "It was cancelled." if last else "It was never issued, or has been pruned."
-            return NotFound(f"id: no decision {quote(id)} is waiting. {why}")
-        how = "timed out, and got the default" if last.kind == events.TIMEOUT else "already has the"
-        return Conflict(
-            f"{blamed}: decision {quote(id)} {how} reward {quote(json.loads(last.body)['reward'])}."
-        )
-
-    def _reward(self, kind: str, id: str, reward: Any) -> None:
-        """The event carries a spilled decision, so that a replay has nothing to look up."""
-        spilled = None if id in self.agent.pending else self._journal.pending_decision(id)
-        self._apply(kind, id, {"reward": reward} | ({"spilled": spilled._asdict()} if spilled else {}))
-
-    def _apply(self, kind: str, key: str | None, body: Body) -> None:
-        self.replica.apply(kind, key or "", self._now, body)
-        self._add(kind, key, body)
-
-    def _add(self, kind: str, key: str | None, body: Body) -> None:
-        replica = self.replica
-        replica.seq, replica.time = replica.seq + 1, self._now
-        self._journal.add(
-            Event(replica.seq, kind, self._now, key, events.encode(body), self.agent.clock.seconds), body
-        )
+    def _packed(self, vectors: Vectors | None) -> str | None:
+        if (embedder := self.agent.embedder) is None:
+            return None
+        if vectors is None or vectors.digest != embedder.digest:
+            raise Unembedded(embedder)
+        return vectors.packed
 
     def _blame(self, error: InputError, context: Any, otherwise: str) -> InputError:
         """Name the field at fault. Finding it costs a second parse, so it is done only on a refusal."""
@@ -232,5 +213,13 @@ def keys_of(id: str | None, ranked: int = 0) -> list[str]:
     return [] if id is None else [id, *(ranked_id(id, place) for place in range(ranked))]
 
 
-def _replies(made: list[Made]) -> list[Body]:
-    return [{"id": id, "action": action, "probability": chance} for id, action, chance in made]
+def _given(**fields: Any) -> Body:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _replies(body: Body) -> list[Body]:
+    estimates = body.get("estimates") or [None] * len(body["decisions"])
+    return [
+        Made(*made)._replace(estimate=estimate)._asdict()
+        for made, estimate in zip(body["decisions"], estimates, strict=True)
+    ]

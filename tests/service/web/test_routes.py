@@ -52,7 +52,9 @@ def test_a_decision_is_recorded_cancelled_or_expired(client):
     path = create(client, "elsewhere", default_reward=False)
     for id in "pqp":
         made = {"id": id, "action": "b", "probability": 0.5}
-        assert client.post(f"{path}/record", json=made | {"context": "text"}).json() == made
+        assert client.post(f"{path}/record", json=made | {"context": "text"}).json() == made | {
+            "estimate": None
+        }
     assert refused(client.post(f"{path}/record", json={"id": "p", "action": "c"})) == (409, "id")
     for verb, id in [("cancel", "p"), ("expire", "q")] * 2:
         assert client.post(f"{path}/{verb}", json={"id": id}).status_code == 204
@@ -91,6 +93,52 @@ def test_a_recommender_ranks(client):
     assert client.post(f"{path}/feedback", json={"id": decisions[2]["id"], "reward": 0.5}).status_code == 204
     assert refused(client.post(f"{path}/rank", json={"k": 4})) == (422, "k")
     assert refused(client.get(f"{path}/result")) == (409, "kind")
+
+
+def test_a_classifier_is_described_says_how_sure_it_is_and_hands_over(client):
+    described = {"billing": "charges and refunds", "bugs": ["it crashes", "an error"], "sales": None}
+    path = create(client, "sure", actions=described, policy="auto", max_error=0.01)
+    twin = onebit.Classifier(described, seed=0, max_error=0.01)
+    assert client.post(f"{path}/actions", json={"action": 7, "description": "lost parcel"}).status_code == 204
+    twin.add_action(7, "lost parcel")
+    asked = {"context": "my parcel is lost"}
+    estimates = client.post(f"{path}/estimate", json=asked).json()["estimates"]
+    assert [tuple(each.values()) for each in estimates] == list(twin.estimate(**asked).items())
+    assert estimates[0]["action"] == 7
+    explained, own = (
+        client.post(f"{path}/explain", json=asked | {"top": 2}).json(),
+        twin.explain(**asked, top=2),
+    )
+    assert explained["actions"] == [
+        {"action": name, "score": score, "reasons": [each._asdict() for each in own.reasons[name]]}
+        for name, score in own.scores.items()
+    ]
+    for id in "pqp":
+        decision = client.post(f"{path}/choose", json={"context": "hello", "id": id}).json()
+        assert (decision["action"], decision["estimate"]) == (None, None)
+    assert refused(client.post(f"{path}/feedback", json={"id": "p", "reward": True})) == (422, "reward")
+    assert client.post(f"{path}/feedback", json={"id": "p", "answer": 7}).status_code == 204
+    assert client.post(f"{path}/cancel", json={"id": "q"}).status_code == 204
+    shown = {
+        "max_error": 0.01,
+        "embedder": None,
+        "handed_over": 1,
+        "recent_reward": None,
+        "recent_shares": [],
+    }
+    assert client.get(path).json().items() >= shown.items()
+    assert 'onebit_handed_over_total{agent="sure"} 2' in client.get("/metrics").text
+    assert "All were handed to a person" in client.get("/", params={"agent": "sure"}).text
+
+
+def test_what_a_policy_cannot_say_is_refused_or_null(client):
+    path = create(client, "plain", "feed")
+    assert refused(client.post(f"{path}/estimate")) == (409, "policy")
+    assert client.post(f"{path}/choose").json()["estimate"] is None
+    assert len(client.post(f"{path}/explain", json={"context": {"a": 1}}).json()["actions"]) == 3
+    long = " ".join(f"w{number}" for number in range(100_000))
+    assert refused(client.post(f"{path}/explain", json={"context": long})) == (413, "context")
+    assert refused(client.post(f"{create(client, 'blind', 'trial')}/explain")) == (409, "kind")
 
 
 def test_an_experiment_runs_to_its_result(client):

@@ -38,6 +38,8 @@ class Definition(NamedTuple):
     kind: str
     actions: list[str | int]
     time: float
+    descriptions: Sequence[tuple[str | int, list[str]]] = ()
+    """Of an agent from a model file: the name and the texts of each action that had some."""
 
 
 class Snapshot(NamedTuple):

@@ -4,7 +4,7 @@ from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, 
 
 from onebit.service.events import VERSION
 
-FORMAT = 2
+FORMAT = 3
 
 metadata = MetaData()
 

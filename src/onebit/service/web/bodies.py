@@ -6,7 +6,9 @@ import fastapi
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, GetPydanticSchema, Tag
 from pydantic_core import core_schema
 
-MAX_RANKED = 100
+from onebit.service.limits import MAX_RANKED
+
+MAX_REASONS = 100
 MAX_OBJECTIVES = 32
 MAX_PENDING = 10_000_000
 _LARGEST_INTEGER = 2**63 - 1
@@ -44,6 +46,7 @@ Reward = Annotated[
     bool | int | float | list[Action] | dict[str, bool | int | float],
     _either("a number or a boolean, a list of names for a tagger, or an object of numbers for an experiment"),
 ]
+Description = Annotated[str | list[str], _either("a text, or a list of example texts")]
 Probability = Annotated[float | list[float], _either("a number, or a list of them for a tagger")]
 
 
@@ -57,6 +60,12 @@ class Predict(Body):
     """Only these actions may be given."""
 
 
+class Explain(Body):
+    context: Context = Field(None, examples=[{"text": "charged twice", "plan": "pro"}])
+    top: int = Field(5, ge=0, le=MAX_REASONS)
+    """The most reasons for each action."""
+
+
 class Choose(Predict):
     id: NewId | None = Field(None, examples=["ticket-1"])
     """Your own id for the decision. A repeat gets the same answer."""
@@ -67,7 +76,8 @@ class Rank(Choose):
 
 
 class Record(Choose):
-    action: Answer
+    action: Answer | None
+    """Null if a classifier's decision was handed to a person."""
     probability: Probability | None = None
     """The chance with which the action was chosen, if known."""
 
@@ -77,7 +87,9 @@ class Issued(Body):
 
 
 class Feedback(Issued):
-    reward: Reward
+    reward: Reward | None = None
+    answer: Action | None = Field(None, examples=[None])
+    """For a classifier, in place of the reward: the right action."""
 
 
 class Teach(Body):
@@ -91,6 +103,8 @@ class AddAction(Body):
     action: Action
     features: Context = None
     """For a recommender."""
+    description: Description | None = None
+    """For a classifier or a tagger."""
 
 
 class Waiting(Body):
@@ -107,14 +121,24 @@ class _Settings(Waiting):
     max_pending: int = Field(100_000, ge=1, le=MAX_PENDING)
 
 
-class NewClassifier(_Settings):
+class _Labelling(_Settings):
+    actions: Annotated[  # type: ignore[assignment]
+        list[Action] | dict[Text, Description | None],
+        _either("a list of names, or an object from each name to a text, a list of texts or null"),
+    ]
+    scale: bool = True
+    embedder: Text | None = None
+    """One of those that the server was started with."""
+
+
+class NewClassifier(_Labelling):
     kind: Literal["classifier"]
-    scale: bool = True
+    max_error: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """Decisions are handed to a person where needed to keep the error of the others at this rate."""
 
 
-class NewTagger(_Settings):
+class NewTagger(_Labelling):
     kind: Literal["tagger"]
-    scale: bool = True
     max_tags: Annotated[int, Field(ge=1, le=100_000)] | None = None
 
 

@@ -14,6 +14,7 @@ _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0)
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE"})
 _BY_AGENT = {
     "decisions": "Decisions made, cancelled ones included.",
+    "handed_over": "Decisions handed to a person, cancelled ones included.",
     "feedback": "Rewards learned, defaults included.",
     "timeouts": "Decisions that got the default reward.",
     "late": "Decisions that got feedback after their timeout.",

@@ -39,17 +39,20 @@ ERRORS: Any = {status: {"model": Problem, "description": text} for status, text 
 
 
 class Decision(TypedDict):
-    """A chosen action and its probability. For a tagger, each is a list."""
+    """An action, the chance that it had of being drawn, and its chance of being right. For a tagger, each
+    is a list. The action is null if a person is to decide."""
 
     id: str
-    action: Name | list[Name]
+    action: Name | list[Name] | None
     probability: float | list[float]
+    estimate: float | list[float] | None
 
 
 class Recorded(TypedDict):
     id: str
-    action: Name | list[Name]
+    action: Name | list[Name] | None
     probability: float | list[float] | None
+    estimate: float | list[float] | None
 
 
 class Ranking(TypedDict):
@@ -58,6 +61,35 @@ class Ranking(TypedDict):
 
 class Prediction(TypedDict):
     action: Name | list[Name]
+
+
+class Chance(TypedDict):
+    action: Name
+    estimate: float
+
+
+class Estimates(TypedDict):
+    """Best first. It is a list, since an object has no order and its keys cannot be integers."""
+
+    estimates: list[Chance]
+
+
+class Reason(TypedDict):
+    field: str | int
+    word: str | None
+    push: float
+
+
+class Explained(TypedDict):
+    action: Name
+    score: float | None
+    reasons: list[Reason]
+
+
+class Explanation(TypedDict):
+    """Best first. A score that is not finite is null."""
+
+    actions: list[Explained]
 
 
 class Agents(TypedDict):
@@ -90,9 +122,12 @@ class Status(TypedDict):
     actions: list[Name]
     wait_seconds: float | None
     default_reward: Any
+    max_error: float | None
+    embedder: str | None
     done: NotRequired[bool]
     pending: int
     decisions: int
+    handed_over: int
     feedback: int
     timeouts: int
     late: int

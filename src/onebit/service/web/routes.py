@@ -13,7 +13,7 @@ from onebit.agents.hosting import MAX_PENDING_BYTES
 from onebit.service.errors import Unavailable
 from onebit.service.web import bodies, replies
 from onebit.service.web.bodies import AgentName
-from onebit.service.web.reading import DirectRoute, TheService, read_bytes, read_waiting
+from onebit.service.web.reading import DirectRoute, FieldError, TheService, read_bytes, read_waiting
 from onebit.service.web.settings import blaming_a_setting, settings_of
 
 AGENT = "/v1/agents/{name}"
@@ -52,13 +52,15 @@ async def choose(
 
 @router.post(f"{AGENT}/feedback", status_code=204)
 async def feedback(service: TheService, name: AgentName, body: bodies.Feedback) -> None:
-    """Give a decision its reward. An exact repeat is accepted, and not learned again."""
-    await service.feedback(name, body.id, body.reward)
+    """Give a decision its reward, or a classifier's its answer. A repeat is not learned again."""
+    if body.reward is None and body.answer is None:
+        raise FieldError(["reward"], "it is required, unless a classifier is given answer.")
+    await service.feedback(name, body.id, body.reward, body.answer)
 
 
 @router.post(f"{AGENT}/rank", response_model=replies.Ranking)
 async def rank(service: TheService, name: AgentName, body: bodies.Rank) -> Any:
-    """Have a recommender make k decisions on distinct actions, each with its own id."""
+    """Have a recommender or a classifier make k decisions on distinct actions, each with its own id."""
     return {"decisions": await service.rank(name, body.context, body.k, body.allowed, body.id)}
 
 
@@ -88,6 +90,22 @@ async def predict(
     return {"action": await service.predict(name, body.context, body.allowed)}
 
 
+@router.post(f"{AGENT}/estimate", response_model=replies.Estimates)
+async def estimate(
+    service: TheService, name: AgentName, body: Annotated[bodies.Predict, Body(default_factory=dict)]
+) -> Any:
+    """Each action's calibrated chance of a yes, best first. It changes nothing."""
+    return {"estimates": await service.estimate(name, body.context, body.allowed)}
+
+
+@router.post(f"{AGENT}/explain", response_model=replies.Explanation)
+async def explain(
+    service: TheService, name: AgentName, body: Annotated[bodies.Explain, Body(default_factory=dict)]
+) -> Any:
+    """Each action's score, best first, and the fields or words that pushed it most. It changes nothing."""
+    return {"actions": await service.explain(name, body.context, body.top)}
+
+
 @router.post(f"{AGENT}/teach", status_code=204)
 async def teach(service: TheService, name: AgentName, body: bodies.Teach) -> None:
     """Give a classifier or a tagger the full answer for a context, or for the decision with that id."""
@@ -97,7 +115,7 @@ async def teach(service: TheService, name: AgentName, body: bodies.Teach) -> Non
 @router.post(f"{AGENT}/actions", status_code=204)
 async def add_action(service: TheService, name: AgentName, body: bodies.AddAction) -> None:
     """Add an action, which will be explored."""
-    await service.add_action(name, body.action, body.features)
+    await service.add_action(name, body.action, body.features, body.description)
 
 
 @router.delete(f"{AGENT}/actions/{{action:onebit_text}}", status_code=204)

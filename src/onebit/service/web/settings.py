@@ -14,7 +14,13 @@ from onebit.service.errors import field
 from onebit.service.web import bodies
 from onebit.service.web.replies import field_of
 
-_TOPICS = {"features": "actions", "objective": "objectives", "half-life": "half_life"}
+_TOPICS = {
+    "features": "actions",
+    "description": "actions",
+    "descriptions": "actions",
+    "objective": "objectives",
+    "half-life": "half_life",
+}
 
 
 def settings_of(body: bodies.Settings) -> dict[str, Any]:
@@ -37,7 +43,7 @@ def blaming_a_setting(settings: dict[str, Any], otherwise: str) -> Iterator[None
     try:
         yield
     except InputError as error:
-        if field_of(error) in settings:
+        if field_of(error) in (*settings, "embedder"):
             raise
         topics = (_TOPICS.get(word, word) for word in re.findall(r"[a-z_-]+", str(error)))
         blamed = next((topic for topic in topics if topic in settings), otherwise)

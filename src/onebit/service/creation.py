@@ -1,0 +1,79 @@
+"""Making an agent from its settings or a model file. It is slow, and stays off the committer's thread."""
+
+import hashlib
+import time
+
+from sqlalchemy import Connection
+
+from onebit.agents.hosting import HostedAgent
+from onebit.errors import InputError, ModelFileError, quote
+from onebit.service.embedders import Embedders, NotOffered
+from onebit.service.errors import Conflict, TooLarge
+from onebit.service.events import Body
+from onebit.service.limits import Limits
+from onebit.service.replica import Replica
+from onebit.service.stats import Stats
+from onebit.service.store import queries
+from onebit.service.store.database import Database
+from onebit.service.store.queries import Definition
+
+
+class Creator:
+    def __init__(self, database: Database, limits: Limits, embedders: Embedders) -> None:
+        self._database, self._limits, self._embedders = database, limits, embedders
+
+    def create(self, name: str, settings: Body, model: bytes | None) -> bool:
+        queries.check_key(name, "name")
+        if model is not None:
+            settings = settings | {"model": hashlib.sha256(model).hexdigest()}
+        with self._database.transaction(write=False) as connection:
+            if self._exists(connection, name, settings):
+                return False
+        try:
+            agent, now = self._new_agent(settings, model), time.time()
+        except NotOffered as error:
+            raise InputError(str(error)) from None
+        first = Replica(agent, now, Stats(decisions=len(agent.pending))).snapshot()()
+        agent.warm_up()
+        with self._database.transaction(write=True) as connection:
+            self._database.lock_catalogue(connection)
+            if self._exists(connection, name, settings):
+                return False
+            described = () if model is None else list(agent.descriptions.items())
+            definition = Definition(settings, agent.kind, list(agent.actions), now, described)
+            queries.create(connection, name, definition, first)
+        return True
+
+    def _new_agent(self, settings: Body, model: bytes | None) -> HostedAgent:
+        veto = self._limits.veto("actions")
+        if model is None:
+            self._limits.check_actions(len(settings["actions"]), "actions")
+            if (embedder := settings.get("embedder")) is not None:
+                settings = settings | {"embedder": self._embedders.named(embedder).name}
+            agent = HostedAgent.build(settings, veto)
+            if agent.embedder:
+                self._embedders.check_unchanged(agent.embedder)
+        else:
+            try:
+                agent = HostedAgent.from_file(model, "The body", self._embedders.locate, waiting=settings)
+            except ModelFileError as error:
+                raise InputError(str(error)) from None
+            self._limits.check_actions(len(agent.actions), "actions")
+            for id in agent.pending:  # Its timeout will be stored under it.
+                queries.check_key(id, "body")
+        veto(agent.cost())
+        agent.cap_names(self._limits.fits)
+        return agent
+
+    def _exists(self, connection: Connection, name: str, settings: Body) -> bool:
+        """Refuses a name that has other settings, and a new one past the limit."""
+        if not (row := queries.find(connection, [name], lock=False).get(name)):
+            if len(queries.all_agents(connection)) >= self._limits.agents:
+                raise TooLarge(f"name: the service may have {self._limits.agents:,} agents.")
+            return False
+        known = queries.definition(connection, row).settings
+        if differing := sorted(key for key in known | settings if known.get(key) != settings.get(key)):
+            raise Conflict(
+                f"The agent {quote(name)} exists, and differs in {', '.join(differing)}. Delete it first."
+            )
+        return True

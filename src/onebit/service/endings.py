@@ -1,0 +1,143 @@
+"""The rules of the requests that end a decision: feedback, cancel and timeouts, and their retries."""
+
+import json
+from typing import Any
+
+from onebit.errors import Error, InputError, quote, suggest
+from onebit.service import events
+from onebit.service.errors import Conflict, NotFound, field
+from onebit.service.events import ENDINGS, Body, Event, feedback_in
+from onebit.service.journal import Journal
+from onebit.service.replica import Replica
+from onebit.service.store.queries import is_key
+
+_MOST_TIMEOUTS = 2000
+"""In one transaction, so that a backlog does not hold up requests."""
+
+
+class Endings:
+    """The journal must hold the events on every id that is asked about, unless it waits in memory."""
+
+    def __init__(self, replica: Replica, journal: Journal, now: float) -> None:
+        self.replica, self.agent, self._journal = replica, replica.agent, journal
+        self._now = max(now, replica.time)
+
+    def feedback(self, id: str, reward: Any, answer: Any = None) -> None:
+        if answer is not None and not self.agent.takes_answers:
+            raise InputError(
+                f"answer: only a classifier takes one, and this is a {self.agent.kind}. Give reward."
+            )
+        if answer is not None and reward is not None:
+            raise InputError("answer: give reward or answer, not both: the answer says whether it was right.")
+        blamed, given = ("reward", reward) if answer is None else ("answer", answer)
+        with field(blamed):
+            if self._is_pending(id):
+                self._learn(id, {blamed: given})
+            elif self._may_be_late(id):
+                if answer is not None and answer not in self.agent.actions:
+                    raise InputError(
+                        f"There is no action {quote(answer)}. {suggest(answer, self.agent.actions)}"
+                    )
+                self._apply(events.LATE, id, {blamed: given})
+            elif not self._is_repeat(id, reward, answer):
+                raise self._not_waiting(id, blamed)
+
+    def cancel(self, id: str) -> None:
+        if self._is_pending(id):
+            decision = self._journal.pending_decision(id)
+            self._apply(events.CANCEL, id, {"action": decision.action} if decision else {})
+        elif not self._journal.latest(id, (events.CANCEL,)):
+            raise self._not_waiting(id, "id")
+
+    def expire(self, id: str) -> None:
+        if self.agent.default_reward is None:
+            raise InputError("expire needs the agent's default_reward. To withdraw a decision, use cancel.")
+        if self._is_pending(id):
+            self._reward(events.TIMEOUT, id, {"reward": self.agent.default_reward})
+        elif not self._journal.latest(id, (events.TIMEOUT,)):
+            raise self._not_waiting(id, "id")
+
+    def expire_overdue(self) -> None:
+        agent, reading = self.agent, self.agent.clock.seconds
+        if agent.wait_seconds is None:
+            return
+        grace = self.replica.clock.grace(reading, agent.wait_seconds)
+        if self.replica.spilled:
+            for id in self._journal.pending_since(reading - agent.wait_seconds - grace, _MOST_TIMEOUTS):
+                self.expire(id)
+        for id in agent.overdue(grace):
+            if len(self._journal.events) >= _MOST_TIMEOUTS:
+                break
+            self.expire(id)
+
+    def _learn(self, id: str, given: Body) -> None:
+        settled = self._settled_by(id, given)
+        self._reward(events.FEEDBACK, id, given)
+        for other, body in settled.items():
+            self._apply(events.SETTLED, other, body)
+
+    def _settled_by(self, id: str, given: Body) -> dict[str, Body]:
+        """The events for the other waiting places of a ranking, if this feedback settles them."""
+        agent, feedback = self.agent, feedback_in(given)
+        if not agent.settles_ranking(id, feedback):
+            return {}
+        stored = self._journal.pending_places(id) if self.replica.spilled else {}
+        in_memory = agent.implied(id, feedback) if id in agent.pending else {}
+        answer = given.get("answer", stored[id] if id in stored else agent.action_of(id))
+        rewards = {other: action == answer for other, action in stored.items() if other != id} | in_memory
+        return {
+            other: {"reward": reward, "answer": answer}
+            | ({} if other in agent.pending else {"spilled": True})
+            for other, reward in rewards.items()
+        }
+
+    def _is_pending(self, id: str) -> bool:
+        if id in self.agent.pending:
+            return True
+        return self.replica.spilled > 0 and is_key(id) and self._journal.pending_decision(id) is not None
+
+    def _may_be_late(self, id: str) -> bool:
+        last = self._journal.latest(id, (*ENDINGS, events.LATE))
+        return last.kind == events.TIMEOUT if last else self.agent.timed_out_elsewhere(id)
+
+    def _is_repeat(self, id: str, reward: Any, answer: Any) -> bool:
+        """An answer also stands for the reward that it implies."""
+        if not (earlier := self._journal.latest(id, (events.FEEDBACK, events.LATE, events.SETTLED))):
+            return False
+        had = json.loads(earlier.body)
+        if answer is not None:
+            return bool(answer == had.get("answer"))
+        if "reward" in had:
+            return self.agent.same_reward(had["reward"], reward)
+        made = self._journal.decision(id)
+        return made is not None and self.agent.same_reward(made.action == had["answer"], reward)
+
+    def _not_waiting(self, id: str, blamed: str) -> Error:
+        last = self._journal.latest(id, (*ENDINGS, events.LATE))
+        if last is None or last.kind == events.CANCEL:
+            why = "It was cancelled." if last else "It was never issued, or has been pruned."
+            return NotFound(f"id: no decision {quote(id)} is waiting. {why}")
+        had = json.loads(last.body)
+        how = {
+            events.TIMEOUT: "timed out, and got the default",
+            events.SETTLED: "was settled with its ranking, by the",
+        }.get(last.kind, "already has the")
+        what = "answer" if "answer" in had else "reward"
+        advice = " To correct it, use teach with its id." if blamed == "answer" != what else ""
+        return Conflict(f"{blamed}: decision {quote(id)} {how} {what} {quote(had[what])}.{advice}")
+
+    def _reward(self, kind: str, id: str, given: Body) -> None:
+        """The event carries a spilled decision, so that a replay has nothing to look up."""
+        spilled = None if id in self.agent.pending else self._journal.pending_decision(id)
+        self._apply(kind, id, given | ({"spilled": spilled._asdict()} if spilled else {}))
+
+    def _apply(self, kind: str, key: str | None, body: Body) -> None:
+        self.replica.apply(kind, key or "", self._now, body)
+        self._add(kind, key, body)
+
+    def _add(self, kind: str, key: str | None, body: Body) -> None:
+        replica = self.replica
+        replica.seq, replica.time = replica.seq + 1, self._now
+        self._journal.add(
+            Event(replica.seq, kind, self._now, key, events.encode(body), self.agent.clock.seconds), body
+        )
