@@ -167,7 +167,7 @@ def survive(store: object, count: int, rounds: int, folder: Path) -> Acknowledge
     assert Counter(record["id"] for record in records) == Counter(seen.decisions.keys())
     for record in records:
         id = record["id"]
-        assert seen.decisions[id].items() <= record.items()
+        assert all(record[name] == value for name, value in seen.decisions[id].items() if name != "estimate")
         assert record["reward"] == seen.rewards.get(id, id in seen.late)
         assert ("timeout" in record, "late" in record) == (id not in seen.rewards, id in seen.late), record
     assert status["decisions"] == status["feedback"] == len(records)

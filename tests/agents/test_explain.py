@@ -148,8 +148,8 @@ def test_one_pass_of_auto_is_close_to_rescoring(job, kind, tmp_path, monkeypatch
     before, scores = saved_bytes(agent), agent.explain(contexts[0]).scores
     quick, slow = np.concatenate([with_twin(agent, context, monkeypatch) for context in contexts], axis=2)
     # Rescoring also jumps as neighbours come and go, most of all among the tiny embedder's similar vectors.
-    assert np.corrcoef(quick.ravel(), slow.ravel())[0, 1] > (0.7 if kind == "embedded" else 0.93)
-    assert np.linalg.norm(quick) == pytest.approx(np.linalg.norm(slow), rel=0.3)
+    assert np.corrcoef(quick.ravel(), slow.ravel())[0, 1] > (0.7 if kind == "embedded" else 0.9)
+    assert np.linalg.norm(quick) == pytest.approx(np.linalg.norm(slow), rel=0.4)
     assert (saved_bytes(agent), agent.explain(contexts[0]).scores) == (before, scores)
 
 

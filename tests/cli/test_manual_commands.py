@@ -71,5 +71,12 @@ def test_the_serving_pages_requests_succeed_and_its_log_can_be_evaluated(tmp_pat
         script = script.replace("http://127.0.0.1:8000", str(client.base_url))
         done = subprocess.run(["bash", "-c", strict + script], cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
-        assert client.get("/v1/agents").json()["agents"] == ["copy", "router", "shop", "topics", "trial"]
+        assert client.get("/v1/agents").json()["agents"] == [
+            "copy",
+            "desk",
+            "router",
+            "shop",
+            "topics",
+            "trial",
+        ]
     assert onebit.evaluate(tmp_path / "router.jsonl", "uniform").logged.value == 1

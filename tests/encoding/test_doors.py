@@ -110,7 +110,7 @@ def test_every_door_gives_the_same_predictions(client, table):
         best = [CLASSES[each] for each in expected.argmax(axis=1)]
 
         for file in write_files(folder, typed, written):
-            assert predictions(str(model), str(file)) == best, file.name
+            assert predictions(str(model), str(file)).answers == best, file.name
         assert served(client, model, written.to_dicts()) == best
         for rows in (written.to_dicts(), frame.itertuples(), (row for _, row in frame.iterrows())):
             np.testing.assert_allclose(scores(agent, rows), expected, atol=1e-5)
@@ -149,7 +149,7 @@ def trained(folder, column):
 
 def predicted(folder, text, name="new.csv"):
     (folder / name).write_text(text)
-    return predictions(str(folder / "model"), str(folder / name))
+    return predictions(str(folder / "model"), str(folder / name)).answers
 
 
 def test_dates_are_read_in_the_order_of_the_training_file(tmp_path):
@@ -264,7 +264,7 @@ def test_an_uploaded_model_answers_json_strings_as_the_command_answers_its_file(
     table.write_csv(file := tmp_path / "patients.csv")
     train(str(file), "auto", seed=0, label=None).agent.save(model := tmp_path / "model")
     rows = table.drop("label").fill_null("").to_dicts()
-    assert served(client, model, rows[::8]) == predictions(str(model), str(file))[::8]
+    assert served(client, model, rows[::8]) == predictions(str(model), str(file)).answers[::8]
 
 
 @pytest.mark.parametrize(("decides", "most"), [("numbers", 0.12), ("weekday", 0.03)])

@@ -73,7 +73,9 @@ def test_a_model_that_kept_no_spellings_answers_through_the_door_that_trained_it
             context = {field: datetime.datetime.fromisoformat(text) for field, text in context.items()}
         assert agent.explain(context, top=0).scores == pytest.approx(dict(scores), rel=1e-3, abs=1e-4)
     if "predictions" in expected:
-        assert predictions(str(tmp_path / name), str(tmp_path / "rows.csv")) == expected["predictions"]
+        assert (
+            predictions(str(tmp_path / name), str(tmp_path / "rows.csv")).answers == expected["predictions"]
+        )
     if "added" in expected:
         features, score = expected["added"]
         agent.add_action("new", features)

@@ -247,10 +247,11 @@ def test_clients_ids_and_the_settings_of_waiting_go_with_the_model(start, day):
         server.choose("x")["id"] for _ in range(2)
     ]  # The store lacks the older three, so these leave memory.
     server.stop()
-    with pytest.raises(onebit.InputError, match=r"^context.*feedback"):
-        (server := start()).teach("x", None, "a", "p")
-    for id in "p", "q", new[0]:
+    (server := start()).teach("x", None, "a", "p")
+    for id in "q", new[0]:
         server.feedback("x", id, 1)
+    with pytest.raises(onebit.InputError, match=r"^context.*feedback"):
+        server.teach("x", None, "a", "q")
     day.serve(8, server)
     assert counts(server, "decisions", "feedback", "timeouts") == [5, 5, 2]
 
@@ -264,8 +265,11 @@ def test_teach_with_a_decisions_id_corrects_it(kind, start):
     for _ in range(2):
         server.teach("x", None, answer, "ticket")
     own = twin.choose("ticket", id="other")
-    twin.teach("ticket", answer)
-    twin.learn(own, own.action == "c" if kind == "classifier" else {"c"} & set(own.action))
+    if kind == "classifier":
+        twin.learn(own, answer=answer)
+    else:
+        twin.teach("ticket", answer)
+        twin.learn(own, {"c"} & set(own.action))
     server.crash()
     assert start().model("x") == file_bytes(twin)
 
@@ -284,7 +288,10 @@ def test_an_agent_of_any_job_is_rebuilt_from_its_export(kind, start, tmp_path, l
     twin, action = restore(server.model("x"), "twin"), ["b"] if kind == "tagger" else "b"
     made = [server.choose("x", context(kind, number)) for number in range(9)]
     recorded = [server.record("x", context(kind, 1), action, None, None, "own") for _ in range(2)]
-    assert recorded == [{"id": "own", "action": action, "probability": None}] * 2
+    assert (
+        recorded
+        == [{"id": "own", "action": action, "probability": None, "estimate": recorded[0]["estimate"]}] * 2
+    )
     server.cancel("x", made[0]["id"])
     with pytest.raises(NotFound, match="cancelled"):
         server.feedback("x", made[0]["id"], yes(kind, made[0]))

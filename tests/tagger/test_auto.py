@@ -15,7 +15,8 @@ import onebit
 from onebit.tagger.auto.model import RIVALS
 
 WORDS = (
-    ["red", "green", "blue", "cat", "dog", "sales", "bugs", "billing", "legal", "hr", "press", "spam", "ops", "tax", "it", "docs", "api", "web", "ios", "pay"]
+    *("red", "green", "blue", "cat", "dog", "sales", "bugs", "billing", "legal", "hr"),
+    *("press", "spam", "ops", "tax", "it", "docs", "api", "web", "ios", "pay"),
 )
 
 

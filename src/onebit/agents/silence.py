@@ -13,7 +13,7 @@ _TRUSTING_ANSWERS = 15.0
 """Until about this many have come, a missing yes is taken for a no, which keeps the agent exploring."""
 _LEAST_SILENCE = 0.02
 _RARER = 5.0
-_OUTAGE_FACTOR, _OUTAGE_MARGIN, _BACKOFF = 3.0, 10.0, 1.25
+_OUTAGE_FACTOR, _OUTAGE_MARGIN, _BACKOFF = 3.0, 10.0, 1.5
 
 
 def _pair() -> list[float]:

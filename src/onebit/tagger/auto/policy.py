@@ -104,11 +104,8 @@ def update(model: AutoTaggerModel, row: Row, proposal: Proposal, right: Flags, g
     keep_allowance(model, scores)
     unit, point, heard = Row(row.indices, model.unit[0]), _begin_row(model, np.bool_(False)), 0.0
     for place in range(len(right)):
-        tag, is_right, weight = (
-            np.int64(proposal.tags[place]),
-            right[place] > 0.5,
-            abs(2.0 * right[place] - 1.0),
-        )
+        tag: Any = np.int64(proposal.tags[place])
+        is_right, weight = right[place] > 0.5, abs(2.0 * right[place] - 1.0)
         learn_mixture(model, tag, np.float64(scores[tag]), is_right, weight)
         learn_linear(model, unit, tag, is_right, weight)
         record(model, unit, point, tag, is_right, weight)
