@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 
 from onebit.engine.arrays import Flags, Generator, Indices, Singles
