@@ -33,8 +33,11 @@ CHOICES = {
     "name_passes": [3, 0, 10],
 }
 TUNED: dict[bool, dict[str, Any]] = {
-    False: {name: values[0] for name, values in CHOICES.items()},
-    True: {name: values[0] for name, values in CHOICES.items()},
+    embedded: dict(zip(CHOICES, values, strict=True))
+    for embedded, values in {
+        False: ("--squarecb --gamma_scale 30000", "-l 0.5", "--adaptive --invariant", 0, 3, 3),
+        True: ("--squarecb --gamma_scale 1000", "-l 0.1", "--adaptive --invariant", -1, 3, 10),
+    }.items()
 }
 """Without and with embeddings."""
 
