@@ -10,8 +10,8 @@ from inspection import file_bytes
 from mutations import damaged_texts, damaged_values
 
 import onebit
-from onebit.agents import model_file
 from onebit.agents.agent import restore
+from onebit.agents.saving import model_file
 from onebit.cli.sweep import parse_grid
 from onebit.engine.registry import resolve
 from onebit.simulation.sweeping.results_file import ResultsFile

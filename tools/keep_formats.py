@@ -12,8 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import onebit
-from onebit.agents import model_file
 from onebit.agents.agent import agent_class
+from onebit.agents.saving import model_file
 from onebit.engine.registry import catalogue
 from onebit.logs import stamp
 from onebit.service.core import Service

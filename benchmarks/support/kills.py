@@ -14,7 +14,7 @@ from pathlib import Path
 from sqlalchemy import create_engine, make_url
 
 import onebit
-from onebit.agents import model_file
+from onebit.agents.saving import model_file
 
 from .load import CONNECTIONS, TEAMS, Exchange, post, ticket
 from .server import ForkedServer, Server

@@ -16,7 +16,7 @@ from inspection import saved_bytes, scores
 from problems import without_id
 
 import onebit
-from onebit.agents import pending
+from onebit.agents.waiting import pending
 from onebit.training.train import train
 
 NAMES = ["a", "b", "c"]

@@ -15,7 +15,7 @@ from inspection import file_bytes, saved_bytes
 from problems import blobs, play
 
 import onebit
-from onebit.agents import model_file
+from onebit.agents.saving import model_file
 from onebit.classifier.auto import model as auto_classifier
 from onebit.recommender.auto import model as auto_recommender
 from onebit.tagger.auto import model as auto_tagger

@@ -9,7 +9,7 @@ from problems import overlapping, play
 from scipy.sparse import csr_array, random_array
 
 import onebit
-from onebit.agents import model_file
+from onebit.agents.saving import model_file
 
 SPECS = ["kernel-banditron", "kbpa", "kbpa:budget=6", "ksgd:budget=6"]
 

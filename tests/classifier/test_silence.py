@@ -8,7 +8,7 @@ from inspection import saved_bytes, scores
 from intents import NAMES, messages
 
 import onebit
-from onebit.agents.silence import Silence
+from onebit.agents.waiting.silence import Silence
 
 NUMBERED = {name: k for k, name in enumerate(NAMES)}
 TEXTS, LABELS = zip(*messages(1000, seed=9, noise=0), strict=True)

@@ -11,7 +11,7 @@ from trials import Lab
 
 import onebit
 from onebit import Experiment, InputError, Objective
-from onebit.agents import model_file
+from onebit.agents.saving import model_file
 from onebit.experiment.rounds import CHANGES, FIRST_ARMS
 
 OBJECTIVES = {"quality": "max", "cost": Objective("min", low=10, high=50), "lag": Objective("min", sigma=4)}

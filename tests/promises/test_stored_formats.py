@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import onebit
-from onebit.agents import model_file
+from onebit.agents.saving import model_file
 from onebit.logs import stamp
 from onebit.logs.reading import as_log
 from onebit.service.core import Service

@@ -15,7 +15,7 @@ from inspection import saved_bytes
 from offers import ITEMS, context_rows, item_rows, play, recommender, redrawn, scores
 
 import onebit
-from onebit.agents import model_file
+from onebit.agents.saving import model_file
 from onebit.limits import MAX_ITEM_NAMES
 
 

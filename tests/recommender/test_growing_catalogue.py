@@ -8,7 +8,7 @@ from inspection import saved_bytes
 from offers import item_rows
 
 import onebit
-from onebit.agents import model_file
+from onebit.agents.saving import model_file
 
 
 def small_shop(policy="linucb", form=lambda price: {"price": price}):

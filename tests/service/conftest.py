@@ -7,7 +7,7 @@ import psycopg
 import pytest
 from sqlalchemy import create_engine, make_url, text
 
-from onebit.agents import model_file
+from onebit.agents.saving import model_file
 from onebit.service.core import Service
 
 

@@ -10,7 +10,7 @@ from embedders import tiny_embedder
 from inspection import file_bytes
 
 import onebit
-from onebit.agents import model_file
+from onebit.agents.saving import model_file
 from onebit.encoding import embedder as embedding
 from onebit.service.embedders import Embedders
 from onebit.service.errors import TooLarge, Unavailable

@@ -10,8 +10,8 @@ from polling import scalar
 from sqlalchemy import exc, func, select
 
 import onebit
-from onebit.agents import hosting
 from onebit.agents.agent import restore
+from onebit.agents.hosts import hosted
 from onebit.evaluation.targets.new_agents import agent_like
 from onebit.logs.own import read_own
 from onebit.service import committer, maintenance
@@ -211,7 +211,7 @@ def test_decisions_past_max_pending_wait_in_the_store(kind, start, day):
 
 @on_sqlite
 def test_the_limit_on_bytes_loses_nothing_with_no_default_reward_or_within_one_commit(start, monkeypatch):
-    monkeypatch.setattr(hosting, "MAX_PENDING_BYTES", 2000)
+    monkeypatch.setattr(hosted, "MAX_PENDING_BYTES", 2000)
     server = start(settings("recommender", default_reward=None))
     service, ids = server.service, [f"{page}:{place}" for page in range(5) for place in (1, 2)]
     server.rank("x", None, 2, None, "0")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onebit.agents import model_file
+from onebit.agents.saving import model_file
 from onebit.encoding.contexts import parse
 
 

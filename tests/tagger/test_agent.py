@@ -8,7 +8,7 @@ import pytest
 from inspection import saved_bytes
 
 import onebit
-from onebit.agents import model_file
+from onebit.agents.saving import model_file
 
 
 @pytest.fixture

@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
 
-from onebit.agents import model_file
 from onebit.agents.actions import Name, check_name
 from onebit.agents.decisions import Counts, Decision, check_id, id_of, new_prefix
-from onebit.agents.host_hooks import HostHooks
-from onebit.agents.model_file import Snapshot
-from onebit.agents.pending import Clock, Pending
+from onebit.agents.hosts.hooks import HostHooks
+from onebit.agents.saving import model_file
+from onebit.agents.saving.model_file import Snapshot
+from onebit.agents.waiting.pending import Clock, Pending
 from onebit.encoding.contexts import Parsed
 from onebit.engine.arrays import Generator, Longs
 from onebit.engine.policy import Policy

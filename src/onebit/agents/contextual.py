@@ -10,11 +10,11 @@ import numpy as np
 from onebit.agents.actions import Actions, Name, check_name, listed
 from onebit.agents.agent import Agent
 from onebit.agents.choices import Choice, ScoredChoice
-from onebit.agents.cost import Cost
 from onebit.agents.decisions import Decision, looks_issued
 from onebit.agents.explanations import Explanation, explain
+from onebit.agents.hosts.cost import Cost
 from onebit.agents.learner import Learner
-from onebit.agents.model_file import Snapshot
+from onebit.agents.saving.model_file import Snapshot
 from onebit.encoding.batches import Contexts, batches
 from onebit.encoding.contexts import Numbers, Parsed, parse
 from onebit.encoding.embedder import Embedder

@@ -7,8 +7,8 @@ import numpy as np
 
 from onebit.agents.actions import Name, listed
 from onebit.agents.contextual import ContextualAgent, JobChoice, JobLearner
-from onebit.agents.cost import Cost
-from onebit.agents.model_file import Snapshot
+from onebit.agents.hosts.cost import Cost
+from onebit.agents.saving.model_file import Snapshot
 from onebit.encoding.batches import Contexts
 from onebit.encoding.contexts import Parsed, prose_of
 from onebit.encoding.descriptions import checked_texts

@@ -11,11 +11,11 @@ from onebit.agents.actions import Name, check_name, listed
 from onebit.agents.agent import LogPath
 from onebit.agents.decisions import Decision
 from onebit.agents.labelling import DescribedActions, LabellingAgent
-from onebit.agents.model_file import Snapshot
-from onebit.agents.pending import Clock
 from onebit.agents.rankings import Given, RankingAgent
-from onebit.agents.silence import SAYS_NOTHING, Silence
-from onebit.agents.unanswered import Unanswered
+from onebit.agents.saving.model_file import Snapshot
+from onebit.agents.waiting.pending import Clock
+from onebit.agents.waiting.silence import SAYS_NOTHING, Silence
+from onebit.agents.waiting.unanswered import Unanswered
 from onebit.classifier.handover import ErrorBudget, lot
 from onebit.classifier.learner import HANDED_OVER, ActionChoice, ClassifierLearner
 from onebit.engine.arrays import Doubles, Flags

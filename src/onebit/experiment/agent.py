@@ -10,9 +10,9 @@ import numpy as np
 
 from onebit.agents.actions import Actions, Name, check_name, listed
 from onebit.agents.agent import Agent, LogPath
-from onebit.agents.cost import Cost
 from onebit.agents.decisions import Decision
-from onebit.agents.model_file import Snapshot
+from onebit.agents.hosts.cost import Cost
+from onebit.agents.saving.model_file import Snapshot
 from onebit.engine.policy import Policy
 from onebit.engine.registry import resolve
 from onebit.errors import InputError, quote, whole_number

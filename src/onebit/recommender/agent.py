@@ -9,10 +9,10 @@ import numpy as np
 
 from onebit.agents.actions import Name, listed
 from onebit.agents.agent import LogPath
-from onebit.agents.cost import Cost
 from onebit.agents.decisions import Decision
-from onebit.agents.model_file import Snapshot
+from onebit.agents.hosts.cost import Cost
 from onebit.agents.rankings import Given, RankingAgent
+from onebit.agents.saving.model_file import Snapshot
 from onebit.encoding.contexts import Parsed, parse
 from onebit.encoding.encoder import Encoder
 from onebit.engine.arrays import Flags

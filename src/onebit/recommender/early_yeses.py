@@ -8,7 +8,7 @@ import heapq
 from collections.abc import Iterator
 from typing import Self
 
-from onebit.agents.model_file import Snapshot
+from onebit.agents.saving.model_file import Snapshot
 from onebit.engine.state import Size
 from onebit.recommender.learner import Pick
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from onebit.agents.model_file import Snapshot
+from onebit.agents.saving.model_file import Snapshot
 from onebit.encoding.batches import any_width
 from onebit.encoding.contexts import Numbers, Parsed, check, parse
 from onebit.encoding.encoder import Encoder

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
-from onebit.agents.hosting import Made, Names
+from onebit.agents.hosts.hosted import Made, Names
 from onebit.encoding.embedder import Embedder
 from onebit.errors import InputError
 from onebit.service import batcher, export

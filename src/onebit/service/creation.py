@@ -5,7 +5,7 @@ import time
 
 from sqlalchemy import Connection
 
-from onebit.agents.hosting import HostedAgent
+from onebit.agents.hosts.hosted import HostedAgent
 from onebit.errors import InputError, ModelFileError, quote
 from onebit.service.embedders import Embedders, NotOffered
 from onebit.service.errors import Conflict, TooLarge

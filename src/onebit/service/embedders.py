@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from onebit.agents.host_embedding import embed_context, embed_description, with_vector
+from onebit.agents.hosts.embedding import embed_context, embed_description, with_vector
 from onebit.encoding.descriptions import checked_texts
 from onebit.encoding.embedder import Embedder, open_embedder
 from onebit.engine.arrays import Singles

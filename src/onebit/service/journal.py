@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from onebit.agents.actions import Name
 from onebit.agents.decisions import looks_issued
-from onebit.agents.hosting import Spilled
+from onebit.agents.hosts.hosted import Spilled
 from onebit.service.events import DECISIONS, ENDINGS, Body, Event
 from onebit.service.limits import MAX_RANKED
 from onebit.service.store import queries

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
-from onebit.agents.cost import Cost, Veto
+from onebit.agents.hosts.cost import Cost, Veto
 from onebit.service.errors import TooLarge
 
 MOST_STEPS = 10**9

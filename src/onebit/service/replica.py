@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from onebit.agents.hosting import HostedAgent, Made, Spilled
+from onebit.agents.hosts.hosted import HostedAgent, Made, Spilled
 from onebit.service.embedders import Embedders, embedded, unpacked
 from onebit.service.events import (
     ADD,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from onebit.agents.decisions import looks_issued, ranked_id
-from onebit.agents.hosting import Made, Names, Spilled
+from onebit.agents.hosts.hosted import Made, Names, Spilled
 from onebit.errors import InputError, quote
 from onebit.service import events
 from onebit.service.embedders import Unembedded, Vectors, embedded

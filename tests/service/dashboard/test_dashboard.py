@@ -16,7 +16,7 @@ from fastapi import FastAPI
 from http_server import listening, serving
 
 from onebit import Experiment, Objective
-from onebit.agents.hosting import HostedAgent
+from onebit.agents.hosts.hosted import HostedAgent
 from onebit.service import dashboard
 from onebit.service.dashboard import page
 from onebit.service.dashboard.axes import Axis

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from onebit.agents.actions import Actions, Name
-from onebit.agents.cost import Cost, Veto
 from onebit.agents.decisions import Decision
+from onebit.agents.hosts.cost import Cost, Veto
 from onebit.engine.policy import Policy
 from onebit.errors import InputError
 

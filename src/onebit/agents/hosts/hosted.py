@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from onebit.agents import model_file
 from onebit.agents.actions import Name
 from onebit.agents.agent import KINDS, agent_class, from_snapshot
-from onebit.agents.cost import Cost, Veto, cost_to_explain
 from onebit.agents.decisions import Decision, new_prefix
-from onebit.agents.host_embedding import Locate, embedded_ahead, relocate_embedders
+from onebit.agents.hosts.cost import Cost, Veto, cost_to_explain
+from onebit.agents.hosts.embedding import Locate, embedded_ahead, relocate_embedders
+from onebit.agents.saving import model_file
 from onebit.encoding.embedder import Embedder
 from onebit.engine.arrays import Singles
 from onebit.engine.registry import resolve

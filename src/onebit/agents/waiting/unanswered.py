@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from onebit.agents.pending import Pending
-from onebit.agents.silence import Silence
+from onebit.agents.waiting.pending import Pending
+from onebit.agents.waiting.silence import Silence
 
 _EXAMINED_AT_ONCE = 4
 """The most unanswered decisions that one new decision stops to learn from."""

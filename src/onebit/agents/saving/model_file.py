@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from onebit.agents.migrations import from_format_1, from_format_2
+from onebit.agents.saving.migrations import from_format_1, from_format_2
 from onebit.engine.state import State
 from onebit.errors import InputError, ModelFileError, quote
 from onebit.files.private import OWNER_ONLY, create_private

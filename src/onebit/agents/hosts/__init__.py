@@ -1,0 +1,1 @@
+"""What a host, such as the service, needs of an agent."""

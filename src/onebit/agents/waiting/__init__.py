@@ -1,0 +1,1 @@
+"""Decisions that wait for feedback, and what it means when none comes."""
