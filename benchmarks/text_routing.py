@@ -5,6 +5,7 @@ With --tune it searches for Vowpal Wabbit's settings again, in place of using th
 
 import random
 import sys
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -234,6 +235,7 @@ def conditions(messages: Messages) -> None:
 
 if __name__ == "__main__":
     print(__doc__.partition("\n")[0])
+    warnings.filterwarnings("ignore", "The number of unique classes")  # The first fits have a row for each.
     sets = {name: Messages.read(name) for name in TARGETS}
     for name, messages in sets.items():
         race(name, messages)
