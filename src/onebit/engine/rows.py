@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from onebit.engine.arrays import Doubles, Indices, Longs, Singles
 from onebit.engine.compiler import kernel
 from onebit.engine.random import mix
-from onebit.engine.simd import LANES, load, multiply_add, prefetch, spread, store
+from onebit.engine.simd import LANES, load, load_first, multiply_add, prefetch, spread, store, store_first
 
 
 class Row(NamedTuple):
@@ -105,7 +105,12 @@ def dot_all_singles(weights: Singles, row: Row, scores: Singles) -> None:
     """
     last = len(scores) - LANES
     if last < 0:
-        _dot_few(weights, row, scores)
+        # A plain sum may be reordered differently in each caller, and a resumed run would then drift.
+        total = spread(0.0)
+        for i in range(len(row.indices)):
+            few = load_first(weights[np.uint32(row.indices[i])], len(scores))
+            total = multiply_add(spread(row.values[i]), few, total)
+        store_first(scores, len(scores), total)
         return
     for a in range(0, len(scores), 4 * LANES):
         a, b, c, d = min(a, last), min(a + LANES, last), min(a + 2 * LANES, last), min(a + 3 * LANES, last)
@@ -121,21 +126,6 @@ def dot_all_singles(weights: Singles, row: Row, scores: Singles) -> None:
         store(scores, b, sum_b)
         store(scores, c, sum_c)
         store(scores, d, sum_d)
-
-
-@kernel
-def _dot_few(weights: Singles, row: Row, scores: Singles) -> None:
-    last = len(scores) - 1
-    for a in range(0, len(scores), 4):
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        sum_a = sum_b = sum_c = sum_d = np.float32(0.0)
-        for i in range(len(row.indices)):
-            line, value = weights[np.uint32(row.indices[i])], row.values[i]
-            sum_a += value * line[np.uint32(a)]
-            sum_b += value * line[np.uint32(b)]
-            sum_c += value * line[np.uint32(c)]
-            sum_d += value * line[np.uint32(d)]
-        scores[a], scores[b], scores[c], scores[d] = sum_a, sum_b, sum_c, sum_d
 
 
 @kernel

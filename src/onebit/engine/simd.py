@@ -55,9 +55,29 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee
 
 
 def _emit_spread(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    value = context.cast(builder, arguments[0], signature.args[0], types.float32)
-    first = builder.insert_element(_VECTOR(None), value, _INT(0))
+    return _repeated(builder, context.cast(builder, arguments[0], signature.args[0], types.float32))
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _INT(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
+
+
+def _emit_first(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """A masked load, or with a third argument a masked store."""
+    start = builder.bitcast(
+        context.make_array(signature.args[0])(context, builder, arguments[0]).data, _VECTOR.as_pointer()
+    )
+    count = _repeated(builder, context.cast(builder, arguments[1], signature.args[1], types.int32))
+    place = [start, _INT(4), builder.icmp_signed("<", count.type(list(range(LANES))), count)]
+    name, result, given = "load", _VECTOR, [*place, _VECTOR(None)]
+    if len(arguments) > 2:
+        name, result, given = "store", ir.VoidType(), [arguments[2], *place]
+    type_ = ir.FunctionType(result, [each.type for each in given])
+    called = builder.call(
+        cgutils.get_or_insert_function(builder.module, type_, f"llvm.masked.{name}.v8f32.p0"), given
+    )
+    return called if name == "load" else context.get_dummy_value()
 
 
 def _emit_load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -98,6 +118,16 @@ def load(array: Singles, start: int) -> Lanes:
 @_compiled_as(_emit_store, types.none)
 def store(array: Singles, start: int, lanes: Lanes) -> None:
     array[start : start + LANES] = lanes
+
+
+@_compiled_as(_emit_first, _LANES)
+def load_first(array: Singles, count: int) -> Lanes:
+    return np.pad(array[:count], (0, LANES - count))
+
+
+@_compiled_as(_emit_first, types.none)
+def store_first(array: Singles, count: int, lanes: Lanes) -> None:
+    array[:count] = lanes[:count]
 
 
 @_compiled_as(_emit_multiply_add, _LANES)
