@@ -136,3 +136,21 @@ def test_a_model_saved_among_its_first_examples_goes_on_as_the_same():
         whole.teach(text, label)
         resumed.teach(text, label)
     assert saved_bytes(whole) == saved_bytes(resumed)
+
+
+@pytest.mark.parametrize("count", [5, 20])
+@pytest.mark.parametrize("kind", [onebit.Classifier, onebit.Tagger])
+def test_examples_of_one_action_leave_the_others_their_names(kind, count):
+    texts, labels = zip(*messages(300, seed=1), strict=True)
+
+    def accuracy(agent):
+        return np.mean(np.array(NAMES)[agent.estimate_many(texts).to_numpy().argmax(1)] == labels)
+
+    agent, answer = kind(NAMES, seed=0), "refund" if kind is onebit.Classifier else ("refund",)
+    by_names, examples = accuracy(agent), [text for text, label in messages(300) if label == "refund"][:count]
+    for text in examples:
+        agent.teach(text, answer)
+    named = [name for name in NAMES if name != "refund"]
+    assert [max(found, key=found.get) for found in map(agent.estimate, named)] == named
+    assert accuracy(pickle.loads(pickle.dumps(agent))) == accuracy(agent) > by_names - 0.05
+    assert agent.predict_many(examples) == [answer] * count

@@ -213,3 +213,12 @@ def test_a_published_policy_learns_a_timeout_as_it_is():
         timed_out.expire(timed_out.choose(context))
         told.learn(told.choose(context), [])
     assert np.array_equal(model_of(timed_out).weights, model_of(told).weights)
+
+
+def test_it_learns_when_only_sets_with_a_wrong_tag_get_feedback():
+    tagger = onebit.Tagger(NAMES, seed=0)
+    for text, label in messages(1500, noise=0.0):
+        decision = tagger.choose(text)
+        if decision.action != (label,):
+            tagger.learn(decision, {label}.intersection(decision.action))
+    assert np.mean([tagger.predict(text) == (label,) for text, label in messages(200, 1, 0.0)]) > 0.9

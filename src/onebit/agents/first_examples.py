@@ -14,6 +14,8 @@ from onebit.engine.state import Size, State
 MOST_EXAMPLES, MOST_ENTRIES = 2048, 2**20
 RELEARN_AT = frozenset(accumulate(repeat(None, 40), lambda count, _: count + 1 + count // 4, initial=2))
 """The counts at which they are learned again. In all, that costs five times learning them once."""
+_MOST_SHARE, _MANY_EXAMPLES = 0.95, 300
+"""Past this many examples, an action that has none is taken to be rare, and not just left out."""
 
 
 class Example(NamedTuple):
@@ -40,12 +42,15 @@ class RelearningLearner(Learner):
     def teach(self, raw: PackedRawRow, allowed: Flags, answer: int | Flags) -> None:
         examples = self._first_examples()
         is_first = self.policy.relearns_first_examples and len(examples) == self.updates < MOST_EXAMPLES
+        if is_first:
+            self.policy.weigh_descriptions(self.model, 0.0)
         super().teach(raw, allowed, answer)
         if is_first and (len(examples) + 1) * len(raw[0]) <= MOST_ENTRIES:
             right = np.flatnonzero(answer).tolist() if np.ndim(answer) else [int(answer)]
             self._examples = (*examples, Example((raw[0].copy(), raw[1].copy(), raw[2]), right, self.actions))
             if len(self._examples) in RELEARN_AT:
                 self._relearn(allowed)
+            self.policy.weigh_descriptions(self.model, self._share_of_descriptions(allowed))
 
     def reset_action(self, action: int) -> None:
         super().reset_action(action)
@@ -63,6 +68,11 @@ class RelearningLearner(Learner):
         if len(self._examples) != self.updates:
             self._examples = ()
         return self._examples
+
+    def _share_of_descriptions(self, allowed: Flags) -> float:
+        taught = {slot for each in self._examples for slot in each.right}
+        coverage = min(len(taught) / np.count_nonzero(allowed), 1.0)
+        return min(1.0 - coverage**2, _MOST_SHARE) / (1.0 + (len(self._examples) / _MANY_EXAMPLES) ** 2)
 
     def _relearn(self, allowed: Flags) -> None:
         """Start again, with all rows on one scale and in an order that means nothing."""

@@ -188,9 +188,12 @@ class Classifier(
             choice.risk = 1.0 - choice.estimate
             self._budget.add(self._budget.allowance - choice.risk)
         if self._default_reward is None:
-            for silent, usually_right in self._unanswered.examine(choice.ranking or choice.number):
-                self._learner.ensure_room()
-                self._take_silence(silent, usually_right)
+            for silent in self._unanswered.examine(choice.ranking or choice.number):
+                if (usually_right := self._silence.one_sided()) is None:
+                    self._silence.count(silent.estimate)
+                else:
+                    self._learner.ensure_room()
+                    self._take_silence(silent, usually_right)
             self._unanswered.watch(id, choice)
 
     def _withdraw(self, choice: ActionChoice) -> None:

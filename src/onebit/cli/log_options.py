@@ -25,6 +25,6 @@ DefaultRewardOption = Annotated[
     typer.Option(
         "--default-reward",
         metavar="NUMBER",
-        help="The reward of a decision that got no feedback. Give 0 if silence means no.",
+        help="The reward of a decision that got no feedback. 0 if silence means no, 1 if yes.",
     ),
 ]

@@ -386,7 +386,10 @@ class Encoder:
 
 
 def _same_embedder(saved: Mapping[str, Any]) -> Embedder:
-    embedder = open_embedder(saved["name"])
+    try:
+        embedder = open_embedder(saved["name"])
+    except InputError as error:
+        raise InputError(f"{error} If it has moved, name it with embedder= or --embedder.") from None
     if embedder.digest != saved["digest"]:
         raise InputError(
             f"It learned with the embedder of digest {str(saved['digest'])[:12]}, but {embedder.name} has "

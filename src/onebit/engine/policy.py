@@ -135,3 +135,9 @@ class RowPolicy(Policy):
 
     def after_describing(self, model: Any) -> None:
         """For a model with the array `described`, when actions' descriptions have been written there."""
+
+    def weigh_descriptions(self, model: Any, share: float) -> None:
+        """With `relearns_first_examples`: how much of a score should rest on the descriptions alone.
+
+        It is high while few actions have an example, since any row is then most like theirs.
+        """

@@ -12,7 +12,10 @@ from onebit.text import counted
 
 # The reciprocal of anything smaller could not be squared.
 LEAST_PROBABILITY = 1e-150
-IF_SILENCE_MEANS_NO = "If silence means no, give a default reward: default_reward=0, or --default-reward 0."
+IF_SILENCE_MEANS_NO = (
+    "If silence means no, give a default reward: default_reward=0, or --default-reward 0. "
+    "If only mistakes are reported, give 1."
+)
 
 
 def check_probability(value: Any, place: str) -> float:

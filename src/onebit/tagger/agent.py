@@ -72,7 +72,8 @@ class Tagger(LabellingAgent[TaggerLearner, SetChoice]):
         if max_tags is not None:
             policy = _capped(resolve(policy, self.kind), max_tags)
         super().__init__(actions, policy, seed, max_pending, scale, wait_seconds, default_reward, embedder)
-        self._silence = Silence()
+        # Users answer a set as a whole. In the first it is right if some tag is, in the second if all are.
+        self._silence, self._complaints = Silence(), Silence()
         self._unanswered = Unanswered(self._pending, self._silence)
         if log is not None:
             self._start_log(log)
@@ -148,9 +149,9 @@ class Tagger(LabellingAgent[TaggerLearner, SetChoice]):
     def _hold(self, id: str, choice: SetChoice) -> None:
         super()._hold(id, choice)
         if self._default_reward is None and len(choice.estimates):
-            for silent, usually_right in self._unanswered.examine(choice.number):
+            for silent in self._unanswered.examine(choice.number):
                 self._learner.ensure_room()
-                self._take_silence(silent, usually_right)
+                self._take_silence(silent, self._silence.one_sided())
             self._unanswered.watch(id, choice)
 
     def _checked_reward(self, feedback: Any) -> list[Name]:
@@ -193,13 +194,24 @@ class Tagger(LabellingAgent[TaggerLearner, SetChoice]):
                 self._take_silence(choice, False)
                 return
             self._unanswered.hear(choice, bool(reward), self._learner.rounds)
+            if not choice.examined:
+                self._complaints.count(choice.chance_of_all)
+            self._complaints.hear(choice.chance_of_all, len(set(reward)) == len(choice.names))
         self._update(choice, reward)
 
-    def _take_silence(self, choice: SetChoice, usually_right: bool) -> None:
-        """Users answer a set as a whole, so the rates of answering go by whether some tag was right."""
-        support = self._silence.weigh(choice.estimate, usually_right)
+    def _take_silence(self, choice: SetChoice, usually_right: bool | None) -> None:
+        """With None, it teaches only if the sets that get feedback all have a wrong tag."""
+        if self._complaints.one_sided() and not self._silence.one_sided():
+            self._silence.count(choice.estimate)
+            support, meaning = self._complaints.weigh(choice.chance_of_all, True), choice.after_no_complaint
+        else:
+            self._complaints.count(choice.chance_of_all)
+            if usually_right is None:
+                self._silence.count(choice.estimate)
+                return
+            support, meaning = self._silence.weigh(choice.estimate, usually_right), choice.after_silence
         if support != SAYS_NOTHING:
-            self._learn_tags(choice, choice.after_silence(support))
+            self._learn_tags(choice, meaning(support))
 
     def _update(self, choice: SetChoice, reward: list[Name]) -> None:
         right = np.fromiter(map(set(reward).__contains__, choice.names), np.bool_, len(choice.names))
@@ -224,11 +236,13 @@ class Tagger(LabellingAgent[TaggerLearner, SetChoice]):
 
     def _snapshot(self) -> Snapshot:
         description, arrays = super()._snapshot()
-        return Snapshot(description | {"silence": self._silence.to_json()}, arrays)
+        own = {"silence": self._silence.to_json(), "complaints": self._complaints.to_json()}
+        return Snapshot(description | own, arrays)
 
     def _restore(self, snapshot: Snapshot) -> None:
         super()._restore(snapshot)
         self._silence = Silence.from_json(snapshot.description["silence"])
+        self._complaints = Silence.from_json(snapshot.description["complaints"])
 
     def _restore_decisions(self, snapshot: Snapshot, clock: Clock | None) -> None:
         super()._restore_decisions(snapshot, clock)

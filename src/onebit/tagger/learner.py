@@ -44,6 +44,10 @@ class SetChoice(ScoredChoice):
         """What the rates of answering are measured against. It is negative where there are no estimates."""
         return self._chance_of_some() ** _OPTIMISM if len(self.estimates) else -1.0
 
+    @property
+    def chance_of_all(self) -> float:
+        return math.pow(math.prod(self.estimates.tolist()), _OPTIMISM)
+
     def _chance_of_some(self) -> float:
         return 1.0 - math.prod((1.0 - self.estimates).tolist(), start=1.0)
 
@@ -58,6 +62,12 @@ class SetChoice(ScoredChoice):
             return np.full(len(self.tags), factor / 2.0)
         yes = (factor - 1.0) * self.estimates / np.maximum(1.0 - self.estimates, 1e-12)
         return 0.5 + np.minimum(yes, 1.0) / 2.0
+
+    def after_no_complaint(self, support: float) -> Doubles:
+        """The same, where `support` is for all being right. Each tag's chance of being wrong falls alike."""
+        every = self.chance_of_all
+        factor = (1.0 - support) / (support * every + (1.0 - support) * (1.0 - every))
+        return np.full(len(self.tags), 1.0 - min(factor, 1.0) / 2.0)
 
     def fits(self, size: Size) -> bool:
         tags = self.tags.tolist()

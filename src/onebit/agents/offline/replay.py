@@ -7,6 +7,7 @@ from typing import Any
 
 from onebit.agents.actions import Name
 from onebit.agents.agent import Agent, from_snapshot
+from onebit.agents.waiting.silence import Silence
 from onebit.encoding.contexts import Embedded, parse
 from onebit.errors import InputError, quote, suggest
 from onebit.logs import checks
@@ -56,7 +57,10 @@ class Replay:
         unanswered = list(self._ids)
         for decision in unanswered:
             self._answer(decision, self._default_reward)
-        if unanswered:
+        silences = [part for part in vars(self.twin).values() if isinstance(part, Silence)]
+        if self._default_reward is None and any(each.one_sided() is not None for each in silences):
+            self.notes.append("Only one kind of feedback came, so the silence on the rest was learned too.")
+        elif unanswered:
             self.notes.append(checks.unrewarded_note(len(unanswered), self._default_reward))
         if self._untaught:
             self.notes.append(

@@ -13,6 +13,7 @@ from onebit.agents.agent import Agent
 from onebit.agents.contextual import ContextualAgent
 from onebit.agents.offline.log_pass import LogPass, lacks_actions
 from onebit.agents.offline.replay import Replay
+from onebit.agents.waiting.silence import Silence
 from onebit.encoding.contexts import parse
 from onebit.engine.arrays import Longs
 from onebit.errors import InputError, quote
@@ -54,8 +55,9 @@ def learn_log(
             vars(agent).update(
                 {name: part for name, part in vars(replay.twin).items() if name in _MODEL_PARTS}
             )
-            if hasattr(agent, "_silence"):
-                agent._silence.take_over(replay.twin._silence)
+            for name, part in vars(agent).items():
+                if isinstance(part, Silence):
+                    part.take_over(getattr(replay.twin, name))
         else:
             assert isinstance(agent, ContextualAgent)
             whole, found = found, found.to_learn()

@@ -41,7 +41,8 @@ def from_format_2(description: dict[str, Any], arrays: State) -> None:
         if description["policy"].partition(":")[0] == "auto":
             _more_signals(arrays)
     elif description["kind"] == "tagger":
-        description["silence"], waiting = {}, len(arrays["pending.number"])
+        description |= {"silence": {}, "complaints": {}}
+        waiting = len(arrays["pending.number"])
         arrays["pending.examined"], arrays["pending.estimates"] = np.zeros(waiting, np.bool_), np.empty(0)
         arrays["pending.estimates.ends"] = np.zeros(waiting, np.int64)
         if description["policy"].partition(":")[0] == "auto":
@@ -54,6 +55,7 @@ def _more_tag_signals(arrays: State) -> None:
         arrays[f"policy.{name}"] = np.pad(arrays[f"policy.{name}"], (0, 5))
     arrays["policy.tallies"] = np.pad(arrays["policy.tallies"], ((0, 1), (0, 0)))
     arrays["policy.described"], arrays["policy.totals"] = np.zeros_like(arrays["policy.sums"]), np.zeros(4)
+    arrays["policy.description_share"] = np.zeros(1)
 
 
 def _more_signals(arrays: State) -> None:
@@ -62,6 +64,7 @@ def _more_signals(arrays: State) -> None:
         arrays[f"policy.{name}"] = np.pad(arrays[f"policy.{name}"], (0, more))
     arrays["policy.tallies"] = np.pad(arrays["policy.tallies"], ((0, 2), (0, 0)))
     arrays["policy.projected"] = arrays.pop("policy.embedded")
+    arrays["policy.description_share"] = np.zeros(1)
     features, actions = arrays["policy.sums"].shape
     shapes = {"described": (features, actions), "scatter": (64, 64), "cholesky": (64, 64), "centre": (64,)}
     for name, shape in (shapes | dict.fromkeys(("leading_sums", "whitened_sums"), (64, actions))).items():

@@ -54,6 +54,7 @@ class Pending(Generic[Choice]):
         if (choice := self.choices.get(id)) is None:
             raise UnknownDecision(
                 f"No decision {quote(id)} is waiting for feedback: it was never issued, is already learned, "
+                "was settled with its ranking, "
                 f"or was dropped to stay within max_pending={self.limit:,}."
             )
         return choice

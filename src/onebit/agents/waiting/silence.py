@@ -11,6 +11,8 @@ _KEPT, _KEPT_LONG, _DELAY_KEPT = 0.999, 0.9999, 0.99
 _PRIOR_DECISIONS, _PRIOR_RATE = 2.0, 0.5
 _TRUSTING_ANSWERS = 15.0
 """Until about this many have come, a missing yes is taken for a no, which keeps the agent exploring."""
+_BEFORE_ANY_FEEDBACK = 0.45
+"""A faint no, since the feedback may not be connected yet."""
 _LEAST_SILENCE = 0.02
 _RARER = 5.0
 _OUTAGE_FACTOR, _OUTAGE_MARGIN, _BACKOFF = 3.0, 10.0, 1.5
@@ -70,6 +72,8 @@ class Silence:
         # Either the feedback is cut off or all has changed. Ever fewer are learned, which serves for both.
         elif int(math.log(self.streak, _BACKOFF)) == int(math.log(self.streak - 1.0, _BACKOFF)):
             return SAYS_NOTHING
+        if not (usually_right or any(self.all_heard)):
+            return _BEFORE_ANY_FEEDBACK
         of_wrong, of_right = (
             self._rate(right, _PRIOR_RATE * (right != usually_right)) for right in (False, True)
         )

@@ -32,11 +32,8 @@ class Unanswered:
             self._silence.count(choice.estimate)
         self._silence.hear(choice.estimate, right)
 
-    def examine(self, now: int) -> Iterator[tuple[Any, bool]]:
-        """The choices whose silence is to be learned, each with whether that usually means a right action.
-
-        They go on waiting, since feedback may come after all.
-        """
+    def examine(self, now: int) -> Iterator[Any]:
+        """The choices that have waited too long, once each. They go on waiting for feedback."""
         queue, silence, waiting, examined = self._queue, self._silence, self._pending.choices, 0
         while queue and examined < _EXAMINED_AT_ONCE:
             number, id = queue[0]
@@ -47,7 +44,4 @@ class Unanswered:
             queue.popleft()
             if choice and is_waiting:
                 choice.examined, examined = True, examined + 1
-                if (usually_right := silence.one_sided()) is None:
-                    silence.count(choice.estimate)
-                else:
-                    yield choice, usually_right
+                yield choice

@@ -1,7 +1,7 @@
 """The score: a weighted sum of the signals, with weights that all actions share and the feedback tunes."""
 
 from onebit.classifier.auto import model as fields
-from onebit.classifier.auto.model import SIGNALS, START_VARIANCES, YESES, AutoModel
+from onebit.classifier.auto.model import SIGNALS, START_VARIANCES, START_WEIGHTS, YESES, AutoModel
 from onebit.classifier.auto.posteriors import (
     Feedback,
     Surprise,
@@ -24,16 +24,22 @@ EMBEDDED_DESCRIPTION, EMBEDDED_DISCRIMINANT = 2.5, 5.0
 @routine
 def set_gains(model: AutoModel) -> None:
     """What each signal is multiplied by, besides its weight."""
-    yeses, known = 0.0, 0
+    yeses, known, likeness = 0.0, 0, 0.0
     for k in range(model.tallies.shape[1]):
         yeses += model.tallies[YESES, k]
         known += model.tallies[YESES, k] > KNOWN
+        likeness = max(likeness, model.evidence[fields.LIKEST_YES, k])
     repeats = max(yeses - known, 0.0) + 1e-9
     maturity = repeats / (repeats + model.priors[fields.MATURITY] * known)
+    share = model.description_share[0] * max(1.0 - likeness, 0.0)
+    for signal in range(SIGNALS):
+        model.gains[signal] = 1.0 - share
     for signal in FITTED:
-        model.gains[signal] = maturity
-    model.gains[fields.DESCRIPTION] = EMBEDDED_DESCRIPTION if model.embedding_width else 1.0
-    model.gains[fields.DISCRIMINANT] = EMBEDDED_DISCRIMINANT if model.embedding_width else maturity
+        model.gains[signal] *= maturity
+    description = EMBEDDED_DESCRIPTION if model.embedding_width else 1.0
+    model.gains[fields.DESCRIPTION] *= description
+    model.gains[fields.DISCRIMINANT] *= EMBEDDED_DISCRIMINANT if model.embedding_width else maturity
+    model.unfaded_weight[0] = share * description * START_WEIGHTS[fields.DESCRIPTION]
 
 
 @routine
@@ -41,6 +47,9 @@ def mix_signals(model: AutoModel, scores: Singles) -> None:
     for signal in range(SIGNALS):
         model.newton[0, signal] = model.gains[signal] * model.mixture[signal]
     mix(model.newton[0], model.evidence, scores)
+    for k in range(len(scores) if model.unfaded_weight[0] > 0.0 else 0):
+        unfaded = model.evidence[fields.DESCRIPTION, k] / model.evidence[fields.NEWNESS, k]
+        scores[k] += model.unfaded_weight[0] * unfaded
 
 
 @routine

@@ -73,6 +73,10 @@ class AutoModel(NamedTuple):
     whitened_sums: Singles
     whitened: Singles
     """Two lines: the present row's leading columns, and the same whitened."""
+    description_share: Annotated[Doubles, Array((1,))]
+    """How much of the score of a row unlike any example is what a new model would give."""
+    unfaded_weight: Annotated[Doubles, Array((1,), scratch=True)]
+    """What that makes the weight of a description's plain match with the present row."""
     mixture: Annotated[Doubles, Array((SIGNALS,), start=START_WEIGHTS)]
     mixture_covariance: Annotated[Doubles, Array((SIGNALS, SIGNALS), start=START_VARIANCES, diagonal=True)]
     counts: Annotated[Longs, Array((6,))]

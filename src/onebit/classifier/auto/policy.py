@@ -31,7 +31,7 @@ from onebit.engine.parts import Parts
 from onebit.engine.rounds import Storage, count_offered
 from onebit.engine.rows import Row, fingerprint, squared_norm
 from onebit.engine.state import ACTIONS, Array, Layout
-from onebit.engine.updates.adaptive import at_unit_length
+from onebit.engine.updates.adaptive import at_unit_length, fade_share
 from onebit.engine.updates.exploration import epsilon_parameter
 
 
@@ -70,6 +70,9 @@ class Auto(ClassifierPolicy):
         model.counts[ANY_DESCRIBED], model.assessed[0] = model.described.any(), 0
         if self.embedding_width:
             _whiten(tuple(model))
+
+    def weigh_descriptions(self, model: AutoModel, share: float) -> None:
+        model.description_share[0], model.assessed[0] = share, 0
 
     def layout(self) -> Layout:
         width = self.embedding_width or LEADING_COLUMNS
@@ -148,6 +151,7 @@ def _learn(model: AutoModel, row: Row, feedback: Feedback, taught: Any) -> None:
     learn_centroids(model, row, math.sqrt(squared_norm(row)), feedback.action, surprise, posterior)
     model.assessed[0] = 0
     model.counts[UPDATES] += 1
+    fade_share(model.description_share, count_allowed(feedback.offered))
     if model.counts[UPDATES] >= model.counts[NEXT_REFIT]:
         gap = min(1 + int(REFIT_GROWTH * model.counts[UPDATES]), LONGEST_GAP)
         model.counts[NEXT_REFIT] = model.counts[UPDATES] + gap

@@ -29,11 +29,15 @@ def pushes(model: AutoModel, parts: Parts, allowed: Flags) -> Doubles:
     """The row must be the last that was scored."""
     weights, count = model.mixture * model.gains, parts.count
     lengths = np.sqrt(np.maximum(model.tallies[fields.SQUARED_LENGTH], 1e-30))
+    by_description = weights[fields.DESCRIPTION] * model.evidence[fields.NEWNESS] + model.unfaded_weight
     lost = parts.lost_at_unit_length(
         (model.weights[fields.SOFTMAX], weights[fields.SOFTMAX]),
         (model.weights[fields.HINGE], weights[fields.HINGE]),
         (model.sums, weights[fields.CENTROID] / lengths),
-        (model.described, weights[fields.DESCRIPTION] * model.evidence[fields.NEWNESS]),
+        (
+            model.described,
+            by_description,
+        ),
     )
     # Kernels cannot allocate. The first five of `lines` are room to work in.
     curved = np.zeros((len(allowed), count + 1), np.float32)

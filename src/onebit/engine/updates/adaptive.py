@@ -89,3 +89,9 @@ def keep_positive(weights: Doubles, covariance: Doubles, exempt: int) -> None:
             for j in range(len(weights)):
                 weights[j] += shift * covariance[j, i]
             weights[i] = 0.0
+
+
+@routine
+def fade_share(share: Doubles, actions: int) -> None:
+    """Feedback is a fair sample, so about one round of it an action ends the lean on descriptions."""
+    share[0] = max(share[0] * (1.0 - 1.0 / (actions + 10.0)) - 1e-4, 0.0)

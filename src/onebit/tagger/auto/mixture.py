@@ -6,10 +6,13 @@ are independent. At 1 their chances are a softmax, as suits rows that have at mo
 
 import math
 
+import numpy as np
+
 from onebit.engine.arrays import Singles
 from onebit.engine.compiler import routine
+from onebit.engine.rows import add_vector
 from onebit.engine.updates.adaptive import kalman_step, keep_positive, mix
-from onebit.tagger.auto.model import CONSTANT, RIVALS, SIGNALS, START_VARIANCES, AutoTaggerModel
+from onebit.tagger.auto.model import CONSTANT, RIVALS, SIGNALS, START_VARIANCES, UNTAUGHT, AutoTaggerModel
 
 LONE_TAG_WEIGHT, LONE_TAG_STEP, KEPT_BY_SEVERAL = 0.95, 0.06, 0.7
 """A first example with one tag moves the weight of RIVALS towards the first; one with several shrinks it."""
@@ -31,6 +34,7 @@ def mix_signals(model: AutoTaggerModel, scores: Singles) -> None:
     for signal in range(RIVALS):
         model.newton[0, signal] = model.gains[signal] * model.mixture[signal]
     mix(model.newton[0, :RIVALS], model.evidence, scores)
+    add_vector(scores, np.float32(model.row_share[0]), model.evidence[UNTAUGHT])
     leader, top = 0, -math.inf
     for k in range(len(scores)):
         if model.offered[k] and scores[k] > top:

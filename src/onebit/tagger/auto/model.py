@@ -13,7 +13,7 @@ BUDGET, DIMENSIONS = 2048, 128
 LOGISTIC, HINGE, CENTROID, NEIGHBOURS, BASE_RATE, CONSTANT = range(6)
 DESCRIPTION, PLAIN_MATCH, EXAMPLE, LIKENESS, RIVALS = range(6, 11)
 SIGNALS = 11
-LOGISTIC_VARIANCE, HINGE_VARIANCE, OVERLAP, MATCH = range(SIGNALS, SIGNALS + 4)
+LOGISTIC_VARIANCE, HINGE_VARIANCE, OVERLAP, MATCH, UNTAUGHT = range(SIGNALS, SIGNALS + 5)
 # The rows of `tallies`.
 YESES, NOES, OFFERS, SQUARED_LENGTH, TESTS = range(5)
 # The fields of `totals`.
@@ -44,10 +44,14 @@ class AutoTaggerModel(NamedTuple):
     surprises: Annotated[Singles, Array((POINTS, ACTIONS))]
     """For each kept row and tag, its feedback less the tag's rate of yeses; 0 if it was not proposed."""
     stored: Annotated[Longs, Array((1,))]
+    description_share: Annotated[Doubles, Array((1,))]
+    """How much of the score of a row unlike any example is what a new model would give."""
+    row_share: Annotated[Doubles, Array((1,), scratch=True)]
+    """The same for the present row."""
     mixture: Annotated[Doubles, Array((SIGNALS,), start=START_WEIGHTS)]
     mixture_covariance: Annotated[Doubles, Array((SIGNALS, SIGNALS), start=START_VARIANCES, diagonal=True)]
     newton: Annotated[Doubles, Array((2, SIGNALS), scratch=True)]
-    evidence: Annotated[Singles, Array((MATCH + 1, ACTIONS), scratch=True)]
+    evidence: Annotated[Singles, Array((UNTAUGHT + 1, ACTIONS), scratch=True)]
     gains: Annotated[Doubles, Array((SIGNALS,), start=1.0, scratch=True)]
     odds: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
     """Each tag's before its rivals count, over the leader's. The leader's own place holds 0."""

@@ -20,7 +20,8 @@ def used(model: AutoTaggerModel) -> tuple[int, int]:
 
 
 @routine
-def neighbour_signals(model: AutoTaggerModel, unit: Row, surprise: Singles) -> None:
+def neighbour_signals(model: AutoTaggerModel, unit: Row, surprise: Singles) -> float:
+    """Gives the cosine of the nearest stored row, if it is near."""
     sketch, cosines = model.sketch, model.cosines[: used(model)[0]]
     fill(sketch, 0.0)
     for i in range(len(unit.indices)):
@@ -31,14 +32,15 @@ def neighbour_signals(model: AutoTaggerModel, unit: Row, surprise: Singles) -> N
         if sketch[j] != 0.0:
             add_vector(cosines, sketch[j], model.sketches[j])
     fill(surprise, 0.0)
-    total = 1.0
+    total, nearest = 1.0, 0.0
     for place in range(len(cosines)):
         if cosines[place] > LEAST_COSINE:
             weight = math.exp(SHARPNESS * (min(cosines[place], 1.0) - 0.5))
             add_vector(surprise, np.float32(weight), model.surprises[place])
-            total += weight
+            total, nearest = total + weight, max(nearest, cosines[place])
     for k in range(len(surprise)):
         surprise[k] /= total
+    return min(nearest, 1.0)
 
 
 @routine

@@ -6,8 +6,9 @@ from onebit.engine.arrays import Flags, Generator, Indices, Singles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import routine
 from onebit.engine.parameters import Number, parameter
-from onebit.engine.rounds import Storage, forbid_others
+from onebit.engine.rounds import Storage, count_offered, forbid_others
 from onebit.engine.rows import Row
+from onebit.engine.updates.adaptive import fade_share
 from onebit.tagger.auto.exploration import MOST_SPARE, explore, keep_allowance
 from onebit.tagger.auto.linear import learn_linear
 from onebit.tagger.auto.mixture import (
@@ -71,6 +72,9 @@ class Auto(TaggerPolicy):
 
     def after_describing(self, model: AutoTaggerModel) -> None:
         model.totals[ANY_DESCRIBED] = model.described.any()
+
+    def weigh_descriptions(self, model: AutoTaggerModel, share: float) -> None:
+        model.description_share[0] = share
 
     def recipe(self) -> Recipe:
         return Recipe(
@@ -139,6 +143,7 @@ def teach(model: AutoTaggerModel, row: Row, answer: Flags, scores: Singles, gene
 def _begin_row(model: AutoTaggerModel, is_first_example: bool | np.bool_) -> int:
     """Gives the place where the row is stored."""
     model.totals[FIRST_EXAMPLES if is_first_example else OTHER_ROWS] += 1.0
+    fade_share(model.description_share, count_offered(model.offered))
     pool_signals(model)
     return store(model)
 

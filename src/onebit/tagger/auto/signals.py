@@ -7,7 +7,16 @@ from onebit.engine.rows import Row, add_row, dot_all_singles, fill
 from onebit.engine.updates.adaptive import at_unit_length
 from onebit.tagger.auto import model as fields
 from onebit.tagger.auto.linear import linear_signals
-from onebit.tagger.auto.model import CENTROID, MATCH, NOES, OVERLAP, SQUARED_LENGTH, YESES, AutoTaggerModel
+from onebit.tagger.auto.model import (
+    CENTROID,
+    MATCH,
+    NOES,
+    OVERLAP,
+    SQUARED_LENGTH,
+    START_WEIGHTS,
+    YESES,
+    AutoTaggerModel,
+)
 from onebit.tagger.auto.neighbours import neighbour_signals
 
 WEIGHT_OF_OFFER = 0.02
@@ -26,7 +35,8 @@ def compute_signals(model: AutoTaggerModel, row: Row) -> None:
     """All but RIVALS, for the tags that `offered` marks."""
     (unit, squares), evidence, tallies = at_unit_length(row, model.unit), model.evidence, model.tallies
     linear_signals(model, unit, squares)
-    neighbour_signals(model, unit, evidence[fields.NEIGHBOURS])
+    nearest = neighbour_signals(model, unit, evidence[fields.NEIGHBOURS])
+    model.row_share[0] = model.description_share[0] * (1.0 - nearest**4)
     dot_all_singles(model.sums, unit, evidence[OVERLAP])
     if model.totals[fields.ANY_DESCRIBED]:
         dot_all_singles(model.described, unit, evidence[MATCH])
@@ -54,9 +64,15 @@ def _contrast(model: AutoTaggerModel) -> None:
             cosines, known = cosines + evidence[CENTROID, k], known + (tallies[YESES, k] > 0.0)
     for k in range(len(model.offered)):
         evidence[MATCH, k] -= matches / offered
+        evidence[fields.PLAIN_MATCH, k] -= squares / offered
+        evidence[fields.UNTAUGHT, k] = (
+            START_WEIGHTS[fields.CONSTANT]
+            + START_WEIGHTS[fields.DESCRIPTION] * evidence[MATCH, k]
+            + START_WEIGHTS[fields.PLAIN_MATCH] * evidence[fields.PLAIN_MATCH, k]
+        )
         fading = math.sqrt(1.0 + DESCRIPTION_FADING * tallies[fields.TESTS, k])
         evidence[fields.DESCRIPTION, k] = evidence[MATCH, k] / fading
-        evidence[fields.PLAIN_MATCH, k] = (evidence[fields.PLAIN_MATCH, k] - squares / offered) / fading
+        evidence[fields.PLAIN_MATCH, k] /= fading
         lead = evidence[CENTROID, k] - cosines / known if tallies[YESES, k] > 0.0 else 0.0
         evidence[fields.EXAMPLE, k] = lead
         evidence[fields.LIKENESS, k] = lead / math.sqrt(1.0 + LIKENESS_FADING * tallies[YESES, k])
@@ -67,9 +83,10 @@ def _set_gains(model: AutoTaggerModel) -> None:
     """What each signal is multiplied by, besides its weight."""
     needed = ROWS_TO_MATURE * model.totals[fields.FIRST_EXAMPLES]
     youth = needed / (needed + model.totals[fields.OTHER_ROWS] + 1e-9)
+    fill(model.gains, 1.0 - model.row_share[0])
     for signal in FITTED:
-        model.gains[signal] = 1.0 - youth
-    model.gains[fields.EXAMPLE] = youth
+        model.gains[signal] *= 1.0 - youth
+    model.gains[fields.EXAMPLE] *= youth
 
 
 @routine
