@@ -142,7 +142,7 @@ def test_one_pass_is_exact_for_a_linear_score(job, policy, kind, scale, tmp_path
 
 
 @pytest.mark.parametrize("kind", ["curved", "text", "embedded"])
-@pytest.mark.parametrize("job", [onebit.Classifier])
+@pytest.mark.parametrize("job", [onebit.Classifier, onebit.Tagger])
 def test_one_pass_of_auto_is_close_to_rescoring(job, kind, tmp_path, monkeypatch):
     agent, contexts = trained(job, "auto", kind, tmp_path, 1200 if kind == "curved" else 400)
     before, scores = saved_bytes(agent), agent.explain(contexts[0]).scores
@@ -154,9 +154,9 @@ def test_one_pass_of_auto_is_close_to_rescoring(job, kind, tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize("kind", ["curved", "text", "embedded"])
-@pytest.mark.parametrize("job", [onebit.Classifier])
+@pytest.mark.parametrize("job", [onebit.Classifier, onebit.Tagger])
 def test_one_pass_of_auto_is_exact_while_all_stored_rows_are_neighbours(job, kind, tmp_path, monkeypatch):
-    agent, contexts = trained(job, "auto", kind, tmp_path, 60)
+    agent, contexts = trained(job, "auto", kind, tmp_path, 30 if job is onebit.Tagger else 60)
     for context in contexts[:3]:
         quick, slow = with_twin(agent, context, monkeypatch)
         assert quick == pytest.approx(slow, abs=0.02 * abs(slow).max())

@@ -19,14 +19,18 @@ def used(model: AutoTaggerModel) -> tuple[int, int]:
     return min(model.stored[0], BUDGET), 0
 
 
+@kernel
+def sign_of(feature: int) -> float:
+    return -1.0 if mix(np.uint64(feature)) >> np.uint64(63) else 1.0
+
+
 @routine
 def neighbour_signals(model: AutoTaggerModel, unit: Row, surprise: Singles) -> float:
     """Gives the cosine of the nearest stored row, if it is near."""
     sketch, cosines = model.sketch, model.cosines[: used(model)[0]]
     fill(sketch, 0.0)
     for i in range(len(unit.indices)):
-        sign = -1.0 if mix(np.uint64(unit.indices[i])) >> np.uint64(63) else 1.0
-        sketch[unit.indices[i] % DIMENSIONS] += sign * unit.values[i]
+        sketch[unit.indices[i] % DIMENSIONS] += sign_of(unit.indices[i]) * unit.values[i]
     fill(cosines, 0.0)
     for j in range(DIMENSIONS):
         if sketch[j] != 0.0:
@@ -40,7 +44,7 @@ def neighbour_signals(model: AutoTaggerModel, unit: Row, surprise: Singles) -> f
             total, nearest = total + weight, max(nearest, cosines[place])
     for k in range(len(surprise)):
         surprise[k] /= total
-    return min(nearest, 1.0)
+    return nearest
 
 
 @routine

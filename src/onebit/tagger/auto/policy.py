@@ -2,10 +2,11 @@ from typing import Any
 
 import numpy as np
 
-from onebit.engine.arrays import Flags, Generator, Indices, Singles
+from onebit.engine.arrays import Doubles, Flags, Generator, Indices, Singles
 from onebit.engine.choice import FORBIDDEN
 from onebit.engine.compiler import routine
 from onebit.engine.parameters import Number, parameter
+from onebit.engine.parts import Parts
 from onebit.engine.rounds import Storage, count_offered, forbid_others
 from onebit.engine.rows import Row
 from onebit.engine.updates.adaptive import fade_share
@@ -29,6 +30,7 @@ from onebit.tagger.auto.model import (
     AutoTaggerModel,
 )
 from onebit.tagger.auto.neighbours import store, used
+from onebit.tagger.auto.pushes import pushes
 from onebit.tagger.auto.signals import compute_signals, record
 from onebit.tagger.policies.playing import draw_within_cap, max_tags_parameter
 from onebit.tagger.rounds import Proposal, Recipe, TaggerPolicy
@@ -75,6 +77,9 @@ class Auto(TaggerPolicy):
 
     def weigh_descriptions(self, model: AutoTaggerModel, share: float) -> None:
         model.description_share[0] = share
+
+    def pushes(self, model: AutoTaggerModel, parts: Parts, allowed: Flags) -> Doubles:
+        return pushes(model, parts)
 
     def recipe(self) -> Recipe:
         return Recipe(

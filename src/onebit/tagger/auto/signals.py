@@ -33,20 +33,27 @@ ROWS_TO_MATURE = 2.0
 @routine
 def compute_signals(model: AutoTaggerModel, row: Row) -> None:
     """All but RIVALS, for the tags that `offered` marks."""
-    (unit, squares), evidence, tallies = at_unit_length(row, model.unit), model.evidence, model.tallies
+    (unit, squares), evidence = at_unit_length(row, model.unit), model.evidence
     linear_signals(model, unit, squares)
     nearest = neighbour_signals(model, unit, evidence[fields.NEIGHBOURS])
-    model.row_share[0] = model.description_share[0] * (1.0 - nearest**4)
     dot_all_singles(model.sums, unit, evidence[OVERLAP])
     if model.totals[fields.ANY_DESCRIBED]:
-        dot_all_singles(model.described, unit, evidence[MATCH])
+        dot_all_singles(model.described, unit, evidence[fields.RAW_MATCH])
     else:
-        fill(evidence[MATCH], 0.0)
+        fill(evidence[fields.RAW_MATCH], 0.0)
+    derive_signals(model, nearest)
+
+
+@routine
+def derive_signals(model: AutoTaggerModel, nearest: float) -> None:
+    """Those that follow from the row's products with the weights, with no other look at the row."""
+    evidence, tallies = model.evidence, model.tallies
+    model.row_share[0] = model.description_share[0] * (1.0 - min(nearest, 1.0) ** 4)
     for k in range(evidence.shape[1]):
         against = tallies[NOES, k] + WEIGHT_OF_OFFER * tallies[fields.OFFERS, k]
         evidence[CENTROID, k] = evidence[OVERLAP, k] / math.sqrt(max(tallies[SQUARED_LENGTH, k], 0.0) + 0.5)
         evidence[fields.BASE_RATE, k] = math.log((tallies[YESES, k] + 0.5) / (against + 0.5))
-        evidence[fields.CONSTANT, k] = 1.0
+        evidence[fields.CONSTANT, k], evidence[MATCH, k] = 1.0, evidence[fields.RAW_MATCH, k]
         evidence[fields.PLAIN_MATCH, k] = max(evidence[MATCH, k], 0.0) ** 2
     _contrast(model)
     _set_gains(model)
