@@ -215,6 +215,19 @@ def test_a_published_policy_learns_a_timeout_as_it_is():
     assert np.array_equal(model_of(timed_out).weights, model_of(told).weights)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_its_sets_stay_small_when_only_those_with_no_right_tag_get_feedback(seed):
+    tagger, luck = onebit.Tagger(NAMES, seed=seed), np.random.default_rng(seed)
+    for text, label in messages(1500, noise=0.1):
+        decision = tagger.choose(text)
+        if label not in decision.action and luck.random() < 0.5:
+            tagger.learn(decision, [])
+    texts, labels = zip(*messages(200, 1, 0.1), strict=True)
+    predicted = tagger.predict_many(texts)
+    assert np.mean(list(map(len, predicted))) < 1.25
+    assert np.mean([label in tags for label, tags in zip(labels, predicted, strict=True)]) > 0.85
+
+
 def test_it_learns_when_only_sets_with_a_wrong_tag_get_feedback():
     tagger = onebit.Tagger(NAMES, seed=0)
     for text, label in messages(1500, noise=0.0):

@@ -54,14 +54,17 @@ class SetChoice(ScoredChoice):
     def after_silence(self, support: float) -> Doubles:
         """What silence says of each tag, from 0 for a no to 1 for a yes. 1/2 says nothing.
 
-        `support` is its support for some tag being right. By Bayes's rule all chances change by one factor.
+        `support` is its support for some tag being right. Bayes's rule gives the chances' factor.
         """
         some = self._chance_of_some()
         factor = support / (support * some + (1.0 - support) * (1.0 - some))
         if factor <= 1.0:
             return np.full(len(self.tags), factor / 2.0)
-        yes = (factor - 1.0) * self.estimates / np.maximum(1.0 - self.estimates, 1e-12)
-        return 0.5 + np.minimum(yes, 1.0) / 2.0
+        # One right tag explains it. Were all raised, a wrong one would ride along and never be refuted.
+        right, best = np.full(len(self.tags), 0.5), self.estimates.argmax()
+        odds = self.estimates[best] / max(1.0 - self.estimates[best], 1e-12)
+        right[best] += min((factor - 1.0) * odds, 1.0) / 2.0
+        return right
 
     def after_no_complaint(self, support: float) -> Doubles:
         """The same, where `support` is for all being right. Each tag's chance of being wrong falls alike."""
