@@ -130,7 +130,7 @@ def test_damage_in_the_middle_and_a_newer_format_are_refused(path):
     lines = path.read_bytes().splitlines(keepends=True)
     for second, message in [
         (lines[1][:20] + b"\n", "line 2 is damaged"),
-        (lines[1].replace(b'"onebit":3', b'"onebit":4'), "newer format 4"),
+        (lines[1].replace(b'"onebit":4', b'"onebit":5'), "newer format 5"),
         (lines[1].replace(b'"probability"', b'"p"'), "line 2: the record lacks 'probability'"),
         (b"[1]\n", "line 2 is no record"),
     ]:

@@ -225,7 +225,7 @@ class Classifier(
             self._check_update(choice, reward)
         implied = {} if choice.ranked_ids is None or mark else self._implied(id, reward)
         if self._log:
-            self._log.feedback(id, reward, mark, implied)
+            self._log.feedback(id, reward, mark, implied=implied)
         self._pending.remove(id)
         if answer is not None:
             self._take_answer(choice, answer)

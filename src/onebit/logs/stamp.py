@@ -2,7 +2,7 @@
 
 import re
 
-FORMAT = 3
+FORMAT = 4
 START = b'{"onebit":'
 """How every line that onebit writes begins."""
 

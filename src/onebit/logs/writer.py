@@ -46,6 +46,18 @@ def described(parsed: Parsed, key: str = "context") -> Record:
     }
 
 
+def offered(allowed: Sequence[Name] | Mapping[Name, Parsed] | None) -> Record:
+    """The field that records a request's allowed actions, or its candidates with their features."""
+    if not isinstance(allowed, Mapping):
+        return {"allowed": allowed}
+    return {"candidates": [{"action": name, **featured(each)} for name, each in allowed.items()]}
+
+
+def featured(features: Parsed) -> Record:
+    record = described(features, "features")
+    return {} if record == {"features": None} else record
+
+
 def start_record(about: Record, actions: Mapping[Name, Record], when: float) -> Record:
     """`about` has the job, the lineage and the settings, and `actions` each one's `described` features."""
     items = [{"action": name, **features} for name, features in actions.items() if features]
@@ -58,12 +70,12 @@ class Writer(ABC):
     def decisions(
         self,
         context: Parsed,
-        allowed: Sequence[Name] | None,
+        allowed: Sequence[Name] | Mapping[Name, Parsed] | None,
         number: int,
         made: Sequence[tuple[str, Any, Any]],
     ) -> None:
         """Each of a ranking's (id, action, probability) was drawn from what those before it left."""
-        records, shared = [], {"time": _now(), **described(context), "allowed": allowed}
+        records, shared = [], {"time": _now(), **described(context), **offered(allowed)}
         for place, (id, action, probability) in enumerate(made):
             record = {"id": id, "number": number + place, **shared}
             if place:
@@ -71,7 +83,15 @@ class Writer(ABC):
             records.append(record | {"action": action, "probability": probability})
         self.write(records)
 
-    def feedback(self, id: str, reward: object, mark: str | None, implied: Mapping[str, bool] = {}) -> None:
+    def feedback(
+        self,
+        id: str,
+        reward: object,
+        mark: str | None,
+        cost: float | None = None,
+        *,
+        implied: Mapping[str, bool] = {},
+    ) -> None:
         """`mark` is "timeout" for a default reward, and "late" for feedback that came after one.
 
         `implied` has the rewards of the other decisions that it settles.
@@ -81,6 +101,8 @@ class Writer(ABC):
             record["answer"] = reward.action
         else:
             record["reward"] = float(reward) if isinstance(reward, bool) else reward
+        if cost is not None:
+            record["cost"] = cost
         others = [
             {"id": other, "time": record["time"], "reward": float(each)} for other, each in implied.items()
         ]
@@ -94,6 +116,9 @@ class Writer(ABC):
 
     def added(self, name: Name, features: Record) -> None:
         self.write([{"event": "add", "time": _now(), "action": name, **features}])
+
+    def updated(self, name: Name, features: Record) -> None:
+        self.write([{"event": "update", "time": _now(), "action": name, **features}])
 
     def removed(self, name: Name) -> None:
         self.write([{"event": "remove", "time": _now(), "action": name}])
@@ -130,7 +155,7 @@ class FileWriter(Writer):
 
     def write(self, records: Sequence[Record]) -> None:
         """A change of actions that cannot be written is not lost: the next line that can be restates them."""
-        is_change = len(records) == 1 and records[0].get("event") in ("add", "remove")
+        is_change = len(records) == 1 and records[0].get("event") in ("add", "update", "remove")
         try:
             self._append(records)
         except OSError as error:
@@ -141,9 +166,12 @@ class FileWriter(Writer):
                 raise LogWriteError(message) from error
         for record in records:
             if record.get("event") == "add":
-                self._actions[record["action"]] = {
-                    key: record[key] for key in ("features", "sparse") if key in record
-                }
+                self._actions[record["action"]] = _picked(record, "features", "sparse", "cost")
+            elif record.get("event") == "update":
+                cost = _picked(self._actions[record["action"]], "cost")
+                self._actions[record["action"]] = (
+                    {"features": None} | cost | _picked(record, "features", "sparse")
+                )
             elif record.get("event") == "remove":
                 del self._actions[record["action"]]
 
@@ -178,6 +206,10 @@ class FileWriter(Writer):
                 raise InputError(
                     f"{self.path} holds something other than a onebit log. Give log another path."
                 )
+
+
+def _picked(record: Record, *keys: str) -> Record:
+    return {key: record[key] for key in keys if key in record}
 
 
 def _now() -> float:
