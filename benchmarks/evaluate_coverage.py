@@ -133,6 +133,37 @@ def trap(title, run):
     at_least(title, 100 * covers, 95, "%", detail)
 
 
+BASKETS = {
+    "lognormal, spread 1.5": lambda random, rows: random.lognormal(-(1.5**2) / 2, 1.5, rows),
+    "lognormal, spread 2.5": lambda random, rows: random.lognormal(-(2.5**2) / 2, 2.5, rows),
+    "Pareto, index 1.5": lambda random, rows: random.pareto(1.5, rows) * 0.5,
+    "Pareto, index 1.1": lambda random, rows: random.pareto(1.1, rows) * 0.1,
+    "with refunds": lambda random, rows: (
+        random.lognormal(-(1.5**2) / 2, 1.5, rows) * np.where(random.random(rows) < 0.2, -1, 1.5)
+    ),
+}
+"""Each has a mean of 1."""
+
+
+def amounts(title, baskets, rows):
+    """Four offers are logged uniformly, and the target always plays the last."""
+    buys, sizes, found = np.array([0.06, 0.045, 0.03, 0.015]), np.array([20, 32, 60, 160]), []
+    for seed in range(RUNS):
+        random = np.random.default_rng(seed)
+        actions = random.integers(4, size=rows)
+        paid = (random.random(rows) < buys[actions]) * sizes[actions] * baskets(random, rows)
+        log = pl.DataFrame({"action": actions, "reward": paid, "probability": 0.25})
+        result, truth = onebit.evaluate(log, 3, rewards="amount"), buys[3] * sizes[3]
+        plain, error, _ = normal_estimates(4.0 * (actions == 3), paid)
+        covers = result.low <= truth <= result.high, abs(plain - truth) <= 1.96 * error
+        found.append((*covers, result.low > truth, (result.high - result.low) / truth))
+    (ours, normal, above, _), width = np.mean(found, axis=0), np.median(found, axis=0)[3]
+    print(
+        f"  {title:<24}{rows:>7,} rows: covers {ours:.1%}, lies above in {above:.1%}, median width "
+        f"{width:.1f} times the value; the normal interval covers {normal:.1%}"
+    )
+
+
 def open_bandit(campaign):
     thompson, uniform = (
         onebit.evaluate(locate(f"obd/{logger}/{campaign}/{campaign}.csv.gz"), "uniform")
@@ -157,6 +188,10 @@ if __name__ == "__main__":
     study("uniform logger, 20,000 rows", uniform_logger, 20_000, good_overlap=True)
     study("auto while it learns", auto_logger)
     study(f"logged at {RARE}", shy_logger)
+    print(f"Coverage of 95% intervals in {RUNS} logs of amounts")
+    for title, baskets in BASKETS.items():
+        for rows in ROWS, 50_000:
+            amounts(title, baskets, rows)
     print("Open Bandit: the uniform policy, from the Thompson log")
     for campaign in "all", "men", "women":
         open_bandit(campaign)

@@ -11,6 +11,7 @@ from logged import chosen, offered
 import onebit
 from onebit import InputError
 from onebit.logs.reading import as_log, looks_like_log
+from onebit.logs.tables.reading import Options
 from onebit.logs.vw.dsjson import DsjsonReader
 from onebit.logs.vw.text import VwTextReader
 
@@ -142,13 +143,22 @@ def test_what_names_an_action(load, first, second, names):
 def test_features_that_never_repeat_are_known_by_position(load):
     log = load("".join(f"| x:{row}\n0:-1:0.5 | x:{row}.5\n\n" for row in range(5001)))
     assert (log.names, set(log.actions), log.items) == ((1, 2), {1}, {})
-    assert log.contexts[3] == {"_actions": {"1": {"x": 3}, "2": {"x": 3.5}}}
+    assert (log.contexts, log.candidates[3]) == (None, {1: {"x": 3}, 2: {"x": 3.5}})
 
 
-def test_an_item_keeps_its_first_features(load):
+def test_features_that_change_are_read_event_by_event(load):
     log = load("0:0:0.5 'p | x:1\n'q | x:2\n\n0:0:0.5 'p | x:9\n'q | x:2\n")
-    assert log.items == {"p": {"x": 1}, "q": {"x": 2}}
+    assert list(log.candidates) == [{"p": {"x": 1}, "q": {"x": 2}}, {"p": {"x": 9}, "q": {"x": 2}}]
+    assert (log.catalogue, log.job) == ({}, "recommender")
     assert "1 action change" in log.notes[-1]
+
+
+def test_costs_keep_their_scale_as_amounts(load):
+    assert load("1:-250:0.5 | a\n2:3.5:0.5 | a\n1:0:0.5 | a\n", rewards="amount").rewards.tolist() == [
+        250,
+        -3.5,
+        0,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -360,7 +370,7 @@ def test_there_are_no_columns_to_name(load):
 
 def assert_read_or_refused(reader, text):
     with suppress(InputError):
-        log = reader(text.encode(), "log", 0.0)
+        log = reader(text.encode(), "log", Options(default_reward=0.0))
         assert ((log.rewards >= 0) & (log.rewards <= 1)).all()
         assert log.missing_probability or (log.probabilities > 0).all()
         assert log.offers is None or all(map(contains, offered(log), chosen(log)))

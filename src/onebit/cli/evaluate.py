@@ -5,7 +5,13 @@ from typing import Annotated
 
 import typer
 
-from onebit.cli.log_options import ActionOption, DefaultRewardOption, ProbabilityOption, RewardOption
+from onebit.cli.log_options import (
+    ActionOption,
+    DefaultRewardOption,
+    ProbabilityOption,
+    RewardOption,
+    RewardsOption,
+)
 from onebit.cli.out_file import also_writing, checked_out
 from onebit.cli.output import JsonFlag, show, show_json
 from onebit.cli.process import note
@@ -35,6 +41,7 @@ def evaluate(
     reward: RewardOption = None,
     probability: ProbabilityOption = None,
     default_reward: DefaultRewardOption = None,
+    rewards: RewardsOption = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a page that draws the intervals.")
     ] = None,
@@ -53,7 +60,12 @@ def evaluate(
         report = checked_out(report, log, *targets, option="--report")
     read = interruptibly(
         lambda: as_log(
-            log, action=action, reward=reward, probability=probability, default_reward=default_reward
+            log,
+            action=action,
+            reward=reward,
+            probability=probability,
+            default_reward=default_reward,
+            rewards=rewards,
         )
     )
     with progress_bar("Evaluating") as progress:

@@ -20,6 +20,14 @@ ProbabilityOption = Annotated[
         help="The column of the chances with which the actions were chosen, if not named probability.",
     ),
 ]
+RewardsOption = Annotated[
+    str | None,
+    typer.Option(
+        "--rewards",
+        metavar="KIND",
+        help="amount, if rewards are any numbers, such as dollars. Default: chance, from 0 to 1.",
+    ),
+]
 DefaultRewardOption = Annotated[
     float | None,
     typer.Option(

@@ -6,7 +6,13 @@ from typing import Annotated
 import typer
 
 from onebit.cli.data_options import Embedder, Label
-from onebit.cli.log_options import ActionOption, DefaultRewardOption, ProbabilityOption, RewardOption
+from onebit.cli.log_options import (
+    ActionOption,
+    DefaultRewardOption,
+    ProbabilityOption,
+    RewardOption,
+    RewardsOption,
+)
 from onebit.cli.out_file import checked_out
 from onebit.cli.output import JsonFlag, show_json
 
@@ -26,6 +32,7 @@ def train(
     reward: RewardOption = None,
     probability: ProbabilityOption = None,
     default_reward: DefaultRewardOption = None,
+    rewards: RewardsOption = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Seeds the agent and the order of the rows.")] = 0,
     as_json: JsonFlag = False,
 ) -> None:
@@ -44,6 +51,7 @@ def train(
         reward=reward,
         probability=probability,
         default_reward=default_reward,
+        rewards=rewards,
     )
     agent = trained.agent
     agent.save(out)

@@ -65,7 +65,8 @@ class _Axis:
         ends = [mark, *(end for each in intervals for end in (each.low, each.high))]
         low, high = np.nanmin(ends), np.nanmax(ends)
         ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
-        self.ticks, self.mark = [round(float(tick), 12) + 0.0 for tick in ticks], mark
+        self.ticks, self.mark = [float(tick) + 0.0 for tick in ticks], mark
+        self.has_mark = not np.isnan(mark)
 
     def at(self, value: float) -> str:
         return f"{(value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]):.2%}"

@@ -12,6 +12,7 @@ from onebit.engine.arrays import Doubles
 from onebit.engine.rows import Rows
 from onebit.evaluation import verdicts
 from onebit.evaluation.betting import Interval, gain_interval, value_interval
+from onebit.evaluation.bounds import RewardBounds
 from onebit.evaluation.overlap import NEGLIGIBLE, measure_overlap
 from onebit.evaluation.reward_model import RewardModel
 from onebit.evaluation.targets.target import Target
@@ -46,21 +47,22 @@ class TargetResult:
     notes: list[str]
 
 
-def logged_reward(log: Log, confidence: float) -> tuple[IntervalEstimate, float]:
+def logged_reward(log: Log, bounds: RewardBounds, confidence: float) -> tuple[IntervalEstimate, float]:
     """The logging policy's own mean reward, and its effective sample size."""
-    rewards, shares = _rewards_and_shares(log)
-    interval = value_interval(Weights.exact(np.ones(len(shares)), shares), rewards, 1.0, confidence)
+    rewards, shares = _rewards_and_shares(log, bounds)
+    weights = Weights.exact(np.ones(len(shares)), shares)
+    interval = value_interval(weights, bounds.shares(rewards), 1.0, confidence)
     value, samples = _logged_mean(rewards, shares)
-    return _clipped(value, interval), samples
+    return _clipped(value * bounds.unit, bounds.value(interval)), samples
 
 
 def estimate(
-    target: Target, contexts: Rows, confidence: float, progress: Callable[[float], None]
+    target: Target, contexts: Rows, bounds: RewardBounds, confidence: float, progress: Callable[[float], None]
 ) -> TargetResult:
     log = target.log
-    rewards, shares = _rewards_and_shares(log)
+    rewards, shares = _rewards_and_shares(log, bounds)
     logged_value, logged_samples = _logged_mean(rewards, shares)
-    scored, max_probability, unseen = _score_rows(log, contexts, target, progress)
+    scored, max_probability, unseen = _score_rows(target, contexts, bounds.in_units(log.rewards), progress)
     chances, expected, predicted, probabilities = (
         _padded(log, each) for each in (*scored, log.probabilities)
     )
@@ -70,29 +72,32 @@ def estimate(
     if overlap.too_heavy:  # Every guarantee rests on the probabilities.
         reward, gain = _ANY_VALUE, _ANY_GAIN
     else:
-        reward = value_interval(overlap.weights, rewards, overlap.max_weight, confidence)
-        gain = gain_interval(overlap.weights, rewards, overlap.max_weight, confidence)
+        reward = value_interval(overlap.weights, bounds.shares(rewards), overlap.max_weight, confidence)
+        gain = gain_interval(overlap.weights, bounds.shares(rewards), overlap.max_weight, confidence)
     weights, answered = overlap.weights.stated, present(rewards)
     estimators = _estimators(*(each[answered] for each in (weights, shares, rewards, expected, predicted)))
     samples = effective_samples((weights * shares)[answered])
     unanswered = _unanswered(rewards, weights * shares)
     advice = "Events with no label count among them." if log.rewarded.all() else IF_SILENCE_MEANS_NO
-    caveats = verdicts.caveats(overlap, samples, logged_samples, unseen, unanswered, advice)
+    caveats = verdicts.caveats(overlap, samples, logged_samples, unseen, unanswered, bounds, advice)
     notes = list(target.notes)
-    if verdicts.supports_value(caveats) and (outlier := verdicts.out_of_range(estimators, reward)):
+    if verdicts.supports_value(caveats) and (outlier := verdicts.out_of_range(estimators, reward, bounds)):
         if outlier.serious:
             caveats.append(outlier)
         else:
             notes.append(outlier.text)
     if not verdicts.supports_value(caveats):
         estimators = _NO_ESTIMATES
-    normalised = estimators["self-normalised"]
+    estimators = {
+        name: PointEstimate(*(bounds.unit * each for each in point)) for name, point in estimators.items()
+    }
+    normalised, reward, gain = estimators["self-normalised"], bounds.value(reward), bounds.gain(gain)
     headline = _clipped(normalised.value, reward)
     return TargetResult(
         title=target.title,
         kind=target.kind,
         reward=headline,
-        gain=_clipped(headline.value - logged_value, gain),
+        gain=_clipped(headline.value - logged_value * bounds.unit, gain),
         effective_samples=samples,
         estimators=estimators,
         verdict=verdicts.verdict(gain, caveats),
@@ -101,13 +106,13 @@ def estimate(
     )
 
 
-def no_estimate(target: Target) -> TargetResult:
+def no_estimate(target: Target, bounds: RewardBounds) -> TargetResult:
     """The result for a model that has learned from every row with a reward."""
     warning = (
         "No row with a reward is left to judge the model on. Evaluate it on later rows, "
         "or give its policy by name, such as auto, which is scored on each row before it learns from it."
     )
-    reward, gain = _clipped(math.nan, _ANY_VALUE), _clipped(math.nan, _ANY_GAIN)
+    reward, gain = _clipped(math.nan, bounds.value(_ANY_VALUE)), _clipped(math.nan, bounds.gain(_ANY_GAIN))
     warnings = [" ".join([*target.notes, warning])]
     return TargetResult(
         target.title, target.kind, reward, gain, 0.0, _NO_ESTIMATES, verdicts.CANNOT_TELL, warnings, []
@@ -126,17 +131,18 @@ def _estimators(
 
 
 def _score_rows(
-    log: Log, contexts: Rows, target: Target, progress: Callable[[float], None]
+    target: Target, contexts: Rows, rewards: Doubles, progress: Callable[[float], None]
 ) -> tuple[list[Doubles], float, float]:
     """Runs the target and the reward model over the log.
 
     Gives three columns: the target's chance of the logged action, its expected reward, and that action's
     predicted reward. Then its largest probability, and its share of actions that were never logged.
     """
+    log = target.log
     if target.knows_actions:
-        model = RewardModel(contexts, log.actions, log.rewards, len(log.names))
+        model = RewardModel(contexts, log.actions, rewards, len(log.names))
     else:
-        model = RewardModel(contexts, np.zeros_like(log.actions), log.rewards, 1)
+        model = RewardModel(contexts, np.zeros_like(log.actions), rewards, 1)
     chances, predictions = np.empty(len(log)), np.empty((2, len(log)))
     max_probability, unseen, start = 0.0, 0.0, 0
     for plays in target.plays:
@@ -154,9 +160,9 @@ def _padded(log: Log, values: Doubles, unknown: float = math.nan) -> Doubles:
     return np.insert(values, log.unlabelled, unknown) if len(log.unlabelled) else values
 
 
-def _rewards_and_shares(log: Log) -> tuple[Doubles, Doubles]:
+def _rewards_and_shares(log: Log, bounds: RewardBounds) -> tuple[Doubles, Doubles]:
     shares = np.ones(len(log)) if log.shares is None else log.shares
-    return _padded(log, log.rewards), _padded(log, shares, 1.0)
+    return _padded(log, bounds.in_units(log.rewards)), _padded(log, shares, 1.0)
 
 
 def _unanswered(rewards: Doubles, weights: Doubles) -> float:

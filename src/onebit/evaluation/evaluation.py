@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from onebit.errors import InputError, quote
+from onebit.evaluation.bounds import RewardBounds
 from onebit.evaluation.estimation import IntervalEstimate, TargetResult, estimate, logged_reward, no_estimate
 from onebit.evaluation.reward_model import contexts_of
 from onebit.evaluation.summary import EvaluationSummary
@@ -85,6 +86,7 @@ def evaluate(
     reward: str | None = None,
     probability: str | None = None,
     default_reward: float | None = None,
+    rewards: str | None = None,
 ) -> Evaluation:
     """Estimate the mean reward that `target` would have had on the decisions of a log.
 
@@ -101,10 +103,19 @@ def evaluate(
             action; or a policy or its spec, which learns along the log.
         confidence: The chance that the interval holds, however often a growing log is looked at.
         action, reward, probability: A table's columns, if they are named otherwise.
-        default_reward: For decisions that got no feedback. Without it, each may be worth 0 to 1.
+        default_reward: For decisions that got no feedback. Without it, each may be worth any reward.
+        rewards: "amount" if they are any numbers, such as dollars. The interval then assumes that none
+            can lie outside the range that the log shows. An agent's own log says so itself.
     """
     level = check_confidence(confidence)
-    read = as_log(log, action=action, reward=reward, probability=probability, default_reward=default_reward)
+    read = as_log(
+        log,
+        action=action,
+        reward=reward,
+        probability=probability,
+        default_reward=default_reward,
+        rewards=rewards,
+    )
     result = Evaluation(summarise(read, [target], level))
     for warning in result.warnings:
         _log.warning("%s", warning)
@@ -130,21 +141,26 @@ def summarise(
 
     log.require_probabilities("Evaluation")
     checked, contexts = [as_target(target, log) for target in targets], cache(contexts_of)
-    findings: list[TargetResult] = []
+    findings, bounds = list[TargetResult](), RewardBounds.of(log)
     for target in checked:
         if target.log.rewarded.any():
-            findings.append(estimate(target, contexts(target.log), confidence, advance))
+            findings.append(estimate(target, contexts(target.log), bounds, confidence, advance))
         else:
-            findings.append(no_estimate(target))
-    logged, samples = logged_reward(log, confidence)
-    notes = [*log.notes, *_on_missing_rewards(log)]
+            findings.append(no_estimate(target, bounds))
+    logged, samples = logged_reward(log, bounds, confidence)
+    notes = [*log.notes, *_assumptions(log, bounds)]
     return EvaluationSummary(
         log.source, len(log), len(log.names), confidence, logged, samples, findings, notes
     )
 
 
-def _on_missing_rewards(log: Log) -> Iterator[str]:
-    allowance = "The intervals let each be worth 0 to 1."
+def _assumptions(log: Log, bounds: RewardBounds) -> Iterator[str]:
+    if log.amounts:
+        yield (
+            f"The intervals assume that every amount lies from {bounds}, as those logged do. "
+            "If rarer amounts lie outside, the intervals are for the mean with those cut to this range."
+        )
+    allowance = f"The intervals let each be worth {bounds}."
     if missing := int((~log.rewarded).sum()):
         yield f"There is no reward for {counted(missing, 'decisions')}. {allowance} {IF_SILENCE_MEANS_NO}"
     if unlabelled := len(log.unlabelled):

@@ -31,7 +31,7 @@ def contexts_of(log: Log) -> Rows:
 class RewardModel:
     def __init__(self, contexts: Rows, actions: Indices, rewards: Doubles, action_count: int) -> None:
         self._log = contexts, writable(actions, np.int32), writable(rewards, np.float64)
-        lines = min(contexts.width, _MOST_WEIGHTS // (action_count + 1))
+        lines = min(contexts.width, max(_MOST_WEIGHTS // (action_count + 1), 1))
         longest = int(np.diff(contexts.starts).max()) if len(contexts.starts) else contexts.width
         self._state = (
             np.zeros((1 + lines, action_count + 1)),

@@ -54,9 +54,12 @@ class EvaluationSummary:
         """With decimals enough for the logger's value and its interval."""
         if math.isnan(value):
             return "-"
-        finest = min(self.logged.high / 10, self.logged.high - self.logged.low)
-        decimals = min(max(3, 1 - math.floor(math.log10(finest))), 8)
-        return f"{value:{sign}.{decimals}f}" if abs(value) < 1e4 else f"{value:{sign}.2e}"
+        _, low, high = self.logged
+        size = max(high, -low)
+        needed = 1 - math.floor(math.log10(min(size / 10, high - low)))
+        if needed > 8 or abs(value) >= 1e4 * max(1.0, min(size, 1e5)):
+            return f"{value:{sign}.2e}"
+        return f"{value:{sign}.{max(needed, 3 if size <= 1 else 0)}f}"
 
     def span(self, estimate: IntervalEstimate, sign: str = "") -> str:
         return f"{self.number(estimate.low, sign)} to {self.number(estimate.high, sign)}"

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from onebit.evaluation.betting import Interval
+from onebit.evaluation.bounds import RewardBounds
 from onebit.evaluation.overlap import NEGLIGIBLE, Overlap
 from onebit.evaluation.weights import PointEstimate
 from onebit.text import counted
@@ -35,7 +36,13 @@ class Caveat(NamedTuple):
 
 
 def caveats(
-    overlap: Overlap, samples: float, rows: float, unseen: float, unanswered: float, advice: str
+    overlap: Overlap,
+    samples: float,
+    rows: float,
+    unseen: float,
+    unanswered: float,
+    bounds: RewardBounds,
+    advice: str,
 ) -> list[Caveat]:
     """`samples` is the target's effective samples, and `rows` the logger's.
 
@@ -47,7 +54,7 @@ def caveats(
         cause = "the probabilities look wrong, or the log lacks some rows or some of the logger's actions"
         found.append(Caveat(f"{weights}: {cause}.", True, 1.0))
     if unanswered > MOST_UNSUPPORTED:
-        text = f"{_percent(unanswered)} of the target's choices have no reward, and may be worth 0 to 1."
+        text = f"{_percent(unanswered)} of the target's choices have no reward, and may be worth {bounds}."
         found.append(Caveat(f"{text} {advice}", True, unanswered))
     if unseen > NEGLIGIBLE:
         text = "of the target's choices are actions never logged, or not allowed in their row."
@@ -71,12 +78,18 @@ def supports_value(found: list[Caveat]) -> bool:
     return sum(caveat.unsupported for caveat in found) <= MOST_UNSUPPORTED
 
 
-def out_of_range(estimators: Mapping[str, PointEstimate], interval: Interval) -> Caveat | None:
-    """Estimates outside the range of rewards. With a narrow interval, they are only noise near an end."""
-    names = [name for name, (value, _) in estimators.items() if abs(value - 0.5) > 0.5 + _ROUNDS_TO_ZERO]
+def out_of_range(
+    estimators: Mapping[str, PointEstimate], interval: Interval, bounds: RewardBounds
+) -> Caveat | None:
+    """Estimates outside the range of rewards. With a narrow interval, they are only noise near an end.
+
+    The estimates are in the units of `bounds`, and the interval is of its shares.
+    """
+    least, most = bounds.low - _ROUNDS_TO_ZERO, bounds.high + _ROUNDS_TO_ZERO
+    names = [name for name, (value, _) in estimators.items() if value < least or value > most]
     if not names:
         return None
-    text = f"The {' and '.join(names)} {'estimates fall' if names[1:] else 'estimate falls'} outside 0 to 1"
+    text = f"The {' and '.join(names)} {'estimates fall' if names[1:] else 'estimate falls'} outside {bounds}"
     if interval.high - interval.low > _UNINFORMATIVE:
         return Caveat(f"{text}, which is impossible: a few rows with large weights decide.", True, 1.0)
     return Caveat(f"{text}, which no true value can. That is noise in the weights: read the interval.", False)

@@ -12,14 +12,14 @@ from onebit.engine.arrays import Indices
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_ACTIONS
 from onebit.logs import checks
-from onebit.logs.history import Added, Decided, History, Name
-from onebit.logs.log import DecisionSources, Log, Offers
+from onebit.logs.history import Added, Decided, History, Name, Updated
+from onebit.logs.log import DecisionSources, Log, Offers, Update
 from onebit.text import counted, with_article
 
 _EVERY_ACTION = -1
 
 
-def log_of(history: History, default_reward: float | None) -> Log:
+def log_of(history: History, default_reward: float | None, amounts: bool) -> Log:
     """A row for each decision that the agent made itself."""
     if history.job not in (None, "classifier", "recommender"):
         raise InputError(
@@ -39,15 +39,30 @@ def log_of(history: History, default_reward: float | None) -> Log:
             f"The agent's default reward was not given to {counted(unanswered, 'decisions')} "
             "that had not timed out, since feedback could still come."
         )
-    added = {each.action: each.features for each in history.events if isinstance(each, Added)}
-    items = {name: features for name, features in (history.actions | added).items() if features is not None}
-    items = items if history.job != "classifier" else {}  # Those are descriptions.
+    # A classifier's are descriptions.
+    first, updates = ({}, []) if history.job == "classifier" else _features_along(history, set(decisions))
+    items = {name: features for name, features in first.items() if features is not None}
     sources = DecisionSources(
         np.array([each.agent if isinstance(each.agent, str) else None for each in decisions], object),
         np.array([_number(each.number) for each in decisions], np.int64),
     )
-    log = build_log(history.source, decisions, default_reward, items=items, notes=notes)
-    return replace(log, job=history.job, sources=sources)
+    log = build_log(history.source, decisions, default_reward, amounts=amounts, items=items, notes=notes)
+    return replace(log, job=history.job, sources=sources, updates=updates, passing=log.passing - first.keys())
+
+
+def _features_along(history: History, rows: set[Decided]) -> tuple[dict[Name, Any], list[Update]]:
+    """Each action's first features, and their changes. One that comes back may have others."""
+    first, changes, row = dict(history.actions), list[Update](), 0
+    for event in history.events:
+        if isinstance(event, Decided):
+            row += event in rows
+        elif isinstance(event, Added | Updated):
+            if event.action not in first:
+                first[event.action] = event.features
+            elif isinstance(event, Updated) or event.features is not None:
+                changes.append(Update(row, event.action, event.features))
+    changed = dict.fromkeys(each.action for each in changes)
+    return first, [*(Update(0, name, first[name]) for name in changed), *changes]
 
 
 def _number(logged: object) -> int:
@@ -60,6 +75,7 @@ def build_log(
     decisions: Iterable[Decided],
     default_reward: float | None = None,
     *,
+    amounts: bool = False,
     names: Iterable[object] = (),
     items: Mapping[Name, Any] | None = None,
     notes: Sequence[str] = (),
@@ -74,14 +90,16 @@ def build_log(
     codes: dict[Name, int] = {}
     for name in names:
         _code(codes, name, source)
+    listed = set(codes.values())
     rows, missing_probability = [], None
     sets: dict[frozenset[int], int] = {}
     for each in decisions:
         place, reward = f"{source}, {each.place}", default_reward if each.reward is None else each.reward
         probability = checks.check_probability(each.probability, place)
-        value = np.nan if reward is None else checks.check_reward(reward, place)
+        value = np.nan if reward is None else checks.check_reward(reward, place, amounts)
         try:
             check(each.context)
+            candidates = each.candidates and _checked_candidates(each.candidates, each.excluded)
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
         allowed = [_code(codes, name, place) for name in each.allowed or () if name not in each.excluded]
@@ -90,12 +108,16 @@ def build_log(
             if action not in allowed:
                 raise checks.not_allowed(each.action, place)
             offer = sets.setdefault(frozenset(allowed), len(sets))
+        if candidates is None:
+            listed.update(allowed or [action])
+            if len(listed) > MAX_ACTIONS:
+                raise checks.too_many_actions(place)
         if each.probability is None and reward is not None:
             missing_probability = missing_probability or checks.no_probability(place)
-        rows.append((action, value, probability, offer, each.context))
+        rows.append((action, value, probability, offer, each.context, candidates))
     if not rows:
         raise checks.no_decisions(source, notes)
-    actions, rewards, probabilities, offers, contexts = zip(*rows, strict=True)
+    actions, rewards, probabilities, offers, contexts, brought = zip(*rows, strict=True)
     return Log(
         source,
         tuple(codes),
@@ -107,15 +129,24 @@ def build_log(
         {name: features for name, features in (items or {}).items() if name in codes},
         notes=tuple(notes),
         missing_probability=missing_probability,
+        amounts=amounts,
+        candidates=brought if any(brought) else None,
+        passing=frozenset(name for name, code in codes.items() if code not in listed),
+    )
+
+
+def _checked_candidates(candidates: Mapping[Name, Any], excluded: Sequence[Name]) -> Mapping[Name, Any]:
+    for features in candidates.values():
+        check(features)
+    return (
+        {name: each for name, each in candidates.items() if name not in excluded} if excluded else candidates
     )
 
 
 def _code(codes: dict[Name, int], name: object, place: str) -> int:
     if type(name) is not str and type(name) is not int:
         raise InputError(f"{place}: an action's name is a string or an integer, not {quote(name)}.")
-    if (code := codes.setdefault(name, len(codes))) >= MAX_ACTIONS:
-        raise checks.too_many_actions(place)
-    return code
+    return codes.setdefault(name, len(codes))
 
 
 def _offers(sets: dict[frozenset[int], int], of_rows: Indices, width: int) -> Offers:

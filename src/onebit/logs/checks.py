@@ -1,5 +1,6 @@
 """What a logged probability and a logged reward must be, in whatever format they came."""
 
+import sys
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -28,11 +29,15 @@ def check_probability(value: Any, place: str) -> float:
     raise bad_probability(value, place)
 
 
-def check_reward(value: Any, place: str) -> float:
-    is_number = isinstance(value, float | Real | np.bool_)
-    if is_number and 0 <= value <= 1:
+def reward_range(amounts: bool) -> tuple[float, float]:
+    return (-sys.float_info.max, sys.float_info.max) if amounts else (0.0, 1.0)
+
+
+def check_reward(value: Any, place: str, amounts: bool) -> float:
+    is_number, (least, most) = isinstance(value, float | Real | np.bool_), reward_range(amounts)
+    if is_number and least <= value <= most:
         return float(value)
-    raise bad_reward(value, place)
+    raise bad_reward(value, place, amounts)
 
 
 def bad_probability(value: object, place: str) -> InputError:
@@ -47,11 +52,14 @@ def no_probability(place: str) -> str:
     return f"{place}: the probability is missing."
 
 
-def bad_reward(value: object, place: str) -> InputError:
-    return InputError(
-        f"{place}: the reward is {'missing' if value is None else quote(value)}. "
-        "Give yes or no, or a number from 0 to 1. Scale other amounts into that range."
+def bad_reward(value: object, place: str, amounts: bool) -> InputError:
+    advice = (
+        "Give a finite number."
+        if amounts
+        else "Give yes or no, or a number from 0 to 1. "
+        'For amounts such as dollars, give rewards="amount", or --rewards amount.'
     )
+    return InputError(f"{place}: the reward is {'missing' if value is None else quote(value)}. {advice}")
 
 
 def not_allowed(action: object, place: str) -> InputError:

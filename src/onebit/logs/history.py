@@ -1,6 +1,6 @@
 """An agent's log as events in order: decisions, feedback, teaching and changes of actions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -31,6 +31,10 @@ class Decided:
     agent: str | None = None
     number: int | None = None
     """Among that agent's decisions, from 1."""
+    candidates: Mapping[Name, Any] | None = None
+    """The features of what was `allowed`, if they came with the request."""
+    cost: Any = None
+    """As reported with the feedback."""
 
 
 class Answer(NamedTuple):
@@ -52,6 +56,12 @@ class Taught(NamedTuple):
 class Added(NamedTuple):
     action: Name
     features: Any
+    cost: Any = None
+
+
+class Updated(NamedTuple):
+    action: Name
+    features: Any
 
 
 class Removed(NamedTuple):
@@ -64,7 +74,7 @@ class Spelled(NamedTuple):
     spellings: dict[str, Spelling]
 
 
-Event = Decided | Answered | Taught | Added | Removed | Spelled
+Event = Decided | Answered | Taught | Added | Updated | Removed | Spelled
 
 
 @dataclass
@@ -77,6 +87,10 @@ class History:
     settings: dict[str, Any] = field(default_factory=dict)
     """The arguments that the agent was made with, less its actions, policy and seed."""
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def amounts(self) -> bool:
+        return self.settings.get("rewards") == "amount"
 
     def decisions(self) -> list[Decided]:
         """Those that were acted on: neither cancelled nor handed to a person."""

@@ -1,8 +1,8 @@
 """Past decisions with their rewards, whatever they were read from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import compress, repeat
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -34,12 +34,24 @@ class Offers:
         masks[np.repeat(np.arange(len(sets)), lengths), self.actions[places]] = True
         return masks
 
+    def of(self, row: int) -> Indices:
+        offer = self.of_rows[row]
+        return self.actions[self.starts[offer] : self.starts[offer + 1]]
+
 
 class DecisionSources(NamedTuple):
     """For each row of an agent's own log, which agent decided, and the decision's number."""
 
     agents: NDArray[np.object_]
     numbers: Longs
+
+
+class Update(NamedTuple):
+    """An action's features from this row on."""
+
+    row: int
+    action: str | int
+    features: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +65,7 @@ class Log:
     actions: Indices
     """Each row's place in `names`."""
     rewards: Doubles
-    """In [0, 1], or NaN where none has come."""
+    """In [0, 1] unless they are `amounts`, and NaN where none has come."""
     probabilities: Doubles
     """In (0, 1], or NaN where the log gives none."""
     offers: Offers | None = None
@@ -61,7 +73,7 @@ class Log:
     contexts: pl.DataFrame | Sequence[Any] | None = None
     """A typed table, or for each row what `choose` takes, or None if no row has a context."""
     items: Mapping[str | int, Any] = field(default_factory=dict)
-    """The features of those actions that have any, as `Recommender` takes them."""
+    """The first features of those actions that have any, as `Recommender` takes them."""
     job: str | None = None
     """"classifier" or "recommender", if the log says which wrote it."""
     notes: Sequence[str] = ()
@@ -75,6 +87,18 @@ class Log:
     sources: DecisionSources | None = None
     unlabelled: Longs = field(default_factory=lambda: np.empty(0, np.int64))
     """For each decision of which not even the action is known, how many rows came before it."""
+    amounts: bool = False
+    candidates: Sequence[Mapping[str | int, Any] | None] | None = None
+    """For each row whose request brought its own items, their features then. None if no request did."""
+    updates: Sequence[Update] = ()
+    """In the order of the rows. An action that has any also has one at row 0."""
+    passing: frozenset[str | int] = frozenset()
+    """The names that were only ever candidates."""
+
+    @property
+    def catalogue(self) -> dict[str | int, Any]:
+        """The actions that a Recommender would start with, and their features."""
+        return {name: self.items.get(name) for name in self.names if name not in self.passing}
 
     @property
     def rewarded(self) -> Flags:
@@ -90,6 +114,7 @@ class Log:
         elif contexts is not None:
             contexts = contexts[kept] if hasattr(contexts, "shape") else list(compress(contexts, kept))
         unlabelled = self.unlabelled[kept[np.minimum(self.unlabelled, len(self) - 1)]]
+        kept_before = np.r_[0, kept.cumsum()]
         return replace(
             self,
             actions=self.actions[kept],
@@ -99,7 +124,9 @@ class Log:
             contexts=contexts,
             shares=None if self.shares is None else self.shares[kept],
             sources=self.sources and DecisionSources(self.sources.agents[kept], self.sources.numbers[kept]),
-            unlabelled=np.searchsorted(np.flatnonzero(kept), unlabelled),
+            unlabelled=kept_before[unlabelled],
+            candidates=self.candidates and list(compress(self.candidates, kept)),
+            updates=[each._replace(row=int(kept_before[each.row])) for each in self.updates],
         )
 
     def to_learn(self) -> Self:
@@ -109,6 +136,14 @@ class Log:
         if len(self.unlabelled):
             notes.append(checks.unlabelled_note(len(self.unlabelled)))
         return replace(log, notes=(*self.notes, *notes))
+
+    def each_context(self, *, named: bool = True) -> Iterable[Any]:
+        """What `choose` takes, for each row. A table's rows are dicts if `named`."""
+        if not isinstance(self.contexts, pl.DataFrame):
+            return repeat(None, len(self)) if self.contexts is None else self.contexts
+        if not self.contexts.width:
+            return repeat(None, len(self))
+        return self.contexts.iter_rows(named=True) if named else self.contexts.iter_rows()
 
     def to_encode(self) -> Contexts:
         return Contexts(self.contexts, len(self), self.source, self.spellings)

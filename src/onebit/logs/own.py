@@ -11,13 +11,16 @@ from scipy import sparse
 
 from onebit.encoding.literals import Spelling
 from onebit.errors import InputError, quote
-from onebit.logs.history import Added, Answered, Decided, History, Name, Removed, Spelled, Taught
+from onebit.logs.history import Added, Answered, Decided, History, Name, Removed, Spelled, Taught, Updated
 from onebit.logs.stamp import FORMAT
 from onebit.text import counted
 
 _SETTINGS = (
     "scale",
     "half_life",
+    "rewards",
+    "costs",
+    "max_mean_cost",
     "max_tags",
     "max_error",
     "embedder",
@@ -81,7 +84,8 @@ class _OwnLogReader:
         """With those that timed out, whose feedback may yet come."""
         self._joined: list[tuple[int, int, Decided]] = []
         """A heap of the decisions that came with their rewards, by when those were learned."""
-        self._live: dict[Name, None] = {}
+        self._live: dict[Name, object] = {}
+        """Each action's features, as they were written."""
         self._offered: tuple[Name, ...] | None = None
         self._agent: str | None = None
 
@@ -106,12 +110,19 @@ class _OwnLogReader:
     def _reward(self, decision: Decided, record: dict[str, Any]) -> None:
         decision.answer = record.get("answer")
         decision.reward = record["reward"] if decision.answer is None else decision.answer == decision.action
+        decision.cost = record.get("cost")
         decision.timed_out = bool(record.get("timeout") and not record.get("late"))
         if decision.timed_out:
             self._waiting[record["id"]] = decision
 
     def _decide(self, place: str, record: dict[str, Any]) -> None:
-        if (allowed := record.get("allowed")) is None:
+        allowed, candidates = record.get("allowed"), None
+        if "candidates" in record:
+            candidates = {
+                name: _context(item, "features") for name, item in _items(record, "candidates").items()
+            }
+            allowed = list(candidates)
+        elif allowed is None:
             allowed = self._offered = self._offered or tuple(self._live) or None
         elif not isinstance(allowed, list):
             raise TypeError(f"the allowed actions must be a list, not {quote(allowed)}")
@@ -125,6 +136,7 @@ class _OwnLogReader:
             imported=bool(record.get("imported")),
             agent=self._agent,
             number=record.get("number"),
+            candidates=candidates,
         )
         events = self.history.events
         events.append(decision)
@@ -142,7 +154,9 @@ class _OwnLogReader:
         if event == "start":
             self._start(record)
         elif event == "add":
-            self._add(record["action"], _context(record, "features"))
+            self._add(record["action"], record, record.get("cost"))
+        elif event == "update":
+            self._update(record["action"], record)
         elif event == "remove":
             self._remove(record["action"])
         elif event == "teach":
@@ -157,30 +171,50 @@ class _OwnLogReader:
             self.history.events.append(Answered(decision))
 
     def _start(self, record: dict[str, Any]) -> None:
-        history, live = self.history, dict.fromkeys(record["actions"])
-        items = {item["action"]: _context(dict(item), "features") for item in record.get("items", [])}
+        history, items, settings = self.history, _items(record, "items"), dict(record.get("settings", {}))
+        live = {name: items.get(name, {}) for name in record["actions"]}
+        stated = dict(settings.get("costs") or {})  # JSON has made text of its keys.
+        costs = {name: item.get("cost", stated.get(str(name))) for name, item in live.items()}
         if record["job"] not in _JOBS:
             raise ValueError(f"there is no job {quote(record['job'])}")
         if history.job is None:
-            history.actions, self._live = {name: items.get(name) for name in live}, live
-            history.settings = {
-                name: each for name, each in dict(record.get("settings", {})).items() if name in _SETTINGS
-            }
+            history.actions = {name: _context(item, "features") for name, item in live.items()}
+            self._live = {name: _written(item) for name, item in live.items()}
+            history.settings = {name: each for name, each in settings.items() if name in _SETTINGS}
+            if stated:
+                history.settings["costs"] = {name: cost for name, cost in costs.items() if cost is not None}
         history.job, self._agent = record["job"], record.get("agent")
-        for name in live:
-            self._add(name, items.get(name))
+        for name, item in live.items():
+            self._add(name, item, costs[name])
+            # A loaded agent no longer has the features to state.
+            if history.job == "recommender" and _written(item) not in (None, self._live[name]):
+                self._update(name, item)
         for name in [name for name in self._live if name not in live]:
             self._remove(name)
 
-    def _add(self, name: Name, features: Any) -> None:
+    def _add(self, name: Name, item: dict[str, Any], cost: object) -> None:
         if name not in self._live:
-            self._live[name] = self._offered = None
-            self.history.events.append(Added(name, features))
+            self._live[name], self._offered = _written(item), None
+            self.history.events.append(Added(name, _context(item, "features"), cost))
+
+    def _update(self, name: Name, item: dict[str, Any]) -> None:
+        if name in self._live:
+            self._live[name] = _written(item)
+            self.history.events.append(Updated(name, _context(item, "features")))
 
     def _remove(self, name: Name) -> None:
         if name in self._live:
-            self._offered = self._live.pop(name)
+            del self._live[name]
+            self._offered = None
             self.history.events.append(Removed(name))
+
+
+def _items(record: dict[str, Any], key: str) -> dict[Name, dict[str, Any]]:
+    return {item["action"]: dict(item) for item in record.get(key, [])}
+
+
+def _written(item: dict[str, Any]) -> object:
+    return item.get("sparse", item.get("features"))
 
 
 def _context(record: dict[str, Any], key: str) -> Any:

@@ -26,8 +26,8 @@ from onebit.logs.vw.dsjson import DsjsonReader, is_dsjson
 from onebit.logs.vw.text import VwTextReader
 
 _HEADER_WITHIN = 30
-_READERS: dict[str, tuple[str, Callable[[bytes, str, float | None], Log | History]]] = {
-    "own": ("onebit's own log", lambda text, name, default_reward: read_own(text, name)),
+_READERS: dict[str, tuple[str, Callable[[bytes, str, Options], Log | History]]] = {
+    "own": ("onebit's own log", lambda text, name, options: read_own(text, name)),
     "dsjson": ("in Vowpal Wabbit's JSON", DsjsonReader.read),
     "vw": ("in Vowpal Wabbit's text format", VwTextReader.read),
 }
@@ -37,17 +37,31 @@ def as_log(source: object, **given: object) -> Log:
     """Take a `Log`, a frame, or the path of a log in any format, with the arguments of `log_options`."""
     options = log_options(**given)
     found = read_log(source, options)
-    return log_of(found, options.default_reward) if isinstance(found, History) else found
+    if isinstance(found, Log):
+        return found
+    return log_of(found, options.default_reward, options.amounts or found.amounts)
 
 
 def log_options(
-    action: object = None, reward: object = None, probability: object = None, default_reward: object = None
+    action: object = None,
+    reward: object = None,
+    probability: object = None,
+    default_reward: object = None,
+    rewards: object = None,
 ) -> Options:
+    if rewards is not None and not (isinstance(rewards, str) and rewards in ("chance", "amount")):
+        raise InputError(
+            f'rewards is "chance" or "amount", not {quote(rewards)}. '
+            "To name a column, use --reward or reward=."
+        )
     return Options(
         _column_name(action, "action"),
         _column_name(reward, "reward"),
         _column_name(probability, "probability"),
-        None if default_reward is None else check_reward(default_reward, "default_reward"),
+        None
+        if default_reward is None
+        else check_reward(default_reward, "default_reward", rewards == "amount"),
+        rewards == "amount",
     )
 
 
@@ -72,7 +86,7 @@ def read_log(
             return of_table(table, options) if of_table else _from_table(table, options, path)
         title, reader = _READERS[kind]
         _refuse_columns(options, f"{file.name} is {title}")
-        return reader(file.text(), file.name, options.default_reward)
+        return reader(file.text(), file.name, options)
 
 
 def looks_like_log(path: str | os.PathLike[str]) -> bool:

@@ -43,8 +43,8 @@ def train(
     is_log = any(option is not None for option in options.values())
     if label and is_log:
         raise InputError(
-            "--label is for labelled data; --action, --reward, --probability and --default-reward are for "
-            "a log. Give options of one kind."
+            "--label is for labelled data; --action, --reward, --rewards, --probability and --default-reward "
+            "are for a log. Give options of one kind."
         )
     agent: Agent
     if label or not (is_log or looks_like_log(path)):

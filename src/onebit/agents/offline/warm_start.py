@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -101,15 +100,12 @@ def _passed_over(agent: ContextualAgent[Any, Any], log: Log) -> LogPass:
 
 def _records(agent: Agent, log: Log, along: LogPass) -> Iterator[Record]:
     """The learned rows, for the agent's own log."""
-    contexts: Any = log.contexts
-    if hasattr(contexts, "iter_rows"):
-        contexts = contexts.iter_rows(named=True) if along.encoder.width is None else contexts.iter_rows()
     names, first = agent._actions.names, agent._learner.rounds + 1
     offers = [None] if log.offers is None else np.split(log.offers.actions, log.offers.starts[1:-1])
     allowed = [
         each if each is None else [names[slot] for slot in along.slots[each] if slot >= 0] for each in offers
     ]
-    for row, context in zip(range(len(log)), repeat(None) if contexts is None else contexts, strict=False):
+    for row, context in enumerate(log.each_context(named=along.encoder.width is None)):
         if along.taught[row] >= 0:
             probability = float(log.probabilities[row])
             yield {

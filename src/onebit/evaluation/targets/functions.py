@@ -1,20 +1,20 @@
 """A user's function from a context to probabilities, as a target."""
 
+import inspect
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice, repeat
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from itertools import repeat
 from numbers import Real
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from onebit.agents.actions import Name, check_name
-from onebit.engine.arrays import Doubles
 from onebit.errors import InputError, quote, suggest
 from onebit.logs.log import Log
 
-_CELLS = 2**18
 _SLACK = 1e-4
 
 
@@ -24,26 +24,29 @@ def places_of(log: Log) -> dict[Name, int]:
     return places | {name: place for place, name in enumerate(log.names)}
 
 
-def matrices_of(function: Callable[[Any], object], log: Log, notes: list[str]) -> Iterator[Doubles]:
-    """Rows x actions. Actions that the log lacks are left out, and the first of them is noted."""
-    places, width, strange = places_of(log), len(log.names), False
-    contexts, height = iter(_contexts(log)), max(_CELLS // width, 1)
-    for start in range(0, len(log), height):
-        matrix = np.zeros((min(height, len(log) - start), width))
-        for row, context in enumerate(islice(contexts, len(matrix))):
-            for name, probability in _answer(function, context, start + row + 1, log.source).items():
-                if (place := places.get(name, places.get(str(name)))) is not None:
-                    matrix[row, place] += probability
-                elif probability and not strange:
-                    strange = True
-                    notes.append(f"The log has no action {quote(name)}. {suggest(name, log.names)}")
-        yield matrix * log.offers.masks(slice(start, start + len(matrix)), width) if log.offers else matrix
+def answers_of(function: Callable[..., object], log: Log, notes: list[str]) -> Iterator[dict[int, float]]:
+    """Each row's probabilities for its allowed actions. The first action that the log lacks is noted."""
+    places, strange, offer, allowed = places_of(log), False, -1, None
+    brought = log.candidates if log.candidates and _takes_candidates(function) else repeat(None)
+    for row, context, candidates in zip(range(len(log)), log.each_context(), brought, strict=False):
+        asked = function if candidates is None else partial(function, candidates=candidates)
+        found = defaultdict[int, float](float)
+        for name, probability in _answer(asked, context, row + 1, log.source).items():
+            if (place := places.get(name, places.get(str(name)))) is not None:
+                found[place] += probability
+            elif probability and not strange:
+                strange = True
+                notes.append(f"The log has no action {quote(name)}. {suggest(name, log.names)}")
+        if log.offers and log.offers.of_rows[row] != offer:
+            offer, allowed = log.offers.of_rows[row], set(log.offers.of(row).tolist())
+        yield found if allowed is None else {place: each for place, each in found.items() if place in allowed}
 
 
-def _contexts(log: Log) -> Iterable[Any]:
-    if isinstance(log.contexts, pl.DataFrame):
-        return log.contexts.iter_rows(named=True) if log.contexts.width else repeat(None)
-    return repeat(None) if log.contexts is None else log.contexts
+def _takes_candidates(function: Callable[..., object]) -> bool:
+    try:
+        return "candidates" in inspect.signature(function).parameters
+    except ValueError:  # Some built-in functions have no signature.
+        return False
 
 
 def _answer(function: Callable[[Any], object], context: Any, row: int, source: str) -> dict[Name, float]:

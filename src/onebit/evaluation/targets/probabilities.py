@@ -1,12 +1,17 @@
 """A target policy's action probabilities over consecutive rows of a log."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 
-from onebit.engine.arrays import Doubles, Flags
+from onebit.engine.arrays import Doubles, Flags, Longs
 from onebit.logs.log import Log, Offers
+
+_ROWS_A_BATCH = 256
+_Cells = tuple[int, Longs, Longs, Doubles]
+"""A number of rows, and the row, action and probability of each cell, row by row."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class TargetProbabilities:
 
 
 def uniform(log: Log) -> Iterator[TargetProbabilities]:
-    never, offers = ~_ever_logged(log), log.offers
+    never, offers = ~_within_reach(log), log.offers
     if offers is None:
         chance = 1.0 / len(log.names)
         yield _same_set([], np.full(len(log), chance), chance, never.mean() * len(log))
@@ -39,7 +44,7 @@ def uniform(log: Log) -> Iterator[TargetProbabilities]:
 def fixed(log: Log, action: int | None) -> Iterator[TargetProbabilities]:
     """None is an action that the log does not name."""
     chosen, covered = log.actions == (-1 if action is None else action), 0.0
-    if chosen.any():
+    if action is not None and _within_reach(log)[action]:
         covered = (
             _summed_over_rows(log.offers, 1.0 * (log.offers.actions == action)) if log.offers else len(log)
         )
@@ -53,23 +58,52 @@ def given(chances: Doubles) -> Iterator[TargetProbabilities]:
 
 def from_matrices(log: Log, matrices: Iterable[Doubles]) -> Iterator[TargetProbabilities]:
     """Each is rows x actions, for the rows after the last one's."""
-    logged, start = _ever_logged(log), 0
-    for matrix in matrices:
-        each = np.arange(len(matrix), dtype=np.int32)
+
+    def cells(matrix: Doubles) -> _Cells:
         rows, actions = matrix.nonzero()
-        shares = matrix[rows, actions].astype(np.float64)
+        return len(matrix), rows, actions, matrix[rows, actions].astype(np.float64)
+
+    return _from_cells(log, map(cells, matrices))
+
+
+def from_rows(log: Log, rows: Iterator[Mapping[int, float]]) -> Iterator[TargetProbabilities]:
+    """Each has one row's probabilities, by the actions' places in `log.names`."""
+
+    def cells() -> Iterator[_Cells]:
+        while batch := list(islice(rows, _ROWS_A_BATCH)):
+            yield (
+                len(batch),
+                np.repeat(np.arange(len(batch)), list(map(len, batch))),
+                np.fromiter(chain.from_iterable(batch), np.int64),
+                np.fromiter(chain.from_iterable(each.values() for each in batch), np.float64),
+            )
+
+    return _from_cells(log, cells())
+
+
+def _from_cells(log: Log, batches: Iterable[_Cells]) -> Iterator[TargetProbabilities]:
+    reached, start = _within_reach(log), 0
+    for count, rows, actions, shares in batches:
+        sets = Offers(
+            np.searchsorted(rows, np.arange(count + 1)),
+            actions.astype(np.int32),
+            np.arange(count, dtype=np.int32),
+        )
+        logged = actions == log.actions[start + rows]
         yield TargetProbabilities(
-            matrix[each, log.actions[start : start + len(matrix)]].astype(np.float64),
-            float(matrix.max()),
-            len(matrix) - float(shares[logged[actions]].sum()),
-            Offers(np.searchsorted(rows, np.arange(len(matrix) + 1)), actions.astype(np.int32), each),
+            np.bincount(rows[logged], shares[logged], count).astype(np.float64),
+            float(shares.max(initial=0.0)),
+            count - float(shares[reached[actions]].sum()),
+            sets,
             shares,
         )
-        start += len(matrix)
+        start += count
 
 
-def _ever_logged(log: Log) -> Flags:
-    return np.bincount(log.actions, minlength=len(log.names)) > 0
+def _within_reach(log: Log) -> Flags:
+    """The actions that the logger is taken to give a chance. A candidate may come too seldom to show it."""
+    reached = np.bincount(log.actions, minlength=len(log.names)) > 0
+    return reached | [name in log.passing for name in log.names] if log.passing else reached
 
 
 def _same_set(actions: list[int], chances: Doubles, greatest: float, unseen: float) -> TargetProbabilities:

@@ -16,7 +16,7 @@ from onebit.engine.policy import Policy
 from onebit.engine.registry import catalogue
 from onebit.errors import InputError, quote, suggest
 from onebit.evaluation.targets import probabilities
-from onebit.evaluation.targets.functions import matrices_of, places_of
+from onebit.evaluation.targets.functions import answers_of, places_of
 from onebit.evaluation.targets.held_out import unlearned
 from onebit.evaluation.targets.new_agents import agent_for
 from onebit.logs.log import Log
@@ -54,7 +54,7 @@ def as_target(target: object, log: Log) -> Target:
     if callable(target):
         owner = getattr(target, "__self__", None)  # As of agent.predict.
         log, notes = unlearned(owner, log) if isinstance(owner, Agent) else (log, [])
-        played = probabilities.from_matrices(log, matrices_of(target, log, notes))
+        played = probabilities.from_rows(log, answers_of(target, log, notes))
         return Target(str(getattr(target, "__name__", "function")), "a function", log, played, notes=notes)
     note = (
         "An array says nothing of the actions that were not logged, "

@@ -22,7 +22,7 @@ def is_open_bandit(columns: Collection[str]) -> bool:
 
 def open_bandit_log(table: Table, options: Options, path: Path | None) -> Log:
     action, reward, probability = (getattr(options, role) or _COLUMNS[role] for role in ROLES)
-    options = Options(action, reward, probability, options.default_reward)
+    options = options._replace(action=action, reward=reward, probability=probability)
     beside = path.with_name(_ITEMS_FILE) if path and action == _COLUMNS["action"] else None
     items = _items(table_in(beside)) if beside and beside.is_file() else None
     log = table_log(table, options, items)

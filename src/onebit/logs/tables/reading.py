@@ -1,12 +1,13 @@
 """A table with a row for each decision. Every step works on whole columns."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from onebit.datasets.indicators import as_mark
+from onebit.encoding.literals import Amount, Spelling, literal, spelling_shown
 from onebit.encoding.spelling import fold
 from onebit.engine.arrays import Doubles, Flags
 from onebit.errors import InputError, quote, suggest
@@ -20,12 +21,13 @@ ROLES = ("action", "reward", "probability")
 
 
 class Options(NamedTuple):
-    """The columns that a user named, and the reward of a decision that has none."""
+    """The columns that a user named, the reward of a decision that has none, and the kind of rewards."""
 
     action: str | None = None
     reward: str | None = None
     probability: str | None = None
     default_reward: float | None = None
+    amounts: bool = False
 
 
 def has_columns(columns: Iterable[str], wanted: Iterable[str]) -> bool:
@@ -41,7 +43,7 @@ def table_log(table: Table, options: Options, items: Mapping[str | int, Any] | N
     table.origin.require_rows(len(table))
     allowed = next((name for name in table.columns if fold(name) == "allowed" and name not in found), None)
     probabilities = _probabilities(table, probability)
-    rewards = _in_range(table, reward, 0.0, checks.bad_reward, words=True)
+    rewards = _rewards(table, reward, options.amounts)
     names, actions, offers = read_actions(table, action, allowed, list(items or ()))
     missing = np.isnan(rewards)
     notes = checks.default_notes(table.origin.name, int(missing.sum()), len(missing), options.default_reward)
@@ -61,6 +63,7 @@ def table_log(table: Table, options: Options, items: Mapping[str | int, Any] | N
         notes=(*notes, *left_out),
         missing_probability=_missing_probability(table, probability, lacking),
         spellings=spellings,
+        amounts=options.amounts,
     )
 
 
@@ -93,17 +96,50 @@ def _probabilities(table: Table, name: str | None) -> Doubles:
         return np.full(len(table), np.nan)
     if table.columns[name].dtype == pl.Boolean:
         raise checks.bad_probability(table.columns[name][0], table.origin.at(0, name))
-    return _in_range(table, name, checks.LEAST_PROBABILITY, checks.bad_probability, words=False)
-
-
-def _in_range(
-    table: Table, name: str, least: float, error: Callable[[object, str], InputError], *, words: bool
-) -> Doubles:
-    values = _numbers(table, name, words=words)
-    if (bad := (values < least) | (values > 1)).any():
-        row = int(bad.argmax())
-        raise error(table.columns[name][row], table.origin.at(row, name))
+    values = _numbers(table, name, words=False)
+    if cell := _first_outside(table, name, values, checks.LEAST_PROBABILITY, 1.0):
+        raise checks.bad_probability(*cell)
     return values
+
+
+def _rewards(table: Table, name: str, amounts: bool) -> Doubles:
+    values = _amounts(table, name) if amounts else _numbers(table, name, words=True)
+    if cell := _first_outside(table, name, values, *checks.reward_range(amounts)):
+        raise checks.bad_reward(*cell, amounts)
+    return values
+
+
+def _first_outside(
+    table: Table, name: str, values: Doubles, least: float, most: float
+) -> tuple[object, str] | None:
+    """The cell as it was written, and its place."""
+    rows = np.flatnonzero((values < least) | (values > most))
+    return (table.columns[name][int(rows[0])], table.origin.at(int(rows[0]), name)) if len(rows) else None
+
+
+def _amounts(table: Table, name: str) -> Doubles:
+    """As `_numbers`, but with thousands and a currency, as in $1,250.50 or 1.250,50 €."""
+    column = table.columns[name]
+    if not isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum):
+        return _numbers(table, name, words=True)
+    plain = column.cast(pl.String).cast(pl.Float64, strict=False)
+    if table.decimal_mark == "." and plain.null_count() == column.null_count():
+        return np.array(plain.to_numpy())
+    cells, positions, _ = distinct_cells(column, table.origin)
+    meanings = [None if cell is None else literal(str(cell)) for cell in cells]
+    spelling, unit = Spelling(spelling_shown(meanings).decimal or table.decimal_mark), ""
+    values = np.empty(len(cells))
+    for place, meaning in enumerate(meanings):
+        if not isinstance(meaning, Amount):
+            values[place] = np.nan if meaning is None else meaning if isinstance(meaning, bool) else np.inf
+            continue
+        value, unit = meaning.read(spelling), unit or meaning.unit
+        if value is None or meaning.unit not in ("", unit):
+            at = table.origin.at(int((positions == place).argmax()), name)
+            why = "may have decimals or thousands" if value is None else f"is not in {unit}, as others are"
+            raise InputError(f"{at}: the reward {quote(cells[place])} {why}. Write plain numbers.")
+        values[place] = value / 100 if meaning.unit == "%" else value
+    return values.take(positions)
 
 
 def _numbers(table: Table, name: str, *, words: bool) -> Doubles:

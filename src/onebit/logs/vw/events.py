@@ -33,6 +33,8 @@ class VwEvent(NamedTuple):
     """The chance that it had of being dropped from the log."""
     observed_cost: float | None = None
     """`_original_label_cost`."""
+    features: dict[Name, Features] | None = None
+    """Of each candidate by its name, in a log where those change from event to event."""
 
 
 def check_cost(cost: object) -> float:

@@ -17,7 +17,10 @@ _LONGEST_NAME = 64
 
 
 def named(events: Sequence[VwEvent], items: dict[Name, Features], notes: list[str]) -> list[VwEvent]:
-    """The events with a name for each candidate: its tag, its id, its features, or else its position."""
+    """The events with a name for each candidate: its tag, its id, its features, or else its position.
+
+    If no name ever changes its features, those go into `items`. Otherwise each event keeps its own.
+    """
     offers = dict.fromkeys(tuple(event.candidates or ()) for event in events)
     candidates = list(dict.fromkeys(each for offer in offers for each in offer))
     for kind, texts in ("tags", (each.tag for each in candidates)), ("ids", map(_id, candidates)):
@@ -32,29 +35,32 @@ def named(events: Sequence[VwEvent], items: dict[Name, Features], notes: list[st
         if not names:
             notes.append(
                 "Actions are known by their positions, from 1, as nothing else tells them apart from one "
-                "event to the next. Their features are part of the context."
+                "event to the next. Each event's features are read with it."
             )
-            return list(map(_by_position, events))
+            changing = any(each.features for each in candidates)
+            return [_with_names(each, range(1, len(each.candidates or ()) + 1), changing) for each in events]
         notes.append("Actions are known by their features, as they have no tags or ids of their own.")
 
     allowed = {offer: _numbered_duplicates([names[each] for each in offer]) for offer in offers}
+    first: dict[Name, Features] = {}
     changed = set()
     for offer, offered in allowed.items():
         for each, name in zip(offer, offered, strict=True):
-            # The first description, since a later one may reflect rewards that were still to come.
-            if (
-                first := items.setdefault(name, each.features)
-            ) is not each.features and first != each.features:
+            if first.setdefault(name, each.features) != each.features:
                 changed.add(name)
     if changed:
-        notes.append(f"The features of {counted(len(changed), 'actions')} change. The first were kept.")
-    for name in [name for name, features in items.items() if not features]:
-        del items[name]
-    lists = (allowed[tuple(event.candidates or ())] for event in events)
-    return [
-        event._replace(chosen=offered[event.chosen], allowed=offered)
-        for event, offered in zip(events, lists, strict=True)
-    ]
+        notes.append(
+            f"The features of {counted(len(changed), 'actions')} change, so each event's are read with it."
+        )
+    else:
+        items |= {name: features for name, features in first.items() if features}
+    return [_with_names(event, allowed[tuple(event.candidates or ())], bool(changed)) for event in events]
+
+
+def _with_names(event: VwEvent, names: Sequence[Name], changing: bool) -> VwEvent:
+    described = zip(names, event.candidates or (), strict=True)
+    features = {name: each.features for name, each in described} if changing else None
+    return event._replace(chosen=names[event.chosen], allowed=names, features=features)
 
 
 def _as_names(
@@ -76,12 +82,6 @@ def _numbered_duplicates(names: list[Name]) -> list[Name]:
         seen[name] += 1
         distinct.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
     return distinct
-
-
-def _by_position(event: VwEvent) -> VwEvent:
-    described = {str(place): each.features for place, each in enumerate(event.candidates or (), 1)}
-    context = event.context | {"_actions": described} if any(described.values()) else event.context
-    return event._replace(chosen=event.chosen + 1, context=context, allowed=range(1, len(described) + 1))
 
 
 def _id(candidate: Candidate) -> str | None:

@@ -13,6 +13,7 @@ from onebit.logs import checks
 from onebit.logs.building import build_log
 from onebit.logs.history import Decided, Name
 from onebit.logs.log import Log
+from onebit.logs.tables.reading import Options
 from onebit.logs.vw.events import Candidate, Features, VwEvent
 from onebit.logs.vw.naming import named
 from onebit.text import counted
@@ -36,13 +37,13 @@ class VwReader(ABC):
     """For each event that names no action, how many came before it that do."""
 
     @classmethod
-    def read(cls, text: bytes, source: str, default_reward: float | None) -> Log:
+    def read(cls, text: bytes, source: str, options: Options) -> Log:
         reader = cls(source)
         try:
             reader.parse(text.decode(errors="replace"))
         except InputError as error:
             raise InputError(f"{source}, line {reader.line:,}: {error}") from None
-        return reader._to_log(default_reward)
+        return reader._to_log(options.default_reward, options.amounts)
 
     @abstractmethod
     def parse(self, text: str) -> None: ...
@@ -53,7 +54,7 @@ class VwReader(ABC):
     def truncated(self, line: int) -> None:
         self.notes.append(f"Left out the last event, as line {line:,} is cut short.")
 
-    def _to_log(self, default_reward: float | None) -> Log:
+    def _to_log(self, default_reward: float | None, amounts: bool) -> Log:
         notes = [f"Left out {counted(number, 'events')} {why}." for why, number in self.left_out.items()]
         notes += self.notes
         events = _as_played(self.events, notes)
@@ -65,20 +66,30 @@ class VwReader(ABC):
         if len({event.candidates is None for event in events}) > 1:
             line = next(event.line for event in events if event.candidates is None)
             raise InputError(f"{self.source}, line {line:,} describes no actions, though other events do.")
-        rewards = _rewards([event.cost for event in events], default_reward, notes)
+        rewards = _rewards([event.cost for event in events], default_reward, amounts, notes)
         items: dict[Name, Features] = {}
         events = events if events[0].candidates is None else named(events, items, notes)
         met = {event.chosen for event in events}.union(self.names, *(event.allowed or () for event in events))
         names = sorted(met, key=lambda name: (isinstance(name, str), name))
         decisions = (
             Decided(
-                f"line {at.line:,}", at.context or None, at.chosen, at.probability, at.allowed, (), reward
+                f"line {at.line:,}",
+                at.context or None,
+                at.chosen,
+                at.probability,
+                at.allowed,
+                (),
+                reward,
+                candidates=at.features,
             )
             for at, reward in zip(events, rewards, strict=True)
         )
         shares = _shares([event.drop for event in events], notes)
-        log = build_log(self.source, decisions, names=names, items=items, notes=notes)
-        job = "recommender" if items else None
+        changing = events[0].features is not None
+        log = build_log(
+            self.source, decisions, amounts=amounts, names=() if changing else names, items=items, notes=notes
+        )
+        job = "recommender" if items or changing else None
         return replace(log, job=job, shares=shares, unlabelled=np.array(self.unlabelled, np.int64))
 
 
@@ -125,10 +136,14 @@ def _shares(drops: Sequence[float], notes: list[str]) -> Doubles | None:
     return np.divide(float(kept.min()), kept)
 
 
-def _rewards(costs: Sequence[float | None], default: float | None, notes: list[str]) -> list[float | None]:
+def _rewards(
+    costs: Sequence[float | None], default: float | None, amounts: bool, notes: list[str]
+) -> list[float | None]:
     known = [cost for cost in costs if cost is not None]
     low, high = min(known, default=0.0), max(known, default=0.0)
-    if low >= -1 and high <= 0:
+    if amounts:
+        low, high, rule = -1.0, 0.0, "Rewards are amounts, so reward = -cost."
+    elif low >= -1 and high <= 0:
         rule = "Costs lie from -1 to 0, so reward = -cost."
         if low == 0:
             rule = "Every cost is 0, which was read as a reward of 0. The log cannot tell actions apart."
@@ -137,7 +152,10 @@ def _rewards(costs: Sequence[float | None], default: float | None, notes: list[s
         low, high, rule = 0.0, 1.0, "Costs lie from 0 to 1, so reward = 1 - cost."
     else:
         low, high = min(low, 0.0), max(high, 0.0)
-        rule = f"Costs were scaled to rewards: a cost of {high:g} is 0, and a cost of {low:g} is 1."
+        rule = (
+            f"Costs were scaled to rewards: a cost of {high:g} is 0, and a cost of {low:g} is 1. "
+            'To keep their scale, give rewards="amount", or --rewards amount.'
+        )
     if known:
         notes.append(rule)
     return [default if cost is None else (high - cost) / (high - low) for cost in costs]
