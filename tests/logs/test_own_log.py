@@ -21,7 +21,7 @@ from onebit.encoding.encoder import Encoder
 from onebit.encoding.vocabulary import Vocabulary
 from onebit.logs.reading import as_log
 from onebit.logs.writer import described
-from onebit.recommender.items import parse_features
+from onebit.recommender.candidates import parse_features
 
 TEAMS = ["billing", "bugs", 7]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -39,6 +39,8 @@ def listed(names: object, argument: str) -> list[Any]:
 class Actions:
     """A removed action leaves its slot to the next new one, so no other slot ever moves."""
 
+    may_be_empty: ClassVar[bool] = False
+
     def __init__(self, names: Iterable[Name]) -> None:
         self.slots: dict[Name, int] = {}
         # A set's order changes from one process to the next, and a seeded run must not.
@@ -46,7 +48,7 @@ class Actions:
             sorted(names, key=repr) if isinstance(names, set | frozenset) else listed(names, "actions")
         ):
             self.slots[self.check_new(name)] = len(self.slots)
-        if not self.slots:
+        if not (self.slots or self.may_be_empty):
             raise InputError("actions is empty. Give at least one name.")
         self.names: list[Name] = list(self.slots)
         self.live: Flags = np.ones(len(self.names), np.bool_)
@@ -105,7 +107,7 @@ class Actions:
 
     def remove(self, name: object, decisions: int) -> int:
         slot = self.slot(name)
-        if len(self.slots) == 1:
+        if len(self.slots) == 1 and not self.may_be_empty:
             raise InputError(f"{quote(name)} is the last action. Add another before removing it.")
         del self.slots[self.names[slot]]
         self.live[slot], self.changed_after = False, decisions
@@ -128,6 +130,6 @@ class Actions:
         for name, slot in saved["slots"]:
             actions.slots[actions.check_new(name)] = range(len(actions.names)).index(slot)
             actions.names[slot], actions.live[slot] = name, True
-        if not 0 < len(actions.slots) == actions.live.sum():
+        if len(actions.slots) != actions.live.sum() or not (actions.slots or cls.may_be_empty):
             raise ValueError("the actions do not have a slot each")
         return actions

@@ -184,6 +184,19 @@ class Agent(HostHooks):
     def _withdraw(self, choice: Any) -> None:
         """Undo what a choice did to the model."""
 
+    def _drop(self, choice: Any) -> None:
+        """It was acted on, but is waited for no longer."""
+
+    def _take_cost(self, choice: Any, cost: float) -> None:
+        """For a job that keeps to a budget."""
+
+    def _spill(self, id: str) -> None:
+        """A host keeps this decision out of memory, and will `record` it again when its feedback comes."""
+        self.cancel(id)
+
+    def _mark_spilled(self, id: str) -> None:
+        """It has just been recorded again."""
+
     def _record_ranking(
         self, context: Any, made: Sequence[tuple[str | None, Any, Any]], allowed: Iterable[Name] | None
     ) -> list[Decision[Any, Any]]:
@@ -251,6 +264,7 @@ class Agent(HostHooks):
         self._counts.decisions += 1
         if self._pending.add(id, choice) and not self._is_hosted:
             for oldest in self._pending.excess():
+                self._drop(self._pending.choices[oldest])
                 self._pending.remove(oldest)
                 self._counts.dropped += 1
             if self._counts.dropped and not self._warned_of_drops:
@@ -262,13 +276,13 @@ class Agent(HostHooks):
                     f"{len(self._pending.choices):,}",
                 )
 
-    def _take_feedback(self, decision_or_id: object, feedback: object) -> None:
+    def _take_feedback(self, decision_or_id: object, feedback: object, cost: float | None = None) -> None:
         """Nothing times out here, so a backlog of feedback is all taken before any default is."""
         reward = self._checked_reward(feedback)
         id = decision_or_id if type(decision_or_id) is str else id_of(decision_or_id)
         with self._lock:
             if id not in self._pending.timed_out or id in self._pending.choices:
-                self._settle(id, reward, None)
+                self._settle(id, reward, None, cost)
                 self._counts.feedback += 1
                 return
             if self._log:
@@ -276,12 +290,14 @@ class Agent(HostHooks):
             del self._pending.timed_out[id]
             self._counts.late += 1
 
-    def _settle(self, id: str, reward: Any, mark: str | None) -> None:
+    def _settle(self, id: str, reward: Any, mark: str | None, cost: float | None = None) -> None:
         choice = self._pending.find(id)
         self._check_update(choice, reward)
         if self._log:
-            self._log.feedback(id, reward, mark)
+            self._log.feedback(id, reward, mark, cost)
         self._pending.remove(id)
+        if cost is not None:
+            self._take_cost(choice, cost)
         self._take_reward(choice, reward, mark)
 
     def _take_reward(self, choice: Any, reward: Any, mark: str | None) -> None:

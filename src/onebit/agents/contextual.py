@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar, cast
 
@@ -44,6 +45,7 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
     _learner: JobLearner
     _Learner: type[JobLearner]
     _Choice: type[JobChoice]
+    _Actions: type[Actions] = Actions
 
     def __init__(
         self,
@@ -57,7 +59,7 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         embedder: Embedder | None = None,
     ) -> None:
         super().__init__(seed, max_pending, wait_seconds, default_reward)
-        self._actions = Actions(actions)
+        self._actions = self._Actions(actions)
         width, options = embedder.width if embedder else 0, self._learner_options()
         options |= {"embedding_width": width} if width else {}
         self._learner = self._Learner(
@@ -83,6 +85,7 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         parsed = self._parse(context)
         with self._lock:
             reader = self._reader(parsed)
+            self._actions.mask(None)  # It refuses an empty catalogue.
             return explain(reader._encoder, reader._learner, parsed, self._actions, top)
 
     def estimate(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> dict[Name, float]:
@@ -151,10 +154,18 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         return self
 
     def _ask(self, context: Any, allowed: Iterable[Name] | None, question: Question[Reply]) -> Reply:
-        parsed, names = self._parse(context), None if allowed is None else listed(allowed, "allowed")
+        parsed, offer = self._parse(context), self._listed(allowed)
         with self._lock:
-            reader, mask = self._reader(parsed), self._actions.mask(names)
-            return question(reader, reader._encoder.row(parsed), mask)
+            reader = self._reader(parsed)
+            with self._on_offer(offer, decides=False) as mask:
+                return question(reader, reader._encoder.row(parsed), mask)
+
+    def _listed(self, allowed: Any) -> Any:
+        """What a request offers, for `_on_offer`. Call it outside the lock."""
+        return None if allowed is None else listed(allowed, "allowed")
+
+    def _on_offer(self, offer: Any, *, decides: bool) -> AbstractContextManager[Flags]:
+        return nullcontext(self._actions.mask(offer))
 
     def _each_row(
         self, contexts: Contexts, allowed: Iterator[list[Name] | None], question: Question[Reply]
@@ -184,7 +195,7 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         if self._learner.estimates is None:
             raise InputError(
                 f"{what} needs chances of being right, which the {self.kind} policy {self.policy.name} "
-                "does not give. A Classifier's and a Tagger's auto do."
+                "does not give. The policy auto does."
             )
 
     def _scores(self, row: PackedRawRow, allowed: Flags) -> Scores:
@@ -289,7 +300,7 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
 
     def _restore(self, snapshot: Snapshot) -> None:
         saved, arrays = snapshot
-        actions = Actions.from_json(saved["actions"])
+        actions = self._Actions.from_json(saved["actions"])
         slots, encoder = (
             range(len(actions.names)),
             Encoder.from_snapshot(saved["encoder"], arrays, "encoder."),

@@ -181,6 +181,7 @@ class Learner(ABC):
     def _allocate(self, size: Size, known: State) -> None:
         self.state = allocate(self.layout, size, known)
         self.size, self.actions, self.features = size, size.actions, size.features - scaling.EXTRA_FEATURES
+        self._by_action = [(name, array) for name, array in self.layout.items() if array.action_axes]
         self._room_until = -1 if self._storage else sys.maxsize
         """The last update that is sure to find room."""
         more_points, more_entries = self._update_size(size.features)
@@ -200,7 +201,7 @@ class Learner(ABC):
         return packed(part, fields, self.state, constants)
 
     def reset_action(self, action: int) -> None:
-        for name, array in self.layout.items():
+        for name, array in self._by_action:
             array.reset_action(self.state[name], action)
         self.policy.forget_action(self.model, action)
 

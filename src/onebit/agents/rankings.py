@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from onebit.agents.actions import Name, listed
+from onebit.agents.actions import Name
 from onebit.agents.contextual import ContextualAgent, JobChoice, JobLearner
 from onebit.agents.decisions import Decision, check_id, ranked_id
+from onebit.encoding.contexts import Parsed
 from onebit.engine.arrays import Flags
 from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, whole_number
@@ -59,7 +60,7 @@ class RankingAgent(ContextualAgent[JobLearner, JobChoice]):
     def _next_choice(self, row: PackedRawRow, left: Flags, earlier: list[Any], given: Given | None) -> Any:
         """For the next place of a ranking. It has the slot `action`, and its `probability`."""
 
-    def _ranked(self, choices: list[Any], decisions: list[Decision[Any, Any]]) -> None:
+    def _ranked(self, choices: list[Any], decisions: list[Decision[Any, Any]], offer: Any) -> None:
         """Finish one request's choices and decisions, before they are logged and held."""
 
     def _ranking(
@@ -69,29 +70,33 @@ class RankingAgent(ContextualAgent[JobLearner, JobChoice]):
         ids: Sequence[str | None],
         given: Sequence[tuple[Name, float | None]],
     ) -> list[Decision[Name, Any]]:
-        parsed, names = self._parse(context), None if allowed is None else listed(allowed, "allowed")
+        parsed, offer = self._parse(context), self._listed(allowed)
         with self._lock:
             for id in ids:
                 self._before_deciding(id)
-            left = self._actions.mask(names).copy()
-            slots = [(self._recorded_slot(action, names), chance) for action, chance in given]
-            if len(ids) > (offered := np.count_nonzero(left)):
-                raise InputError(f"k={len(ids):,} is more than the number of actions on offer, {offered:,}.")
-            row, choices, decisions = self._row(parsed), list[Any](), []
-            for place, id in enumerate(ids):
-                choices.append(
-                    choice := self._next_choice(row, left, choices, slots[place] if slots else None)
-                )
-                left[choice.action], chance = False, slots[place][1] if slots else choice.probability
-                decisions.append(
-                    Decision(
-                        id or f"{self._prefix}{choice.number}", self._actions.names[choice.action], chance
-                    )
-                )
-            self._ranked(choices, decisions)
-            if self._log:
-                made = [(each.id, each.action, each.probability) for each in decisions]
-                self._log.decisions(parsed, names, choices[0].number, made)
-            for decision, choice in zip(decisions, choices, strict=True):
-                self._hold(decision.id, choice)
-            return decisions
+            with self._on_offer(offer, decides=True) as mask:
+                slots = [(self._recorded_slot(action, offer), chance) for action, chance in given]
+                choices, decisions = self._places(parsed, mask.copy(), ids, slots)
+                self._ranked(choices, decisions, offer)
+                if self._log:
+                    made = [(each.id, each.action, each.probability) for each in decisions]
+                    self._log.decisions(parsed, self._logged_offer(offer), choices[0].number, made)
+                for decision, choice in zip(decisions, choices, strict=True):
+                    self._hold(decision.id, choice)
+                return decisions
+
+    def _places(
+        self, context: Parsed, left: Flags, ids: Sequence[str | None], given: Sequence[Given]
+    ) -> tuple[list[Any], list[Decision[Name, Any]]]:
+        if len(ids) > (offered := np.count_nonzero(left)):
+            raise InputError(f"k={len(ids):,} is more than the number of actions on offer, {offered:,}.")
+        row, choices, decisions = self._row(context), list[Any](), []
+        for place, id in enumerate(ids):
+            choices.append(choice := self._next_choice(row, left, choices, given[place] if given else None))
+            left[choice.action], chance = False, given[place][1] if given else choice.probability
+            name = self._actions.names[choice.action]
+            decisions.append(Decision(id or f"{self._prefix}{choice.number}", name, chance))
+        return choices, decisions
+
+    def _logged_offer(self, offer: Any) -> Any:
+        return offer

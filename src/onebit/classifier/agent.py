@@ -172,7 +172,7 @@ class Classifier(
                 choice.estimate *= max(1.0 - sum(each.estimate for each in earlier), 0.0)
         return choice
 
-    def _ranked(self, choices: list[ActionChoice], decisions: list[Decision[Any, Any]]) -> None:
+    def _ranked(self, choices: list[ActionChoice], decisions: list[Decision[Any, Any]], offer: Any) -> None:
         ids = [each.id for each in decisions]
         for choice, decision in zip(choices, decisions, strict=True):
             decision.action = None if choice.action == HANDED_OVER else decision.action
@@ -214,7 +214,7 @@ class Classifier(
             )
         return bool(feedback)
 
-    def _settle(self, id: str, reward: bool | Answer, mark: str | None) -> None:
+    def _settle(self, id: str, reward: bool | Answer, mark: str | None, cost: float | None = None) -> None:
         choice, answer = self._pending.find(id), None
         if isinstance(reward, Answer):
             answer = self._actions.slot(reward.action)

@@ -213,6 +213,13 @@ class Encoder:
         widths = ((path, numbers.width) for path, numbers in row.vectors.items())
         return self.vocabulary.needed(row.named, widths)
 
+    def known_row(self, row: NamedRow) -> PackedRawRow | None:
+        """The row of what `read` gave, or None if learning it would change the encoder."""
+        is_known = not row.vectors and self.vocabulary.known_columns(tuple(row.named)) is not None
+        if row.fields or not (is_known or self.needed(row) == len(self)):
+            return None
+        return self._place(row, None)
+
     def _place(self, row: NamedRow, widen: Widen) -> PackedRawRow:
         vocabulary, grow, named, vectors = self.vocabulary, widen is not None, row.named, row.vectors
         indices = vocabulary.known_columns(tuple(named))

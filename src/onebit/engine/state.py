@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple, get_args, get_type_hints
 
 import numpy as np
@@ -74,14 +74,19 @@ class Array:
             self._start(array)
         return array
 
+    @cached_property
+    def action_axes(self) -> list[int]:
+        whole = [axis.axis if isinstance(axis, AtMost) else axis for axis in self.axes]
+        return [position for position, axis in enumerate(whole) if axis is ACTIONS]
+
     def reset_action(self, array: NDArray[Any], action: int) -> None:
-        for position, axis in enumerate(self.axes):
-            if axis is ACTIONS:
-                self.reset(array[(slice(None),) * position + (slice(action, action + 1),)])
+        for position in self.action_axes:
+            self.reset(array[(slice(None),) * position + (slice(action, action + 1),)])
 
     def reset(self, array: NDArray[Any]) -> None:
-        array[...] = 0
-        self._start(array)
+        array.fill(0)
+        if self.start:
+            self._start(array)
 
     def _start(self, zeros: NDArray[Any]) -> None:
         (np.einsum("...ii->...i", zeros) if self.diagonal else zeros)[...] = self.start

@@ -1,32 +1,38 @@
 """The agent for when each action has its own chance of a yes."""
 
-import math
-from collections.abc import Iterable, Mapping
-from numbers import Real
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
 
-from onebit.agents.actions import Name, listed
+from onebit.agents.actions import Name, check_name
 from onebit.agents.agent import LogPath
 from onebit.agents.decisions import Decision
 from onebit.agents.hosts.cost import Cost
-from onebit.agents.rankings import Given, RankingAgent
+from onebit.agents.rankings import Given
 from onebit.agents.saving.model_file import Snapshot
-from onebit.encoding.contexts import Parsed, parse
+from onebit.agents.waiting.pending import Clock
+from onebit.encoding.embedder import open_embedder
 from onebit.encoding.encoder import Encoder
-from onebit.engine.arrays import Flags
+from onebit.engine.arrays import Doubles, Flags, Scores
 from onebit.engine.policy import Policy
 from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, quote
-from onebit.logs.writer import Record, described
-from onebit.recommender.early_yeses import EarlyYeses
-from onebit.recommender.items import Items, parse_features
+from onebit.logs.writer import Record, featured
+from onebit.recommender.budget import Budget, checked_cost
+from onebit.recommender.candidates import Candidates, ItemTexts, parse_features
+from onebit.recommender.catalogue import CatalogueAgent, catalogue_of
+from onebit.recommender.items import Items
+from onebit.recommender.late_noes import LateNoes
 from onebit.recommender.learner import Pick, RecommenderLearner
 from onebit.recommender.policy import Conditions, RecommenderPolicy
+from onebit.recommender.rewards import checked_reward, is_amount
+
+Features = Mapping[Any, Any]
+"""From each name to its features."""
 
 
-class Recommender(RankingAgent[RecommenderLearner, Pick]):
+class Recommender(CatalogueAgent):
     """Learns which action earns most, hearing only the reward of the one it chose.
 
     >>> shop = Recommender({"boots": ["shoes"], "sandals": ["shoes"], "cap": ["hats"]}, seed=0)
@@ -40,6 +46,11 @@ class Recommender(RankingAgent[RecommenderLearner, Pick]):
     Args:
         actions: The names, strings or integers; or a mapping from each name to its features, which are
             a list of tags or anything that a context may be. A pandas Series of features is such a mapping.
+            With none, each request brings its `candidates`.
+        rewards: "chance" for yes or no, or a number from 0 to 1. "amount" for any finite number.
+        costs: What each action costs to play, or a first guess if `learn` reports it.
+        max_mean_cost: With `costs`, the most that a decision may cost on average.
+        embedder: A sentence-embedding model for contexts' and items' text: a Hugging Face name or a folder.
         policy: An object from `onebit.policies`, or its spec.
         seed: Makes the run repeatable.
         max_pending: How many decisions may wait for feedback. Past that, the oldest is dropped.
@@ -52,12 +63,10 @@ class Recommender(RankingAgent[RecommenderLearner, Pick]):
     """
 
     kind = "recommender"
-    _Learner = RecommenderLearner
-    _Choice = Pick
 
     def __init__(
         self,
-        actions: Iterable[Name] | Mapping[Any, Any],
+        actions: Iterable[Name] | Features = (),
         *,
         policy: Policy | str = "auto",
         seed: int | None = None,
@@ -67,156 +76,346 @@ class Recommender(RankingAgent[RecommenderLearner, Pick]):
         wait_seconds: float | None = None,
         default_reward: bool | float | None = None,
         log: LogPath | None = None,
+        rewards: str = "chance",
+        costs: Mapping[Any, float] | None = None,
+        max_mean_cost: float | None = None,
+        embedder: LogPath | None = None,
     ) -> None:
-        names, features = [], []
-        if _is_series_of_features(actions):
-            actions = _as_mapping(actions)
-        if isinstance(actions, Mapping):
-            names = listed(actions, "actions")
-            features = [parse_features(name, actions[name]) for name in names]
-        elif hasattr(actions, "columns"):
-            raise InputError("actions is a data frame. Give a mapping from each name to its features.")
-        self._items, rows = Items.of(names, features, isinstance(scale, bool | np.bool_) and bool(scale))
-        self._half_life, self._early = half_life, EarlyYeses()
-        super().__init__(names or actions, policy, seed, max_pending, scale, wait_seconds, default_reward)
-        self._learner.set_items(rows)
+        (names, features), amounts = catalogue_of(actions), is_amount(rewards)
+        self._budget = None if costs is None and max_mean_cost is None else Budget(costs, max_mean_cost)
+        self._texts, self._late = ItemTexts(None if embedder is None else open_embedder(embedder)), LateNoes()
+        is_scaled = isinstance(scale, bool | np.bool_) and bool(scale)
+        embedded = self._texts.embedded(names, features) if features else None
+        self._items, rows = Items.of(names, embedded, is_scaled)
+        self._options = {
+            "half_life": half_life,
+            "amounts": amounts,
+            "has_budget": self._budget is not None,
+            "has_catalogue": bool(names),
+        }
+        opened = self._texts.embedder
+        super().__init__(names, policy, seed, max_pending, scale, wait_seconds, default_reward, opened)
+        if self._budget:
+            self._budget.check_possible(self._actions.slots)
+        self._learner.set_items(range(len(rows)), rows)
         if log is not None:
-            self._start_log(log, dict(zip(names, map(_logged, features), strict=True)))
+            self._start_log(log, dict(zip(self.actions, map(featured, features or ()), strict=False)))
 
     def _learner_options(self) -> dict[str, Any]:
-        return {"item_features": self._items.width, "half_life": self._half_life}
+        return self._options | {"item_features": self._items.width}
 
     @property
     def half_life(self) -> float | None:
         return self._learner.half_life
 
+    @property
+    def rewards(self) -> str:
+        return "amount" if self._options["amounts"] else "chance"
+
+    @property
+    def costs(self) -> dict[Name, float] | None:
+        """What each action is now expected to cost."""
+        with self._lock:
+            return dict(self._budget.costs) if self._budget else None
+
+    @property
+    def max_mean_cost(self) -> float | None:
+        return self._budget.limit if self._budget else None
+
+    @property
+    def embedder(self) -> str | None:
+        return self._texts.embedder.name if self._texts.embedder else None
+
     def choose(
-        self, context: Any = None, *, allowed: Iterable[Name] | None = None, id: str | None = None
+        self,
+        context: Any = None,
+        *,
+        allowed: Iterable[Name] | None = None,
+        candidates: Features | None = None,
+        id: str | None = None,
     ) -> Decision[Name, float]:
-        """Pick an action, from among `allowed` if given, exploring as the policy sees fit."""
-        parsed, names = parse(context), None if allowed is None else listed(allowed, "allowed")
+        """Pick an action, exploring as the policy sees fit.
+
+        `allowed` narrows the catalogue. `candidates` are this request's items instead, with their features.
+        """
+        parsed, offer = self._parse(context), self._offer(allowed, candidates)
         with self._lock:
             self._before_deciding(id)
-            mask = self._actions.mask(names)
-            pick = self._learner.choose(self._encoder.row(parsed, self._widen), mask)
-            return self._issue(id, parsed, names, pick, self._actions.names[pick.action], pick.probability)
+            with self._on_offer(offer, decides=True) as mask:
+                pick = self._next_choice(self._encoder.row(parsed, self._widen), mask, [], None)
+                name, estimate = self._actions.names[pick.action], self._finish(pick, candidates is not None)
+                logged = self._logged_offer(offer) if self._log else None
+                return self._issue(id, parsed, logged, pick, name, pick.probability, estimate)
 
-    def learn(self, decision_or_id: Decision[Name, Any] | str, feedback: bool | float) -> None:
-        """Give a decision its reward, from 0 to 1: once, at any later time, in any order."""
-        self._take_feedback(decision_or_id, feedback)
+    def rank(
+        self,
+        context: Any,
+        k: int,
+        *,
+        allowed: Iterable[Name] | None = None,
+        candidates: Features | None = None,
+        id: str | None = None,
+    ) -> list[Decision[Name, float]]:
+        """`k` decisions on distinct actions, each of which takes feedback.
 
-    def predict(self, context: Any = None, *, allowed: Iterable[Name] | None = None) -> Name:
-        """The action that now looks best. It changes nothing and draws nothing."""
-        return cast(Name, self._ask(context, allowed, Recommender._prediction))
+        Each is chosen from the actions that those before it left, and has its probability among them.
+        With `id="page"`, their ids are "page:1", "page:2" and so on.
+        """
+        return super().rank(context, k, allowed=self._offer(allowed, candidates), id=id)
 
-    def add_action(self, name: Name, features: Any = None) -> None:
+    def record(
+        self,
+        context: Any,
+        action: Any,
+        probability: float | None = None,
+        *,
+        id: str | None = None,
+        allowed: Iterable[Name] | None = None,
+        candidates: Features | None = None,
+    ) -> Decision[Name, float | None]:
+        """A pending decision for a choice that was made elsewhere, with the chance that it had if known."""
+        return self._record_ranking(context, [(id, action, probability)], allowed, candidates)[0]
+
+    def learn(
+        self, decision_or_id: Decision[Name, Any] | str, feedback: bool | float, *, cost: float | None = None
+    ) -> None:
+        """Give a decision its reward: once, at any later time, in any order. `cost` is its real cost."""
+        self._take_feedback(decision_or_id, feedback, None if cost is None else self._checked_cost(cost))
+
+    def predict(
+        self,
+        context: Any = None,
+        *,
+        allowed: Iterable[Name] | None = None,
+        candidates: Features | None = None,
+    ) -> Name:
+        """The action that now looks best, for its cost if there is a budget. It changes and draws nothing."""
+        return cast(Name, self._ask(context, self._offer(allowed, candidates), Recommender._prediction))
+
+    def estimate(
+        self,
+        context: Any = None,
+        *,
+        allowed: Iterable[Name] | None = None,
+        candidates: Features | None = None,
+    ) -> dict[Name, float]:
+        """Each action's chance of a yes, or its expected amount, best first. It changes and draws nothing."""
+        return super().estimate(context, allowed=self._offer(allowed, candidates))
+
+    def add_action(self, name: Name, features: Any = None, *, cost: float | None = None) -> None:
         """Offer one more action from now on. It has no record of its own yet, and gets tried."""
         parsed = parse_features(name, features)
+        embedded, cost = (
+            self._texts.embedded([name], [parsed]),
+            None if cost is None else self._checked_cost(cost),
+        )
         with self._lock:
-            checked, slot = self._actions.check_new(name), self._actions.free_slot()
-            actions = max(slot + 1, self._learner.actions)
-            width = self._items.width_with(name, parsed, actions)
-            if width > self._items.width:
-                self._learner.widen_items(actions, width)
-            self._add(checked, slot, _logged(parsed) if self._log else {})
-            self._learner.set_items(*self._items.add(slot, parsed, self._actions.live))
+            if self._budget and cost is None and self._actions.check_new(name) not in self._budget.costs:
+                raise InputError(f"With max_mean_cost, {quote(name)} needs a cost: add_action(..., cost=).")
+            self._release_slots()
+            logged = featured(parsed) | ({} if cost is None else {"cost": cost}) if self._log else {}
+            self._add_item(name, embedded, logged)
+            if self._budget and cost is not None:
+                self._budget.set_cost(check_name(name), cost)
+
+    # Decisions.
+
+    def _record_ranking(
+        self, context: Any, made: Sequence[Any], allowed: Iterable[Name] | None, candidates: Any = None
+    ) -> list[Decision[Name, Any]]:
+        return super()._record_ranking(context, made, self._offer(allowed, candidates))
 
     def _next_choice(self, row: PackedRawRow, left: Flags, earlier: list[Pick], given: Given | None) -> Pick:
-        pick = self._learner.choose(row, left, len(earlier[-1].indices) if earlier else 0)
+        learner = self._learner
+        if self._budget:
+            slots, costs = self._charge(left)
+            if not given and not (affordable := self._budget.affordable(costs, len(earlier))).all():
+                left = left.copy()
+                left[slots] = affordable
+        if learner.anticipates_noes:
+            learner.model.least_floor[0] = self._late.floor(learner.rounds)
+        pick = learner.choose(row, left, len(earlier[-1].indices) if earlier else 0)
         if given:
             (slot, chance), own = given, pick.probability
             if pick.action != slot:
-                self._learner.overrule(pick, slot)
+                learner.overrule(pick, slot)
             pick.probability = self._recorded_probability(chance, own, pick.offered)
+        if learner.estimates is not None:
+            pick.estimate = float(learner.estimates[pick.action])
         return pick
 
+    def _ranked(self, choices: list[Pick], decisions: list[Decision[Any, Any]], offer: Any) -> None:
+        for pick, decision in zip(choices, decisions, strict=True):
+            decision.estimate = self._finish(pick, type(offer) is Candidates)
+
+    def _finish(self, pick: Pick, is_candidate: bool) -> float | None:
+        """Returns its estimate."""
+        if is_candidate or self._features_change:
+            pick.keep_item(self._learner.items)
+        return pick.estimate
+
+    def _hold(self, id: str, choice: Pick) -> None:
+        self._actions.remember(choice.action)
+        if self._budget:
+            choice.cost = self._budget.spend(self._actions.names[choice.action], choice.estimate or 0.0)
+        if self._learner.anticipates_noes:
+            self._late.waiting[choice.number] = choice
+        super()._hold(id, choice)
+
+    def _charge(self, allowed: Flags) -> tuple[Any, Doubles]:
+        """Tell the model what the allowed actions' costs are now worth. Returns their slots and costs."""
+        assert self._budget
+        slots = np.flatnonzero(allowed)
+        costs = self._budget.of(map(self._actions.names.__getitem__, slots.tolist()))
+        self._learner.model.charges[slots] = self._budget.charges(costs)
+        return slots, costs
+
+    def _scores(self, row: PackedRawRow, allowed: Flags) -> Scores:
+        if self._budget:
+            self._charge(allowed)
+        return super()._scores(row, allowed)
+
+    def _reader(self, contexts: Any) -> Any:
+        if self._budget:  # Estimates and explanations are of rewards alone.
+            self._learner.model.charges[:] = 0.0
+        return super()._reader(contexts)
+
+    def _check_removal(self, name: Name) -> None:
+        if self._budget and (
+            others := self._actions.slots.keys() - {self._actions.names[self._actions.slot(name)]}
+        ):
+            self._budget.check_possible(others)
+
+    # Feedback.
+
     def _checked_reward(self, feedback: Any) -> float:
-        number = type(feedback) is bool or type(feedback) is float or isinstance(feedback, Real | np.bool_)
-        if not (number and 0 <= feedback <= 1):
-            raise InputError(
-                f"A Recommender's feedback is True, False or a reward from 0 to 1, not {quote(feedback)}."
-            )
-        return float(feedback)
+        return checked_reward(feedback, bool(self._options["amounts"]))
+
+    def _checked_cost(self, cost: object) -> float:
+        if self._budget is None:
+            raise InputError("A cost needs a Recommender that has costs and max_mean_cost.")
+        return checked_cost(cost, "cost")
+
+    def _take_cost(self, choice: Pick, cost: float) -> None:
+        assert self._budget
+        is_kept = self._actions.keeps(choice.action, choice.number)
+        self._budget.report(self._actions.names[choice.action] if is_kept else None, choice.cost, cost)
+
+    def _take_reward(self, choice: Pick, reward: float, mark: str | None) -> None:
+        late = self._late
+        if choice.number not in late.waiting:
+            self._update(choice, reward)
+        elif not mark:
+            yes = float(reward != 0.0) if self._options["amounts"] else reward
+            noes = late.hear(choice, yes, self._learner.rounds)
+            self._update(choice, reward)
+            for pick in noes:
+                self._learn_pick(pick, 0.0)
+            if late.waiting:
+                self._anticipate_noes()
+        elif late.is_in_gap(choice):  # It timed out because feedback was down.
+            late.close(choice)
+        else:
+            self._update(choice, reward)
+
+    def _anticipate_noes(self) -> None:
+        silence_is_no = None if self._default_reward is None else self._default_reward == 0.0
+        for pick, is_no in self._late.due(silence_is_no):
+            self._learn_pick(pick, 0.0 if is_no else None)
 
     def _update(self, choice: Pick, reward: float) -> None:
-        if self._learner.policy.is_order_sensitive and len(choice.indices) > 1:
-            waiting = self._pending.choices
-            oldest = next(iter(waiting.values())).number if waiting else math.inf
-            for due in self._early.in_order(choice, reward, oldest, self._pending.limit):
-                self._learn_pick(*due)
-        else:
-            self._learn_pick(choice, reward)
+        if self._late.close(choice):
+            if reward == 0.0:
+                return
+            self._learn_pick(choice, None)
+        self._learn_pick(choice, reward)
 
-    def _learn_pick(self, pick: Pick, reward: float) -> None:
-        if self._actions.still_holds(pick.action, pick.number):
-            self._learner.learn(pick, reward, self._actions.live)
-            self._items.settle()
-            if self._encoder.unlearned:
-                self._learned(pick)
+    def _withdraw(self, choice: Pick) -> None:
+        if self._late.close(choice):
+            self._learn_pick(choice, None)
+        if self._budget and choice.cost >= 0.0:
+            self._budget.refund(choice.cost)
+
+    def _drop(self, choice: Pick) -> None:
+        self._late.close(choice)
+
+    def _spill(self, id: str) -> None:
+        """It was played, so its cost stands. So does a provisional no, if no real one is to come."""
+        pick = self._pending.find(id)
+        pick.cost = -1.0
+        if self._late.is_one_sided and self._default_reward is None:
+            self._late.close(pick)
+        self.cancel(id)
+
+    def _mark_spilled(self, id: str) -> None:
+        pick = self._pending.find(id)
+        self._late.close(pick)
+        if self._budget:
+            self._budget.refund(pick.cost)
 
     def _adopt(self, learner: RecommenderLearner, encoder: Encoder) -> None:
         super()._adopt(learner, encoder)
         self._items.settle()
 
+    # Logs, hosts and files.
+
     def _add_logged(self, name: Name, features: Any) -> None:
-        self.add_action(name, features if self._items.width else None)
+        has_features = self._items.width or not self._options["has_catalogue"]
+        self.add_action(name, features if has_features else None)
 
     @classmethod
     def _least_cost(cls, policy: Policy, arguments: Mapping[str, Any]) -> Cost:
-        actions = arguments["actions"]
+        actions = arguments.get("actions") or ()
         features = actions.values() if isinstance(actions, Mapping) else ()
         width = max((len(each) for each in features if isinstance(each, list)), default=0)
-        placed = cast(RecommenderPolicy, policy).under(Conditions(item_features=width))
+        conditions = Conditions(item_features=width, amounts=arguments.get("rewards") == "amount")
+        placed = cast(RecommenderPolicy, policy).under(conditions)
         return Cost(RecommenderLearner.bytes_needed(placed, len(actions), 0), 0.0)
 
-    def _cost_with(self, name: Name, features: Any) -> Cost:
-        width = self._items.width_with(name, parse_features(name, features), self._learner.actions + 1)
-        policy = self._learner.policy
-        return self._cost(
-            more_actions=1, policy=policy.under(policy.conditions._replace(item_features=width))
-        )
-
     def _warm_up(self, decision: Decision[Any, Any]) -> None:
+        pick = self._pending.find(decision.id)
         self.learn(decision, 0.0)
-        self.predict()
+        if self._learner.anticipates_noes:
+            self._learn_pick(pick, None)
+        self.predict(candidates={decision.action: None})
 
     def _log_settings(self) -> Record:
-        return super()._log_settings() | {"half_life": self.half_life}
+        settings = super()._log_settings() | {"half_life": self.half_life}
+        if self._budget:
+            settings |= {"costs": list(self._budget.costs.items()), "max_mean_cost": self._budget.limit}
+        settings |= {"rewards": "amount"} if self._options["amounts"] else {}
+        return settings | ({"embedder": self.embedder} if self.embedder else {})
 
     def _snapshot(self) -> Snapshot:
-        description, arrays = super()._snapshot()
-        items, early = self._items.snapshot(), self._early.snapshot()
-        own = {"half_life": self.half_life, "items": items.description, "early": early.description}
-        return Snapshot(description | own, arrays | items.arrays | early.arrays)
+        (description, arrays), items = super()._snapshot(), self._items.snapshot()
+        own: Record = {"half_life": self.half_life, "rewards": self.rewards, "items": items.description}
+        own |= {"has_catalogue": self._options["has_catalogue"], "features_change": self._features_change}
+        own |= {"late": self._late.to_json(), "budget": self._budget.to_json() if self._budget else None}
+        return Snapshot(description | own, arrays | items.arrays)
 
     def _restore(self, snapshot: Snapshot) -> None:
         saved, arrays = snapshot
-        self._items = Items.from_snapshot(
-            Snapshot(saved["items"], arrays), len(saved["actions"]["added_after"])
-        )
-        self._half_life = saved["half_life"]
+        slots = len(saved["actions"]["added_after"])
+        self._items = Items.from_snapshot(Snapshot(saved["items"], arrays), slots, bool(saved["scale"]))
+        self._budget = saved["budget"] and Budget.from_json(saved["budget"])
+        self._options = {
+            "half_life": saved["half_life"],
+            "amounts": is_amount(saved["rewards"]),
+            "has_budget": bool(self._budget),
+            "has_catalogue": bool(saved["has_catalogue"]),
+        }
         super()._restore(snapshot)
-        self._early = EarlyYeses.from_snapshot(Snapshot(saved["early"], arrays), self._learner.size)
+        self._texts, self._late = ItemTexts(self._encoder.embedder), LateNoes()
+        self._features_change = bool(saved["features_change"])
 
-
-def _logged(features: Parsed) -> Record:
-    return {} if features == {} else described(features, "features")
-
-
-def _is_series_of_features(actions: Any) -> bool:
-    """A pandas Series of strings or integers lists names, whatever its index."""
-    return (
-        hasattr(actions, "iloc")
-        and actions.ndim == 1
-        and any(isinstance(value, Iterable) and not isinstance(value, str | bytes) for value in actions)
-    )
-
-
-def _as_mapping(series: Any) -> dict[Any, Any]:
-    if not series.index.is_unique:
-        repeated = series.index[series.index.duplicated()].tolist()[0]
-        raise InputError(f"The index of actions gives their names, and has {quote(repeated)} twice.")
-    return {
-        name: None if missing else features
-        for (name, features), missing in zip(series.items(), series.isna(), strict=True)
-    }
+    def _restore_decisions(self, snapshot: Snapshot, clock: Clock | None) -> None:
+        super()._restore_decisions(snapshot, clock)
+        saved, arrays = snapshot
+        if self._learner.anticipates_noes:
+            self._late.restore(saved["late"], self._pending.choices.values())
+        # Feedback that an older format had accepted, and not yet learned.
+        if held := {
+            name.removeprefix("held."): each for name, each in arrays.items() if name.startswith("held.")
+        }:
+            for pick in Pick.from_arrays(held, self._learner.size):
+                self._learn_pick(pick, 1.0)

@@ -6,12 +6,15 @@ A column that later items outgrow gets an overflow column instead, in which the 
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from onebit.encoding.scaling import LARGEST, UNSCALED_RANGE
-from onebit.engine.arrays import Doubles
+from onebit.engine.arrays import Doubles, Longs, Singles
+from onebit.engine.compiler import step
+from onebit.engine.rows import fill
 
 USUAL = 0.9
 """A column's spread is this quantile of its sizes, so most values end in [-1, 1], as 0/1 columns do."""
@@ -25,6 +28,8 @@ OVERFLOW_UNIT = 4.0
 """An overflow grows by 1 when the value's logarithm grows by this."""
 LARGEST_OVERFLOW = 5.0
 """Reached some hundred million spreads out, so that one wild value cannot swamp a model."""
+
+_UNSET, _OUTGROWN = 1, 2
 
 
 @dataclass
@@ -49,24 +54,37 @@ class ItemScaler:
         return scaler
 
     def outgrown(self, raw: Doubles) -> list[int]:
-        """The columns that need an overflow column for this item, and have none."""
-        return [j for j in np.flatnonzero(self._overflow(raw)).tolist() if j not in self.overflows]
+        """The columns that need an overflow column for these items, and have none."""
+        marks = self._scaled(raw[:, : len(self.spreads)])[1]
+        return np.flatnonzero(marks == _OUTGROWN).tolist()
 
-    def admit(self, raw: Doubles, outgrown: list[int]) -> None:
-        """Let one later item set the spread of the columns that it is the first to use."""
-        self.overflows |= dict.fromkeys(outgrown, len(raw))
-        more = (0, len(raw) - len(self.spreads))
+    def admit(self, raw: Doubles, *, may_overflow: bool) -> None:
+        """Make room for later items. They set the spread of the columns that they are the first to use."""
+        more = (0, raw.shape[1] - len(self.spreads))
+        if may_overflow:
+            self.overflows |= dict.fromkeys(self.outgrown(raw), int(raw.shape[1]))
         self.centres, self.spreads = np.pad(self.centres, more), np.pad(self.spreads, more)
-        self.spreads = np.where(self.spreads > 0.0, self.spreads, np.abs(np.nan_to_num(raw)))
+        self.spreads = np.where(self.spreads > 0.0, self.spreads, np.abs(np.nan_to_num(raw)).max(axis=0))
+        self.__dict__.pop("_places", None)
 
-    def scale(self, raw: Doubles) -> Doubles:
-        rows = self._in_spreads(raw)
-        lengths = np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), self.length)
-        rows *= math.sqrt(1.0 - CONSTANT**2) / lengths
-        if self.overflows:
-            beyond = self._overflow(raw)[:, list(self.overflows)]
-            rows = np.insert(rows, list(self.overflows.values()), beyond, axis=1)
-        return np.hstack([np.full((len(rows), 1), CONSTANT), rows])
+    def scale(self, raw: Doubles) -> tuple[Singles, bool]:
+        """The rows, and whether `admit` would change them."""
+        rows, _, is_marked = self._scaled(raw)
+        return rows, is_marked
+
+    def _scaled(self, raw: Doubles) -> tuple[Singles, Longs, bool]:
+        rows = np.empty((len(raw), 1 + raw.shape[1] + len(self.overflows)), np.float32)
+        marks, given = np.zeros(raw.shape[1], np.int64), np.ascontiguousarray(raw)
+        return rows, marks, _scale(given, self.centres, self.spreads, self.length, self._places, rows, marks)
+
+    @cached_property
+    def _places(self) -> Longs:
+        """Where each raw column is in a scaled row, and where its overflow is, or 0."""
+        before, columns = sorted(self.overflows.values()), np.arange(len(self.spreads))
+        places = np.stack([1 + columns + np.searchsorted(before, columns, "right"), 0 * columns])
+        for earlier, (column, place) in enumerate(sorted(self.overflows.items(), key=lambda each: each[1])):
+            places[1, column] = 1 + place + earlier
+        return places
 
     def check(self, width: int) -> None:
         if not (
@@ -81,14 +99,44 @@ class ItemScaler:
         with np.errstate(all="ignore"):
             return np.nan_to_num(np.clip((raw - self.centres) / self.spreads, -CLIP, CLIP), copy=False)
 
-    def _overflow(self, raw: Doubles) -> Doubles:
-        """Logarithmic, since nothing says how far the values will go."""
-        reach = min(max(self.length, 1.0), CLIP)
-        with np.errstate(all="ignore"):
-            distances = np.clip(raw, -LARGEST, LARGEST) - self.centres
-            logs = np.log(np.abs(distances)) - np.log(self.spreads) - math.log(reach)
-            sizes = np.minimum((1.0 + logs) / OVERFLOW_UNIT, LARGEST_OVERFLOW)
-            return np.where((logs > math.log(MARGIN)) & (self.spreads > 0.0), np.sign(distances) * sizes, 0.0)
+
+@step
+def _scale(
+    raw: Doubles,
+    centres: Doubles,
+    spreads: Doubles,
+    length: float,
+    places: Longs,
+    rows: Singles,
+    marks: Longs,
+) -> bool:
+    """An overflow is logarithmic, since nothing says how far the values will go."""
+    reach, is_marked = min(max(length, 1.0), CLIP), False
+    for k in range(len(raw)):
+        row, squares = rows[k], 0.0
+        fill(row, 0.0)
+        for j in range(raw.shape[1]):
+            if math.isnan(raw[k, j]):
+                continue
+            distance = min(max(raw[k, j], -LARGEST), LARGEST) - centres[j]
+            if spreads[j] == 0.0:
+                if distance != 0.0:
+                    marks[j], is_marked = _UNSET, True
+                continue
+            row[places[0, j]] = min(max(distance, -CLIP * spreads[j]), CLIP * spreads[j]) / spreads[j]
+            squares += row[places[0, j]] ** 2
+            if abs(distance) > MARGIN * reach * spreads[j]:
+                logs = math.log(abs(distance)) - math.log(spreads[j]) - math.log(reach)
+                row[places[1, j]] = math.copysign(
+                    min((1.0 + logs) / OVERFLOW_UNIT, LARGEST_OVERFLOW), distance
+                )
+                if places[1, j] == 0:
+                    marks[j], is_marked = _OUTGROWN, True
+        factor = math.sqrt(1.0 - CONSTANT**2) / max(math.sqrt(squares), length)
+        for j in range(raw.shape[1]):
+            row[places[0, j]] *= factor
+        row[0] = CONSTANT
+    return is_marked
 
 
 def unscaled(raw: Doubles) -> Doubles:

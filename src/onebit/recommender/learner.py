@@ -1,9 +1,10 @@
 """The learner of a recommender."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,19 +13,23 @@ from onebit.agents.choices import Choice
 from onebit.agents.learner import Learner
 from onebit.encoding import scaling
 from onebit.engine import logged
-from onebit.engine.arrays import Doubles, Flags, Generator, Indices, Singles
+from onebit.engine.arrays import Doubles, Flags, Generator, Indices, Longs, Singles
 from onebit.engine.compiler import entry
 from onebit.engine.policy import Policy
 from onebit.engine.rounds import Packed, Scaling
 from onebit.engine.rows import PackedRawRow, RawRow
-from onebit.engine.state import ACTIONS, ITEM_FEATURES, Array, Size
+from onebit.engine.state import ACTIONS, ITEM_FEATURES, Array, Size, State, bytes_needed
 from onebit.envs.world import World
 from onebit.errors import InputError, quote
+from onebit.limits import MAX_ITEM_VALUES, MAX_MODEL_BYTES
 from onebit.recommender import rounds
 from onebit.recommender.logged import recommender_pass
 from onebit.recommender.policy import Conditions, RecommenderPolicy
 
 _CONSTANT_ROW = np.zeros(1, np.int32), np.ones(1, np.float32)
+_NO_ITEM = np.empty(0, np.float32)
+REMEMBERED, REMEMBERED_BYTES = (256, 10_000), 2**27
+"""The least and the most candidates whose records are kept, and the memory that decides between them."""
 
 
 @dataclass(slots=True)
@@ -34,12 +39,30 @@ class Pick(Choice):
     action: int
     probability: float
     offered: int
+    cost: float = -1.0
+    """What it was charged, under a budget."""
+    item: Singles = field(default_factory=lambda: _NO_ITEM)
+    """The row that its action had, if that may since have changed."""
+    estimate: float | None = None
 
     SCALARS: ClassVar[dict[str, type]] = Choice.SCALARS | {
         "action": np.int64,
         "probability": np.float64,
         "offered": np.int64,
+        "cost": np.float64,
     }
+    ARRAYS: ClassVar[dict[str, type]] = Choice.ARRAYS | {"item": np.float32}
+
+    def nbytes(self) -> int:
+        return 8 * len(self.indices) + 4 * len(self.item)
+
+    def keep_item(self, items: Singles) -> int:
+        """Returns how many more bytes it takes."""
+        self.item = items[self.action].copy()
+        return 4 * len(self.item)
+
+    def in_slot(self, slot: int) -> Self:
+        return replace(self, action=slot)
 
     def fits(self, size: Size) -> bool:
         return (
@@ -48,6 +71,8 @@ class Pick(Choice):
             and 0 <= self.action < size.actions
             and 0 < self.offered <= size.actions
             and 0 < self.probability <= 1
+            and len(self.item) <= size.item_features
+            and math.isfinite(self.cost + self.item.sum(dtype=float))
         )
 
 
@@ -78,10 +103,19 @@ class RecommenderLearner(Learner):
         item_features: int = 0,
         half_life: float | None = None,
         on_ball: bool = False,
+        embedding_width: int = 0,
+        amounts: bool = False,
+        has_budget: bool = False,
+        has_catalogue: bool = True,
     ) -> None:
         self.half_life = _check_half_life(half_life)
         keep = 1.0 if self.half_life is None else 0.5 ** (1.0 / self.half_life)
-        placed = cast(RecommenderPolicy, policy).under(Conditions(item_features, keep, on_ball))
+        conditions = Conditions(item_features, keep, on_ball, amounts, has_budget, has_catalogue)
+        placed = cast(RecommenderPolicy, policy).under(conditions)
+        if placed.conditions.amounts and placed.unit_rewards and not placed.takes_amounts:
+            raise InputError(f'{policy.name} needs rewards from 0 to 1. For rewards="amount", use auto.')
+        if placed.conditions.has_budget and not placed.takes_budget:
+            raise InputError(f"{policy.name} cannot keep to a budget. For max_mean_cost, use auto.")
         if half_life is not None and placed.recipe().forget is None:
             raise InputError(f"{policy.name} cannot forget, so it takes no half_life.")
         if on_ball and placed.recipe().ball is None:
@@ -91,7 +125,8 @@ class RecommenderLearner(Learner):
         self._on_ball = on_ball
         self._latest = 0
         """The round whose working the scratch arrays still hold."""
-        super().__init__(placed, actions, features, seed, scale)
+        self.anticipates_noes = placed.recipe().withdraw is not None
+        super().__init__(placed, actions, features, seed, scale, embedding_width)
 
     @property
     def first_column(self) -> int:
@@ -113,23 +148,52 @@ class RecommenderLearner(Learner):
         """Actions x item features, to be changed only through `set_items`."""
         return self.state["workspace.items"]
 
-    def set_items(self, features: NDArray[Any], first: int = 0) -> None:
-        """Give the actions from `first` on a row of finite features each."""
-        self.items[first : first + len(features), : features.shape[1]] = features
-        self.state["workspace.items_version"] += 1
+    def set_items(self, slots: Sequence[int] | Longs, rows: NDArray[Any]) -> None:
+        """Give these actions a row of finite features each."""
+        self.items[slots, : rows.shape[1]] = rows
+        self._items_changed()
+
+    def swap_items(self, slots: Longs, rows: Singles, *, undo: bool = False) -> Singles:
+        """`set_items` for whole rows. Returns those it replaces. With `undo`, none were seen in between."""
+        items = self.items
+        before, items[slots] = items[slots], rows
+        self._items_changed(-1 if undo else 1)
+        return before
+
+    def _items_changed(self, versions: int = 1) -> None:
+        self.state["workspace.items_version"][0] += versions
         self._latest = 0
 
-    def widen_items(self, actions: int, item_features: int) -> None:
-        """Grow along both axes of `items`, keeping all that was learned, or refuse with nothing changed."""
-        wider = self.policy.under(self.policy.conditions._replace(item_features=item_features))
-        self.check_size(wider, actions, self.features)
+    def has_room_for(self, actions: int, item_features: int) -> bool:
+        needed = self.bytes_needed(self._wider(item_features), actions, self.features)
+        return needed <= MAX_MODEL_BYTES and actions * item_features <= MAX_ITEM_VALUES
+
+    def grow(self, actions: int, item_features: int) -> None:
+        """Along both axes of `items`, keeping all that was learned, or refuse with nothing changed."""
+        self.check_size(wider := self._wider(item_features), actions, self.features)
+        if item_features and not self.size.item_features:  # Its model takes another shape, and starts anew.
+            self.layout, self._steps = self._layout(wider), self._steps_for(wider.recipe(), scaling.SCALING)
+            self.state = {name: array for name, array in self.state.items() if not name.startswith("policy.")}
         self.policy = wider
         self.resize(actions, self.features)
 
+    def _wider(self, item_features: int) -> RecommenderPolicy:
+        return self.policy.under(self.policy.conditions._replace(item_features=item_features))
+
+    def _allocate(self, size: Size, known: State) -> None:
+        super()._allocate(size, known)
+        far = [bytes_needed(self.layout, size._replace(actions=REMEMBERED[1] + more)) for more in (0, 1)]
+        self.most_remembered = min(max(REMEMBERED_BYTES // (far[1] - far[0]), REMEMBERED[0]), REMEMBERED[1])
+
     def reset_action(self, action: int) -> None:
         super().reset_action(action)
-        self.state["workspace.items_version"] += 1
-        self._latest = 0
+        self._items_changed()
+
+    def introduce(self, blanks: Sequence[int]) -> None:
+        """New candidates are about to be offered in these slots."""
+        forget, model = self.policy.forget_action, self.model
+        for slot in blanks:
+            forget(model, slot)
 
     def assess(self, raw: PackedRawRow, allowed: Flags) -> None:
         """Fill in `scores`, and change nothing else."""
@@ -162,21 +226,26 @@ class RecommenderLearner(Learner):
         """Make the latest pick that of another action, for which the scratch arrays hold nothing."""
         pick.action, self._latest = action, 0
 
-    def learn(self, pick: Pick, reward: float, live: Flags) -> None:
-        """`live` flags every action that there now is."""
-        play = pick.action, pick.probability, pick.number != self._latest
+    def learn(self, pick: Pick, reward: float | None, live: Flags) -> None:
+        """`live` flags the catalogue's actions. With no reward, it withdraws a 0 that the pick has taught."""
+        slot, before = pick.action, None
+        if len(pick.item) and pick.item.tobytes() != (row := self.items[slot]).tobytes():
+            before = row.copy() if live[slot] else None
+            row[: len(pick.item)], row[len(pick.item) :] = pick.item, 0.0
+            self._items_changed()
+        if not live[slot]:
+            live = live.copy()
+            live[slot] = True
+        arguments = self._model, self._workspace, (pick.indices, pick.values), live
+        if reward is None:
+            self._steps.withdraw(*arguments, slot)
+        else:
+            play = slot, pick.probability, pick.number != self._latest
+            self._steps.learn(*arguments, pick.offered, pick.number, play, reward)
         self.updates += 1
         self._latest = 0
-        self._steps.learn(
-            self._model,
-            self._workspace,
-            (pick.indices, pick.values),
-            live,
-            pick.offered,
-            pick.number,
-            play,
-            reward,
-        )
+        if before is not None:
+            self.set_items([slot], before[None])
 
     def follow(self, stretch: logged.LogBatch, first: int, end: int) -> None:
         """Go through some rows of a log."""

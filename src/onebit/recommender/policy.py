@@ -2,7 +2,7 @@
 
 import copy
 from abc import abstractmethod
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from onebit.engine.policy import RowPolicy
 from onebit.recommender.rounds import Recipe
@@ -16,14 +16,20 @@ class Conditions(NamedTuple):
     keep: float = 1.0
     """What each feedback leaves of the weight of those before it. A model may have it as a field."""
     on_ball: bool = False
+    amounts: bool = False
+    """Whether a reward is any finite number."""
+    has_budget: bool = False
+    has_catalogue: bool = True
+    """Whether it starts with its actions, rather than meeting them as they come."""
 
 
 class RecommenderPolicy(RowPolicy):
     """Its `layout`, `recipe` and `constants` may depend on `conditions`."""
 
     job = "recommender"
-    is_order_sensitive: ClassVar[bool] = False
-    """Whether, given contexts, a long run of yeses that came before their noes would mislead it."""
+    takes_amounts: ClassVar[bool] = False
+    takes_budget: ClassVar[bool] = False
+    """Whether its model has `charges`, which it takes off its estimates."""
     conditions: ClassVar[Conditions] = Conditions()
     unit_rewards: ClassVar[bool] = True
     """Whether rewards must be in [0, 1]. An environment's others are then rescaled and clipped."""
@@ -33,6 +39,9 @@ class RecommenderPolicy(RowPolicy):
         placed = copy.copy(self)
         object.__setattr__(placed, "conditions", conditions)
         return placed
+
+    def welcome_action(self, model: Any, action: int) -> None:
+        """An action has joined the catalogue, in a slot that is blank."""
 
     @abstractmethod
     def recipe(self) -> Recipe: ...

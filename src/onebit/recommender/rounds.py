@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -60,6 +60,10 @@ class Recipe(NamedTuple):
     None for a policy that cannot forget."""
     ball: Callable[[Any, Offer, Generator], None] | None = None
     """(model, offer, generator): write the point of the unit ball to play into `offer.items[0]`."""
+    prepare: Callable[[Any, Offer], None] | None = None
+    """(model, offer): bring caches up to date before a decision is scored."""
+    withdraw: Callable[[Any, Offer, int], None] | None = None
+    """(model, offer, action): undo an update with a reward of 0. With it, late noes are anticipated."""
 
     @property
     def storage(self) -> None:
@@ -87,6 +91,7 @@ class Steps(NamedTuple):
     The last argument is 0, or the length of the scaled row that the scaler holds, to use that again."""
     assess: Callable[[Packed, Packed, Packed, Packed, Flags], None]
     learn: Callable[[Packed, Packed, Packed, Flags, int, int, Packed, float], None]
+    withdraw: Callable[[Packed, Packed, Packed, Flags, int], None]
 
 
 @kernel
@@ -102,13 +107,24 @@ def _keep_all(model: Any, keep: float) -> None:
 
 
 @kernel
+def _nothing_to_prepare(model: Any, offer: Offer) -> None:
+    pass
+
+
+@kernel
 def _same_offer(world: Any, round: int, items: Singles, allowed: Flags, generator: Generator) -> bool:
     return False
 
 
 def player_for(recipe: Recipe, on_ball: bool) -> Callable[[Any, OfferWorkspace, Offer, bool], Play]:
     """The kernel (model, workspace, offer, whether the probability is wanted) -> play."""
-    score, explore, ball = recipe.score, recipe.explore, recipe.ball
+    explore, ball = recipe.explore, recipe.ball
+    prepare, score_offer = recipe.prepare or _nothing_to_prepare, recipe.score
+
+    @kernel
+    def score(model: Any, offer: Offer, scores: Doubles) -> None:
+        prepare(model, offer)
+        score_offer(model, offer, scores)
 
     if on_ball and ball:
 
@@ -178,7 +194,7 @@ def learner_for(recipe: Recipe) -> Callable[[Any, OfferWorkspace, Offer, Play, f
 @cache
 def steps_for(recipe: Recipe, scaling: Scaling, on_ball: bool = False) -> Steps:
     """Each entry is compiled on its first call."""
-    Model, score = recipe.model, recipe.score
+    Model, score, withdraw = recipe.model, recipe.score, cast(Any, recipe.withdraw)
     Scaler, prepare = scaling
     play_offer, learn = player_for(recipe, on_ball), learner_for(recipe)
 
@@ -217,7 +233,11 @@ def steps_for(recipe: Recipe, scaling: Scaling, on_ball: bool = False) -> Steps:
         offer = Offer(Row(*row), at.items, live, offered, round, at.items_version[0] + 1)
         learn(Model(*model), at, offer, Play(*play), reward)
 
-    return Steps(choose_step, assess_step, learn_step)
+    @step
+    def withdraw_step(model: Packed, workspace: Packed, row: Packed, live: Flags, action: int) -> None:
+        withdraw(Model(*model), next_offer(OfferWorkspace(*workspace), Row(*row), live, 1), action)
+
+    return Steps(choose_step, assess_step, learn_step, withdraw_step)
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from onebit.encoding.descriptions import checked_texts
 from onebit.logs.writer import Record, line, start_record
-from onebit.recommender.items import as_context
+from onebit.recommender.candidates import as_context
 from onebit.service.events import CANCEL, DECISIONS, FEEDBACK, LATE, REWARDS, SETTLED, TIMEOUT, Event
 from onebit.service.store import queries
 from onebit.service.store.database import Database

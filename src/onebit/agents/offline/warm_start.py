@@ -24,7 +24,7 @@ from onebit.logs.reading import log_options, read_log
 from onebit.logs.writer import FileWriter, Record, described
 from onebit.text import with_article
 
-_MODEL_PARTS = "_actions", "_learner", "_encoder", "_items", "_early"
+_MODEL_PARTS = "_actions", "_learner", "_encoder", "_items", "_late", "_features_change"
 """The attributes of an agent that learning may change."""
 
 _log = logging.getLogger(__name__)

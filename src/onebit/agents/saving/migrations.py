@@ -19,6 +19,7 @@ _MIXTURES_1 = {
     "tagger": ((0.4, 0.4, 1.5, 2.0, 0.75, 0.0), (0.1, 0.1, 2.5, 3.0, 0.1, 0.1), (3.0, 6.5)),
 }
 _TASTE_VARIANCES_1 = (1.0, 0.5, 2.0, 1.0)
+_CURVE_VARIANCES_4 = (2.0, 4.0, 0.5)
 _RENAMED_1 = {
     "desk.edition": "workspace.items_version",
     "early.pending.lessons": "early.pending.updates",
@@ -27,6 +28,50 @@ _RENAMED_1 = {
     "policy.dials": "policy.hyperparameters",
     "policy.dial_covariances": "policy.hyperparameter_covariances",
 }
+
+
+def from_format_3(description: dict[str, Any], arrays: State) -> None:
+    """A Recommender had no candidates, amounts or budget, and held early yeses back."""
+    if description["kind"] != "recommender":
+        return
+    description |= {"rewards": "chance", "has_catalogue": True, "features_change": False}
+    description |= {"late": None, "budget": None}
+    actions = description["actions"]
+    live = [slot for _, slot in actions["slots"]]
+    for slot in set(range(len(actions["added_after"]))).difference(live):
+        actions["added_after"][slot] = actions["changed_after"]
+    actions |= {"remembered": [], "retired": []}
+    if "items.raw" in arrays:
+        arrays["items.raw"], arrays["items.raw_slots"] = arrays["items.raw"][live], np.array(live)
+    for name in [name for name in arrays if name.startswith("early.")]:
+        arrays[name.replace("early.", "held.")] = arrays.pop(name)
+    for prefix in "pending.", "held.pending.":
+        count = len(arrays[prefix + "number"])
+        arrays[prefix + "cost"], arrays[prefix + "item"] = np.full(count, -1.0), np.empty(0, np.float32)
+        arrays[prefix + "item.ends"] = np.zeros(count, np.int64)
+    if description["policy"].partition(":")[0] == "auto":
+        _curves_and_anchors(arrays)
+
+
+def _curves_and_anchors(arrays: State) -> None:
+    """A Recommender's `auto` gained three terms and a shared weight. They start with no evidence."""
+    old = {name.removeprefix("policy."): array for name, array in arrays.items()}
+    (actions, traits), features = old["traits"].shape, len(old["own"])
+    new = {"anchors": old["traits"][:, :128].copy(), "cached_at": np.zeros(actions, np.int64)}
+    new["records"] = np.pad(old["records"], ((0, 4), (0, 0)))
+    new["totals"] = np.pad(old["totals"], (0, 10))
+    new["totals"][9:11] = -1.0, actions  # The weights are to be solved for, and this many items are known.
+    for name in "precision", "covariance":
+        new[name] = np.insert(np.insert(old[name], 1, 0.0, axis=0), 1, 0.0, axis=1)
+    new |= {name: np.insert(old[name], 1, 0.0) for name in ("shifts", "weights")}
+    curved = min(actions, 256)
+    shapes = {"own_pairs": (528, 2, curved), "own_cells": (512, 2, curved), "crossed_cells": (512, 2, traits)}
+    for name, shape in (shapes | {"prototypes": (min(features, 32), 512)}).items():
+        new[name] = np.zeros(shape, np.float32)
+    new["hyperparameters"] = np.hstack([old["hyperparameters"], np.log([_CURVE_VARIANCES_4, (1.0,) * 3])])
+    new["hyperparameter_covariances"] = np.tile(np.eye(7), (2, 1, 1))
+    new["hyperparameter_covariances"][:, :4, :4] = old["hyperparameter_covariances"]
+    arrays |= {f"policy.{name}": array for name, array in new.items()}
 
 
 def from_format_2(description: dict[str, Any], arrays: State) -> None:

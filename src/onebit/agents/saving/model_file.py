@@ -17,12 +17,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from onebit.agents.saving.migrations import from_format_1, from_format_2
+from onebit.agents.saving.migrations import from_format_1, from_format_2, from_format_3
 from onebit.engine.state import State
 from onebit.errors import InputError, ModelFileError, quote
 from onebit.files.private import OWNER_ONLY, create_private
 
-FORMAT = 3
+FORMAT = 4
 
 _BLANK = "0" * 64
 _STAMP = re.compile(rb'"onebit":"format=(\d{1,9}) sha256=([0-9a-f]{64})"')
@@ -71,6 +71,8 @@ def decode(content: bytes, source: str) -> Snapshot:
             from_format_1(*snapshot)
         if int(stamp[1]) < 3:
             from_format_2(*snapshot)
+        if int(stamp[1]) < 4:
+            from_format_3(*snapshot)
         return snapshot
     except (
         safetensors.SafetensorError,

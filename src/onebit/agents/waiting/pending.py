@@ -45,6 +45,10 @@ class Pending(Generic[Choice]):
             self._since[id] = self._now()
         return len(self.choices) > self.limit or self._bytes > self.most_bytes
 
+    def grow(self, more_bytes: int) -> None:
+        """One of the choices now takes so many more."""
+        self._bytes += more_bytes
+
     def remove(self, id: str) -> None:
         self._bytes -= _BYTES_A_DECISION + self.choices.pop(id).nbytes()
         if self._since:

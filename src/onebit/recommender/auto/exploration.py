@@ -8,44 +8,75 @@ import math
 
 import numpy as np
 
-from onebit.engine.arrays import Doubles, Singles
-from onebit.engine.choice import FORBIDDEN, count_allowed, top_score
+from onebit.engine.arrays import Doubles, Indices
+from onebit.engine.choice import top_score
 from onebit.engine.compiler import routine
 from onebit.engine.fastmath import exp_negative
+from onebit.engine.rows import fill
+from onebit.recommender.auto.model import REMEMBERED, SHARE, SHARPNESS, SKEW, VALUE, AutoRecommenderModel
 
 TAIL_DECAY = 1.5
 """The tail is exp(-z^2/2 - TAIL_DECAY z). With 0.8 it would be close to a normal variable's."""
 TOLERANCE = 0.02
 """How far ln(sum of the tails) may be from 0. They are then divided by their sum."""
+FLOOR_UPDATES = 100.0
+"""After n feedbacks, the share 1 / (n + this) is spread evenly."""
+TRIALS, TRIAL_SHARE = 30, 0.05
+"""An item that is added mid-run gets this many tries, whatever it promises, from this share of plays."""
+
+_ONE = np.float32(1.0)
 
 
 @routine
-def share_by_tails(scores: Doubles, sharpness: Singles, floor: float, probabilities: Doubles) -> None:
-    """`sharpness` is 1 / standard deviation. The share `floor` is spread evenly over the allowed actions."""
-    top, low, high, rise, total = top_score(scores), 0.0, math.inf, 0.0, 1.0
+def share_plays(model: AutoRecommenderModel, slots: Indices, probabilities: Doubles) -> None:
+    """From the `prospects` of these slots. Sharpness is 1 / standard deviation."""
+    total, newcomers = _set_bar(model.prospects, len(slots)), 0
+    for k in slots:
+        newcomers += model.trials[k] > 0
+    floor = max(1.0 / (FLOOR_UPDATES + model.totals[REMEMBERED]), model.least_floor[0])
+    regular, trial = (1.0 - TRIAL_SHARE, TRIAL_SHARE / newcomers) if newcomers else (1.0, 0.0)
+    even, scale = regular * floor / len(slots), regular * (1.0 - floor) / total
+    fill(probabilities, 0.0)
+    for place in range(len(slots)):
+        k = slots[place]
+        probabilities[k] = even + scale * model.prospects[SHARE, place] + trial * (model.trials[k] > 0)
+
+
+@routine
+def _set_bar(prospects: Doubles, count: int) -> float:
+    """Leaves the tails in the line SHARE, and returns their sum."""
+    top, low, high, rise, total = top_score(prospects[VALUE, :count]), 0.0, math.inf, 0.0, 1.0
     for _ in range(40):
-        total, slope = _tails(scores, sharpness, top, rise, probabilities)
+        total, slope = _tails(prospects, count, top, rise)
         if total > 0.0 and abs(math.log(total)) < TOLERANCE:
             break
         low, high = (rise, high) if total > 1.0 else (low, rise)
         newton = rise + math.log(total) * total / slope if total > 0.0 else low
         rise = newton if low < newton < high else (low + high) / 2.0
-    even, scale = floor / count_allowed(scores), (1.0 - floor) / total
-    for k in range(len(scores)):
-        probabilities[k] = 0.0 if scores[k] == FORBIDDEN else even + scale * probabilities[k]
+    return total if total > 0.0 else _tails(prospects, count, top, low)[0]
 
 
 @routine
-def _tails(
-    scores: Doubles, sharpness: Singles, top: float, rise: float, tails: Doubles
-) -> tuple[float, float]:
-    """With the bar at top + rise: the sum of the tails, and how fast it falls as the bar rises."""
+def _tails(prospects: Doubles, count: int, top: float, rise: float) -> tuple[float, float]:
+    """With the bar at top + rise: the sum of the tails, and how fast it falls as the bar rises.
+
+    An amount is likelier to double than to vanish. So with a skew s, a gap g counts as
+    4 ((1 + s g)^(1/4) - 1) / s, which is near ln(1 + s g) / s and can be vectorised.
+    """
+    values, sharpness, skews, tails = (
+        prospects[VALUE],
+        prospects[SHARPNESS],
+        prospects[SKEW],
+        prospects[SHARE],
+    )
     total, slope = 0.0, 0.0
-    for k in range(len(scores)):
-        z = np.float32(top + rise - scores[k]) * sharpness[k]
-        z = z if z < np.float32(20.0) else np.float32(20.0)  # Where the tail is 0, as for a forbidden action.
+    for k in range(count):
+        gap = (top - values[k]) + rise
+        root = np.sqrt(np.sqrt(_ONE + np.float32(min(gap * skews[k], 1e12))))
+        z = np.float32(min(4.0 * gap * sharpness[k], 1e30)) / ((_ONE + root) * (_ONE + root * root))
+        z = z if z < np.float32(20.0) else np.float32(20.0)  # Where the tail is 0.
         tail = exp_negative(z * (np.float32(0.5) * z + np.float32(TAIL_DECAY)))
         tails[k] = tail
         total += float(tail)
-        slope += float(tail * (z + np.float32(TAIL_DECAY)) * sharpness[k])
+        slope += float(tail * (z + np.float32(TAIL_DECAY)) / (root * root * root)) * sharpness[k]
     return total, slope

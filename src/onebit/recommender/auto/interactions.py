@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onebit.engine.arrays import Singles
+from onebit.engine.arrays import Indices, Singles
 from onebit.engine.compiler import routine
 from onebit.engine.rows import Row
 
@@ -29,7 +29,7 @@ class Term(NamedTuple):
 def add_columns(term: Term, gain: float, means: Singles, variances: Singles) -> None:
     """For every column from the first on, add the row's sum of weights, times `gain`, and its variance."""
     prior = np.float32(term.prior)
-    means, variances = means[term.first :], variances[term.first :]
+    means, variances = means[term.first : term.table.shape[2]], variances[term.first :]
     for i in range(len(term.row.indices)):
         lines, value = term.table[term.row.indices[i]], term.row.values[i]
         shifts, curvatures = lines[0][term.first :], lines[1][term.first :]
@@ -37,6 +37,21 @@ def add_columns(term: Term, gain: float, means: Singles, variances: Singles) -> 
         for j in range(len(means)):
             inverse = np.float32(1.0) / (prior + curvatures[j])
             means[j] += gained * shifts[j] * inverse
+            variances[j] += square * inverse
+
+
+@routine
+def add_some_columns(term: Term, gain: float, columns: Indices, means: Singles, variances: Singles) -> None:
+    """`add_columns` for these only, which are in order."""
+    prior = np.float32(term.prior)
+    for i in range(len(term.row.indices)):
+        lines, value = term.table[term.row.indices[i]], term.row.values[i]
+        gained, square = np.float32(gain) * value, np.float32(term.unit) * value * value
+        for j in columns:
+            if j >= lines.shape[1]:
+                break
+            inverse = np.float32(1.0) / (prior + lines[1, j])
+            means[j] += gained * lines[0, j] * inverse
             variances[j] += square * inverse
 
 

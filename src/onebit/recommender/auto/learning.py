@@ -2,28 +2,37 @@
 
 import math
 
-from onebit.engine.arrays import Generator, Singles
+from onebit.engine.arrays import Flags, Singles
 from onebit.engine.compiler import routine
 from onebit.engine.rounds import Offer
-from onebit.engine.rows import Row
-from onebit.recommender.auto.catalogue import is_stale, sync_items
-from onebit.recommender.auto.hierarchy import count, main_effect, refit
+from onebit.recommender.auto.catalogue import sync_items
+from onebit.recommender.auto.changes import has_changed, start_over
+from onebit.recommender.auto.hierarchy import count, count_moved, main_effect, refit
 from onebit.recommender.auto.interactions import absorb, assess
-from onebit.recommender.auto.logistic import sigmoid
+from onebit.recommender.auto.likelihood import Forecast, as_counts, forecast
 from onebit.recommender.auto.model import (
-    BLOCK,
-    EXPECTED,
     FADED,
     GAINS,
     GROWTH,
+    KNOWN_ITEMS,
+    MOVED,
     NEXT_REFIT,
+    NOISE,
     PRIORS,
+    PULLS,
     REMEMBERED,
+    TERMS,
     UPDATES,
     AutoRecommenderModel,
 )
-from onebit.recommender.auto.terms import context_of, gain_of, terms_of, tune_hyperparameters
-from onebit.recommender.rounds import Play
+from onebit.recommender.auto.terms import (
+    context_of,
+    gain_of,
+    has_terms,
+    tables_of,
+    term_of,
+    tune_hyperparameters,
+)
 
 REFIT_GROWTH, LONGEST_GAP = 0.1, 1024.0
 """A refit comes when the updates have grown by this share, or by this many."""
@@ -36,23 +45,36 @@ MOST_GROWTH = 20.0
 
 
 @routine
-def update(
-    model: AutoRecommenderModel, offer: Offer, play: Play, reward: float, generator: Generator
-) -> None:
-    totals = model.totals
-    if is_stale(model, offer):
-        sync_items(model, offer)
-    pulls, yeses = 1.0, reward
-    if len(offer.context.indices) > 1 or model.traits.shape[1] > BLOCK:
-        pulls, yeses = _learn_interactions(model, context_of(model, offer.context), play.action, reward)
-    count(model, play.action, pulls, yeses)
-    model.trials[play.action] = max(model.trials[play.action] - 1, 0)
-    totals[UPDATES] += 1.0
-    totals[REMEMBERED] += 1.0
-    if totals[UPDATES] >= totals[NEXT_REFIT] or totals[FADED] > MOST_FADED:
-        refit(model, math.exp(-totals[FADED]))
-        totals[FADED] = 0.0
-        totals[NEXT_REFIT] = totals[UPDATES] + min(REFIT_GROWTH * totals[UPDATES], LONGEST_GAP)
+def learn(model: AutoRecommenderModel, offer: Offer, item: int, outcome: float, weight: float) -> Forecast:
+    """Returns what was foreseen of it. A weight of -1 withdraws an outcome that was learned with 1."""
+    totals, noise = model.totals, model.totals[NOISE]
+    sync_items(model, offer)
+    mean, own, shared = main_effect(model, item)
+    variance, interacts = own + shared, has_terms(model, offer.context)
+    foreseen = forecast(mean, variance, noise)
+    if interacts:
+        foreseen = _learn_terms(model, offer, item, outcome, weight, mean, variance)
+    # As a site on the item's main effect alone, fitted at its new mean.
+    surprise = weight * foreseen.slope * (outcome - foreseen.mean)
+    curvature = foreseen.information / (1.0 - foreseen.information * variance)
+    mean += variance * surprise
+    curvature = min(curvature, MOST_PULLS * forecast(mean, 0.0, noise).information)
+    if model.records[MOVED, item]:
+        curvature *= weight > 0.0
+        count_moved(model, item, curvature, curvature * mean + surprise, offer.allowed)
+    else:
+        exact = weight, weight * outcome
+        pulls, yeses = as_counts(weight * curvature, surprise, mean, noise) if interacts else exact
+        count(model, item, pulls, yeses, offer.allowed)
+    totals[REMEMBERED] = max(totals[REMEMBERED] + weight, 0.0)
+    if weight > 0.0:
+        model.trials[item] = max(model.trials[item] - 1, 0)
+        totals[UPDATES] += 1.0
+        if has_changed(model, foreseen, outcome):
+            start_over(model)
+        elif totals[UPDATES] >= totals[NEXT_REFIT] or totals[FADED] > MOST_FADED:
+            _refit(model, offer.allowed)
+    return foreseen
 
 
 @routine
@@ -62,38 +84,47 @@ def forget(model: AutoRecommenderModel, keep: float) -> None:
     totals[FADED] -= math.log(keep)
     totals[GROWTH] -= math.log(keep)
     if totals[GROWTH] > MOST_GROWTH:
-        for table in (model.general, model.crossed, model.own, model.wide):
-            _shrink(table, math.exp(-totals[GROWTH]))
+        for term in range(TERMS):
+            _shrink(tables_of(model)[term], math.exp(-totals[GROWTH]))
         totals[GROWTH] = 0.0
 
 
 @routine
-def _learn_interactions(
-    model: AutoRecommenderModel, row: Row, item: int, reward: float
-) -> tuple[float, float]:
-    """Step the diagonal terms. Return the pulls and yeses that say as much of the item, context aside."""
-    terms = terms_of(model, row, item, model.traits[item])
-    item_mean, own, shared = main_effect(model, item, model.records[EXPECTED, item])
-    mean, item_variance, interaction_variance = item_mean, own + shared, 0.0
-    for table in range(len(terms)):
-        (term_mean, term_variance, derivative), gain = assess(terms[table]), gain_of(model, table)
-        model.newton[PRIORS, 0, table], model.newton[GAINS, 0, table] = gain * derivative, gain * term_mean
+def _learn_terms(
+    model: AutoRecommenderModel,
+    offer: Offer,
+    item: int,
+    outcome: float,
+    weight: float,
+    mean: float,
+    variance: float,
+) -> Forecast:
+    """`mean` and `variance` are the main effect's. A withdrawal moves the terms' means only."""
+    context, traits = context_of(model, offer.context, weight > 0.0), model.traits[item]
+    for term in range(TERMS):
+        term_mean, term_variance, derivative = assess(term_of(model, term, context, item, traits))
+        gain = gain_of(model, term)
+        model.newton[PRIORS, 0, term], model.newton[GAINS, 0, term] = gain * derivative, gain * term_mean
         mean += gain * term_mean
-        interaction_variance += term_variance
-    variance = item_variance + interaction_variance
-    # Moments, not the mode: surprises at the mode are too small, which would hide how much items differ.
-    damping = 1.0 / math.sqrt(1.0 + math.pi * variance / 8.0)
-    chance = sigmoid(damping * mean)
-    surprise, information = damping * (reward - chance), damping * damping * chance * (1.0 - chance)
-    for term in terms:
-        absorb(term, surprise, information / (1.0 - information * variance), variance)
-    for line in PRIORS, GAINS:
-        for table in range(len(terms)):
-            model.newton[line, 0, table] *= damping
-        tune_hyperparameters(model, line, chance, reward)
-    alone = sigmoid(item_mean + item_variance * surprise)
-    pulls = min(information / (1.0 - information * item_variance) / (alone * (1.0 - alone)), MOST_PULLS)
-    return pulls, pulls * alone + surprise
+        variance += term_variance
+    foreseen = forecast(mean, variance, model.totals[NOISE])
+    surprise = weight * foreseen.slope * (outcome - foreseen.mean)
+    curvature = max(weight, 0.0) * foreseen.information / (1.0 - foreseen.information * variance)
+    for term in range(TERMS):
+        absorb(term_of(model, term, context, item, traits), surprise, curvature, variance)
+    if weight > 0.0:
+        tune_hyperparameters(model, foreseen, outcome)
+    return foreseen
+
+
+@routine
+def _refit(model: AutoRecommenderModel, live: Flags) -> None:
+    totals = model.totals
+    refit(model, math.exp(-totals[FADED]))
+    totals[FADED] = totals[KNOWN_ITEMS] = 0.0
+    totals[NEXT_REFIT] = totals[UPDATES] + min(REFIT_GROWTH * totals[REMEMBERED], LONGEST_GAP)
+    for k in range(len(live)):
+        totals[KNOWN_ITEMS] += live[k] or model.records[PULLS, k] > 0.0
 
 
 @routine

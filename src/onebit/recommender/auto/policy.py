@@ -1,12 +1,19 @@
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
-from onebit.engine.arrays import Doubles, Flags
-from onebit.engine.parts import Parts
-from onebit.engine.state import Array, Layout
-from onebit.recommender.auto.choosing import TRIALS, explore, score
-from onebit.recommender.auto.learning import forget, update
-from onebit.recommender.auto.model import BLOCK, UPDATES, AutoRecommenderModel
-from onebit.recommender.auto.pushes import pushes
+from onebit.engine.state import Array, Layout, arrays_of
+from onebit.recommender.auto import amounts, chances
+from onebit.recommender.auto.exploration import TRIALS
+from onebit.recommender.auto.model import (
+    BLOCK,
+    CELLS,
+    FIRST_FEATURE,
+    PROTOTYPES,
+    UPDATES,
+    AutoRecommenderModel,
+)
 from onebit.recommender.policy import RecommenderPolicy
 from onebit.recommender.rounds import Recipe
 
@@ -30,24 +37,32 @@ class AutoRecommender(RecommenderPolicy):
 
     name = "auto"
     unit_rows = False
-    is_order_sensitive = True
+    takes_amounts = takes_budget = True
 
-    def forget_action(self, model: AutoRecommenderModel, action: int) -> None:
-        model.trials[action] = TRIALS if model.totals[UPDATES] > 0 else 0
+    def welcome_action(self, model: AutoRecommenderModel, action: int) -> None:
+        model.trials[..., action] = TRIALS if model.totals[..., UPDATES].any() else 0
 
     def layout(self) -> Layout:
-        side = 1 + BLOCK * (self.conditions.item_features > 0)
+        side = FIRST_FEATURE + BLOCK * (self.conditions.item_features > 0)
+        layout = {
+            **arrays_of(AutoRecommenderModel),
+            **dict.fromkeys(("precision", "covariance"), Array((side, side), np.float64)),
+            **dict.fromkeys(("shifts", "weights"), Array((side,), np.float64)),
+            "vectors": Array((2, side), np.float64, scratch=True),
+        }
+        if not self.conditions.amounts:
+            return layout
         return {
-            **super().layout(),
-            "precision": Array((side, side), np.float64),
-            "shifts": Array((side,), np.float64),
-            "covariance": Array((side, side), np.float64),
-            "weights": Array((side,), np.float64),
-            "direction": Array((side,), np.float64, scratch=True),
+            name: array if array.scratch else replace(array, axes=(amounts.MODELS, *array.axes))
+            for name, array in layout.items()
         }
 
-    def pushes(self, model: AutoRecommenderModel, parts: Parts, allowed: Flags) -> Doubles | None:
-        return pushes(model, parts)
+    def constants(self) -> dict[str, Any]:
+        return {"has_catalogue": self.conditions.has_catalogue, "has_budget": self.conditions.has_budget}
+
+    def check_model(self, model: AutoRecommenderModel) -> None:
+        if not np.isin(model.totals[..., PROTOTYPES], np.arange(CELLS + 1)).all():
+            raise ValueError("the count of cells is wrong")
 
     def recipe(self) -> Recipe:
-        return Recipe(AutoRecommenderModel, score, explore, update, forget)
+        return amounts.RECIPE if self.conditions.amounts else chances.RECIPE

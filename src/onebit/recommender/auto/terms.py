@@ -1,73 +1,100 @@
-"""The four terms of the log-odds that have diagonal variances, and the hyperparameters that tune them."""
+"""The terms of an effect that have diagonal variances, and the hyperparameters that tune them."""
 
 import math
+from typing import NamedTuple
 
 from onebit.engine.arrays import Singles
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.rows import Row
 from onebit.engine.updates.adaptive import at_unit_length, kalman_step
+from onebit.recommender.auto.curves import curves_of
 from onebit.recommender.auto.interactions import Term
+from onebit.recommender.auto.likelihood import Forecast
 from onebit.recommender.auto.model import (
     BLOCK,
     CROSSED,
+    CROSSED_CELLS,
     GAINS,
     GENERAL,
     GROWTH,
     HYPERPARAMETER_VARIANCES,
     OWN,
+    OWN_CELLS,
+    OWN_PAIRS,
     PRIORS,
     START_HYPERPARAMETERS,
+    TERMS,
     WIDE,
     AutoRecommenderModel,
 )
 
+TERMS_BY_ITEM, TERMS_BY_TRAIT = (OWN, OWN_PAIRS, OWN_CELLS), (CROSSED, WIDE, CROSSED_CELLS)
 LOWEST, HIGHEST = (-4.0, -1.0), (0.0, 3.0)
 """How far the log priors and log gains may move from their start. A term that proves strong gets a higher
 gain. A wider prior would let it explain every residual, and leave the others nothing to learn."""
 
 
-@kernel
-def context_of(model: AutoRecommenderModel, context: Row) -> Row:
+class Context(NamedTuple):
+    linear: Row
     """At length 1 with its constant, which is then left out: the items' main effect stands for it."""
+    pairs: Row
+    cells: Row
+
+
+@kernel
+def has_terms(model: AutoRecommenderModel, context: Row) -> bool:
+    return len(context.indices) > 1 or model.traits.shape[1] > BLOCK
+
+
+@routine
+def context_of(model: AutoRecommenderModel, context: Row, is_feedback: bool) -> Context:
     unit, _ = at_unit_length(context, model.unit)
-    return Row(unit.indices[1:], unit.values[1:])
+    linear = Row(unit.indices[1:], unit.values[1 : len(unit.indices)])
+    pairs, cells = curves_of(model, linear, is_feedback)
+    return Context(linear, pairs, cells)
 
 
 @routine
-def terms_of(
-    model: AutoRecommenderModel, row: Row, item: int, features: Singles
-) -> tuple[Term, Term, Term, Term]:
-    unit, block = math.exp(model.totals[GROWTH]), min(len(features), BLOCK)
-    return (
-        Term(model.general, row, 0, model.one, unit / _variance(model, GENERAL), unit),
-        Term(model.crossed, row, 0, features, unit / _variance(model, CROSSED), unit),
-        Term(model.own, row, item, model.one, unit / _variance(model, OWN), unit),
-        Term(
-            model.wide,
-            Row(model.zero, model.one),
-            block,
-            features[block:],
-            unit / _variance(model, WIDE),
-            unit,
-        ),
-    )
+def term_of(model: AutoRecommenderModel, term: int, context: Context, item: int, traits: Singles) -> Term:
+    table, row, first, coefficients = tables_of(model)[term], context.linear, 0, model.one
+    if term == OWN_PAIRS:
+        row = context.pairs
+    elif term in (OWN_CELLS, CROSSED_CELLS):
+        row = context.cells
+    if term in (CROSSED, CROSSED_CELLS):
+        coefficients = traits
+    elif term == WIDE:
+        first = min(len(traits), BLOCK)
+        row, coefficients = Row(model.zero, model.one), traits[first:]
+    elif term != GENERAL:
+        first = min(item, table.shape[2])
+        coefficients = model.one[: int(item < table.shape[2])]
+    unit = math.exp(model.totals[GROWTH])
+    return Term(table, row, first, coefficients, unit * math.exp(-model.hyperparameters[PRIORS, term]), unit)
 
 
 @kernel
-def gain_of(model: AutoRecommenderModel, table: int) -> float:
-    return math.exp(model.hyperparameters[GAINS, table])
+def tables_of(model: AutoRecommenderModel) -> tuple[Singles, ...]:
+    m = model
+    return m.general, m.crossed, m.own, m.wide, m.own_pairs, m.own_cells, m.crossed_cells
+
+
+@kernel
+def gain_of(model: AutoRecommenderModel, term: int) -> float:
+    return math.exp(model.hyperparameters[GAINS, term])
 
 
 @routine
-def tune_hyperparameters(model: AutoRecommenderModel, line: int, chance: float, reward: float) -> None:
-    """`newton[line, 0]` holds the derivatives of the log-odds that gave this chance."""
-    values, covariance = model.hyperparameters[line], model.hyperparameter_covariances[line]
-    kalman_step(values, covariance, model.newton[line], HYPERPARAMETER_VARIANCES, chance, reward, False)
-    for table in range(len(values)):
-        start = START_HYPERPARAMETERS[line][table]
-        values[table] = min(max(values[table], start + LOWEST[line]), start + HIGHEST[line])
-
-
-@kernel
-def _variance(model: AutoRecommenderModel, table: int) -> float:
-    return math.exp(model.hyperparameters[PRIORS, table])
+def tune_hyperparameters(model: AutoRecommenderModel, foreseen: Forecast, outcome: float) -> None:
+    """`newton[line, 0]` holds the derivatives of the effect that gave this forecast."""
+    # A step of logistic regression at a chance of a half, in units that give it this forecast's information.
+    scale = 2.0 * math.sqrt(foreseen.information)
+    y = 0.5 + foreseen.slope * (outcome - foreseen.mean) / scale
+    for line in PRIORS, GAINS:
+        values, covariance = model.hyperparameters[line], model.hyperparameter_covariances[line]
+        for term in range(TERMS):
+            model.newton[line, 0, term] *= scale
+        kalman_step(values, covariance, model.newton[line], HYPERPARAMETER_VARIANCES, 0.5, y, False)
+        for term in range(TERMS):
+            start = START_HYPERPARAMETERS[line][term]
+            values[term] = min(max(values[term], start + LOWEST[line]), start + HIGHEST[line])

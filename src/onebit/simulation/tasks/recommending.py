@@ -89,11 +89,11 @@ class RecommenderTask(Task):
 
     def start(self, policy: Policy, seed: int, *, in_full: bool = False) -> Player:
         """Unless `in_full`, it may keep only what was played, and play again if the rest is asked for."""
-        model, (features, _, on_ball) = self.model, self.conditions
+        model, (features, _, on_ball) = self.model, self.conditions[:3]
         learner = RecommenderLearner(
             policy, self.arms, 0, seed, self.scale, item_features=features, on_ball=on_ball
         )
-        learner.set_items(model.arm_sets[0])
+        learner.set_items(range(self.arms), model.arm_sets[0])
         kernels = world.CHANGING if len(model.arm_sets) > 1 else world.FIXED
         generator, width = world.world_generator(seed), len(model.ball_weights)
         # A sampler's probabilities cost far more than its play, and a round without features is so

@@ -1,0 +1,115 @@
+"""Notices when the rewards stop fitting the model, and reopens what it had settled.
+
+The test is Page's CUSUM on each forecast, once for a fall and once for a rise. What was known becomes a
+guess that is soon confirmed or dropped, since a change may leave the items' order as it was.
+"""
+
+import math
+
+from onebit.engine.compiler import routine
+from onebit.engine.rows import assign, fill
+from onebit.recommender.auto.hierarchy import anchored_effect, predict_played
+from onebit.recommender.auto.likelihood import Forecast
+from onebit.recommender.auto.model import (
+    CARRIED,
+    CHANGES,
+    CURVATURE,
+    EXPECTED,
+    FALL,
+    FIRST_FEATURE,
+    FORMER,
+    GROWTH,
+    HYPERPARAMETER_VARIANCES,
+    INTERCEPT,
+    MOVED,
+    NEXT_REFIT,
+    NOISE,
+    PRIORS,
+    PULLS,
+    RATIO_COUNT,
+    RATIOS,
+    REMEMBERED,
+    RISE,
+    SHIFT,
+    TERMS,
+    WEIGHT_VARIANCE,
+    YESES,
+    AutoRecommenderModel,
+)
+from onebit.recommender.auto.shared_weights import add_evidence, diffuse, side_of, solve
+from onebit.recommender.auto.terms import tables_of
+
+ODDS_FACTOR, SIZE_STEP = 2.0, 0.5
+"""The changes that are looked for: in the odds of a yes, and in a log size, in standard deviations."""
+THRESHOLD = 11.0
+"""The log-likelihood ratio that raises the alarm. By chance it is reached once in a million feedbacks."""
+KEPT = 0.5
+"""The share of what an item's offset was that is expected to hold after a change."""
+LEVEL_VARIANCE, SCALE_VARIANCE, SHARE_REOPENED = 1.0, 0.5, 0.25
+"""How far the intercept may have moved, the features' weights all together, and each weight of its prior."""
+
+
+@routine
+def has_changed(model: AutoRecommenderModel, foreseen: Forecast, outcome: float) -> bool:
+    totals = model.totals
+    for place, sign in (FALL, -1.0), (RISE, 1.0):
+        if totals[NOISE] > 0.0:
+            z = min(max((outcome - foreseen.mean) * math.sqrt(foreseen.information), -3.0), 3.0)
+            evidence = SIZE_STEP * (sign * z - SIZE_STEP / 2.0)
+        else:
+            factor = ODDS_FACTOR if sign > 0.0 else 1.0 / ODDS_FACTOR
+            evidence = outcome * sign * math.log(ODDS_FACTOR) - math.log1p(foreseen.mean * (factor - 1.0))
+        totals[place] = max(totals[place] + evidence, 0.0)
+    return bool(max(totals[FALL], totals[RISE]) > THRESHOLD)
+
+
+@routine
+def start_over(model: AutoRecommenderModel) -> None:
+    totals, records = model.totals, model.records
+    predict_played(model)
+    for k in range(len(model.traits)):
+        records[FORMER, k] *= model.weights[CARRIED]
+        if records[PULLS, k] > 0.0:
+            records[FORMER, k] += (
+                anchored_effect(model, k, records[EXPECTED, k], 0.0)[0] - records[EXPECTED, k]
+            )
+            assign(model.anchors[k], 1.0, model.traits[k])
+        for field in PULLS, YESES, CURVATURE, SHIFT, MOVED, RATIOS, RATIO_COUNT:
+            records[field, k] = 0.0
+    _reopen_weights(model)
+    for term in range(TERMS):
+        _reopen_table(model, term)
+        for line in model.hyperparameter_covariances:
+            fill(line[term], 0.0)
+            line[term, term] = HYPERPARAMETER_VARIANCES[term]
+    totals[FALL] = totals[RISE] = totals[REMEMBERED] = totals[NEXT_REFIT] = 0.0
+    totals[CHANGES] += 1.0
+
+
+@routine
+def _reopen_weights(model: AutoRecommenderModel) -> None:
+    loading = model.vectors[0, : side_of(model)]
+    assign(loading, 1.0, model.weights)
+    loading[INTERCEPT] = loading[CARRIED] = 0.0
+    diffuse(model, SCALE_VARIANCE)
+    for j in range(len(loading)):
+        fill(loading, 0.0)
+        loading[j] = 1.0
+        fixed = LEVEL_VARIANCE if j == INTERCEPT else 1e12
+        diffuse(model, fixed if j < FIRST_FEATURE else SHARE_REOPENED * model.totals[WEIGHT_VARIANCE])
+        if j == CARRIED:
+            add_evidence(model, 0.0, KEPT)
+    solve(model)
+
+
+@routine
+def _reopen_table(model: AutoRecommenderModel, term: int) -> None:
+    """Each weight's evidence is weakened as by a random step."""
+    table = tables_of(model)[term]
+    step = SHARE_REOPENED * math.exp(model.hyperparameters[PRIORS, term] - model.totals[GROWTH])
+    for i in range(len(table)):
+        for j in range(table.shape[2]):
+            if table[i, 1, j] > 0.0:
+                kept = 1.0 / (1.0 + step * table[i, 1, j])
+                table[i, 0, j] *= kept
+                table[i, 1, j] *= kept

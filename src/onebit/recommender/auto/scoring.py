@@ -1,0 +1,92 @@
+"""From an offer to the posterior of each allowed item's effect."""
+
+from onebit.engine.arrays import Indices
+from onebit.engine.compiler import kernel, routine
+from onebit.engine.rounds import Offer
+from onebit.engine.rows import fill
+from onebit.recommender.auto.catalogue import items_version, scale_item
+from onebit.recommender.auto.hierarchy import effect_at, main_effect
+from onebit.recommender.auto.interactions import add_columns, add_some_columns, assess
+from onebit.recommender.auto.model import (
+    EXPLORED,
+    GENERAL,
+    KNOWN_ITEMS,
+    MEAN,
+    REMEMBERED,
+    VARIANCE,
+    AutoRecommenderModel,
+)
+from onebit.recommender.auto.terms import (
+    TERMS_BY_ITEM,
+    TERMS_BY_TRAIT,
+    context_of,
+    gain_of,
+    has_terms,
+    term_of,
+)
+
+SHARED_EXPLORATION = 0.5
+"""The share of the shared weights' variance that is explored. Rivals are alike, so much of it cancels."""
+INTERACTION_EXPLORATION = 0.1
+"""The share of the diagonal terms' variance that is explored. Contexts vary, which explores for free."""
+UPDATES_AN_ITEM = 30.0
+"""What is peculiar to an item is explored half as much as it might be, at this many feedbacks an item.
+With fewer, what was found out would seldom be used."""
+SPARSE_OFFER = 8
+"""With more slots than this for each that is on offer, a pass over them all does not pay."""
+
+
+@kernel
+def list_offered(model: AutoRecommenderModel, offer: Offer) -> None:
+    count = 0
+    for k in range(len(offer.allowed)):
+        if offer.allowed[k]:
+            model.slots[count] = k
+            count += 1
+
+
+@routine
+def fill_moments(model: AutoRecommenderModel, offer: Offer, slots: Indices) -> float:
+    """Returns the context's main effect, which is in none of the means."""
+    feature_means, feature_variances, spare = model.by_feature[0], model.by_feature[1], model.by_feature[2]
+    interacts, version = has_terms(model, offer.context), items_version(offer)
+    general, general_variance = _sum_terms(model, offer, slots) if interacts else (0.0, 0.0)
+    updates = 1.0 + model.totals[REMEMBERED]
+    own_share = updates / (updates + UPDATES_AN_ITEM * max(len(slots), model.totals[KNOWN_ITEMS]))
+    for place in range(len(slots)):
+        k, traits, diagonal = slots[place], spare, 0.0
+        if model.cached_at[k] == version:
+            traits, (mean, own, shared) = model.traits[k], main_effect(model, k)
+        else:
+            scale_item(model, offer.items[k], spare)
+            mean, own, shared = effect_at(model, k, spare)
+        if interacts:
+            term_mean, term_variance = model.by_item[0, k], model.by_item[1, k]
+            for j in range(len(traits)):
+                term_mean += feature_means[j] * traits[j]
+                term_variance += feature_variances[j] * traits[j] * traits[j]
+            mean, diagonal = mean + term_mean, float(term_variance)
+        explored = SHARED_EXPLORATION * shared + own_share * (own + INTERACTION_EXPLORATION * diagonal)
+        model.moments[MEAN, place], model.moments[EXPLORED, place] = mean, explored
+        model.moments[VARIANCE, place] = own + shared + diagonal + general_variance
+    return general
+
+
+@routine
+def _sum_terms(model: AutoRecommenderModel, offer: Offer, slots: Indices) -> tuple[float, float]:
+    """Into `by_item` and `by_feature`. Returns the mean and variance of the term that all items share."""
+    context, spare = context_of(model, offer.context, False), model.by_feature[2]
+    means, variances = model.by_item[0], model.by_item[1]
+    for line in (means, variances, model.by_feature[0], model.by_feature[1]):
+        fill(line, 0.0)
+    for each in TERMS_BY_ITEM:
+        term, gain = term_of(model, each, context, 0, spare), gain_of(model, each)
+        if SPARSE_OFFER * len(slots) < term.table.shape[2]:
+            add_some_columns(term, gain, slots, means, variances)
+        else:
+            add_columns(term, gain, means, variances)
+    for each in TERMS_BY_TRAIT:
+        term = term_of(model, each, context, 0, spare)
+        add_columns(term, gain_of(model, each), model.by_feature[0], model.by_feature[1])
+    mean, variance, _ = assess(term_of(model, GENERAL, context, 0, spare))
+    return gain_of(model, GENERAL) * mean, variance

@@ -1,0 +1,123 @@
+"""Keeps the mean cost of a decision within a limit, by a price on cost that follows the balance."""
+
+import logging
+import math
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from onebit.agents.actions import Name, check_name
+from onebit.engine.arrays import Doubles, Flags
+from onebit.errors import InputError, quote
+from onebit.recommender.rewards import finite
+
+OVERDRAFT = 10.0
+"""No action is played that would overspend by more than this many decisions' budgets, but the cheapest."""
+RESERVE, RESPONSE = 10.0, 30.0
+"""The balance that the price aims at, and how much more of it divides the price by e. Both are in spreads:
+the dearest cost less the cheapest."""
+SETTLING = 0.005
+"""The share of the balance's pull on the price that becomes lasting, each decision."""
+LOG_PRICES, START_LOG_PRICE = (-12.0, 5.0), -2.0
+"""The price is that of one spread, in usual rewards."""
+MEMORY = 200
+"""An action's cost is the mean of about this many reports, and the usual reward of as many estimates."""
+
+_log = logging.getLogger(__name__)
+
+
+def checked_cost(cost: object, what: str) -> float:
+    if (number := finite(cost)) is None or not 0 <= number < 1e100:
+        raise InputError(f"{what} must be a number, 0 or more, not {quote(cost)}.")
+    return number
+
+
+class Budget:
+    def __init__(self, costs: object, limit: object) -> None:
+        if limit is None:
+            raise InputError("costs needs max_mean_cost, the most that a decision may cost on average.")
+        self.limit = checked_cost(limit, "max_mean_cost")
+        if not hasattr(costs, "items") or not len(given := dict(costs.items())):
+            raise InputError(f"max_mean_cost needs costs, from each action to its cost, not {quote(costs)}.")
+        self.costs = {
+            check_name(name): checked_cost(cost, f"The cost of {quote(name)}") for name, cost in given.items()
+        }
+        self.reports: dict[Name, int] = {}
+        self.balance, self.log_price, self.usual_reward, self.decisions = 0.0, START_LOG_PRICE, 0.0, 0
+        self._has_warned = False
+
+    def of(self, names: Iterable[Name]) -> Doubles:
+        try:
+            return np.array([self.costs[name] for name in names])
+        except KeyError as error:
+            raise InputError(f"costs has no cost for {quote(error.args[0])}.") from None
+
+    def check_possible(self, names: Collection[Name]) -> None:
+        if (cheapest := self.of(names or self.costs).min()) > self.limit:
+            raise InputError(
+                f"max_mean_cost={self.limit:g} cannot be kept: the cheapest action would cost {cheapest:g}."
+            )
+
+    def charges(self, costs: Doubles) -> Doubles:
+        """What these costs are worth in reward, beyond the cheapest."""
+        spread = self._spread()
+        log_price = min(self.log_price + self._shortfall(spread), 3.0 * LOG_PRICES[1])
+        return (costs - float(costs.min())) * (math.exp(log_price) * (self.usual_reward or 1.0) / spread)
+
+    def affordable(self, costs: Doubles, earlier: int) -> Flags:
+        """The `earlier` places of a ranking are not yet spent, and may each be the dearest."""
+        balance = self.balance + earlier * (self.limit - max(self.costs.values()))
+        return costs <= max(balance + (1.0 + OVERDRAFT) * self.limit, costs.min())
+
+    def set_cost(self, name: Name, cost: float) -> None:
+        self.costs[name], self.reports[name] = cost, 1
+
+    def spend(self, name: Name, estimate: float) -> float:
+        cost = self.costs[name]
+        self.balance += self.limit - cost
+        self.decisions += 1
+        self.usual_reward += (abs(estimate) - self.usual_reward) / min(self.decisions, MEMORY)
+        pull = min(max(self._shortfall(self._spread()), -1.0), 1.0)
+        self.log_price = min(max(self.log_price + SETTLING * pull, LOG_PRICES[0]), LOG_PRICES[1])
+        if -self.balance > 0.02 * self.limit * max(self.decisions, 1000) and not self._has_warned:
+            self._has_warned = True
+            _log.warning(
+                "The mean cost is %g, over max_mean_cost=%g: what was allowed, recorded or reported cost too "
+                "much. The cheapest action is played until that is made up. This is said only once.",
+                self.limit - self.balance / self.decisions,
+                self.limit,
+            )
+        return cost
+
+    def refund(self, cost: float) -> None:
+        self.balance -= self.limit - cost
+        self.decisions = max(self.decisions - 1, 0)
+
+    def report(self, name: Name | None, charged: float, cost: float) -> None:
+        """The cost that was given at first counts as one report."""
+        self.balance += charged - cost
+        if name is not None and name in self.costs:
+            reports = self.reports[name] = min(self.reports.get(name, 1) + 1, MEMORY)
+            self.costs[name] += (cost - self.costs[name]) / reports
+
+    def _spread(self) -> float:
+        return max(self.costs.values()) - min(self.costs.values()) or 1.0
+
+    def _shortfall(self, spread: float) -> float:
+        return (RESERVE - self.balance / spread) / RESPONSE
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "costs": [[name, cost, self.reports.get(name, 1)] for name, cost in self.costs.items()],
+            "limit": self.limit,
+            "state": [self.balance, self.log_price, self.usual_reward, self.decisions],
+        }
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        budget = cls({name: cost for name, cost, _ in saved["costs"]}, saved["limit"])
+        budget.reports = {name: max(int(reports), 1) for name, _, reports in saved["costs"]}
+        budget.balance, budget.log_price, budget.usual_reward, decisions = map(float, saved["state"])
+        budget.decisions = max(int(decisions), 0)
+        return budget

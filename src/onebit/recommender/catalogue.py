@@ -1,0 +1,233 @@
+"""The part of a Recommender that keeps its items: the catalogue, and the candidates of a request."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import numpy as np
+
+from onebit.agents.actions import Name, check_name, listed
+from onebit.agents.hosts.cost import Cost
+from onebit.agents.rankings import RankingAgent
+from onebit.encoding.contexts import Parsed
+from onebit.engine.arrays import Flags, Singles
+from onebit.errors import InputError, quote, suggest
+from onebit.logs.writer import Record, featured
+from onebit.recommender.candidates import Candidates, ItemTexts, features_by_name, parse_features
+from onebit.recommender.items import Features, Items, check_size
+from onebit.recommender.learner import Pick, RecommenderLearner
+from onebit.recommender.slots import Slots
+
+SPARE_SHARE = 8
+"""When the slots run out, one more is made for every so many, so that the model is seldom copied."""
+
+
+class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
+    _Learner = RecommenderLearner
+    _Choice = Pick
+    _Actions = Slots
+    _actions: Slots
+    _items: Items
+    _texts: ItemTexts
+    _features_change: bool = False
+    """Whether `update_action` has been used. Until then, a pick from the catalogue needs no copy of them."""
+
+    def update_action(self, name: Name, features: Any) -> None:
+        """Give an action new features, such as today's price. It keeps its record.
+
+        Decisions that are waiting learn with the features that it had then.
+        """
+        parsed = parse_features(name, features)
+        embedded = self._texts.embedded([name], [parsed])
+        with self._lock:
+            slot = self._actions.slot(name)
+            if not self._features_change:
+                for pick in self._pending.choices.values():
+                    if not len(pick.item) and self._actions.keeps(pick.action, pick.number):
+                        self._pending.grow(pick.keep_item(self._learner.items))
+                self._features_change = True
+            self._learner.set_items([slot], self._take_in([name], embedded, [slot], 0))
+            if self._log:
+                self._log.updated(check_name(name), featured(parsed))
+
+    def remove_action(self, name: Name) -> None:
+        """Stop offering an action. Feedback still to come for it teaches the features that it shares."""
+        with self._lock:
+            self._check_removal(name)
+            slots, rounds = self._actions, self._learner.rounds
+            slot = slots.remove(name, rounds)
+            slots.retired.append((slot, rounds if self._items.width else -1))
+            self._items.forget(slot)
+            self._release_slots()
+            if self._log:
+                self._log.removed(check_name(name))
+
+    def _check_removal(self, name: Name) -> None: ...
+
+    def _add_item(self, name: Name, embedded: list[Parsed], logged: Record) -> None:
+        slots = self._actions
+        checked = slots.check_new(name)
+        is_new = checked not in slots.remembered
+        slot = slots.remembered.get(checked, slots.blank[0] if slots.blank else len(slots.names))
+        row = self._take_in([name], embedded, [slot], is_new)
+        if is_new:
+            self._learner.reset_action(slot)
+            self._learner.policy.welcome_action(self._learner.model, slot)
+        self._learner.set_items([slot], row)
+        slots.add(checked, self._learner.rounds)
+        if self._log:
+            self._log.added(checked, logged)
+
+    # One request's offer.
+
+    def _offer(self, allowed: Any, candidates: Any) -> Any:
+        """As `allowed`. Call it outside the lock."""
+        if candidates is not None:
+            if allowed is not None:
+                raise InputError(
+                    "Give allowed or candidates, not both: the candidates are all that is allowed."
+                )
+            return Candidates(candidates, self._texts)
+        if allowed is None or type(allowed) is list:
+            return allowed
+        features = features_by_name(allowed, "allowed")
+        if features is not None and any(each is not None for each in features.values()):
+            raise InputError("allowed takes only names. To give items with their features, use candidates.")
+        return listed(allowed, "allowed")
+
+    def _listed(self, allowed: Any) -> Any:
+        return allowed if type(allowed) is Candidates else super()._listed(allowed)
+
+    def _logged_offer(self, offer: Any) -> Any:
+        return offer.by_name() if type(offer) is Candidates else offer
+
+    def _on_offer(self, offer: Any, *, decides: bool) -> AbstractContextManager[Flags]:
+        if type(offer) is Candidates:
+            return self._staged(offer, decides)
+        return super()._on_offer(offer, decides=decides)
+
+    @contextmanager
+    def _staged(self, candidates: Candidates, decides: bool) -> Iterator[Flags]:
+        """Put the candidates' rows into slots for the length of one call."""
+        names, slots, learner = candidates.names, self._actions, self._learner
+        features = candidates.embedded if candidates.matrix is None else candidates.matrix
+        known = slots.known(names)
+        if decides:
+            rows = self._take_in(names, features, None, known.count(None))
+        else:
+            rows = self._items.rows(names, features)
+            self._make_room(known.count(None), self._items.width)
+        places = np.array(slots.lend(names, known))
+        if decides:
+            learner.introduce(slots.blank[: known.count(None)])
+        mask = np.zeros(learner.actions, np.bool_)
+        mask[places] = True
+        before = learner.swap_items(places, rows)
+        try:
+            yield mask
+        finally:
+            learner.swap_items(places, before, undo=not decides)
+            if decides:
+                self._release_slots()
+
+    def _recorded_slot(self, action: object, allowed: Any) -> int:
+        if type(allowed) is not Candidates:
+            return super()._recorded_slot(action, allowed)
+        if (name := check_name(action)) not in allowed.names:
+            raise InputError(f"{quote(name)} is not among the candidates. {suggest(name, allowed.names)}")
+        return self._actions.lend(allowed.names, self._actions.known(allowed.names))[
+            allowed.names.index(name)
+        ]
+
+    # Room.
+
+    def _take_in(
+        self, names: Sequence[Name], features: Features, slots: list[int] | None, blanks: int
+    ) -> Singles:
+        """The rows of these items, with room made for them and for so many blank slots."""
+
+        def widen(width: int) -> None:
+            self._check_features(names, features, width)
+            self._make_room(blanks, width)
+
+        rows, rescaled = self._items.add(names, features, slots, widen)
+        self._make_room(blanks, self._items.width)
+        if rescaled:
+            self._learner.set_items(list(rescaled), np.array(list(rescaled.values())))
+        return rows
+
+    def _check_features(self, names: Sequence[Name], features: Features, width: int) -> None:
+        learner = self._learner
+        if width and not self._items.width and (learner.policy.conditions.has_catalogue or learner.updates):
+            name = next(name for name, each in zip(names, features, strict=True) if not _is_empty(each))
+            raise InputError(
+                f"{quote(name)} has features, but the other actions have none. "
+                "Start the Recommender from a mapping of names to features."
+            )
+
+    def _make_room(self, blanks: int, width: int) -> None:
+        learner, slots = self._learner, self._actions
+        if blanks <= len(slots.blank) and width <= learner.size.item_features:
+            return
+        size = learner.actions + max(blanks - len(slots.blank), 0)
+        check_size(size, width)
+        if self._veto:
+            self._veto(self._cost_at(size, width))
+        if size > learner.actions and learner.has_room_for(roomy := size + size // SPARE_SHARE, width):
+            size = roomy
+        learner.grow(size, width)
+        slots.grow(size)
+        self._encoder.vocabulary.narrow(learner.room_for_names(size))
+
+    def _release_slots(self) -> None:
+        waiting, learner = self._pending.choices, self._learner
+        oldest = next(iter(waiting.values())).number if waiting else math.inf
+        for slot in self._actions.release(
+            learner.most_remembered, min(oldest, learner.rounds + 1), learner.rounds
+        ):
+            learner.reset_action(slot)
+
+    # Learning.
+
+    def _learn_pick(self, pick: Pick, reward: float | None) -> None:
+        """With None, withdraw a no. An item whose record is gone is learned as a new one, in a blank slot."""
+        slots, learner = self._actions, self._learner
+        if slots.keeps(pick.action, pick.number):
+            learner.learn(pick, reward, slots.live)
+        elif len(pick.item) and reward is not None:
+            self._make_room(1, self._items.width)
+            learner.learn(pick.in_slot(slots.blank[0]), reward, slots.live)
+            learner.reset_action(slots.blank[0])
+        else:
+            return
+        self._items.settle()
+        if self._encoder.unlearned:
+            self._learned(pick)
+
+    # For hosts.
+
+    def _cost_with(self, name: Name, features: Any) -> Cost:
+        parsed, slots = [parse_features(name, features)], self._actions
+        self._check_features([name], parsed, width := self._items.width_with([name], parsed))
+        check_size(size := self._learner.actions + (not slots.blank), width)
+        return self._cost_at(size, width)
+
+    def _cost_at(self, size: int, width: int) -> Cost:
+        policy = self._learner.policy
+        wider = policy.under(policy.conditions._replace(item_features=width))
+        return self._cost(more_actions=size - len(self._actions.slots), policy=wider)
+
+
+def _is_empty(features: object) -> bool:
+    return isinstance(features, dict | str) and not features
+
+
+def catalogue_of(actions: Iterable[Name] | Mapping[Any, Any]) -> tuple[list[Name], list[Parsed] | None]:
+    """The names, and their features if any were given."""
+    if (features := features_by_name(actions, "actions")) is None:
+        return sorted(actions, key=repr) if isinstance(actions, set | frozenset) else listed(
+            actions, "actions"
+        ), None
+    names = listed(features, "actions")
+    return names, [parse_features(name, features[name]) for name in names]

@@ -1,0 +1,154 @@
+"""Counts waiting decisions as noes, as their yeses grow unlikely, until real feedback says otherwise.
+
+Yeses come in seconds, and noes at a timeout or never. Learned as they come, they would say that whatever was
+tried last is always liked. Time is counted in decisions, up to the latest that has had feedback, so it stands
+still while feedback is down.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from onebit.recommender.delays import BUCKETS, LONGEST_DELAYS, MEMORY, Delays
+from onebit.recommender.learner import Pick
+
+LANES = 17
+"""Decisions take turns in these, and a share of the waiting ones is a share of the lanes. It is a prime, so
+that a lane does not keep to one place of a ranking."""
+LEAST_SHARES = (np.arange(LANES) * 7 % LANES + 0.5) / LANES
+USUAL_STEPS, LEAST_GAP, STEPS_TO_KNOW = 12.0, 20.0, 8
+"""Feedback that skips this many usual steps, and this many decisions more, has left a gap: an outage."""
+MOST_AT_ONCE = 256
+SILENT_FLOOR = 0.1
+"""The share of plays to spread evenly in a long silence. The favourite may be broken, not the feedback."""
+
+_NEVER = 2**62
+_SCALARS = "latest", "clock", "steps", "usual_step", "heard_at", "longest_wait", "planned_at", "is_one_sided"
+_LANE_LISTS = "starts", "ends", "next_to_count", "next_to_withdraw"
+
+
+class LateNoes:
+    def __init__(self) -> None:
+        self.waiting: dict[int, Pick] = {}
+        """By number, as are the next two."""
+        self.counted: set[int] = set()
+        self.in_gaps: set[int] = set()
+        """Their feedback may be lost or held up, so their silence says nothing."""
+        self.delays = Delays()
+        self.latest = self.clock = self.steps = self.heard_at = self.planned_at = 0
+        """The latest decision with feedback; that less the gaps; how often it has moved, and when last."""
+        self.usual_step = self.longest_wait = 0.0
+        self.is_one_sided = False
+        self.starts, self.ends = [_NEVER] * LANES, [0] * LANES
+        """For each lane, the ages between which a waiting decision counts as a no."""
+        self.next_to_count, self.next_to_withdraw = list(range(LANES)), list(range(LANES))
+
+    def close(self, pick: Pick) -> bool:
+        """Stop waiting for a decision, and say whether it has been learned as a no."""
+        number = pick.number
+        self.waiting.pop(number, None)
+        self.in_gaps.discard(number)
+        if was_counted := number in self.counted:
+            self.counted.remove(number)
+        return was_counted
+
+    def is_in_gap(self, pick: Pick) -> bool:
+        return pick.number in self.in_gaps or pick.number > self.latest + self._longest_step()
+
+    def floor(self, now: int) -> float:
+        is_silent = self.is_one_sided and now - self.heard_at > 2.0 * self.longest_wait + self._longest_step()
+        return SILENT_FLOOR if is_silent else 0.0
+
+    def hear(self, pick: Pick, yes: float, now: int) -> list[Pick]:
+        """Note real feedback, before `close`. Returns the decisions of a gap that it shows to be noes."""
+        if pick.number in self.in_gaps:
+            return self._reopen(pick.number)
+        if pick.number > self.latest:
+            self._advance(pick.number, now)
+        self.delays.note(self.latest - pick.number, yes)
+        return []
+
+    def due(self, silence_is_no: bool | None) -> Iterator[tuple[Pick, bool]]:
+        """Each decision that is now to be learned as a no, with True, or to have that withdrawn."""
+        if self.clock > self.planned_at + min(self.clock // 16, 512):
+            self._plan(silence_is_no)
+        if not self.counted and min(self.starts) == _NEVER:
+            return
+        oldest, room = next(iter(self.waiting), self.latest), MOST_AT_ONCE
+        for lane in range(LANES):
+            start, end = self.latest - self.starts[lane], self.latest - self.ends[lane]
+            number = _in_lane(self.next_to_count[lane], min(max(oldest, end + 1), start))
+            while number <= start and room:
+                if number in self.waiting and number not in self.in_gaps and number not in self.counted:
+                    self.counted.add(number)
+                    room -= 1
+                    yield self.waiting[number], True
+                number += LANES
+            self.next_to_count[lane], end = number, min(end, number - LANES)
+            number = _in_lane(self.next_to_withdraw[lane], min(oldest, end))
+            while number <= end and room:
+                if number in self.counted:
+                    self.counted.remove(number)
+                    room -= 1
+                    yield self.waiting[number], False
+                number += LANES
+            self.next_to_withdraw[lane] = number
+
+    def _longest_step(self) -> float:
+        return USUAL_STEPS * self.usual_step + LEAST_GAP if self.steps >= STEPS_TO_KNOW else math.inf
+
+    def _advance(self, number: int, now: int) -> None:
+        step, wait = number - self.latest, now - self.heard_at
+        if step > (longest := self._longest_step()):
+            self.in_gaps.update(each for each in range(self.latest + 1, number) if each in self.waiting)
+            step = int(longest)
+        self.latest, self.heard_at, self.clock, self.steps = number, now, self.clock + step, self.steps + 1
+        self.usual_step += (step - self.usual_step) / min(self.steps, 32)
+        self.longest_wait = max(wait, self.longest_wait * (1.0 - wait / MEMORY))
+
+    def _reopen(self, number: int) -> list[Pick]:
+        """Feedback from a gap shows that the decisions around it were not cut off."""
+        reach, noes = int(self._longest_step()) // 2, []
+        for each in sorted(self.in_gaps.intersection(range(number - reach, number + reach))):
+            self.in_gaps.remove(each)
+            lane, age = each % LANES, self.latest - each
+            if each != number and self.starts[lane] <= age < self.ends[lane]:
+                self.counted.add(each)
+                noes.append(self.waiting[each])
+        return noes
+
+    def _plan(self, silence_is_no: bool | None) -> None:
+        self.delays.fade(self.clock - self.planned_at)
+        self.planned_at = self.clock
+        shares, self.is_one_sided = self.delays.shares_due(self.clock, silence_is_no)
+        for lane, is_due in enumerate(shares > LEAST_SHARES[:, None]):
+            buckets, self.starts[lane], self.ends[lane] = np.flatnonzero(is_due), _NEVER, 0
+            if len(buckets):
+                self.starts[lane] = int(LONGEST_DELAYS[buckets[0]])
+                self.ends[lane] = _NEVER if is_due[-1] else int(LONGEST_DELAYS[buckets[-1] + 1])
+
+    def to_json(self) -> dict[str, Any]:
+        saved = {name: getattr(self, name) for name in _SCALARS}
+        saved |= {name: list(getattr(self, name)) for name in (*_LANE_LISTS, "counted", "in_gaps")}
+        saved["counted"].sort()
+        saved["in_gaps"].sort()
+        return saved | {"delays": [list(line) for line in self.delays.counts]}
+
+    def restore(self, saved: dict[str, Any] | None, waiting: Iterable[Pick]) -> None:
+        """With None, nothing is known of the delays yet."""
+        self.waiting = {pick.number: pick for pick in waiting}
+        if saved is None:
+            return
+        for name in _SCALARS:
+            setattr(self, name, type(getattr(self, name))(saved[name]))
+        for name in _LANE_LISTS:
+            setattr(self, name, np.array(saved[name], np.int64).reshape(LANES).tolist())
+        self.counted, self.in_gaps = (self.waiting.keys() & saved[name] for name in ("counted", "in_gaps"))
+        self.delays.counts = np.array(saved["delays"], float).reshape(4, BUCKETS).tolist()
+
+
+def _in_lane(number: int, least: int) -> int:
+    """The first number of its lane, from itself on, that is at least `least`."""
+    return number if number >= least else least + (number - least) % LANES
