@@ -10,9 +10,9 @@ from scipy.special import expit
 
 import onebit
 from onebit.engine.rows import Row
-from onebit.recommender.auto import exploration, hierarchy, interactions
+from onebit.recommender.auto import exploration, hierarchy, interactions, shared_weights
 from onebit.recommender.auto import model as fields
-from onebit.recommender.auto.logistic import posterior_mode
+from onebit.recommender.auto.likelihood import posterior_mode
 
 
 def play(agent, rounds, chance, context=lambda generator: None, seed=0):
@@ -45,7 +45,9 @@ def test_probabilities_are_the_tails_at_the_bar(actions):
         z = (bar - scores[1:]) * sharpness[1:]
         return np.exp(-z * z / 2 - exploration.TAIL_DECAY * z)
 
-    exploration.share_by_tails(scores, sharpness.astype(np.float32), 0.01, probabilities)
+    model = learner_of(onebit.Recommender(range(actions + 1))).model
+    model.prospects[[fields.VALUE, fields.SHARPNESS], :actions] = scores[1:], sharpness[1:]
+    exploration.share_plays(model, np.arange(1, actions + 1), probabilities)
     bar = brentq(lambda bar: tails(bar).sum() - 1, scores.max(), 1000)
     assert probabilities[1:] == pytest.approx(0.99 * tails(bar) + 0.01 / actions, abs=0.02)
     assert probabilities[0] == 0
@@ -60,14 +62,12 @@ def test_the_main_effect_is_the_joint_posterior_of_the_sites(width, half_life):
     play(agent, 333, lambda _, action: 0.2 + 0.05 * action)
     model = learner_of(agent).model
     design = np.column_stack([np.ones(7), model.traits, np.eye(7)])
-    prior = [hierarchy.INTERCEPT_VARIANCE]
+    prior = [shared_weights.INTERCEPT_VARIANCE]
     prior += [model.totals[fields.WEIGHT_VARIANCE]] * model.traits.shape[1]
     prior += [model.totals[fields.OFFSET_VARIANCE]] * 7
     precision = np.diag(1 / np.array(prior)) + design.T * model.records[fields.CURVATURE] @ design
     covariance = design @ np.linalg.solve(precision, design.T)
-    means, own, shared = np.transpose(
-        [hierarchy.main_effect(model, k, model.records[fields.EXPECTED, k]) for k in range(7)]
-    )
+    means, own, shared = np.transpose([hierarchy.main_effect(model, k) for k in range(7)])
     assert means == pytest.approx(covariance @ model.records[fields.SHIFT], abs=1e-6)
     assert own + shared == pytest.approx(np.diag(covariance), abs=1e-6)
     # The sites in turn put that mean at the mode of the true posterior.
@@ -152,15 +152,13 @@ def test_features_beyond_the_covariance_block_are_learned():
     assert agent.predict(allowed=[39, 38]) == 38
 
 
+@pytest.mark.parametrize("half_life", [None, 100])
 @pytest.mark.parametrize("users", ["", "ab"])
-def test_a_half_life_recovers_from_a_change(users):
-    def after_the_change(half_life):
-        agent = onebit.Recommender(["a", "b"], seed=0, half_life=half_life)
-        context = (lambda generator: users[generator.integers(2)]) if users else (lambda _: None)
-        play(agent, 4000, lambda user, item: 0.8 if item == (user or "a") else 0.4, context)
-        return play(agent, 600, lambda user, item: 0.3 if item == (user or "a") else 0.7, context)
-
-    assert after_the_change(100) > 0.6 > after_the_change(None)
+def test_it_recovers_from_a_change(users, half_life):
+    agent = onebit.Recommender(["a", "b"], seed=0, half_life=half_life)
+    context = (lambda generator: users[generator.integers(2)]) if users else (lambda _: None)
+    play(agent, 4000, lambda user, item: 0.8 if item == (user or "a") else 0.4, context)
+    assert play(agent, 600, lambda user, item: 0.3 if item == (user or "a") else 0.7, context) > 0.6
 
 
 def test_it_learns_from_wide_sparse_rows():
