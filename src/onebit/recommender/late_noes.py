@@ -106,7 +106,7 @@ class LateNoes:
             step = int(longest)
         self.latest, self.heard_at, self.clock, self.steps = number, now, self.clock + step, self.steps + 1
         self.usual_step += (step - self.usual_step) / min(self.steps, 32)
-        self.longest_wait = max(wait, self.longest_wait * (1.0 - wait / MEMORY))
+        self.longest_wait = max(float(wait), self.longest_wait * (1.0 - wait / MEMORY))
 
     def _reopen(self, number: int) -> list[Pick]:
         """Feedback from a gap shows that the decisions around it were not cut off."""
