@@ -96,7 +96,7 @@ def test_a_log_gives_its_rows(fixture, tmp_path):
     log = as_log(tmp_path / "log.jsonl").to_learn()
     rows = zip(log.actions, log.probabilities, log.rewards, strict=True)
     assert [[log.names[action], *rest] for action, *rest in rows] == expected["rows"]
-    assert log.offers.masks(slice(None), len(log.names)).sum(axis=1).tolist() == [3, 2, 3, 2]
+    assert [len(log.offers.of(row)) for row in range(len(log))] == [3, 2, 3, 2]
     assert (log.contexts[1], log.items[7]) == ("plain text", {"price": 3})
 
 
