@@ -134,7 +134,7 @@ def test_pruning_keeps_the_model_the_waiting_decisions_and_a_usable_log(start, m
     monkeypatch.setattr(time, "time", now)
     behind.feedback("x", late, 1)
     assert scalar(server, func.min(schema.events.c.seq).filter(schema.events.c.kind == "choose")) is None
-    server.feedback("x", server.choose("x", allowed=["new", "a"])["id"], 0)
+    server.feedback("x", server.choose("x", None, ["new", "a"])["id"], 0)
     assert server.model("x") == behind.model("x") == start().model("x")
     assert b"".join(server.log("x")).count(b'"probability"') == 1
 

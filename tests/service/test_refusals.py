@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from inspection import file_bytes, learner_of
 
-from onebit import InputError, Recommender
+from onebit import Classifier, InputError
 from onebit.agents.agent import restore
 from onebit.service.errors import Conflict, NotFound, TooLarge
 from onebit.service.limits import Limits
@@ -143,8 +143,8 @@ def test_a_snapshot_is_of_its_moment_though_the_agent_goes_on(kind, start):
 
 
 def test_a_model_file_whose_weights_give_no_probabilities_is_refused(start):
-    agent = Recommender(NAMES)
+    agent = Classifier(NAMES)
     agent.learn(agent.choose(), 1)
-    learner_of(agent).state["policy.records"][...] = -1
+    learner_of(agent).state["policy.tallies"][...] = -1
     with pytest.raises(InputError, match="no probabilities"):
         start().create("x", {}, file_bytes(agent))

@@ -10,14 +10,14 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
-from onebit.agents.hosts.hosted import Made, Names
+from onebit.agents.hosts.hosted import Made, Offered
 from onebit.encoding.embedder import Embedder
 from onebit.errors import InputError
 from onebit.service import batcher, export
 from onebit.service.committer import Committer, Request
 from onebit.service.creation import Creator
-from onebit.service.embedders import Embedders, Unembedded, Vectors, context_vectors, description_vectors
-from onebit.service.errors import Unavailable
+from onebit.service.embedders import Embedders, Unembedded, Vectors, action_vectors, context_vectors
+from onebit.service.errors import TooLarge, Unavailable
 from onebit.service.events import Body
 from onebit.service.limits import Limits
 from onebit.service.maintenance import Maintenance
@@ -109,18 +109,26 @@ class Service:
         return export.pages(self.database, row, definition, about)
 
     async def choose(
-        self, name: str, context: Any = None, allowed: Names = None, id: str | None = None
+        self, name: str, context: Any = None, offered: Offered = None, id: str | None = None
     ) -> Body:
         return await self._on_context(
-            name, context, lambda each, vectors: each.choose(context, allowed, id, vectors), keys_of(id)
+            name,
+            context,
+            offered,
+            lambda each, vectors: each.choose(context, offered, id, vectors),
+            keys_of(id),
         )
 
     async def rank(
-        self, name: str, context: Any, k: int, allowed: Names = None, id: str | None = None
+        self, name: str, context: Any, k: int, offered: Offered = None, id: str | None = None
     ) -> list[Body]:
         self.limits.check_actions(k, "k")
         return await self._on_context(
-            name, context, lambda each, vectors: each.rank(context, k, allowed, id, vectors), keys_of(id, k)
+            name,
+            context,
+            offered,
+            lambda each, vectors: each.rank(context, k, offered, id, vectors),
+            keys_of(id, k),
         )
 
     async def record(
@@ -129,12 +137,16 @@ class Service:
         context: Any,
         action: Any,
         probability: Any = None,
-        allowed: Names = None,
+        offered: Offered = None,
         id: str | None = None,
     ) -> Body:
         made = Made(id, action, probability)
         return await self._on_context(
-            name, context, lambda each, vectors: each.record(context, allowed, made, vectors), keys_of(id)
+            name,
+            context,
+            offered,
+            lambda each, vectors: each.record(context, offered, made, vectors),
+            keys_of(id),
         )
 
     async def cancel(self, name: str, id: str) -> None:
@@ -143,38 +155,59 @@ class Service:
     async def expire(self, name: str, id: str) -> None:
         await self._call(name, lambda each: each.expire(id), decision=id)
 
-    async def feedback(self, name: str, id: str, reward: Any = None, answer: Any = None) -> None:
-        await self._call(name, lambda each: each.feedback(id, reward, answer), decision=id)
+    async def feedback(
+        self, name: str, id: str, reward: Any = None, answer: Any = None, cost: float | None = None
+    ) -> None:
+        await self._call(name, lambda each: each.feedback(id, reward, answer, cost), decision=id)
 
     async def teach(self, name: str, context: Any, answer: Any, id: str | None = None) -> None:
         await self._on_context(
-            name, context, lambda each, vectors: each.teach(context, answer, id, vectors), keys_of(id)
+            name, context, None, lambda each, vectors: each.teach(context, answer, id, vectors), keys_of(id)
         )
 
     async def add_action(
-        self, name: str, action: str | int, features: Any = None, description: Any = None
+        self,
+        name: str,
+        action: str | int,
+        features: Any = None,
+        description: Any = None,
+        cost: float | None = None,
     ) -> None:
-        embed = partial(description_vectors, action, description)
+        embed = partial(action_vectors, action, features, description)
         await self._embedded(
-            name, embed, lambda each, vectors: each.add_action(action, features, description, vectors)
+            name, embed, lambda each, vectors: each.add_action(action, features, description, cost, vectors)
+        )
+
+    async def update_action(self, name: str, spelling: str, features: Any) -> None:
+        embed = partial(action_vectors, spelling, features, None)
+        await self._embedded(
+            name, embed, lambda each, vectors: each.update_action(spelling, features, vectors)
         )
 
     async def remove_action(self, name: str, spelling: str) -> None:
         await self._call(name, lambda each: each.remove_action(spelling))
 
-    async def predict(self, name: str, context: Any = None, allowed: Names = None) -> Any:
+    async def predict(self, name: str, context: Any = None, offered: Offered = None) -> Any:
         return await self._on_context(
-            name, context, lambda each, vectors: each.predict(context, allowed, vectors), writes=False
+            name,
+            context,
+            offered,
+            lambda each, vectors: each.predict(context, offered, vectors),
+            writes=False,
         )
 
-    async def estimate(self, name: str, context: Any = None, allowed: Names = None) -> list[Body]:
+    async def estimate(self, name: str, context: Any = None, offered: Offered = None) -> list[Body]:
         return await self._on_context(
-            name, context, lambda each, vectors: each.estimate(context, allowed, vectors), writes=False
+            name,
+            context,
+            offered,
+            lambda each, vectors: each.estimate(context, offered, vectors),
+            writes=False,
         )
 
     async def explain(self, name: str, context: Any = None, top: int = 5) -> list[Body]:
         return await self._on_context(
-            name, context, lambda each, vectors: each.explain(context, top, vectors), writes=False
+            name, context, None, lambda each, vectors: each.explain(context, top, vectors), writes=False
         )
 
     async def status(self, name: str) -> Body:
@@ -187,9 +220,15 @@ class Service:
         return await asyncio.to_thread(await self._call(name, lambda each: each.agent.draft(), writes=False))
 
     def _on_context(
-        self, name: str, context: Any, serve: Serve[Reply], keys: Sequence[str] = (), writes: bool = True
+        self,
+        name: str,
+        context: Any,
+        offered: Offered,
+        serve: Serve[Reply],
+        keys: Sequence[str] = (),
+        writes: bool = True,
     ) -> Awaitable[Reply]:
-        return self._embedded(name, partial(context_vectors, context), serve, keys, writes)
+        return self._embedded(name, partial(context_vectors, context, offered), serve, keys, writes)
 
     async def _embedded(
         self,
@@ -205,7 +244,7 @@ class Service:
         """
         replica, vectors, loop = self.replicas.loaded.get(name), None, asyncio.get_running_loop()
         if replica and replica.agent.embedder:
-            with suppress(InputError):  # A repeat gets its first answer, whatever its context.
+            with suppress(InputError, TooLarge):  # A repeat gets its first answer, whatever its context.
                 vectors = await loop.run_in_executor(self._embedding, embed, replica.agent.embedder)
         while True:
             try:

@@ -47,7 +47,7 @@ class Creator:
     def _new_agent(self, settings: Body, model: bytes | None) -> HostedAgent:
         veto = self._limits.veto("actions")
         if model is None:
-            self._limits.check_actions(len(settings["actions"]), "actions")
+            self._limits.check_actions(len(settings.get("actions", ())), "actions")
             if (embedder := settings.get("embedder")) is not None:
                 settings = settings | {"embedder": self._embedders.named(embedder).name}
             agent = HostedAgent.build(settings, veto)

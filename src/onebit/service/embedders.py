@@ -1,16 +1,17 @@
 """The embedders that the operator has listed, and their vectors as events hold them."""
 
 import base64
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from onebit.agents.hosts.embedding import embed_context, embed_description, with_vector
+from onebit.agents.hosts.embedding import embed_description, embed_each, with_vector
 from onebit.encoding.descriptions import checked_texts
 from onebit.encoding.embedder import Embedder, open_embedder
 from onebit.engine.arrays import Singles
 from onebit.errors import Error, InputError, quote
+from onebit.recommender.candidates import as_context
 from onebit.service.errors import TooLarge, field
 from onebit.service.limits import MAX_EMBEDDED_TEXTS
 
@@ -63,10 +64,8 @@ class Vectors(NamedTuple):
 
     digest: str
     packed: str
-
-    @classmethod
-    def of(cls, embedder: Embedder, vectors: Singles) -> Self:
-        return cls(embedder.digest, base64.b64encode(vectors.astype(_STORED).tobytes()).decode())
+    items: Sequence[str] = ()
+    """For each of its candidates, or for the features of the one action that it is about."""
 
 
 class Unembedded(Error):
@@ -77,16 +76,31 @@ class Unembedded(Error):
         self.embedder = embedder
 
 
-def context_vectors(context: Any, embedder: Embedder) -> Vectors:
+def context_vectors(context: Any, offered: object, embedder: Embedder) -> Vectors:
     with field("context"):
-        return Vectors.of(embedder, embed_context(embedder, context))
+        (vector,) = embed_each(embedder, [context])
+    candidates = offered.values() if isinstance(offered, dict) else ()
+    if len(candidates) > MAX_EMBEDDED_TEXTS:
+        raise TooLarge(f"candidates: an agent with an embedder takes {MAX_EMBEDDED_TEXTS:,} a request.")
+    return Vectors(embedder.digest, pack(vector), _item_vectors(embedder, candidates, "candidates"))
 
 
-def description_vectors(action: str | int, description: Any, embedder: Embedder) -> Vectors:
+def action_vectors(action: str | int, features: Any, description: Any, embedder: Embedder) -> Vectors:
+    """Both ways, since the agent's kind is not known here."""
     with field("description"):
         if len(texts := checked_texts(action, description)) > MAX_EMBEDDED_TEXTS:
             raise TooLarge(f"description: it may have {MAX_EMBEDDED_TEXTS:,} texts. Give more with teach.")
-        return Vectors.of(embedder, embed_description(embedder, action, texts))
+        described = pack(embed_description(embedder, action, texts)) if features is None else ""
+    return Vectors(embedder.digest, described, _item_vectors(embedder, [features], "features"))
+
+
+def _item_vectors(embedder: Embedder, features: Iterable[Any], blamed: str) -> list[str]:
+    with field(blamed):
+        return list(map(pack, embed_each(embedder, map(as_context, features))))
+
+
+def pack(vectors: Singles) -> str:
+    return base64.b64encode(vectors.astype(_STORED).tobytes()).decode()
 
 
 def unpacked(packed: str) -> Singles:
@@ -96,3 +110,8 @@ def unpacked(packed: str) -> Singles:
 def embedded(context: Any, packed: str | None) -> Any:
     """A context as its agent takes it. `packed` is None if that has no embedder."""
     return context if packed is None else with_vector(context, unpacked(packed))
+
+
+def embedded_item(features: Any, packed: str | None) -> Any:
+    """The same for an item's features. Without text there is nothing that the agent would embed."""
+    return embedded(as_context(features), packed) if packed else features

@@ -6,7 +6,7 @@ from typing import Any
 from onebit.errors import Error, InputError, quote, suggest
 from onebit.service import events
 from onebit.service.errors import Conflict, NotFound, field
-from onebit.service.events import ENDINGS, Body, Event, feedback_in
+from onebit.service.events import ENDINGS, Body, Event, feedback_in, present
 from onebit.service.journal import Journal
 from onebit.service.replica import Replica
 from onebit.service.store.queries import is_key
@@ -22,7 +22,7 @@ class Endings:
         self.replica, self.agent, self._journal = replica, replica.agent, journal
         self._now = max(now, replica.time)
 
-    def feedback(self, id: str, reward: Any, answer: Any = None) -> None:
+    def feedback(self, id: str, reward: Any, answer: Any = None, cost: float | None = None) -> None:
         if answer is not None and not self.agent.takes_answers:
             raise InputError(
                 f"answer: only a classifier takes one, and this is a {self.agent.kind}. Give reward."
@@ -30,17 +30,20 @@ class Endings:
         if answer is not None and reward is not None:
             raise InputError("answer: give reward or answer, not both: the answer says whether it was right.")
         blamed, given = ("reward", reward) if answer is None else ("answer", answer)
+        body = {blamed: given, **present(cost=self._checked_cost(cost))}
         with field(blamed):
             if self._is_pending(id):
-                self._learn(id, {blamed: given})
+                self._learn(id, body)
             elif self._may_be_late(id):
                 if answer is not None and answer not in self.agent.actions:
                     raise InputError(
                         f"There is no action {quote(answer)}. {suggest(answer, self.agent.actions)}"
                     )
-                self._apply(events.LATE, id, {blamed: given})
+                self._apply(events.LATE, id, body)
             elif not self._is_repeat(id, reward, answer):
                 raise self._not_waiting(id, blamed)
+            elif cost is not None and cost != self._heard(id).get("cost"):
+                raise Conflict(f"cost: decision {quote(id)} already has its feedback, without this cost.")
 
     def cancel(self, id: str) -> None:
         if self._is_pending(id):
@@ -69,6 +72,10 @@ class Endings:
             if len(self._journal.events) >= _MOST_TIMEOUTS:
                 break
             self.expire(id)
+
+    def _checked_cost(self, cost: float | None) -> float | None:
+        with field("cost"):
+            return None if cost is None else self.agent.checked_cost(cost)
 
     def _learn(self, id: str, given: Body) -> None:
         settled = self._settled_by(id, given)
@@ -100,11 +107,14 @@ class Endings:
         last = self._journal.latest(id, (*ENDINGS, events.LATE))
         return last.kind == events.TIMEOUT if last else self.agent.timed_out_elsewhere(id)
 
+    def _heard(self, id: str) -> Body:
+        earlier = self._journal.latest(id, (events.FEEDBACK, events.LATE, events.SETTLED))
+        return json.loads(earlier.body) if earlier else {}
+
     def _is_repeat(self, id: str, reward: Any, answer: Any) -> bool:
         """An answer also stands for the reward that it implies."""
-        if not (earlier := self._journal.latest(id, (events.FEEDBACK, events.LATE, events.SETTLED))):
+        if not (had := self._heard(id)):
             return False
-        had = json.loads(earlier.body)
         if answer is not None:
             return bool(answer == had.get("answer"))
         if "reward" in had:
@@ -128,8 +138,11 @@ class Endings:
 
     def _reward(self, kind: str, id: str, given: Body) -> None:
         """The event carries a spilled decision, so that a replay has nothing to look up."""
-        spilled = None if id in self.agent.pending else self._journal.pending_decision(id)
-        self._apply(kind, id, given | ({"spilled": spilled._asdict()} if spilled else {}))
+        if id not in self.agent.pending and (spilled := self._journal.pending_decision(id)):
+            given = given | {"spilled": spilled._asdict()}
+            if self.agent.has_features and spilled.candidates is None:
+                given |= present(item=self._journal.replaced_item(id, spilled.action))
+        self._apply(kind, id, given)
 
     def _apply(self, kind: str, key: str | None, body: Body) -> None:
         self.replica.apply(kind, key or "", self._now, body)

@@ -1,5 +1,6 @@
 """What can happen to an agent. Its events, in the order of `seq`, are its whole history."""
 
+import hashlib
 import json
 from typing import Any, NamedTuple
 
@@ -11,9 +12,11 @@ VERSION = str(onebit.__version__)
 CHOOSE, RANK, RECORD = DECISIONS = "choose", "rank", "record"
 """The body has `context`, `allowed`, `decisions`, each of those an [id, action, probability], and the first
 one's `number`. It may have their `estimates`, the context's `embedding`, and `spilled`, the ids of older
-decisions that left memory to make room. The key is the request's id, or else the first decision's."""
+decisions that left memory to make room. The key is the request's id, or else the first decision's.
+A recommender's may have `candidates`, each a [name, features], and their `candidate_embeddings`."""
 FEEDBACK, TIMEOUT, LATE = "feedback", "timeout", "late"
-"""The body has `reward` or `answer`. If the decision had left memory, it has that too, as `spilled`."""
+"""The body has `reward` or `answer`, and may have `cost`. If the decision had left memory, it has that too,
+as `spilled`, and perhaps the `item` that its action has since had `replaced`."""
 SETTLED = "settled"
 """By feedback on another place of its ranking. The body has that `answer`, the `reward` that follows from
 it, and `spilled` if the decision had left memory."""
@@ -22,8 +25,9 @@ CANCEL = "cancel"
 """The body has the decision's `action`, if the store had it."""
 ENDINGS = FEEDBACK, TIMEOUT, SETTLED, CANCEL
 """A decision waits until one of these."""
-ADD, REMOVE = CHANGES = "add", "remove"
-"""The body has `action`, and may have `features`, which also holds a description, and its `embedding`."""
+ADD, UPDATE, REMOVE = CHANGES = "add", "update", "remove"
+"""The body has `action`, and may have `cost`, `features`, which also holds a description, and `embedding`.
+An update has the row of numbers that it `replaced`, and its action's `update_key` as its key."""
 TEACH = "teach"
 """The body has `context` and `answer`, and may have `embedding`."""
 
@@ -41,6 +45,29 @@ class Event(NamedTuple):
     body: str
     clock: float | None
     """The agent's waiting clock. Store format 1 had none, and waited by `time`."""
+
+
+class Spilled(NamedTuple):
+    """A decision as the store holds it."""
+
+    context: Any
+    allowed: list[str | int] | None
+    excluded: list[str | int]
+    """The actions before it in its ranking."""
+    action: Any
+    probability: Any
+    embedding: str | None = None
+    candidates: list[list[Any]] | None = None
+    candidate_embeddings: list[str] | None = None
+
+
+def present(**fields: Any) -> Body:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def update_key(action: str | int) -> str:
+    """A name may be too long for a key."""
+    return hashlib.blake2b(encode(action).encode(), digest_size=16).hexdigest()
 
 
 def feedback_in(body: Body) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from onebit.encoding.descriptions import checked_texts
 from onebit.logs.writer import Record, line, start_record
 from onebit.recommender.candidates import as_context
-from onebit.service.events import CANCEL, DECISIONS, FEEDBACK, LATE, REWARDS, SETTLED, TIMEOUT, Event
+from onebit.service.events import CANCEL, DECISIONS, FEEDBACK, LATE, REWARDS, SETTLED, TIMEOUT, Event, present
 from onebit.service.store import queries
 from onebit.service.store.database import Database
 from onebit.service.store.queries import AgentRow, Definition
@@ -17,6 +17,8 @@ def pages(database: Database, row: AgentRow, definition: Definition, about: Reco
     kind, given = definition.kind, definition.settings.get("actions")
     given = given if isinstance(given, dict) else dict(definition.descriptions)
     actions = {name: _features(kind, name, given.get(name)) for name in definition.actions}
+    if costs := definition.settings.get("costs"):  # Those of now have followed the reports.
+        about = about | {"settings": about["settings"] | {"costs": costs}}
     yield line(start_record(about, actions, definition.time))
     seq = 0
     while seq < row.head:
@@ -47,8 +49,9 @@ def _records(
     """`seq` and `feedback_seq` give the order in which the agent met them."""
     when = {"seq": event.seq, "time": round(event.time, 3)}
     if event.kind in DECISIONS:
+        offer = _offer(kind, body)
         for place, (id, action, probability) in enumerate(body["decisions"]):
-            record = {"id": id, **when, "context": body["context"], "allowed": body["allowed"]}
+            record = {"id": id, **when, "context": body["context"], **offer}
             if "number" in body:
                 record["number"] = body["number"] + place
             if place:
@@ -61,19 +64,27 @@ def _records(
             ):
                 heard = json.loads(rewards.get((id, LATE), ending).body)
                 what = "reward" if "reward" in heard else "answer"
-                record |= {what: heard[what], "feedback_seq": ending.seq}
+                record |= {what: heard[what], "feedback_seq": ending.seq} | present(cost=heard.get("cost"))
                 record |= {mark: True for mark in (TIMEOUT, LATE) if (id, mark) in rewards}
             yield record
     elif event.kind == CANCEL:
         yield {"event": CANCEL, **when, "id": event.key}
     elif event.kind not in REWARDS:
-        shown: Record = {name: body[name] for name in ("action", "context", "answer") if name in body}
+        shown: Record = {name: body[name] for name in ("action", "context", "answer", "cost") if name in body}
         yield {
             "event": event.kind,
             **when,
             **shown,
             **_features(kind, body.get("action"), body.get("features")),
         }
+
+
+def _offer(kind: str, body: Record) -> Record:
+    if "candidates" not in body:
+        return {"allowed": body["allowed"]}
+    return {
+        "candidates": [{"action": name, **_features(kind, name, each)} for name, each in body["candidates"]]
+    }
 
 
 def _features(kind: str, name: object, given: object) -> Record:

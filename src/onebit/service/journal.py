@@ -8,8 +8,7 @@ from sqlalchemy import Connection
 
 from onebit.agents.actions import Name
 from onebit.agents.decisions import looks_issued
-from onebit.agents.hosts.hosted import Spilled
-from onebit.service.events import DECISIONS, ENDINGS, Body, Event
+from onebit.service.events import DECISIONS, ENDINGS, UPDATE, Body, Event, Spilled, update_key
 from onebit.service.limits import MAX_RANKED
 from onebit.service.store import queries
 from onebit.service.store.queries import AgentRow
@@ -41,6 +40,16 @@ class Journal:
         if id not in self._pending:
             self._look_up([id])
         return (event := self._pending[id]) and decision_in(event, id)
+
+    def replaced_item(self, id: str, action: Name) -> str | None:
+        """The row that a waiting decision's action had then, if it has been updated since."""
+        key, made = update_key(action), self._pending[id]
+        assert made
+        unwritten = (
+            each for each in self._by_key.get(key, ()) if each.kind == UPDATE and each.seq > made.seq
+        )
+        update = queries.next_update(self._connection, self._row.id, key, made.seq) or next(unwritten, None)
+        return json.loads(update.body)["replaced"] if update else None
 
     def pending_places(self, id: str) -> dict[str, Name]:
         """The action of each waiting decision of this one's request."""
@@ -96,7 +105,8 @@ def decision_in(event: Event, id: str) -> Spilled:
     ids, actions, probabilities = zip(*body["decisions"], strict=True)
     place = ids.index(id)
     made = list(actions[:place]), actions[place], probabilities[place]
-    return Spilled(body["context"], body["allowed"], *made, body.get("embedding"))
+    optional = map(body.get, ("embedding", "candidates", "candidate_embeddings"))
+    return Spilled(body["context"], body["allowed"], *made, *optional)
 
 
 def _ranking_keys(id: str) -> list[str]:

@@ -10,7 +10,7 @@ MOST_STEPS = 10**9
 """In one call, since every agent waits while it runs."""
 MAX_RANKED = 100
 MAX_EMBEDDED_TEXTS = 1000
-"""In an added action's description, since its event holds a vector for each."""
+"""In an added action's description or a request's candidates, since the event holds a vector for each."""
 WAIT_SECONDS = 5.0
 """For the store's lock, or for a connection to it."""
 STUCK_SECONDS = 15.0

@@ -7,8 +7,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from onebit.agents.hosts.hosted import HostedAgent, Made, Spilled
-from onebit.service.embedders import Embedders, embedded, unpacked
+from onebit.agents.hosts.hosted import Feedback, HostedAgent, Made, Past
+from onebit.service.embedders import Embedders, embedded, embedded_item, unpacked
 from onebit.service.events import (
     ADD,
     CANCEL,
@@ -18,10 +18,12 @@ from onebit.service.events import (
     REWARDS,
     SETTLED,
     TIMEOUT,
+    UPDATE,
     Body,
     Event,
     feedback_in,
 )
+from onebit.service.offers import offer_in
 from onebit.service.stats import Stats
 from onebit.service.store.queries import AgentRow, Snapshot
 from onebit.service.waiting import WaitingClock
@@ -82,7 +84,7 @@ class Replica:
                     agent.cancel(id)
                     self.stats.dropped += 1
             made = [Made(*each) for each in body["decisions"]]
-            self.count(agent.record(_context_in(body), body["allowed"], made, None))
+            self.count(agent.record(_context_in(body), offer_in(body), made, None))
             self.spill(body.get("spilled", ()))
         else:
             self.apply(event.kind, event.key or "", event.time, body)
@@ -96,7 +98,7 @@ class Replica:
         """Drop these decisions from memory, to wait in the store alone."""
         spilled = []
         for id in ids:
-            self.agent.cancel(id)
+            self.agent.spill(id)
             spilled.append(id)
         self.spilled += len(spilled)
         return spilled
@@ -118,23 +120,34 @@ class Replica:
             else:
                 self.spilled -= 1
             self.stats.cancel(body.get("action"), known="action" in body)
+        elif kind == ADD and self.agent.has_features:
+            self.agent.add_item(body["action"], _features_in(body), body.get("cost"))
         elif kind == ADD:
             vectors = unpacked(body["embedding"]) if "embedding" in body else None
             self.agent.add_action(body["action"], body.get("features"), vectors)
+        elif kind == UPDATE:
+            self.agent.update_item(body["action"], _features_in(body))
         elif kind == REMOVE:
             self.agent.remove_action(body["action"])
         else:
             self.agent.teach(_context_in(body), body["answer"], None)
 
     def _reward(self, id: str, time: float, body: Body, *, timeout: bool) -> None:
-        if "spilled" in body:
-            decision = Spilled(**body["spilled"])._replace(context=_context_in(body["spilled"]))
-            score = self.agent.learn_spilled(id, decision, feedback_in(body), timeout=timeout)
+        feedback = Feedback(feedback_in(body), body.get("cost"), timeout)
+        if spilled := body.get("spilled"):
+            made = Made(id, spilled["action"], spilled["probability"])
+            item = unpacked(body["item"]) if "item" in body else None
+            past = Past(_context_in(spilled), offer_in(spilled), spilled["excluded"], made, item)
+            score = self.agent.learn_spilled(past, feedback)
             self.spilled -= 1
         else:
-            score = self.agent.learn(id, feedback_in(body), timeout=timeout)
+            score = self.agent.learn(id, feedback)
         self.stats.add_reward(time, score, timeout=timeout)
 
 
 def _context_in(body: Body) -> Any:
     return embedded(body["context"], body.get("embedding"))
+
+
+def _features_in(body: Body) -> Any:
+    return embedded_item(body.get("features"), body.get("embedding"))

@@ -34,7 +34,7 @@ class Replicas:
         self._loaders = ThreadPoolExecutor(2, "onebit-load")
         self._saver = ThreadPoolExecutor(1, "onebit-save")
         self._loads: dict[str, Future[None]] = {}
-        self._warm: set[tuple[str, str, bool]] = set()
+        self._warm: set[object] = set()
 
     def close(self) -> None:
         self._loaders.shutdown(cancel_futures=True)
@@ -98,7 +98,7 @@ class Replicas:
                 definition, snapshot = queries.definition(connection, row), queries.snapshot(connection, row)
             replica = Replica.restore(row, snapshot, definition.settings, self._embedders)
             agent = replica.agent
-            if (code := (agent.kind, agent.policy, agent.embedder is None)) not in self._warm:
+            if (code := agent.compiled_as) not in self._warm:
                 agent.warm_up()
                 self._warm.add(code)
             with self._database.transaction(write=False) as connection:

@@ -5,15 +5,17 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from onebit.agents.decisions import looks_issued, ranked_id
-from onebit.agents.hosts.hosted import Made, Names, Spilled
+from onebit.agents.hosts.cost import Veto
+from onebit.agents.hosts.hosted import Made, Offered
 from onebit.errors import InputError, quote
 from onebit.service import events
-from onebit.service.embedders import Unembedded, Vectors, embedded
+from onebit.service.embedders import Unembedded, Vectors, embedded, embedded_item, pack
 from onebit.service.endings import Endings
 from onebit.service.errors import Conflict, NotFound, field
-from onebit.service.events import DECISIONS, ENDINGS, Body
+from onebit.service.events import DECISIONS, ENDINGS, Body, Spilled, present
 from onebit.service.journal import Journal
 from onebit.service.limits import Limits
+from onebit.service.offers import offer_fields, offer_in
 from onebit.service.replica import Replica
 
 Reply = TypeVar("Reply")
@@ -27,30 +29,30 @@ class AgentTransaction(Endings):
 
     def __init__(self, replica: Replica, journal: Journal, limits: Limits, now: float) -> None:
         super().__init__(replica, journal, now)
-        self._limits, self._veto = limits, limits.veto("context")
+        self._limits = limits
 
-    def choose(self, context: Any, allowed: Names, id: str | None, vectors: Vectors | None) -> Body:
-        def make(seen: Any) -> list[Made]:
-            return self.agent.choose(seen, allowed, id, self._veto)
+    def choose(self, context: Any, offered: Offered, id: str | None, vectors: Vectors | None) -> Body:
+        def make(seen: Any, offer: Offered) -> list[Made]:
+            return self.agent.choose(seen, offer, id, self._veto(offer))
 
-        return self._decide(events.CHOOSE, context, vectors, allowed, keys_of(id), make, "allowed")[0]
+        return self._decide(events.CHOOSE, context, vectors, offered, keys_of(id), make, "allowed")[0]
 
     def rank(
-        self, context: Any, k: int, allowed: Names, id: str | None, vectors: Vectors | None
+        self, context: Any, k: int, offered: Offered, id: str | None, vectors: Vectors | None
     ) -> list[Body]:
-        def make(seen: Any) -> list[Made]:
-            return self.agent.rank(seen, k, allowed, id, self._veto)
+        def make(seen: Any, offer: Offered) -> list[Made]:
+            return self.agent.rank(seen, k, offer, id, self._veto(offer))
 
         self._need("rank")
         self._limits.check(self.agent.cost(picks=k)._replace(bytes=0), "k")
-        return self._decide(events.RANK, context, vectors, allowed, keys_of(id, k), make, "k or allowed")
+        return self._decide(events.RANK, context, vectors, offered, keys_of(id, k), make, "k or allowed")
 
-    def record(self, context: Any, allowed: Names, made: Made, vectors: Vectors | None) -> Body:
-        def make(seen: Any) -> list[Made]:
-            return self.agent.record(seen, allowed, [made], self._veto)
+    def record(self, context: Any, offered: Offered, made: Made, vectors: Vectors | None) -> Body:
+        def make(seen: Any, offer: Offered) -> list[Made]:
+            return self.agent.record(seen, offer, [made], self._veto(offer))
 
         keys = keys_of(made.id)
-        (reply,) = self._decide(events.RECORD, context, vectors, allowed, keys, make, "action or allowed")
+        (reply,) = self._decide(events.RECORD, context, vectors, offered, keys, make, "action or allowed")
         if reply["action"] != made.action:
             raise Conflict(f"id: {quote(made.id)} already recorded the action {quote(reply['action'])}.")
         return reply
@@ -73,47 +75,70 @@ class AgentTransaction(Endings):
         else:
             self._teach(context, self._packed(vectors), answer, id)
 
-    def predict(self, context: Any, allowed: Names, vectors: Vectors | None) -> Any:
+    def predict(self, context: Any, offered: Offered, vectors: Vectors | None) -> Any:
         self._need("predict")
-        return self._ask(context, vectors, lambda seen: self.agent.predict(seen, allowed), "allowed")
+        return self._among(context, offered, vectors, self.agent.predict)
 
-    def estimate(self, context: Any, allowed: Names, vectors: Vectors | None) -> list[Body]:
+    def estimate(self, context: Any, offered: Offered, vectors: Vectors | None) -> list[Body]:
         self._need("estimate")
         try:
             self.agent.need_estimates()
         except InputError as error:
             raise Conflict(f"policy: {error}") from None
-        return self._ask(context, vectors, lambda seen: self.agent.estimate(seen, allowed), "allowed")
+        return self._among(context, offered, vectors, self.agent.estimate)
 
     def explain(self, context: Any, top: int, vectors: Vectors | None) -> list[Body]:
         self._need("explain")
         veto = self._limits.check_explaining
         return self._ask(context, vectors, lambda seen: self.agent.explain(seen, top, veto), "top")
 
-    def add_action(self, action: Any, features: Any, description: Any, vectors: Vectors | None) -> None:
+    def add_action(
+        self, action: Any, features: Any, description: Any, cost: float | None, vectors: Vectors | None
+    ) -> None:
         if action in self.agent.actions:
             raise Conflict(f"action: there is already an action {quote(action)}.")
         if description is not None and not self.agent.has_descriptions:
             raise InputError("description: only a classifier's or a tagger's actions have one.")
-        if features is not None and self.agent.has_descriptions:
-            raise InputError("features: only a recommender's actions have features. Give description.")
+        if features is not None and not self.agent.has_features:
+            advice = " Give description." if self.agent.has_descriptions else ""
+            raise InputError(f"features: only a recommender's actions have features.{advice}")
+        if cost is None and self.agent.lacks_cost(action):
+            raise InputError(f"cost: with max_mean_cost, {quote(action)} needs one.")
         given = features if description is None else description
         blamed = "action" if given is None else "features" if description is None else "description"
-        with field(blamed):
-            cost = self.agent.cost_with(action, given)
+        body = self._changed(action, given, vectors, blamed) | present(cost=self._checked_cost(cost))
         self._limits.check_actions(len(self.agent.actions) + 1, "action")
-        self._limits.check(cost, blamed)
-        body = {"action": action, **_given(features=given, embedding=self._packed(vectors))}
         with field(blamed):
             self._apply(events.ADD, None, body)
 
+    def update_action(self, spelling: str, features: Any, vectors: Vectors | None) -> None:
+        self._need("update_action")
+        body = self._changed(action := self._action(spelling), features, vectors, "features")
+        with field("features"):
+            body["replaced"] = pack(self.agent.item(action))
+            self._apply(events.UPDATE, events.update_key(action), body)
+
     def remove_action(self, spelling: str) -> None:
+        body = {"action": self._action(spelling)}
+        with field("action"):
+            self._apply(events.REMOVE, None, body)
+
+    def _changed(self, action: Any, given: Any, vectors: Vectors | None, blamed: str) -> Body:
+        """The body of an event that gives an action features or a description, within the limits."""
+        packed, seen = self._packed(vectors), given
+        if vectors and packed is not None and self.agent.has_features:
+            seen = embedded_item(given, packed := vectors.items[0])
+        with field(blamed):
+            cost = self.agent.cost_with(action, seen)
+        self._limits.check(cost, blamed)
+        return {"action": action, **present(features=given, embedding=packed)}
+
+    def _action(self, spelling: str) -> Any:
         """A name in a URL is text, whether the action's is a string or an integer."""
         names = [name for name in self.agent.actions if str(name) == spelling]
         if not names:
             raise NotFound(f"action: there is no action {quote(spelling)}.")
-        with field("action"):
-            self._apply(events.REMOVE, None, {"action": spelling if spelling in names else names[0]})
+        return spelling if spelling in names else names[0]
 
     def result(self) -> Body:
         self._need("result")
@@ -127,9 +152,9 @@ class AgentTransaction(Endings):
         kind: str,
         context: Any,
         vectors: Vectors | None,
-        allowed: Names,
+        offered: Offered,
         keys: list[str],
-        make: Callable[[Any], list[Made]],
+        make: Callable[[Any, Offered], list[Made]],
         otherwise: str,
     ) -> list[Body]:
         key = keys[0] if keys else None
@@ -138,17 +163,43 @@ class AgentTransaction(Endings):
         for id in keys:
             if self._is_pending(id) or self._journal.latest(id, (*DECISIONS, *ENDINGS, events.LATE)):
                 raise Conflict(f"id: {quote(id)} belongs to another decision.")
-        made = self._ask(context, vectors, make, otherwise)
+        offer = self._offer(offered, vectors)
+        made = self._ask(
+            context, vectors, lambda seen: make(seen, offer_in(offer)), _about(offered, otherwise)
+        )
         self.replica.count(made)
-        body = {"context": context, "allowed": allowed, "decisions": [each[:3] for each in made]}
+        body = {"context": context, **offer, "decisions": [each[:3] for each in made]}
         body["number"] = self.agent.rounds + 1 - len(made)
-        body |= _given(
+        body |= present(
             estimates=None if made[0].estimate is None else [each.estimate for each in made],
             embedding=self._packed(vectors),
             spilled=self.replica.spill(self.agent.excess()) or None,
         )
         self._add(kind, key or made[0].id, body)
         return _replies(body)
+
+    def _offer(self, offered: Offered, vectors: Vectors | None) -> Body:
+        if isinstance(offered, dict):
+            if not self.agent.has_features:
+                raise InputError(
+                    f"candidates: only a recommender takes them. Give a {self.agent.kind} allowed."
+                )
+            self._limits.check_actions(len(offered), "candidates")
+        packed = vectors.items if vectors and self._packed(vectors) is not None else ()
+        return offer_fields(offered, self.agent.actions, packed)
+
+    def _among(
+        self,
+        context: Any,
+        offered: Offered,
+        vectors: Vectors | None,
+        ask: Callable[[Any, Offered, Veto], Reply],
+    ) -> Reply:
+        offer, blamed = offer_in(self._offer(offered, vectors)), _about(offered, "allowed")
+        return self._ask(context, vectors, lambda seen: ask(seen, offer, self._veto(offer)), blamed)
+
+    def _veto(self, offered: Offered) -> Veto:
+        return self._limits.veto("candidates or context" if isinstance(offered, dict) else "context")
 
     def _has_taught(self, id: str, context: Any, answer: Any) -> bool:
         """By `teach`, or as a decision's feedback. Refuses an id that taught something else."""
@@ -176,10 +227,10 @@ class AgentTransaction(Endings):
 
     def _teach(self, context: Any, packed: str | None, answer: Any, id: str | None) -> None:
         try:
-            self.agent.teach(embedded(context, packed), answer, self._veto)
+            self.agent.teach(embedded(context, packed), answer, self._veto(None))
         except InputError as error:
             raise self._blame(error, context, "answer") from None
-        self._add(events.TEACH, id, {"context": context, "answer": answer, **_given(embedding=packed)})
+        self._add(events.TEACH, id, {"context": context, "answer": answer, **present(embedding=packed)})
 
     def _ask(
         self, context: Any, vectors: Vectors | None, call: Callable[[Any], Reply], otherwise: str
@@ -213,8 +264,8 @@ def keys_of(id: str | None, ranked: int = 0) -> list[str]:
     return [] if id is None else [id, *(ranked_id(id, place) for place in range(ranked))]
 
 
-def _given(**fields: Any) -> Body:
-    return {name: value for name, value in fields.items() if value is not None}
+def _about(offered: Offered, fields: str) -> str:
+    return fields.replace("allowed", "candidates") if isinstance(offered, dict) else fields
 
 
 def _replies(body: Body) -> list[Body]:

@@ -229,3 +229,32 @@ def test_the_openapi_page_needs_no_other_site(client):
     assert "https://" not in (page := client.get("/docs").text)
     assert (script := "/docs/assets/swagger-ui-bundle.js") in page
     assert client.get(script).status_code == 200
+
+
+def test_a_recommender_takes_candidates_amounts_and_costs(client):
+    path, settings = "/v1/agents/money", {"kind": "recommender", "rewards": "amount", "max_mean_cost": 2}
+    settings |= {"actions": [7], "costs": {"7": 1, "guest": 3}}
+    assert [client.put(path, json=settings).status_code for _ in range(2)] == [201, 200]
+    offer = {"candidates": {"7": None, "guest": None}}
+    assert client.post(f"{path}/record", json=offer | {"id": "d", "action": 7}).json()["action"] == 7
+    assert client.post(f"{path}/feedback", json={"id": "d", "reward": -12.5, "cost": 2}).status_code == 204
+    assert client.post(f"{path}/actions", json={"action": "a/b", "cost": 0}).status_code == 204
+    assert client.put(f"{path}/actions/a/b", json={"features": None}).status_code == 204
+    assert {each["action"] for each in client.post(f"{path}/estimate", json=offer).json()["estimates"]} == {
+        7,
+        "guest",
+    }
+    assert client.post(f"{path}/choose", json=offer | {"allowed": [7]}).json()["field"] == "candidates"
+    assert client.get(path).json().items() >= {"rewards": "amount", "recent_reward": -12.5}.items()
+    assert "-12.5" in client.get("/").text
+    assert client.put("/v1/agents/empty", json={"kind": "recommender"}).status_code == 201
+    assert (
+        client.put("/v1/agents/poor", json=settings | {"max_mean_cost": 0.5}).json()["field"]
+        == "max_mean_cost"
+    )
+    other = create(client, "labels")
+    assert client.post(f"{other}/choose", json=offer).json()["field"] == "candidates"
+    assert (
+        client.post(f"{other}/feedback", json={"id": "d", "reward": 1, "cost": 1}).json()["field"] == "cost"
+    )
+    assert client.put(f"{other}/actions/a", json={"features": None}).status_code == 409

@@ -1,6 +1,6 @@
 """Lets a host embed ahead of an agent, in another thread, and say which embedders a model may open."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
@@ -19,10 +19,11 @@ Locate = Callable[[Mapping[str, Any]], str]
 _NOTHING = np.empty(0, np.float32)
 
 
-def embed_context(embedder: Embedder, context: Any) -> Singles:
+def embed_each(embedder: Embedder, contexts: Iterable[Any]) -> list[Singles]:
     """Empty for a context that has no prose."""
-    prose = prose_of(context) if isinstance(context, dict | str) else ""
-    return cast(Singles, embedder.embed([prose])[0]) if prose else _NOTHING
+    texts = [prose_of(each) if isinstance(each, dict | str) else "" for each in contexts]
+    vectors = iter(embedder.embed(list(filter(None, texts))) if any(texts) else ())
+    return [next(vectors) if text else _NOTHING for text in texts]
 
 
 def with_vector(context: Any, vector: Singles) -> Any:

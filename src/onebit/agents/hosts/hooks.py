@@ -47,6 +47,9 @@ class HostHooks(ABC):
     def _warm_up(self, decision: Decision[Any, Any]) -> None:
         """Use each compiled step that `choose` has not."""
 
+    def _checked_cost(self, cost: object) -> float:
+        raise InputError("only a recommender with max_mean_cost takes one.")
+
     def _same_reward(self, first: Any, second: Any) -> bool:
         return bool(first == second)
 

@@ -4,26 +4,28 @@ import math
 import secrets
 from collections import OrderedDict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from onebit.agents.actions import Name
+from onebit.agents.actions import Name, check_name
 from onebit.agents.agent import KINDS, agent_class, from_snapshot
 from onebit.agents.decisions import Decision, new_prefix
 from onebit.agents.hosts.cost import Cost, Veto, cost_to_explain
 from onebit.agents.hosts.embedding import Locate, embedded_ahead, relocate_embedders
 from onebit.agents.saving import model_file
+from onebit.encoding.contexts import Numbers, parse
 from onebit.encoding.embedder import Embedder
 from onebit.engine.arrays import Singles
 from onebit.engine.registry import resolve
-from onebit.errors import InputError
+from onebit.errors import InputError, quote, suggest
 from onebit.logs.writer import Record
 
 MAX_PENDING_BYTES = 2**28
 
-Names = list[Name] | None
+Offered = list[Name] | dict[Name, Any] | None
+"""The names that are allowed, or a recommender's candidates with their features, or None for all actions."""
 
 
 class Made(NamedTuple):
@@ -35,16 +37,22 @@ class Made(NamedTuple):
     estimate: Any = None
 
 
-class Spilled(NamedTuple):
-    """A decision that only the host's store holds, as JSON."""
+class Past(NamedTuple):
+    """A decision that only the host's store holds."""
 
     context: Any
-    allowed: Names
+    offered: Offered
     excluded: list[Name]
     """The actions before it in its ranking."""
-    action: Any
-    probability: Any
-    embedding: str | None = None
+    made: Made
+    item: Singles | None
+    """The row that its action had, if that has been updated since."""
+
+
+class Feedback(NamedTuple):
+    reward: Any
+    cost: float | None
+    timeout: bool
 
 
 class Clock:
@@ -68,7 +76,8 @@ class HostedAgent:
         self._agent, self._pending, self.clock = agent, agent._pending, Clock(seconds)
         self.kind: str = agent.kind
         self.takes_answers: bool = agent._takes_answers
-        self.has_descriptions = hasattr(agent, "embedder")
+        self.has_descriptions = self.has("teach")
+        self.has_features = self.has("update_action")
         self.embedder: Embedder | None = agent._encoder.embedder if self.has("predict") else None
         """If it has one, each context must come `with_vector`, or this thread would embed it."""
         agent._is_hosted, agent._lineage = True, agent._lineage or secrets.token_hex(8)
@@ -85,6 +94,8 @@ class HostedAgent:
         """`settings` are `kind` and the arguments of that job's class. `veto` comes before the making."""
         job = agent_class(kind := settings["kind"])
         arguments = {name: value for name, value in settings.items() if name != "kind"}
+        if arguments.get("costs"):  # They may be pairs, since JSON has no integer keys.
+            arguments["costs"] = dict(arguments["costs"])
         veto(job._least_cost(resolve(arguments.get("policy", "auto"), kind), arguments))
         return cls(cast(Any, job)(**arguments), 0.0)
 
@@ -141,6 +152,11 @@ class HostedAgent:
         return str(self._agent.policy)
 
     @property
+    def compiled_as(self) -> object:
+        """Equal for agents that `warm_up` would compile the same code for."""
+        return self.kind, self.policy, self.embedder is None, getattr(self._agent.policy, "conditions", None)
+
+    @property
     def wait_seconds(self) -> float | None:
         return self._pending.wait_seconds  # type: ignore[no-any-return]
 
@@ -168,7 +184,10 @@ class HostedAgent:
     def describe(self) -> Record:
         about: Record = {"kind": self.kind, "policy": self.policy, "actions": list(self.actions)}
         about |= {"wait_seconds": self.wait_seconds, "default_reward": self.default_reward}
-        about |= {name: getattr(self._agent, name, None) for name in ("max_error", "embedder")}
+        about |= {
+            name: getattr(self._agent, name, None)
+            for name in ("max_error", "embedder", "rewards", "max_mean_cost")
+        }
         return about | ({"done": self._agent.done} if self.has("done") else {})
 
     def log_start(self) -> Record:
@@ -182,17 +201,21 @@ class HostedAgent:
 
     # Decisions. `veto` is asked before a context makes the model grow.
 
-    def choose(self, context: Any, allowed: Names, id: str | None, veto: Veto) -> list[Made]:
-        return self._hold([self._vetoed(veto, self._agent.choose, context, allowed=allowed, id=id)], id)
+    def choose(self, context: Any, offered: Offered, id: str | None, veto: Veto) -> list[Made]:
+        self._check_ahead(context, offered, 1, veto)
+        return self._hold([self._vetoed(veto, self._agent.choose, context, **_offer(offered), id=id)], id)
 
-    def rank(self, context: Any, k: int, allowed: Names, id: str | None, veto: Veto) -> list[Made]:
-        return self._hold(self._vetoed(veto, self._agent.rank, context, k, allowed=allowed, id=id), id)
+    def rank(self, context: Any, k: int, offered: Offered, id: str | None, veto: Veto) -> list[Made]:
+        self._check_ahead(context, offered, k, veto)
+        return self._hold(self._vetoed(veto, self._agent.rank, context, k, **_offer(offered), id=id), id)
 
-    def record(self, context: Any, allowed: Names, made: Sequence[Made], veto: Veto | None) -> list[Made]:
+    def record(self, context: Any, offered: Offered, made: Sequence[Made], veto: Veto | None) -> list[Made]:
         """The decisions of one request, as they were made. It draws nothing."""
         given = [each[:3] for each in made]
+        if veto:
+            self._check_ahead(context, offered, len(made), veto, [each.action for each in made])
         return self._hold(
-            self._vetoed(veto, self._agent._record_ranking, context, given, allowed), made[0].id
+            self._vetoed(veto, self._agent._record_ranking, context, given, **_offer(offered)), made[0].id
         )
 
     def overdue(self, grace_seconds: float) -> Iterator[str]:
@@ -200,7 +223,7 @@ class HostedAgent:
         return self._pending.overdue(grace_seconds)  # type: ignore[no-any-return]
 
     def excess(self) -> Iterator[str]:
-        """The oldest id that is not pinned, for as long as too many wait. The host must cancel each."""
+        """The oldest id that is not pinned, for as long as too many wait. The host must spill each."""
         for _ in self._pending.excess():
             if not self._spillable:
                 return
@@ -210,34 +233,51 @@ class HostedAgent:
         self._agent.cancel(id)
         self._release(id)
 
+    def spill(self, id: str) -> None:
+        """Let a decision leave memory, to wait in the host's store."""
+        self._agent._spill(id)
+        self._release(id)
+
     # Rewards.
 
-    def learn(self, id: str, reward: Any, *, timeout: bool) -> float | None:
+    def checked_cost(self, cost: object) -> float:
+        return float(self._agent._checked_cost(cost))
+
+    def learn(self, id: str, feedback: Feedback) -> float | None:
         """Gives the reward as one number, if there is one."""
-        agent, choice, checked = self._agent, self._pending.find(id), self._agent._checked_reward(reward)
+        agent, choice, timeout = self._agent, self._pending.find(id), feedback.timeout
+        checked = agent._checked_reward(feedback.reward)
         implied = {} if timeout else agent._implied(id, checked)
-        agent._settle(id, checked, "timeout" if timeout else None)
+        agent._settle(id, checked, "timeout" if timeout else None, feedback.cost)
         agent._counts.timeouts += timeout
         agent._counts.feedback += not timeout
         for each in id, *implied:
             self._release(each)
         return agent._score(choice, checked)  # type: ignore[no-any-return]
 
-    def learn_spilled(self, id: str, decision: Spilled, reward: Any, *, timeout: bool) -> float | None:
-        """As `learn`, for a decision that was cancelled to make room. Removed actions learn nothing."""
-        agent, allowed, checked = self._agent, decision.allowed, self._agent._checked_reward(reward)
-        if not timeout:
-            agent._check_spilled(id, decision.action, checked)
-        part = agent._offered_part(decision.action, decision.probability, checked)
-        excluded = decision.excluded if agent._excludes_earlier_places(checked) else []
-        if allowed is not None or excluded:
-            offered = self.actions if allowed is None else allowed
-            allowed = [name for name in offered if name in self.actions and name not in excluded]
-        if part is None or allowed == []:
-            return None
-        action, probability, reward = part
-        self.record(decision.context, allowed, [Made(id, action, probability)], None)
-        return self.learn(id, reward, timeout=timeout)
+    def learn_spilled(self, past: Past, feedback: Feedback) -> float | None:
+        """As `learn`, for a decision that was spilled. Removed actions learn nothing."""
+        agent, offered, (id, action, probability, _) = self._agent, past.offered, past.made
+        checked = agent._checked_reward(feedback.reward)
+        if not feedback.timeout:
+            agent._check_spilled(id, action, checked)
+        excluded = past.excluded if agent._excludes_earlier_places(checked) else []
+        if isinstance(offered, dict):
+            offered = {name: each for name, each in offered.items() if name not in excluded}
+        else:
+            if offered is not None or excluded:
+                names = self.actions if offered is None else offered
+                offered = [name for name in names if name in self.actions and name not in excluded]
+            if offered == [] or (part := agent._offered_part(action, probability, checked)) is None:
+                return None
+            action, probability, checked = part
+        self.record(past.context, offered, [Made(id, action, probability)], None)
+        agent._mark_spilled(id)
+        if past.item is not None:
+            choice = self._pending.find(id)
+            self._pending.grow(past.item.nbytes - choice.item.nbytes)
+            choice.item = past.item
+        return self.learn(id, feedback._replace(reward=checked))
 
     def settles_ranking(self, id: str, reward: Any) -> bool:
         """Whether this feedback settles other places. A decision that has left memory may have some."""
@@ -286,14 +326,14 @@ class HostedAgent:
     def teach(self, context: Any, answer: Any, veto: Veto | None) -> None:
         self._vetoed(veto, self._agent.teach, context, answer)
 
-    def predict(self, context: Any, allowed: Names) -> Any:
-        return self._agent.predict(context, allowed=allowed)
+    def predict(self, context: Any, offered: Offered, veto: Veto) -> Any:
+        return self._asked(veto, self._agent.predict, context, **_offer(offered))
 
     def need_estimates(self) -> None:
         self._agent._need_estimates("estimate")
 
-    def estimate(self, context: Any, allowed: Names) -> list[Record]:
-        estimates = self._agent.estimate(context, allowed=allowed)
+    def estimate(self, context: Any, offered: Offered, veto: Veto) -> list[Record]:
+        estimates = self._asked(veto, self._agent.estimate, context, **_offer(offered))
         return [{"action": action, "estimate": estimate} for action, estimate in estimates.items()]
 
     def explain(self, context: Any, top: int, veto: Veto) -> list[Record]:
@@ -313,11 +353,25 @@ class HostedAgent:
     def result(self) -> Record:
         return dict(self._agent.result().to_json())
 
-    def add_action(self, name: Name, features: Any, vectors: Singles | None = None) -> None:
-        """`features` may be a description, and `vectors` are then from `embed_description`."""
+    def add_action(self, name: Name, description: Any, vectors: Singles | None) -> None:
+        """`vectors` are from `embed_description`."""
         agent = self._agent
         with nullcontext() if vectors is None else embedded_ahead(agent._encoder.descriptions, vectors):
-            agent._add_logged(name, features)
+            agent._add_logged(name, description)
+
+    def add_item(self, name: Name, features: Any, cost: float | None) -> None:
+        self._agent.add_action(name, features, cost=cost)
+
+    def update_item(self, name: Name, features: Any) -> None:
+        self._agent.update_action(name, features)
+
+    def item(self, name: Name) -> Singles:
+        """An action's features, as the policy sees them."""
+        return cast(Singles, self._agent._learner.items[self._agent._actions.slot(name)])
+
+    def lacks_cost(self, name: Name) -> bool:
+        costs = getattr(self._agent, "costs", None)
+        return costs is not None and name not in costs
 
     def remove_action(self, name: Name) -> None:
         self._agent.remove_action(name)
@@ -346,22 +400,55 @@ class HostedAgent:
 
     def warm_up(self) -> None:
         """Play a round on a copy, which compiles its code. Refuses an agent that cannot play one."""
+        if self.actions:
+            self._play_a_round()
+            return
+        name = next(iter(self._agent.costs or [""]))
+        self._play_a_round(candidates={name: None})
+        with suppress(InputError):  # Its first features will give the model another shape, if it takes any.
+            self._play_a_round(candidates={name: [1.0]})
+
+    def _play_a_round(self, **offer: Any) -> None:
         twin: Any = from_snapshot(self._agent._draft(with_pending=False)(), "The model")
         if twin.policy.full_label:
             raise InputError(
                 f"policy: {twin.policy.name} is a full-label baseline, which learns no feedback."
             )
-        decision = twin.choose()
+        decision = twin.choose(**offer)
         if not np.isfinite(decision.probability).all():
             raise InputError("body: the model's weights give no probabilities. It was not written by onebit.")
         twin._warm_up(decision)
-        if self.embedder and twin._learner.takes_descriptions:
+        if self.embedder and self.has_descriptions and twin._learner.takes_descriptions:
             twin._learner.describe(())
 
+    def _check_ahead(
+        self, context: Any, offered: Offered, k: int, veto: Veto, actions: Sequence[Any] = ()
+    ) -> None:
+        """An agent takes candidates' features in first. What it would refuse after that is refused here."""
+        if not isinstance(offered, dict) or not offered:
+            return
+        if k > len(offered):
+            raise InputError(f"k={k:,} is more than the number of candidates, {len(offered):,}.")
+        for action in actions:
+            if check_name(action) not in offered:
+                raise InputError(f"{quote(action)} is not among the candidates. {suggest(action, offered)}")
+        agent, encoder = self._agent, self._agent._encoder
+        if agent._budget:
+            agent._budget.of(offered)
+        encoder.check_form(parsed := parse(context))
+        columns = (
+            parsed.width if isinstance(parsed, Numbers) else encoder.needed(encoder.read(parsed, learn=True))
+        )
+        self._asked(veto, agent._widen, columns)
+
     def _vetoed(self, veto: Veto | None, verb: Callable[..., Any], *given: Any, **named: Any) -> Any:
-        agent = self._agent
-        if veto and (cost := agent._stored_cost()):
+        if veto and (cost := self._agent._stored_cost()):
             veto(cost)
+        return self._asked(veto, verb, *given, **named)
+
+    def _asked(self, veto: Veto | None, verb: Callable[..., Any], *given: Any, **named: Any) -> Any:
+        """Even a question needs room in the model, if it brings candidates."""
+        agent = self._agent
         agent._veto = veto
         try:
             return verb(*given, **named)
@@ -380,6 +467,10 @@ class HostedAgent:
     def _release(self, id: str) -> None:
         self._spillable.pop(id, None)
         self.pinned.discard(id)
+
+
+def _offer(offered: Offered) -> dict[str, Any]:
+    return {"allowed": None, "candidates": offered} if isinstance(offered, dict) else {"allowed": offered}
 
 
 def _listed(value: Any) -> Any:

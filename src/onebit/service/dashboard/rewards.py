@@ -47,7 +47,7 @@ class RewardChart:
 def reward_chart(status: Body, now: float) -> RewardChart | None:
     if not status["history"]:
         return None
-    shares = status["kind"] != "experiment"
+    shares = status["kind"] != "experiment" and status.get("rewards") != "amount"
     # Where a yes is rare, it is the yeses that must be enough.
     target = max(_TARGET_SIZE, MIN_REWARDS / max(status["recent_reward"], 1e-6)) if shares else _TARGET_SIZE
     periods, seconds = _pooled(status["history"], status["period_seconds"], target)

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, CursorResult, bindparam, delete, func, insert
 from onebit.errors import InputError
 from onebit.service.errors import NotFound
 from onebit.service.events import CHANGES, VERSION, Event
-from onebit.service.store.schema import agents, events, pending, snapshots
+from onebit.service.store.schema import IS_UPDATE, agents, events, pending, snapshots
 
 PAGE = 2000
 MOST_PRUNED = 20_000
@@ -194,6 +194,13 @@ def keyed(connection: Connection, agent: int, keys: Collection[str]) -> list[Eve
     return sorted(map(Event._make, _for_keys(connection, _KEYED, agent, keys)))
 
 
+def next_update(connection: Connection, agent: int, key: str, seq: int) -> Event | None:
+    """The first update with this key after event `seq`."""
+    first = _AFTER.where(IS_UPDATE, events.c.key == key).limit(1)
+    found = connection.execute(first, {"agent": agent, "seq": seq}).first()
+    return Event._make(found) if found else None
+
+
 def pending_decisions(connection: Connection, agent: int, ids: Collection[str]) -> dict[str, Event]:
     """For those of these decisions that wait, the event that made each."""
     rows = _for_keys(connection, _WITH_EVENTS.format(_PENDING), agent, ids)
@@ -247,6 +254,12 @@ def prune(connection: Connection, row: AgentRow, through: int) -> None:
     connection.execute(
         delete(events).where(events.c.agent == row.id, old, events.c.kind.not_in(CHANGES), _NOT_PENDING)
     )
+    # Of an action's old updates, the reader needs only the last.
+    updates = events.c.agent == row.id, IS_UPDATE
+    latest = select(events.c.key, func.max(events.c.seq)).where(*updates, old).group_by(events.c.key)
+    if last := [{"of": key, "last": seq} for key, seq in connection.execute(latest)]:
+        earlier = events.c.key == bindparam("of"), events.c.seq < bindparam("last")
+        connection.execute(delete(events).where(*updates, *earlier), last)
 
 
 def probe(connection: Connection) -> None:

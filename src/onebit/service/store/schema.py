@@ -1,12 +1,26 @@
 """The store's tables, as the latest migration leaves them."""
 
-from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, String, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+    text,
+)
 
-from onebit.service.events import VERSION
+from onebit.service.events import UPDATE, VERSION
 
-FORMAT = 3
+FORMAT = 4
 
 metadata = MetaData()
+IS_UPDATE = text(f"kind = '{UPDATE}'")
+"""Spelled out, since a partial index does not serve a query with a parameter in its place."""
 
 # One row: the only version of onebit that may use the store.
 writer = Table("onebit_writer", metadata, Column("version", String, nullable=False))
@@ -49,6 +63,7 @@ events = Table(
     Column("clock", Double),
     Column("version", String),
     Index("onebit_events_by_key", "agent", "key"),
+    Index("onebit_updates", "agent", "key", "seq", sqlite_where=IS_UPDATE, postgresql_where=IS_UPDATE),
 )
 
 # Each decision that waits, in memory or not, with the number of the event that made it.

@@ -1,11 +1,13 @@
 """What requests may hold. These types both check a body and describe it in the OpenAPI page."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, cast, get_args
 
 import fastapi
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, GetPydanticSchema, Tag
 from pydantic_core import core_schema
 
+from onebit.agents.hosts.hosted import Offered
+from onebit.errors import InputError
 from onebit.service.limits import MAX_RANKED
 
 MAX_REASONS = 100
@@ -46,6 +48,7 @@ Reward = Annotated[
     bool | int | float | list[Action] | dict[str, bool | int | float],
     _either("a number or a boolean, a list of names for a tagger, or an object of numbers for an experiment"),
 ]
+Cost = Annotated[float, Field(ge=0)]
 Description = Annotated[str | list[str], _either("a text, or a list of example texts")]
 Probability = Annotated[float | list[float], _either("a number, or a list of them for a tagger")]
 
@@ -58,6 +61,13 @@ class Predict(Body):
     context: Context = Field(None, examples=[{"text": "charged twice", "plan": "pro"}])
     allowed: list[Action] | None = Field(None, examples=[None])
     """Only these actions may be given."""
+    candidates: dict[Text, Context] | None = Field(None, examples=[None])
+    """For a recommender, in place of allowed: this request's items, from each name to its features."""
+
+    def offered(self) -> Offered:
+        if self.candidates is not None and self.allowed is not None:
+            raise InputError("candidates: give allowed or candidates, not both.")
+        return self.allowed if self.candidates is None else cast(Offered, self.candidates)
 
 
 class Explain(Body):
@@ -90,6 +100,8 @@ class Feedback(Issued):
     reward: Reward | None = None
     answer: Action | None = Field(None, examples=[None])
     """For a classifier, in place of the reward: the right action."""
+    cost: Cost | None = Field(None, examples=[None])
+    """For a recommender with max_mean_cost: what the decision turned out to cost."""
 
 
 class Teach(Body):
@@ -105,6 +117,13 @@ class AddAction(Body):
     """For a recommender."""
     description: Description | None = None
     """For a classifier or a tagger."""
+    cost: Cost | None = Field(None, examples=[None])
+    """For a recommender with max_mean_cost."""
+
+
+class UpdateAction(Body):
+    features: Context
+    """All of them, in place of those that it had."""
 
 
 class Waiting(Body):
@@ -121,14 +140,17 @@ class _Settings(Waiting):
     max_pending: int = Field(100_000, ge=1, le=MAX_PENDING)
 
 
-class _Labelling(_Settings):
+class _Contextual(_Settings):
+    scale: bool = True
+    embedder: Text | None = None
+    """One of those that the server was started with."""
+
+
+class _Labelling(_Contextual):
     actions: Annotated[  # type: ignore[assignment]
         list[Action] | dict[Text, Description | None],
         _either("a list of names, or an object from each name to a text, a list of texts or null"),
     ]
-    scale: bool = True
-    embedder: Text | None = None
-    """One of those that the server was started with."""
 
 
 class NewClassifier(_Labelling):
@@ -142,13 +164,16 @@ class NewTagger(_Labelling):
     max_tags: Annotated[int, Field(ge=1, le=100_000)] | None = None
 
 
-class NewRecommender(_Settings):
+class NewRecommender(_Contextual):
     kind: Literal["recommender"]
-    actions: Annotated[  # type: ignore[assignment]
+    actions: Annotated[
         list[Action] | dict[Text, Context],
         _either("a list of names, or an object from each name to its features"),
-    ]
-    scale: bool = True
+    ] = []  # type: ignore[assignment]
+    """With none, each request brings its candidates."""
+    rewards: Literal["chance", "amount"] = "chance"
+    costs: dict[Text, Cost] | None = None
+    max_mean_cost: Cost | None = None
     half_life: Annotated[float, Field(gt=0, le=1e15)] | None = None
 
 

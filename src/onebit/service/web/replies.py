@@ -39,8 +39,8 @@ ERRORS: Any = {status: {"model": Problem, "description": text} for status, text 
 
 
 class Decision(TypedDict):
-    """An action, the chance that it had of being drawn, and its chance of being right. For a tagger, each
-    is a list. The action is null if a person is to decide."""
+    """An action, the chance that it had of being drawn, and its chance of a yes or expected amount. For a
+    tagger, each is a list. The action is null if a person is to decide."""
 
     id: str
     action: Name | list[Name] | None
@@ -124,6 +124,8 @@ class Status(TypedDict):
     default_reward: Any
     max_error: float | None
     embedder: str | None
+    rewards: Literal["chance", "amount"] | None
+    max_mean_cost: float | None
     done: NotRequired[bool]
     pending: int
     decisions: int

@@ -47,7 +47,7 @@ async def choose(
     service: TheService, name: AgentName, body: Annotated[bodies.Choose, Body(default_factory=dict)]
 ) -> Any:
     """Pick an action. The decision is stored before the reply."""
-    return await service.choose(name, body.context, body.allowed, body.id)
+    return await service.choose(name, body.context, body.offered(), body.id)
 
 
 @router.post(f"{AGENT}/feedback", status_code=204)
@@ -55,19 +55,19 @@ async def feedback(service: TheService, name: AgentName, body: bodies.Feedback) 
     """Give a decision its reward, or a classifier's its answer. A repeat is not learned again."""
     if body.reward is None and body.answer is None:
         raise FieldError(["reward"], "it is required, unless a classifier is given answer.")
-    await service.feedback(name, body.id, body.reward, body.answer)
+    await service.feedback(name, body.id, body.reward, body.answer, body.cost)
 
 
 @router.post(f"{AGENT}/rank", response_model=replies.Ranking)
 async def rank(service: TheService, name: AgentName, body: bodies.Rank) -> Any:
     """Have a recommender or a classifier make k decisions on distinct actions, each with its own id."""
-    return {"decisions": await service.rank(name, body.context, body.k, body.allowed, body.id)}
+    return {"decisions": await service.rank(name, body.context, body.k, body.offered(), body.id)}
 
 
 @router.post(f"{AGENT}/record", response_model=replies.Recorded)
 async def record(service: TheService, name: AgentName, body: bodies.Record) -> Any:
     """Store a choice that was made elsewhere, as a decision that waits for feedback."""
-    return await service.record(name, body.context, body.action, body.probability, body.allowed, body.id)
+    return await service.record(name, body.context, body.action, body.probability, body.offered(), body.id)
 
 
 @router.post(f"{AGENT}/cancel", status_code=204)
@@ -87,15 +87,15 @@ async def predict(
     service: TheService, name: AgentName, body: Annotated[bodies.Predict, Body(default_factory=dict)]
 ) -> replies.Prediction:
     """The greedy answer. It changes nothing."""
-    return {"action": await service.predict(name, body.context, body.allowed)}
+    return {"action": await service.predict(name, body.context, body.offered())}
 
 
 @router.post(f"{AGENT}/estimate", response_model=replies.Estimates)
 async def estimate(
     service: TheService, name: AgentName, body: Annotated[bodies.Predict, Body(default_factory=dict)]
 ) -> Any:
-    """Each action's calibrated chance of a yes, best first. It changes nothing."""
-    return {"estimates": await service.estimate(name, body.context, body.allowed)}
+    """Each action's calibrated chance of a yes, or its expected amount, best first. It changes nothing."""
+    return {"estimates": await service.estimate(name, body.context, body.offered())}
 
 
 @router.post(f"{AGENT}/explain", response_model=replies.Explanation)
@@ -115,7 +115,18 @@ async def teach(service: TheService, name: AgentName, body: bodies.Teach) -> Non
 @router.post(f"{AGENT}/actions", status_code=204)
 async def add_action(service: TheService, name: AgentName, body: bodies.AddAction) -> None:
     """Add an action, which will be explored."""
-    await service.add_action(name, body.action, body.features, body.description)
+    await service.add_action(name, body.action, body.features, body.description, body.cost)
+
+
+@router.put(f"{AGENT}/actions/{{action:onebit_text}}", status_code=204)
+async def update_action(
+    service: TheService,
+    name: AgentName,
+    action: Annotated[str, Path(min_length=1)],
+    body: bodies.UpdateAction,
+) -> None:
+    """Give a recommender's action new features. It keeps its record."""
+    await service.update_action(name, action, body.features)
 
 
 @router.delete(f"{AGENT}/actions/{{action:onebit_text}}", status_code=204)

@@ -11,6 +11,7 @@ from onebit.engine.registry import resolve
 from onebit.errors import InputError
 from onebit.experiment.objectives import Objective
 from onebit.service.errors import field
+from onebit.service.offers import by_name
 from onebit.service.web import bodies
 from onebit.service.web.replies import field_of
 
@@ -20,16 +21,22 @@ _TOPICS = {
     "descriptions": "actions",
     "objective": "objectives",
     "half-life": "half_life",
+    "cost": "costs",
 }
 
 
 def settings_of(body: bodies.Settings) -> dict[str, Any]:
     """Check the settings and fill in every default, so that two ways to ask for the same agent are equal."""
     with field("actions"):
-        Actions(body.actions)
+        if body.actions or body.kind != "recommender":
+            Actions(body.actions)
     with field("policy"):
         resolve(body.policy, body.kind)
     settings = body.model_dump()
+    if settings.get("rewards") == "chance":  # As an agent has it that was stored before there was a choice.
+        del settings["rewards"]
+    if costs := settings.get("costs"):
+        settings["costs"] = by_name(dict(sorted(costs.items())), set(body.actions))
     for name, each in settings.get("objectives", {}).items():
         with field("objectives"):
             objective = Objective(each) if isinstance(each, str) else Objective(**each)
