@@ -136,9 +136,8 @@ def test_an_agent_s_own_log_gives_its_embedder_and_serves_any_policy(command, ti
     shutil.move("tiny", "moved")
     as_json(command, "train", "log.jsonl", "--out", "m", "--policy", "bpa", "--embedder", "./moved")
     assert onebit.load("m").embedder.endswith("moved")
-    assert "is for a classifier" in refusal(
-        command, "train", "log.jsonl", "--out", "m", "--policy", "ucb1", "--embedder", "./moved"
-    )
+    as_json(command, "train", "log.jsonl", "--out", "m", "--policy", "ucb1", "--embedder", "./moved")
+    assert (onebit.load("m").kind, onebit.load("m").embedder[-5:]) == ("recommender", "moved")
 
 
 def test_a_table_of_decisions_with_an_embedder_makes_a_classifier(command, tickets):

@@ -18,5 +18,4 @@ def chosen(log):
 
 
 def offered(log):
-    masks = log.offers.masks(slice(None), len(log.names))
-    return [{log.names[action] for action in np.flatnonzero(mask)} for mask in masks]
+    return [{log.names[action] for action in log.offers.of(row)} for row in range(len(log))]

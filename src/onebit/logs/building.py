@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from onebit.engine.arrays import Indices
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_ACTIONS
 from onebit.logs import checks
-from onebit.logs.history import Added, Decided, History, Name, Updated
+from onebit.logs.history import Added, Answered, Decided, History, Name, Spelled, Updated
 from onebit.logs.log import DecisionSources, Log, Offers, Update
 from onebit.text import counted, with_article
 
@@ -48,6 +48,20 @@ def log_of(history: History, default_reward: float | None, amounts: bool) -> Log
     )
     log = build_log(history.source, decisions, default_reward, amounts=amounts, items=items, notes=notes)
     return replace(log, job=history.job, sources=sources, updates=updates, passing=log.passing - first.keys())
+
+
+def history_of(log: Log) -> History:
+    """Each row as a decision whose reward came at once."""
+    history = History(log.source, job=log.job, actions=log.catalogue, notes=list(log.notes))
+    rows = zip(log.each_context(), log.candidates or repeat(None), strict=False)
+    for row, (context, candidates) in enumerate(rows):
+        probability = None if np.isnan(chance := log.probabilities[row]) else float(chance)
+        decision = Decided(f"row {row + 1:,}", context, log.names[log.actions[row]], probability)
+        decision.reward, decision.candidates = float(log.rewards[row]), candidates
+        history.events += decision, Answered(decision)
+    if log.spellings:
+        history.events.append(Spelled(dict(log.spellings)))
+    return history
 
 
 def _features_along(history: History, rows: set[Decided]) -> tuple[dict[Name, Any], list[Update]]:

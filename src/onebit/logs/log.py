@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress, repeat
+from itertools import repeat
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -24,15 +24,6 @@ class Offers:
     actions: Indices
     of_rows: Indices
     """Which set each row had."""
-
-    def masks(self, rows: slice, width: int) -> Flags:
-        """Rows x actions."""
-        sets = self.of_rows[rows]
-        lengths = self.starts[sets + 1] - self.starts[sets]
-        places = np.arange(lengths.sum()) + np.repeat(self.starts[sets] - lengths.cumsum() + lengths, lengths)
-        masks = np.zeros((len(sets), width), np.bool_)
-        masks[np.repeat(np.arange(len(sets)), lengths), self.actions[places]] = True
-        return masks
 
     def of(self, row: int) -> Indices:
         offer = self.of_rows[row]
@@ -108,25 +99,26 @@ class Log:
         """Some of the rows, with all the actions."""
         if kept.all():
             return self
-        contexts: Any = self.contexts
-        if isinstance(contexts, pl.DataFrame):
-            contexts = contexts.filter(kept)
-        elif contexts is not None:
-            contexts = contexts[kept] if hasattr(contexts, "shape") else list(compress(contexts, kept))
-        unlabelled = self.unlabelled[kept[np.minimum(self.unlabelled, len(self) - 1)]]
         kept_before = np.r_[0, kept.cumsum()]
+        unlabelled = self.unlabelled[kept[np.minimum(self.unlabelled, len(self) - 1)]]
+        updates = [each._replace(row=int(kept_before[each.row])) for each in self.updates]
+        return replace(self.taken(np.flatnonzero(kept)), unlabelled=kept_before[unlabelled], updates=updates)
+
+    def taken(self, rows: Longs) -> Self:
+        """These rows in this order. What stands between the rows is left as it is."""
+        contexts: Any = self.contexts
+        if contexts is not None:
+            contexts = contexts[rows] if hasattr(contexts, "shape") else [contexts[row] for row in rows]
         return replace(
             self,
-            actions=self.actions[kept],
-            rewards=self.rewards[kept],
-            probabilities=self.probabilities[kept],
-            offers=self.offers and replace(self.offers, of_rows=self.offers.of_rows[kept]),
+            actions=self.actions[rows],
+            rewards=self.rewards[rows],
+            probabilities=self.probabilities[rows],
+            offers=self.offers and replace(self.offers, of_rows=self.offers.of_rows[rows]),
             contexts=contexts,
-            shares=None if self.shares is None else self.shares[kept],
-            sources=self.sources and DecisionSources(self.sources.agents[kept], self.sources.numbers[kept]),
-            unlabelled=kept_before[unlabelled],
-            candidates=self.candidates and list(compress(self.candidates, kept)),
-            updates=[each._replace(row=int(kept_before[each.row])) for each in self.updates],
+            shares=None if self.shares is None else self.shares[rows],
+            sources=self.sources and DecisionSources(self.sources.agents[rows], self.sources.numbers[rows]),
+            candidates=self.candidates and [self.candidates[row] for row in rows],
         )
 
     def to_learn(self) -> Self:

@@ -173,19 +173,19 @@ class _OwnLogReader:
     def _start(self, record: dict[str, Any]) -> None:
         history, items, settings = self.history, _items(record, "items"), dict(record.get("settings", {}))
         live = {name: items.get(name, {}) for name in record["actions"]}
-        stated = dict(settings.get("costs") or {})  # JSON has made text of its keys.
-        costs = {name: item.get("cost", stated.get(str(name))) for name, item in live.items()}
+        costs = dict(settings.get("costs", ())) | {
+            name: each["cost"] for name, each in live.items() if "cost" in each
+        }
         if record["job"] not in _JOBS:
             raise ValueError(f"there is no job {quote(record['job'])}")
         if history.job is None:
             history.actions = {name: _context(item, "features") for name, item in live.items()}
             self._live = {name: _written(item) for name, item in live.items()}
             history.settings = {name: each for name, each in settings.items() if name in _SETTINGS}
-            if stated:
-                history.settings["costs"] = {name: cost for name, cost in costs.items() if cost is not None}
+            history.settings |= {"costs": costs} if costs else {}
         history.job, self._agent = record["job"], record.get("agent")
         for name, item in live.items():
-            self._add(name, item, costs[name])
+            self._add(name, item, costs.get(name))
             # A loaded agent no longer has the features to state.
             if history.job == "recommender" and _written(item) not in (None, self._live[name]):
                 self._update(name, item)

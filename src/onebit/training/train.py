@@ -1,20 +1,21 @@
 """A new agent from a file, of labelled data or of logged decisions."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from onebit.agents.agent import Agent
-from onebit.agents.offline.bulk import require_prose, teach_dataset
+from onebit.agents.offline.bulk import has_prose, require_prose, teach_dataset
 from onebit.classifier.agent import Classifier
 from onebit.datasets import Dataset, read
 from onebit.engine.random import check_seed
 from onebit.errors import InputError
 from onebit.evaluation.targets.new_agents import agent_for, agent_like
-from onebit.logs.history import Decided, History, Taught
+from onebit.logs.history import Added, Decided, History, Taught, Updated
 from onebit.logs.reading import log_options, looks_like_log, read_log
 from onebit.tagger.agent import Tagger
 
@@ -62,15 +63,29 @@ def train(
     log = read_log(path, log_options(**options))
     if isinstance(log, History):
         if embedder is not None:
-            require_prose(
-                (each.context for each in log.events if isinstance(each, Decided | Taught)), log.source
-            )
+            require_prose(_texts_in(log), log.source)
+        if options.get("rewards") == "amount" and log.job == "recommender":
+            log.settings["rewards"] = "amount"
         agent = agent_like(log, policy, seed=seed, embedder=embedder)
         return Trained(agent, "log", agent.learn_from(log, default_reward=options.get("default_reward")))
-    if embedder is not None:
+    items = chain(log.items.values(), *(each.values() for each in log.candidates or () if each))
+    if embedder is not None and not has_prose(items):
         require_prose(log.contexts, log.source)
     agent = agent_for(log, policy, seed=seed, embedder=embedder)
     return Trained(agent, "log", agent.learn_from(log))
+
+
+def _texts_in(history: History) -> Iterator[Any]:
+    """Its contexts, and a recommender's items."""
+    has_items = history.job == "recommender"
+    yield from history.actions.values() if has_items else ()
+    for event in history.events:
+        if isinstance(event, Decided | Taught):
+            yield event.context
+        if isinstance(event, Decided) and event.candidates:
+            yield from event.candidates.values()
+        elif isinstance(event, Added | Updated) and has_items:
+            yield event.features
 
 
 def _has_decisions(dataset: Dataset) -> bool:

@@ -52,10 +52,10 @@ def make_log(form="table", rows=400, offers=False):
 def force(agent, log):
     """Returns the probabilities that the agent had for each row."""
     contexts = log.contexts.to_dicts() if isinstance(log.contexts, pl.DataFrame) else log.contexts
-    masks = log.offers.masks(slice(None), 3) if log.offers else np.ones((len(log), 3), bool)
     seen = []
     for row in range(len(log)):
-        context, allowed = contexts[row] if contexts else None, np.array(NAMES)[masks[row]]
+        context = contexts[row] if contexts else None
+        allowed = np.array(NAMES)[log.offers.of(row)] if log.offers else NAMES
         decision = agent.record(context, NAMES[log.actions[row]], log.probabilities[row], allowed=allowed)
         seen.append(learner_of(agent).probabilities.copy())
         agent.learn(decision, float(log.rewards[row]))

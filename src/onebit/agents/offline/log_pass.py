@@ -97,7 +97,7 @@ def lacks_actions(log: Log, actions: Actions) -> InputError:
 
 
 def _check_right_or_wrong(log: Log) -> None:
-    between = np.flatnonzero((log.rewards > 0) & (log.rewards < 1))
+    between = np.flatnonzero(log.rewarded & (log.rewards != 0) & (log.rewards != 1))
     if len(between):
         raise InputError(
             f"{log.source}, row {between[0] + 1:,}: the reward is {log.rewards[between[0]]:g}, but a "

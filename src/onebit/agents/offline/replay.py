@@ -1,17 +1,29 @@
 """A history replayed on a copy of an agent, so that a refusal or Ctrl-C changes nothing."""
 
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from onebit.agents.actions import Name
-from onebit.agents.agent import Agent, from_snapshot
+from onebit.agents.agent import Agent
+from onebit.agents.offline.items import LoggedItems, let_go, takes_features
+from onebit.agents.offline.twins import twin_of
 from onebit.agents.waiting.silence import Silence
 from onebit.encoding.contexts import Embedded, parse
 from onebit.errors import InputError, quote, suggest
 from onebit.logs import checks
-from onebit.logs.history import Added, Answer, Answered, Decided, Event, History, Removed, Spelled, Taught
+from onebit.logs.history import (
+    Added,
+    Answer,
+    Answered,
+    Decided,
+    Event,
+    History,
+    Removed,
+    Spelled,
+    Taught,
+    Updated,
+)
 from onebit.logs.writer import ImportWriter
 from onebit.progress import progress_bar
 from onebit.text import counted, with_article
@@ -32,8 +44,8 @@ class Replay:
                 f"{history.source} is the log of {with_article(str(history.job))}, "
                 f"from which {with_article(agent.kind)} cannot learn."
             )
-        self.twin: Any = from_snapshot(agent._draft(with_pending=False)(), "The agent")
-        self.twin._is_hosted, self.twin._pending.limit = True, sys.maxsize
+        self.twin = twin_of(agent)
+        self._items = LoggedItems(history) if agent.kind == "recommender" else None
         self._writer = ImportWriter()
         self.twin._log = self._writer if logged else None
         self.records, self.notes = self._writer.records, list(history.notes)
@@ -54,14 +66,12 @@ class Replay:
                 self._apply(event)
             except InputError as error:
                 raise InputError(f"{history.source}{_place_of(event)}: {error}") from None
-        unanswered = list(self._ids)
-        for decision in unanswered:
-            self._answer(decision, self._default_reward)
+        unanswered = self._end_unanswered()
         silences = [part for part in vars(self.twin).values() if isinstance(part, Silence)]
         if self._default_reward is None and any(each.one_sided() is not None for each in silences):
             self.notes.append("Only one kind of feedback came, so the silence on the rest was learned too.")
         elif unanswered:
-            self.notes.append(checks.unrewarded_note(len(unanswered), self._default_reward))
+            self.notes.append(checks.unrewarded_note(unanswered, self._default_reward))
         if self._untaught:
             self.notes.append(
                 f"Left out {counted(self._untaught, 'lines')} of teach, which only a classifier takes."
@@ -75,6 +85,18 @@ class Replay:
         if not self._learned:
             raise InputError(" ".join([str(checks.no_decisions(history.source)), *self.notes]))
         return self._learned
+
+    def _end_unanswered(self) -> int:
+        """Returns how many there are to report."""
+        unanswered = list(self._ids)
+        if self._items and self._default_reward is None:
+            if noes := let_go(self.twin, self._ids.values()):
+                self.notes.append(f"Took {counted(noes, 'decisions')} for noes, as their yeses were overdue.")
+            return len(unanswered) - noes
+        for decision in unanswered:
+            # The end of a log says nothing of how long a Recommender's noes take.
+            self._answer(decision, self._default_reward, timed_out=bool(self._items))
+        return len(unanswered)
 
     def _embedded(self, events: list[Event]) -> Iterator[Event]:
         """The same events. Their texts are embedded a batch ahead, for `_context` to find."""
@@ -96,16 +118,24 @@ class Replay:
         return self._embeddings.get(id(event.context), event.context)
 
     def _apply(self, event: Event | list[Decided]) -> None:
+        if self._items and isinstance(event, Added | Updated):
+            self._items.note(event)
         match event:
             case list():
                 self._record(event)
             case Answered(decision) if decision in self._ids:
-                self._answer(decision, None if decision.cancelled else decision.reward)
+                self._answer(decision, None if decision.cancelled else decision.reward, decision.timed_out)
             case Taught():
                 self._teach(event)
-            case Added(action, features) if self._follows:
-                self.twin._add_logged(action, features if self._takes_features() else None)
+            case Added(action, features, cost) if self._follows:
+                features = features if self._takes_features() else None
+                if self._items:
+                    self.twin.add_action(action, features, cost=self._cost(cost))
+                else:
+                    self.twin._add_logged(action, features)
                 self._meet_actions()
+            case Updated(action, features) if self._follows and self._items and self._takes_features():
+                self.twin.update_action(action, features)
             case Removed(action) if self._follows:
                 self.twin.remove_action(action)
                 self._meet_actions()
@@ -116,9 +146,13 @@ class Replay:
     def _takes_features(self) -> bool:
         """A recommender's log gives its items' features, and the others' give descriptions."""
         if self.twin.kind == "recommender":
-            return self._history.job != "classifier"
+            return self._history.job != "classifier" and takes_features(self.twin)
         is_own = self._history.job == self.twin.kind != "experiment"
         return bool(is_own and self.twin._learner.takes_descriptions)
+
+    def _cost(self, logged: Any) -> float | None:
+        has_budget = self._items and self.twin.max_mean_cost is not None
+        return self.twin._checked_cost(logged) if has_budget and logged is not None else None
 
     def _meet_actions(self) -> None:
         """A file cannot always tell 7 from "7", so they match."""
@@ -137,6 +171,9 @@ class Replay:
         return self._names.get(logged, self._names.get(str(logged)))
 
     def _record(self, request: list[Decided]) -> None:
+        if self._items and (candidates := self._items.candidates(self.twin, request, follows=self._follows)):
+            self._record_among(request, candidates)
+            return
         first, made, kept = request[0], list[tuple[None, Any, Any]](), []
         for decision in request:
             action, probability = self._own(decision.action), decision.probability
@@ -159,7 +196,16 @@ class Replay:
             recorded = self.twin._record_ranking(self._context(first), made, self._allowed[1])
             self._ids.update(zip(kept, (each.id for each in recorded), strict=True))
 
-    def _answer(self, decision: Decided, reward: Any) -> None:
+    def _record_among(self, request: list[Decided], candidates: Mapping[Name, Any]) -> None:
+        def own(name: Any) -> Any:
+            return name if (known := self._own(name)) is None else known
+
+        made = [(None, own(each.action), each.probability) for each in request]
+        offer = {own(name): features for name, features in candidates.items()}
+        recorded = self.twin._record_ranking(self._context(request[0]), made, None, offer)
+        self._ids.update(zip(request, (each.id for each in recorded), strict=True))
+
+    def _answer(self, decision: Decided, reward: Any, timed_out: bool) -> None:
         id = self._ids.pop(decision)
         if id not in self.twin._pending.choices:  # Feedback on another place of its ranking settled it.
             return
@@ -173,7 +219,10 @@ class Replay:
             reward = [name for name in self._own(reward) if name in proposed]
         with self.twin._lock:
             self.twin._settle(
-                id, self.twin._checked_reward(reward), "timeout" if decision.timed_out else None
+                id,
+                self.twin._checked_reward(reward),
+                "timeout" if timed_out else None,
+                self._cost(decision.cost),
             )
         self._learned += 1
 

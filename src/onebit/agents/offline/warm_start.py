@@ -4,30 +4,39 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from onebit.agents.agent import Agent
 from onebit.agents.contextual import ContextualAgent
+from onebit.agents.offline.items import skip_to, take_over
 from onebit.agents.offline.log_pass import LogPass, lacks_actions
 from onebit.agents.offline.replay import Replay
 from onebit.agents.waiting.silence import Silence
 from onebit.encoding.contexts import parse
 from onebit.engine.arrays import Longs
 from onebit.errors import InputError, quote
+from onebit.logs.building import history_of
 from onebit.logs.fingerprints import of_history, of_log
 from onebit.logs.history import History
 from onebit.logs.log import Log
 from onebit.logs.marks import Marks
+from onebit.logs.ordering import unsorted
 from onebit.logs.reading import log_options, read_log
-from onebit.logs.writer import FileWriter, Record, described
+from onebit.logs.writer import FileWriter, Record, Writer, described
 from onebit.text import with_article
 
-_MODEL_PARTS = "_actions", "_learner", "_encoder", "_items", "_late", "_features_change"
+_MODEL_PARTS = "_actions", "_learner", "_encoder", "_items", "_features_change"
 """The attributes of an agent that learning may change."""
 
 _log = logging.getLogger(__name__)
+
+
+class _Outcome(NamedTuple):
+    learned: int
+    notes: Sequence[str]
+    skipped: Sequence[tuple[object, str]]
 
 
 def learn_log(
@@ -36,7 +45,8 @@ def learn_log(
     """Learn every row whose action the agent has, or else nothing, and say how many rows that was."""
     default = agent._checked_default(default_reward, None)
     of_table = agent._table_reader()
-    options = log_options(action, reward, probability, None if of_table else default)
+    rewards = getattr(agent, "rewards", None)
+    options = log_options(action, reward, probability, None if of_table else default, rewards)
     found = read_log(source, options, of_table)
     if isinstance(found, Log) and of_table:
         raise InputError(
@@ -45,31 +55,59 @@ def learn_log(
     with agent._lock:
         # An agent that starts again from its own log has those rows in it already.
         writer = None if _is_own_file(agent, source) else agent._log
-        if isinstance(found, History):
-            replay = Replay(agent, found, default, logged=writer is not None)
-            learned, notes, skipped = replay.run(), replay.notes, replay.skipped
-            marks = _marks_after(agent, found)
-            if writer:
-                writer.write(replay.records)
-            vars(agent).update(
-                {name: part for name, part in vars(replay.twin).items() if name in _MODEL_PARTS}
-            )
-            for name, part in vars(agent).items():
-                if isinstance(part, Silence):
-                    part.take_over(getattr(replay.twin, name))
+        marks, rows = (
+            _marks_after(agent, found),
+            found if isinstance(found, History) else _to_learn(agent, found),
+        )
+        if isinstance(rows, History):
+            outcome = _replay(agent, rows, default, writer, is_own_log=rows is found)
         else:
             assert isinstance(agent, ContextualAgent)
-            whole, found = found, found.to_learn()
-            along, marks = _passed_over(agent, found), _marks_after(agent, whole)
-            if writer:
-                writer.write(list(_records(agent, found, along)))
-            agent._adopt(along.learner, along.encoder)
-            rows = np.flatnonzero(along.taught < 0)
-            learned, notes = len(found) - len(rows), list(found.notes)
-            skipped = [(found.names[found.actions[row]], f"row {row + 1:,}") for row in rows.tolist()]
+            outcome = _pass_over(agent, rows, writer)
         agent._marks = marks
-    _report(found.source, notes, skipped, learned)
-    return learned
+    _report(found.source, *outcome)
+    return outcome.learned
+
+
+def _to_learn(agent: Agent, whole: Log) -> Log | History:
+    """The compiled pass knows only a catalogue, so candidates are replayed one event at a time."""
+    log = whole.to_learn()
+    if agent.kind != "recommender":
+        return log
+    log = unsorted(log) if agent.policy.name == "auto" else log
+    return history_of(log) if log.candidates or not agent._actions.slots else log
+
+
+def _replay(
+    agent: Agent, history: History, default: Any, writer: Writer | None, *, is_own_log: bool
+) -> _Outcome:
+    replay = Replay(agent, history, default, logged=writer is not None)
+    learned = replay.run()
+    if writer:
+        writer.write(replay.records)
+    if agent.kind == "recommender":
+        take_over(agent, replay.twin, history if is_own_log else None)
+    vars(agent).update({name: part for name, part in vars(replay.twin).items() if name in _MODEL_PARTS})
+    for name, part in vars(agent).items():
+        if isinstance(part, Silence):
+            part.take_over(getattr(replay.twin, name))
+    return _Outcome(learned, replay.notes, replay.skipped)
+
+
+def _pass_over(agent: ContextualAgent[Any, Any], log: Log, writer: Writer | None) -> _Outcome:
+    along = LogPass(agent, log, learn=True)
+    if len(log) and (along.taught < 0).all():
+        raise lacks_actions(log, agent._actions)
+    for _ in along.run(report=False):
+        pass
+    if writer:
+        writer.write(list(_records(agent, log, along)))
+    agent._adopt(along.learner, along.encoder)
+    if agent.kind == "recommender":
+        skip_to(agent, along.learner.rounds)
+    rows = np.flatnonzero(along.taught < 0).tolist()
+    skipped = [(log.names[log.actions[row]], f"row {row + 1:,}") for row in rows]
+    return _Outcome(len(log) - len(rows), log.notes, skipped)
 
 
 def _marks_after(agent: Agent, found: Log | History) -> Longs:
@@ -87,15 +125,6 @@ def _is_own_file(agent: Agent, source: object) -> bool:
         with suppress(OSError):
             return agent._log.path.samefile(os.path.expanduser(source))  # noqa: PTH111  Path's raises on "~a".
     return False
-
-
-def _passed_over(agent: ContextualAgent[Any, Any], log: Log) -> LogPass:
-    along = LogPass(agent, log, learn=True)
-    if len(log) and (along.taught < 0).all():
-        raise lacks_actions(log, agent._actions)
-    for _ in along.run(report=False):
-        pass
-    return along
 
 
 def _records(agent: Agent, log: Log, along: LogPass) -> Iterator[Record]:
@@ -122,7 +151,7 @@ def _records(agent: Agent, log: Log, along: LogPass) -> Iterator[Record]:
         yield {"event": "spellings", "fields": fields}
 
 
-def _report(source: str, notes: Sequence[str], skipped: Sequence[tuple[object, str]], learned: int) -> None:
+def _report(source: str, learned: int, notes: Sequence[str], skipped: Sequence[tuple[object, str]]) -> None:
     for note in notes:
         # Lost rows call for a look. The other notes only say how the log was read.
         _log.log(logging.WARNING if note.startswith("Left out") else logging.INFO, "%s: %s", source, note)

@@ -22,11 +22,11 @@ _log = logging.getLogger(__name__)
 def agent_for(
     log: Log, policy: Policy | str, *, seed: int | None = 0, embedder: str | None = None
 ) -> Classifier | Recommender:
-    """With an embedder, `auto` is the Classifier's unless the log states another job."""
-    job = _job_of(policy, log.job or (None if embedder is None else "classifier"))
-    _check_takes_embedder(job, embedder, log.source)
+    """With an embedder, `auto` is the Classifier's unless the log states another job, or has amounts."""
+    job = _job_of(policy, log.job or (None if embedder is None or log.amounts else "classifier"))
     if job == "recommender":
-        return Recommender({name: log.items.get(name) for name in log.names}, policy=policy, seed=seed)
+        rewards = "amount" if log.amounts else "chance"
+        return Recommender(log.catalogue, policy=policy, seed=seed, rewards=rewards, embedder=embedder)
     agent = Classifier(log.names, policy=policy, seed=seed, embedder=embedder)
     if agent.policy.full_label:
         raise InputError(
@@ -39,13 +39,19 @@ def agent_for(
 def agent_like(history: History, policy: str, *, seed: int, embedder: str | None = None) -> Agent:
     """A fresh agent as the log's was at its start, or as near to that as the policy allows."""
     job = _job_of(policy, history.job or (None if embedder is None else "classifier"))
-    _check_takes_embedder(job, embedder, history.source)
-    actions = history.actions or dict.fromkeys(each.action for each in history.decisions())
+    if embedder is not None and job == "experiment":
+        raise InputError(f"{history.source} makes an experiment, which has no text for an embedder.")
+    actions = history.actions
+    if not actions and not job == history.job == "recommender":
+        actions = dict.fromkeys(each.action for each in history.decisions())
     settings = dict(history.settings) if job == history.job else {}
     settings |= {} if embedder is None else {"embedder": embedder}
     if settings.get("max_error") is not None and not _has_array(policy, job, "estimates"):
         _log.info("Left max_error unset, since %s gives no chances.", policy)
         del settings["max_error"]
+    if "costs" in settings and not getattr(resolve(policy, job), "takes_budget", False):
+        _log.info("Left max_mean_cost unset, since %s cannot keep to a budget.", policy)
+        settings = {name: each for name, each in settings.items() if name not in ("costs", "max_mean_cost")}
     build: Any = agent_class(job)
     try:
         agent: Agent = build(
@@ -65,14 +71,6 @@ def _actions_for(logged: dict[Name, Any], logged_job: str | None, job: str, poli
 
 def _has_array(policy: Policy | str, job: str, name: str) -> bool:
     return name in resolve(policy, job).layout()
-
-
-def _check_takes_embedder(job: str, embedder: str | None, source: str) -> None:
-    if embedder is not None and job not in _LABELLING:
-        raise InputError(
-            f"An embedder is for a classifier or a tagger, "
-            f"but {source} and the policy make {with_article(job)}."
-        )
 
 
 def _job_of(policy: object, own: str | None) -> str:

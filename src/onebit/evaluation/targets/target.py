@@ -10,6 +10,7 @@ import numpy as np
 
 from onebit.agents.agent import Agent, load
 from onebit.agents.offline.bulk import probabilities_along
+from onebit.agents.offline.item_pass import ItemPass, needs_item_pass
 from onebit.classifier.agent import Classifier
 from onebit.engine.arrays import Doubles
 from onebit.engine.policy import Policy
@@ -97,18 +98,22 @@ def _fixed(title: str, place: int | None, log: Log) -> Target:
 
 
 def _learning(policy: Policy | str, log: Log) -> Target:
-    matrices = probabilities_along(agent_for(log, policy), log, learn=True)
-    return Target(str(policy), "learning along the log", log, probabilities.from_matrices(log, matrices))
+    return Target(str(policy), "learning along the log", log, _plays(agent_for(log, policy), log, learn=True))
 
 
 def _agent(agent: Agent, title: str, log: Log) -> Target:
     if not isinstance(agent, Classifier | Recommender):
         raise InputError(f"The target is {with_article(agent.kind)}. Give a Classifier or a Recommender.")
     log, notes = unlearned(agent, log)
-    matrices = probabilities_along(agent, log, learn=False)
-    return Target(
-        title, "an agent as it stands", log, probabilities.from_matrices(log, matrices), notes=notes
-    )
+    return Target(title, "an agent as it stands", log, _plays(agent, log, learn=False), notes=notes)
+
+
+def _plays(
+    agent: Classifier | Recommender, log: Log, *, learn: bool
+) -> Iterator[probabilities.TargetProbabilities]:
+    if needs_item_pass(agent, log):
+        return probabilities.from_rows(log, ItemPass(agent, log, learn=learn).run())
+    return probabilities.from_matrices(log, probabilities_along(agent, log, learn=learn))
 
 
 def _chances(target: Any, log: Log) -> Doubles:
