@@ -304,7 +304,8 @@ class Recommender(CatalogueAgent):
     def _take_reward(self, choice: Pick, reward: float, mark: str | None) -> None:
         late = self._late
         if choice.number not in late.waiting:
-            self._update(choice, reward)
+            if reward != 0.0 or not self._spilled_noes_stand():
+                self._update(choice, reward)
         elif not mark:
             yes = float(reward != 0.0) if self._options["amounts"] else reward
             noes = late.hear(choice, yes, self._learner.rounds)
@@ -343,9 +344,12 @@ class Recommender(CatalogueAgent):
         """It was played, so its cost stands. So does a provisional no, if no real one is to come."""
         pick = self._pending.find(id)
         pick.cost = -1.0
-        if self._late.is_one_sided and self._default_reward is None:
+        if self._spilled_noes_stand():
             self._late.close(pick)
         self.cancel(id)
+
+    def _spilled_noes_stand(self) -> bool:
+        return self._late.is_one_sided and self._default_reward is None
 
     def _mark_spilled(self, id: str) -> None:
         pick = self._pending.find(id)
