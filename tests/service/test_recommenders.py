@@ -120,6 +120,7 @@ def test_a_refusal_changes_nothing(start):
         (onebit.InputError, "context", lambda: server.choose("x", [1.0], other)),
         (onebit.InputError, "k or candidates", lambda: server.rank("x", None, 3, other)),
         (onebit.InputError, "action or candidates", lambda: server.record("x", None, "c0", 1.0, other)),
+        (onebit.InputError, "reward: a number", lambda: server.feedback("x", decision["id"], 1e200)),
         (onebit.InputError, "cost", lambda: server.add_action("x", "unpriced")),
         (Conflict, "cost", lambda: server.feedback("x", decision["id"], 1, None, 0.6)),
         (NotFound, "action", lambda: server.update_action("x", "c0", {})),
@@ -127,6 +128,27 @@ def test_a_refusal_changes_nothing(start):
         with pytest.raises(error, match=f"^{field}"):
             call()
         assert server.model("x") == before, field
+
+
+def test_new_words_stay_within_the_limit_once_candidates_have_taken_room(start):
+    server = start(EMPTY, limits=Limits(model_bytes=2**22))
+    server.choose("x", None, {str(name): {"price": name} for name in range(400)})
+    for turn in range(40):
+        words = {"tags": [f"w{turn}x{place}" for place in range(100)]}
+        server.feedback("x", server.choose("x", words, {"1": {"price": 1}})["id"], turn % 2)
+    live = server.estimate("x", words, PROBE)
+    server.crash()
+    assert start().estimate("x", words, PROBE) == live
+
+
+def test_a_no_that_comes_after_its_decision_left_memory_counts_once(start):
+    server, due = start(EMPTY | {"actions": ["a"], "max_pending": 20}), {}
+    for turn in range(800):
+        is_yes = turn % 4 == 0
+        due.setdefault(turn + (2 if is_yes else 100), []).append((server.choose("x")["id"], is_yes))
+        for id, reward in due.pop(turn, ()):
+            server.feedback("x", id, reward)
+    assert server.estimate("x")[0]["estimate"] == pytest.approx(0.25, abs=0.04)
 
 
 def test_pruning_keeps_an_actions_last_update(start):

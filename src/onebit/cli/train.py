@@ -59,5 +59,6 @@ def train(
         about = {"model": str(out), "source": trained.source, "kind": agent.kind}
         show_json(about | {"policy": str(agent.policy), "rows": trained.rows, "actions": len(agent.actions)})
     else:
-        what = f"{type(agent).__name__} ({agent.policy}) over {counted(len(agent.actions), 'actions')}"
+        among = f"over {counted(len(agent.actions), 'actions')}" if agent.actions else "for candidates"
+        what = f"{type(agent).__name__} ({agent.policy}) {among}"
         print(printable(f"Wrote {out}: a {what}, trained on {counted(trained.rows, 'rows')}."), flush=True)

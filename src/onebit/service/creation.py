@@ -10,7 +10,7 @@ from onebit.errors import InputError, ModelFileError, quote
 from onebit.service.embedders import Embedders, NotOffered
 from onebit.service.errors import Conflict, TooLarge
 from onebit.service.events import Body
-from onebit.service.limits import Limits
+from onebit.service.limits import Limits, check_amount
 from onebit.service.replica import Replica
 from onebit.service.stats import Stats
 from onebit.service.store import queries
@@ -61,6 +61,7 @@ class Creator:
             self._limits.check_actions(len(agent.actions), "actions")
             for id in agent.pending:  # Its timeout will be stored under it.
                 queries.check_key(id, "body")
+        check_amount(agent.default_reward, "default_reward")
         veto(agent.cost())
         agent.cap_names(self._limits.fits)
         return agent

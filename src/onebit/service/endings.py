@@ -8,6 +8,7 @@ from onebit.service import events
 from onebit.service.errors import Conflict, NotFound, field
 from onebit.service.events import ENDINGS, Body, Event, feedback_in, present
 from onebit.service.journal import Journal
+from onebit.service.limits import check_amount
 from onebit.service.replica import Replica
 from onebit.service.store.queries import is_key
 
@@ -29,6 +30,7 @@ class Endings:
             )
         if answer is not None and reward is not None:
             raise InputError("answer: give reward or answer, not both: the answer says whether it was right.")
+        check_amount(reward, "reward")
         blamed, given = ("reward", reward) if answer is None else ("answer", answer)
         body = {blamed: given, **present(cost=self._checked_cost(cost))}
         with field(blamed):

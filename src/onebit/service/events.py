@@ -13,7 +13,8 @@ CHOOSE, RANK, RECORD = DECISIONS = "choose", "rank", "record"
 """The body has `context`, `allowed`, `decisions`, each of those an [id, action, probability], and the first
 one's `number`. It may have their `estimates`, the context's `embedding`, and `spilled`, the ids of older
 decisions that left memory to make room. The key is the request's id, or else the first decision's.
-A recommender's may have `candidates`, each a [name, features], and their `candidate_embeddings`."""
+A recommender's may have `candidates`, each a [name, features], their `candidate_embeddings`, and the
+`names_cap` on its words that the room for them has left."""
 FEEDBACK, TIMEOUT, LATE = "feedback", "timeout", "late"
 """The body has `reward` or `answer`, and may have `cost`. If the decision had left memory, it has that too,
 as `spilled`, and perhaps the `item` that its action has since had `replaced`."""

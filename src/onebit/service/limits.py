@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from onebit.agents.hosts.cost import Cost, Veto
+from onebit.errors import InputError
 from onebit.service.errors import TooLarge
 
 MOST_STEPS = 10**9
@@ -11,12 +12,19 @@ MOST_STEPS = 10**9
 MAX_RANKED = 100
 MAX_EMBEDDED_TEXTS = 1000
 """In an added action's description or a request's candidates, since the event holds a vector for each."""
+MAX_AMOUNT = 1e100
+"""So that sums and estimates stay finite, as JSON needs."""
 WAIT_SECONDS = 5.0
 """For the store's lock, or for a connection to it."""
 STUCK_SECONDS = 15.0
 """A store that has not answered for this long counts as frozen."""
 WATCH_SECONDS = 1.0
 """How often waiting requests look for that."""
+
+
+def check_amount(reward: object, field: str) -> None:
+    if isinstance(reward, int | float) and abs(reward) > MAX_AMOUNT:
+        raise InputError(f"{field}: a number may be at most {MAX_AMOUNT:g} in size.")
 
 
 @dataclass(frozen=True)

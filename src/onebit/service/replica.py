@@ -85,6 +85,8 @@ class Replica:
                     self.stats.dropped += 1
             made = [Made(*each) for each in body["decisions"]]
             self.count(agent.record(_context_in(body), offer_in(body), made, None))
+            if "names_cap" in body:
+                agent.set_names_cap(body["names_cap"])
             self.spill(body.get("spilled", ()))
         else:
             self.apply(event.kind, event.key or "", event.time, body)

@@ -89,6 +89,8 @@ class AgentTransaction(Endings):
 
     def explain(self, context: Any, top: int, vectors: Vectors | None) -> list[Body]:
         self._need("explain")
+        if not self.agent.actions:
+            raise Conflict("actions: explain scores the catalogue, and this recommender has none.")
         veto = self._limits.check_explaining
         return self._ask(context, vectors, lambda seen: self.agent.explain(seen, top, veto), "top")
 
@@ -173,6 +175,7 @@ class AgentTransaction(Endings):
         body |= present(
             estimates=None if made[0].estimate is None else [each.estimate for each in made],
             embedding=self._packed(vectors),
+            names_cap=self.agent.recap_names(self._limits.fits) if "candidates" in offer else None,
             spilled=self.replica.spill(self.agent.excess()) or None,
         )
         self._add(kind, key or made[0].id, body)

@@ -169,3 +169,11 @@ def test_a_change_within_a_table_is_followed():
     agent = onebit.Recommender(range(2))
     agent.learn_from(pl.DataFrame({"action": actions, "reward": rewards}))
     assert agent.estimate() == pytest.approx({0: 0.1, 1: 0.3}, abs=0.05)
+
+
+@pytest.mark.parametrize("form", ["text", "updates"])
+def test_what_was_learned_from_another_log_is_in_the_agents_own(form, path, tmp_path):
+    agent = onebit.Recommender(BOTH_WAYS[0], log=tmp_path / "own")
+    agent.learn_from(swapping(path, form, 100))
+    rebuilt = train(str(tmp_path / "own"), "auto", seed=0, label=None).agent
+    assert rebuilt.estimate() == pytest.approx(agent.estimate(), rel=1e-4)

@@ -86,6 +86,7 @@ class HostedAgent:
         # A bounded queue would lose decisions that a replica restored later still watches.
         if unanswered := getattr(agent, "_unanswered", None):
             unanswered._queue = deque(unanswered._queue)
+        self._slots_when_capped = 0
         self.pinned = set(self.pending if pinned is None else pinned)
         self._spillable = OrderedDict.fromkeys(id for id in self.pending if id not in self.pinned)
 
@@ -397,6 +398,18 @@ class HostedAgent:
     def cap_names(self, fits: Callable[[Cost], bool]) -> None:
         """Cap its words and categories, so that new ones never take it to a cost that does not fit."""
         self._agent._cap_names(fits)
+
+    def recap_names(self, fits: Callable[[Cost], bool]) -> int | None:
+        """Each word costs more once candidates have added to its slots. Gives the cap, if that has fallen."""
+        vocabulary, slots = self._agent._encoder.vocabulary, self._agent._learner.actions
+        if slots == self._slots_when_capped:
+            return None
+        before, self._slots_when_capped = vocabulary.limit, slots
+        self.cap_names(fits)
+        return int(vocabulary.limit) if vocabulary.limit < before else None
+
+    def set_names_cap(self, cap: int) -> None:
+        self._agent._encoder.vocabulary.narrow(cap)
 
     def warm_up(self) -> None:
         """Play a round on a copy, which compiles its code. Refuses an agent that cannot play one."""
