@@ -72,8 +72,10 @@ def test_the_serving_pages_requests_succeed_and_its_log_can_be_evaluated(tmp_pat
         done = subprocess.run(["bash", "-c", strict + script], cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         assert client.get("/v1/agents").json()["agents"] == [
+            "ads",
             "copy",
             "desk",
+            "models",
             "router",
             "shop",
             "topics",
