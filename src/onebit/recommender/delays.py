@@ -13,6 +13,8 @@ MEMORY = 50_000.0
 """The counts cover about this many decisions."""
 STRAY_NOES = 0.02
 """With fewer noes than this for each yes, while most decisions get nothing, only yeses are being sent."""
+SLOWER, SETTLED = 2.0, 4.0
+"""Noes that take this many times as long as yeses are all expected, for so many of their delays."""
 
 YES, NO, YES_DELAYS, NO_DELAYS = range(4)
 
@@ -47,6 +49,8 @@ class Delays:
             return np.zeros(BUCKETS), False
         unanswered = 1.0 - yeses[-1] - noes[-1]
         if silence_is_no is None:
-            silence_is_no = bool(noes[-1] < STRAY_NOES * yeses[-1] * unanswered)
+            of_yeses, of_noes = counts[2:].sum(axis=1) / np.maximum(arrivals.sum(axis=1), 1e-300)
+            are_on_their_way = of_noes > max(decisions / SETTLED, SLOWER * of_yeses)
+            silence_is_no = bool(are_on_their_way or noes[-1] < STRAY_NOES * yeses[-1] * unanswered)
         all_noes = noes[-1] + unanswered * silence_is_no
         return (yeses * all_noes / yeses[-1] - noes) / np.maximum(1.0 - yeses - noes, 1e-9), silence_is_no

@@ -13,8 +13,9 @@ from onebit.engine.rounds import Offer
 from onebit.engine.rows import fill
 from onebit.recommender.auto import catalogue, learning
 from onebit.recommender.auto.exploration import share_plays
-from onebit.recommender.auto.likelihood import damping_for, sigmoid
+from onebit.recommender.auto.likelihood import sigmoid
 from onebit.recommender.auto.model import (
+    DOUBT,
     EXPLORED,
     LOG_UNIT,
     MEAN,
@@ -29,7 +30,6 @@ from onebit.recommender.auto.model import (
     SKEW,
     UPDATES,
     VALUE,
-    VARIANCE,
     AutoRecommenderModel,
 )
 from onebit.recommender.auto.scoring import fill_moments, list_offered
@@ -99,7 +99,7 @@ def _add_side(models: AutoRecommenderModel, side: int, offer: Offer, slots: Indi
     moments, prospects, sizes = models.moments, models.prospects, part_of(models, side + 1)
     general = fill_moments(part_of(models, side), offer, slots)
     for place in range(len(slots)):  # The chance and the variance of its logarithm wait where there is room.
-        chance = sigmoid((moments[MEAN, place] + general) * damping_for(moments[VARIANCE, place]))
+        chance = sigmoid((moments[MEAN, place] + general) * (1.0 - models.totals[side, DOUBT]))
         prospects[SHARE, place] = chance
         models.estimates[slots[place]] = (1.0 - chance) ** 2 * moments[EXPLORED, place]
     general = fill_moments(sizes, offer, slots) + sizes.totals[LOG_UNIT] * _is_seen(models, side) - log_unit

@@ -12,6 +12,8 @@ from onebit.engine.compiler import kernel, routine
 from onebit.engine.rows import Row, fill, squared_norm
 from onebit.recommender.auto.model import CELLS, NEAR_CELLS, PROTOTYPES, AutoRecommenderModel
 
+LEAST_SHARE = 0.5
+"""Of a context's squared length, in its first columns."""
 SHARPNESS = 4.0
 """A cell's weight is exp(-SHARPNESS x its squared distance over that of the first cell left out)."""
 LEAST_DISTANCE = 1e-3
@@ -31,8 +33,9 @@ def curves_of(model: AutoRecommenderModel, row: Row, may_found: bool) -> tuple[R
         if row.indices[i] < len(point):
             point[row.indices[i]] = row.values[i]
             length += row.values[i] ** 2
-    if length > 0.5 * squared_norm(row):
-        pairs, cells = _multiply_pairs(model), _weigh_cells(model, may_found)
+    if length > LEAST_SHARE * squared_norm(row):
+        cells = _weigh_cells(model, may_found)
+        pairs = _multiply_pairs(model, cells > 0)
     return (
         Row(indices[_PAIRS, :pairs], values[_PAIRS, :pairs]),
         Row(indices[_CELLS, :cells], values[_CELLS, :cells]),
@@ -40,10 +43,11 @@ def curves_of(model: AutoRecommenderModel, row: Row, may_found: bool) -> tuple[R
 
 
 @kernel
-def _multiply_pairs(model: AutoRecommenderModel) -> int:
+def _multiply_pairs(model: AutoRecommenderModel, with_squares: bool) -> int:
+    """A few distinct contexts are categories, whose squares would only repeat them."""
     point, count = model.curve_values[_POINT], 0
     for j in range(len(model.prototypes)):
-        for i in range(j + 1 if point[j] != 0.0 else 0):
+        for i in range(j + with_squares if point[j] != 0.0 else 0):
             if point[i] != 0.0:
                 model.curve_indices[_PAIRS, count] = j * (j + 1) // 2 + i
                 model.curve_values[_PAIRS, count] = point[i] * point[j] * (1.0 if i == j else math.sqrt(2.0))

@@ -11,6 +11,7 @@ from onebit.recommender.auto.hierarchy import count, count_moved, main_effect, r
 from onebit.recommender.auto.interactions import absorb, assess
 from onebit.recommender.auto.likelihood import Forecast, as_counts, forecast
 from onebit.recommender.auto.model import (
+    DOUBT,
     FADED,
     GAINS,
     GROWTH,
@@ -40,6 +41,8 @@ MOST_FADED = 0.04
 """It also comes when the items' counts are due to lose about this share."""
 MOST_PULLS = 4.0
 """What one feedback can count as."""
+RECENT = 0.01
+"""The weight of the latest forecast in the mean of their doubts."""
 MOST_GROWTH = 20.0
 """The tables are brought back to units of 1 when the logarithm of their unit passes this."""
 
@@ -70,6 +73,9 @@ def learn(model: AutoRecommenderModel, offer: Offer, item: int, outcome: float, 
     if weight > 0.0:
         model.trials[item] = max(model.trials[item] - 1, 0)
         totals[UPDATES] += 1.0
+        totals[DOUBT] += (1.0 - foreseen.slope - totals[DOUBT]) * max(
+            2.0 / (2.0 + totals[REMEMBERED]), RECENT
+        )
         if has_changed(model, foreseen, outcome):
             start_over(model)
         elif totals[UPDATES] >= totals[NEXT_REFIT] or totals[FADED] > MOST_FADED:

@@ -23,17 +23,11 @@ def sigmoid(log_odds: float) -> float:
 
 
 @kernel
-def damping_for(variance: float) -> float:
-    """A Gaussian log-odds has about the chance of its mean times this."""
-    return 1.0 / math.sqrt(1.0 + math.pi * variance / 8.0)
-
-
-@kernel
 def forecast(mean: float, variance: float, noise: float) -> Forecast:
     """`noise` is 0 for a chance. Surprises at the mode would be too small, and hide how items differ."""
     if noise > 0.0:
         return Forecast(mean, 1.0 / (variance + noise), 1.0 / (variance + noise))
-    damping = damping_for(variance)
+    damping = 1.0 / math.sqrt(1.0 + math.pi * variance / 8.0)
     chance = sigmoid(damping * mean)
     return Forecast(chance, damping, damping * damping * chance * (1.0 - chance))
 

@@ -32,11 +32,13 @@ FALL, RISE, CHANGES = range(12, 15)
 NOISE = 15
 """0 in a model of log-odds. In one of log sizes, their variance about the prediction."""
 LOG_UNIT, MEAN_RATIO, MEAN_SQUARED_RATIO = range(16, 19)
+DOUBT = 19
+"""By what share recent forecasts drew their log-odds towards 0, for being uncertain."""
 # The lines of `hyperparameters`, and the terms as its columns.
 PRIORS, GAINS = range(2)
 GENERAL, CROSSED, OWN, WIDE, OWN_PAIRS, OWN_CELLS, CROSSED_CELLS = range(TERMS := 7)
 # The lines of `moments`.
-MEAN, EXPLORED, VARIANCE = range(3)
+MEAN, EXPLORED = range(2)
 # The lines of `prospects`.
 VALUE, SHARPNESS, SKEW, SHARE = range(4)
 
@@ -50,7 +52,7 @@ _CURVED = AtMost(ACTIONS, CURVED_ACTIONS)
 
 
 class AutoRecommenderModel(NamedTuple):
-    totals: Annotated[Doubles, Array((19,))]
+    totals: Annotated[Doubles, Array((20,))]
     columns: Annotated[Doubles, Array((2, ITEM_FEATURES))]
     traits: Annotated[Singles, Array((ACTIONS, ITEM_FEATURES))]
     """The items' features, centred and scaled."""
@@ -91,7 +93,7 @@ class AutoRecommenderModel(NamedTuple):
     """The least share of plays to spread evenly. The agent writes that too."""
     slots: Annotated[Indices, Array((ACTIONS,), scratch=True)]
     """Those on offer, in order. `moments` and `prospects` have a column for each."""
-    moments: Annotated[Doubles, Array((3, ACTIONS), scratch=True)]
+    moments: Annotated[Doubles, Array((2, ACTIONS), scratch=True)]
     prospects: Annotated[Doubles, Array((4, ACTIONS), scratch=True)]
     zero: Annotated[Indices, Array((1,), scratch=True)]
     one: Annotated[Singles, Array((1,), start=1.0, scratch=True)]

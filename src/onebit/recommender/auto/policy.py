@@ -3,6 +3,8 @@ from typing import Any
 
 import numpy as np
 
+from onebit.engine.arrays import Doubles, Flags
+from onebit.engine.parts import Parts
 from onebit.engine.state import Array, Layout, arrays_of
 from onebit.recommender.auto import amounts, chances
 from onebit.recommender.auto.exploration import TRIALS
@@ -14,6 +16,7 @@ from onebit.recommender.auto.model import (
     UPDATES,
     AutoRecommenderModel,
 )
+from onebit.recommender.auto.pushes import pushes
 from onebit.recommender.policy import RecommenderPolicy
 from onebit.recommender.rounds import Recipe
 
@@ -63,6 +66,9 @@ class AutoRecommender(RecommenderPolicy):
     def check_model(self, model: AutoRecommenderModel) -> None:
         if not np.isin(model.totals[..., PROTOTYPES], np.arange(CELLS + 1)).all():
             raise ValueError("the count of cells is wrong")
+
+    def pushes(self, model: AutoRecommenderModel, parts: Parts, allowed: Flags) -> Doubles | None:
+        return None if self.conditions.amounts or self.conditions.has_budget else pushes(model, parts)
 
     def recipe(self) -> Recipe:
         return amounts.RECIPE if self.conditions.amounts else chances.RECIPE

@@ -13,7 +13,6 @@ from onebit.recommender.auto.model import (
     KNOWN_ITEMS,
     MEAN,
     REMEMBERED,
-    VARIANCE,
     AutoRecommenderModel,
 )
 from onebit.recommender.auto.terms import (
@@ -50,7 +49,7 @@ def fill_moments(model: AutoRecommenderModel, offer: Offer, slots: Indices) -> f
     """Returns the context's main effect, which is in none of the means."""
     feature_means, feature_variances, spare = model.by_feature[0], model.by_feature[1], model.by_feature[2]
     interacts, version = has_terms(model, offer.context), items_version(offer)
-    general, general_variance = _sum_terms(model, offer, slots) if interacts else (0.0, 0.0)
+    general = _sum_terms(model, offer, slots) if interacts else 0.0
     updates = 1.0 + model.totals[REMEMBERED]
     own_share = updates / (updates + UPDATES_AN_ITEM * max(len(slots), model.totals[KNOWN_ITEMS]))
     for place in range(len(slots)):
@@ -68,13 +67,12 @@ def fill_moments(model: AutoRecommenderModel, offer: Offer, slots: Indices) -> f
             mean, diagonal = mean + term_mean, float(term_variance)
         explored = SHARED_EXPLORATION * shared + own_share * (own + INTERACTION_EXPLORATION * diagonal)
         model.moments[MEAN, place], model.moments[EXPLORED, place] = mean, explored
-        model.moments[VARIANCE, place] = own + shared + diagonal + general_variance
     return general
 
 
 @routine
-def _sum_terms(model: AutoRecommenderModel, offer: Offer, slots: Indices) -> tuple[float, float]:
-    """Into `by_item` and `by_feature`. Returns the mean and variance of the term that all items share."""
+def _sum_terms(model: AutoRecommenderModel, offer: Offer, slots: Indices) -> float:
+    """Into `by_item` and `by_feature`. Returns the term that all items share."""
     context, spare = context_of(model, offer.context, False), model.by_feature[2]
     means, variances = model.by_item[0], model.by_item[1]
     for line in (means, variances, model.by_feature[0], model.by_feature[1]):
@@ -88,5 +86,4 @@ def _sum_terms(model: AutoRecommenderModel, offer: Offer, slots: Indices) -> tup
     for each in TERMS_BY_TRAIT:
         term = term_of(model, each, context, 0, spare)
         add_columns(term, gain_of(model, each), model.by_feature[0], model.by_feature[1])
-    mean, variance, _ = assess(term_of(model, GENERAL, context, 0, spare))
-    return gain_of(model, GENERAL) * mean, variance
+    return gain_of(model, GENERAL) * assess(term_of(model, GENERAL, context, 0, spare))[0]
