@@ -65,8 +65,9 @@ def _curves_and_anchors(arrays: State) -> None:
         new[name] = np.insert(np.insert(old[name], 1, 0.0, axis=0), 1, 0.0, axis=1)
     new |= {name: np.insert(old[name], 1, 0.0) for name in ("shifts", "weights")}
     curved = min(actions, 256)
-    shapes = {"own_pairs": (528, 2, curved), "own_cells": (512, 2, curved), "crossed_cells": (512, 2, traits)}
-    for name, shape in (shapes | {"prototypes": (min(features, 32), 512)}).items():
+    shapes = {"own_pairs": (528, 2, curved), "own_cells": (1024, 2, curved)}
+    shapes["crossed_cells"] = 1024, 2, min(traits, 32)
+    for name, shape in (shapes | {"prototypes": (min(features, 32), 1024)}).items():
         new[name] = np.zeros(shape, np.float32)
     new["hyperparameters"] = np.hstack([old["hyperparameters"], np.log([_CURVE_VARIANCES_4, (1.0,) * 3])])
     new["hyperparameter_covariances"] = np.tile(np.eye(7), (2, 1, 1))

@@ -40,7 +40,8 @@ USUAL_OFFSET_VARIANCE, UNEXPLAINED = 0.4, 0.2
 """Where there are features, they are expected to leave only the second number's share of the first."""
 OFFSET_HYPERPRIOR = 0.2
 """The variance of that expectation."""
-LEAST_OFFSET_VARIANCE = 0.04
+LEAST_OFFSET_VARIANCES, FEW_ITEMS = (0.002, 0.04), 20.0
+"""A few items cannot show that they are all alike. Beyond so many, the least falls from the second number."""
 
 Effect = tuple[float, float, float]
 """A posterior mean, and the parts of its variance that are the item's own and the shared weights'."""
@@ -178,13 +179,15 @@ def _renew_site(model: AutoRecommenderModel, item: int) -> None:
 @routine
 def _estimate_offset_variance(model: AutoRecommenderModel) -> float:
     """A step of Fisher scoring on the sites' marginal likelihood."""
-    records, offset = model.records, model.totals[OFFSET_VARIANCE]
+    records, offset, played = model.records, model.totals[OFFSET_VARIANCE], 0.0
     slope, information = (usual_offset(model) - offset) / OFFSET_HYPERPRIOR, 1.0 / OFFSET_HYPERPRIOR
     for k in range(len(model.traits)):
         curvature, shift = site_message(model, k, offset)
+        played += curvature > 0.0
         residual = shift - curvature * records[EXPECTED, k]
         usual_square = curvature * max(1.0 - curvature * records[LEVERAGE, k], 0.0)
         slope += 0.5 * (residual * residual - usual_square)
         information += 0.5 * usual_square * usual_square
     stepped = min(max(offset + slope / information, offset / 1.5), offset * 1.5)
-    return float(min(max(stepped, LEAST_OFFSET_VARIANCE), LARGEST_VARIANCE))
+    least = max(LEAST_OFFSET_VARIANCES[1] * FEW_ITEMS / max(played, FEW_ITEMS), LEAST_OFFSET_VARIANCES[0])
+    return float(min(max(stepped, least), LARGEST_VARIANCE))

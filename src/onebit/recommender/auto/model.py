@@ -10,7 +10,7 @@ BLOCK = 128
 """This many item features share a covariance matrix. Any others have a variance each."""
 INTERCEPT, CARRIED, FIRST_FEATURE = range(3)
 """The places of the shared weights. The second says how much of an item's former offset still holds."""
-CURVED_FEATURES, CELLS, NEAR_CELLS, CURVED_ACTIONS = 32, 512, 12, 256
+CURVED_FEATURES, CELLS, NEAR_CELLS, CURVED_ACTIONS = 32, 1024, 12, 256
 PAIRS = CURVED_FEATURES * (CURVED_FEATURES + 1) // 2
 
 # The lines of `records`.
@@ -78,7 +78,7 @@ class AutoRecommenderModel(NamedTuple):
     """The weights of the features after the first BLOCK."""
     own_pairs: Annotated[Singles, Array((PAIRS, 2, _CURVED))]
     own_cells: Annotated[Singles, Array((CELLS, 2, _CURVED))]
-    crossed_cells: Annotated[Singles, Array((CELLS, 2, ITEM_FEATURES))]
+    crossed_cells: Annotated[Singles, Array((CELLS, 2, AtMost(ITEM_FEATURES, CURVED_FEATURES)))]
     prototypes: Annotated[Singles, Array((AtMost(FEATURES, CURVED_FEATURES), CELLS))]
     """The context at the centre of each cell."""
     hyperparameters: Annotated[Doubles, Array((2, TERMS), start=START_HYPERPARAMETERS)]

@@ -26,7 +26,7 @@ from onebit.recommender.auto.terms import (
 
 SHARED_EXPLORATION = 0.5
 """The share of the shared weights' variance that is explored. Rivals are alike, so much of it cancels."""
-INTERACTION_EXPLORATION = 0.1
+INTERACTION_EXPLORATION = 0.15
 """The share of the diagonal terms' variance that is explored. Contexts vary, which explores for free."""
 UPDATES_AN_ITEM = 30.0
 """What is peculiar to an item is explored half as much as it might be, at this many feedbacks an item.

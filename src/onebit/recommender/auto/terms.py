@@ -62,7 +62,7 @@ def term_of(model: AutoRecommenderModel, term: int, context: Context, item: int,
     elif term in (OWN_CELLS, CROSSED_CELLS):
         row = context.cells
     if term in (CROSSED, CROSSED_CELLS):
-        coefficients = traits
+        coefficients = traits[: table.shape[2]]
     elif term == WIDE:
         first = min(len(traits), BLOCK)
         row, coefficients = Row(model.zero, model.one), traits[first:]
