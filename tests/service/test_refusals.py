@@ -45,7 +45,7 @@ def refusals(kind):
     )
     yield InputError, "probability", "record", context, *((["a"], [2]) if kind == "tagger" else ("a", 2))
     yield Conflict, "id", "record", context, "a", None, None, "waiting"
-    yield NotFound, "id", "cancel", "never issued"
+    yield NotFound, "id", "cancel", "0123456789abcdef-7"
     yield Conflict, "id", "cancel", "answered"
     yield InputError, "expire", "expire", "waiting"
     yield Conflict, "action", "add_action", "a"

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from onebit.agents.decisions import looks_issued
 from onebit.errors import Error, InputError, quote, suggest
 from onebit.service import events
 from onebit.service.errors import Conflict, NotFound, field
@@ -48,11 +49,22 @@ class Endings:
                 raise Conflict(f"cost: decision {quote(id)} already has its feedback, without this cost.")
 
     def cancel(self, id: str) -> None:
+        """Of a decision, of a ranking's places that wait, or of a client's id that is yet to arrive."""
+        latest = self._journal.latest
         if self._is_pending(id):
-            decision = self._journal.pending_decision(id)
-            self._apply(events.CANCEL, id, {"action": decision.action} if decision else {})
-        elif not self._journal.latest(id, (events.CANCEL,)):
+            self._cancel(id)
+        elif not looks_issued(id) and (ranking := latest(id, (events.RANK,))):
+            for place, _, _ in json.loads(ranking.body)["decisions"]:
+                if self._journal.pending_decision(place):
+                    self._cancel(place)
+        elif not (looks_issued(id) or latest(id, (*ENDINGS, events.LATE, events.BAR))):
+            self._add(events.BAR, id, {})
+        elif not latest(id, (events.CANCEL, events.BAR)):
             raise self._not_waiting(id, "id")
+
+    def _cancel(self, id: str) -> None:
+        decision = self._journal.pending_decision(id)
+        self._apply(events.CANCEL, id, {"action": decision.action} if decision else {})
 
     def expire(self, id: str) -> None:
         if self.agent.default_reward is None:
@@ -125,8 +137,8 @@ class Endings:
         return made is not None and self.agent.same_reward(made.action == had["answer"], reward)
 
     def _not_waiting(self, id: str, blamed: str) -> Error:
-        last = self._journal.latest(id, (*ENDINGS, events.LATE))
-        if last is None or last.kind == events.CANCEL:
+        last = self._journal.latest(id, (*ENDINGS, events.LATE, events.BAR))
+        if last is None or last.kind in (events.CANCEL, events.BAR):
             why = "It was cancelled." if last else "It was never issued, or has been pruned."
             return NotFound(f"id: no decision {quote(id)} is waiting. {why}")
         had = json.loads(last.body)

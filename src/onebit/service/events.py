@@ -24,6 +24,8 @@ it, and `spilled` if the decision had left memory."""
 REWARDS = FEEDBACK, TIMEOUT, LATE, SETTLED
 CANCEL = "cancel"
 """The body has the decision's `action`, if the store had it."""
+BAR = "bar"
+"""Its key was cancelled before any decision had it, and none may now take it."""
 ENDINGS = FEEDBACK, TIMEOUT, SETTLED, CANCEL
 """A decision waits until one of these."""
 ADD, UPDATE, REMOVE = CHANGES = "add", "update", "remove"

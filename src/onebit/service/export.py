@@ -6,7 +6,19 @@ from collections.abc import Iterator
 from onebit.encoding.descriptions import checked_texts
 from onebit.logs.writer import Record, line, start_record
 from onebit.recommender.candidates import as_context
-from onebit.service.events import CANCEL, DECISIONS, FEEDBACK, LATE, REWARDS, SETTLED, TIMEOUT, Event, present
+from onebit.service.events import (
+    CANCEL,
+    CHANGES,
+    DECISIONS,
+    FEEDBACK,
+    LATE,
+    REWARDS,
+    SETTLED,
+    TEACH,
+    TIMEOUT,
+    Event,
+    present,
+)
 from onebit.service.store import queries
 from onebit.service.store.database import Database
 from onebit.service.store.queries import AgentRow, Definition
@@ -69,7 +81,7 @@ def _records(
             yield record
     elif event.kind == CANCEL:
         yield {"event": CANCEL, **when, "id": event.key}
-    elif event.kind not in REWARDS:
+    elif event.kind in (*CHANGES, TEACH):
         shown: Record = {name: body[name] for name in ("action", "context", "answer", "cost") if name in body}
         yield {
             "event": event.kind,

@@ -17,6 +17,7 @@ from onebit.service.events import (
     REMOVE,
     REWARDS,
     SETTLED,
+    TEACH,
     TIMEOUT,
     UPDATE,
     Body,
@@ -131,7 +132,7 @@ class Replica:
             self.agent.update_item(body["action"], _features_in(body))
         elif kind == REMOVE:
             self.agent.remove_action(body["action"])
-        else:
+        elif kind == TEACH:
             self.agent.teach(_context_in(body), body["answer"], None)
 
     def _reward(self, id: str, time: float, body: Body, *, timeout: bool) -> None:

@@ -163,6 +163,8 @@ class AgentTransaction(Endings):
         if key and (earlier := self._journal.latest(key, DECISIONS)) and earlier.kind == kind:
             return _replies(json.loads(earlier.body))
         for id in keys:
+            if self._journal.latest(id, (events.BAR,)):
+                raise Conflict(f"id: {quote(id)} was cancelled before this request came.")
             if self._is_pending(id) or self._journal.latest(id, (*DECISIONS, *ENDINGS, events.LATE)):
                 raise Conflict(f"id: {quote(id)} belongs to another decision.")
         offer = self._offer(offered, vectors)

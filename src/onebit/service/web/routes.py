@@ -72,7 +72,7 @@ async def record(service: TheService, name: AgentName, body: bodies.Record) -> A
 
 @router.post(f"{AGENT}/cancel", status_code=204)
 async def cancel(service: TheService, name: AgentName, body: bodies.Issued) -> None:
-    """Withdraw a decision that was never acted on. A repeat is accepted."""
+    """Withdraw a decision that was never acted on, even before it arrives. A repeat is accepted."""
     await service.cancel(name, body.id)
 
 
