@@ -27,7 +27,7 @@ def test_resetting_an_action_clears_it_along_every_action_axis_and_nothing_else(
     state = allocate(LAYOUT, Size(features=2, actions=2), {})
     for name, array in LAYOUT.items():
         state[name][...] = 9
-        array.reset_action(state[name], 1)
+        array.reset_actions(state[name], np.array([1]))
     assert state["matrices"].tolist() == [[[9, 9], [9, 9]], [[2, 0], [0, 2]]]
     assert state["pairs"].tolist() == [[9, 1], [1, 1]]
     assert state["totals"].tolist() == [9, 9, 9]

@@ -120,7 +120,7 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
         """Stop offering an action. Feedback that is still to come for it is accepted, and ignored."""
         with self._lock:
             slot = self._actions.remove(name, self._learner.rounds)
-            self._learner.reset_action(slot)
+            self._learner.reset_actions([slot])
             self._encoder.descriptions.remove(slot)
             if self._log:
                 self._log.removed(check_name(name))
@@ -131,7 +131,7 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
             learner.resize(slot + 1, learner.features)
         room = learner.room_for_names(learner.actions)
         vocabulary.narrow(room)
-        learner.reset_action(slot)
+        learner.reset_actions([slot])
         self._actions.add(name, learner.rounds)
         if self._log:
             self._log.added(name, logged_features)

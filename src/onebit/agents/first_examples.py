@@ -1,6 +1,7 @@
 """The first taught rows, kept unscaled until their scaling has settled."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from itertools import accumulate, pairwise, repeat
 from typing import NamedTuple
 
@@ -52,9 +53,9 @@ class RelearningLearner(Learner):
                 self._relearn(allowed)
             self.policy.weigh_descriptions(self.model, self._share_of_descriptions(allowed))
 
-    def reset_action(self, action: int) -> None:
-        super().reset_action(action)
-        if any(self._is_outdated(each, action) for each in self._examples):
+    def reset_actions(self, actions: Sequence[int]) -> None:
+        super().reset_actions(actions)
+        if any(self._is_outdated(each, action) for each in self._examples for action in actions):
             self._examples = ()
 
     def saved_state(self) -> State:

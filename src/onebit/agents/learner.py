@@ -6,7 +6,7 @@ Agents add names and decisions to it. Simulations run on it directly.
 import copy
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -181,7 +181,6 @@ class Learner(ABC):
     def _allocate(self, size: Size, known: State) -> None:
         self.state = allocate(self.layout, size, known)
         self.size, self.actions, self.features = size, size.actions, size.features - scaling.EXTRA_FEATURES
-        self._by_action = [(name, array) for name, array in self.layout.items() if array.action_axes]
         self._room_until = -1 if self._storage else sys.maxsize
         """The last update that is sure to find room."""
         more_points, more_entries = self._update_size(size.features)
@@ -200,10 +199,12 @@ class Learner(ABC):
     def _pack(self, part: str, fields: Any, constants: dict[str, Any]) -> Packed:
         return packed(part, fields, self.state, constants)
 
-    def reset_action(self, action: int) -> None:
-        for name, array in self._by_action:
-            array.reset_action(self.state[name], action)
-        self.policy.forget_action(self.model, action)
+    def reset_actions(self, actions: Sequence[int]) -> None:
+        places = np.array(actions)
+        for name, array in self.layout.items():
+            array.reset_actions(self.state[name], places)
+        for action in actions:
+            self.policy.forget_action(self.model, action)
 
     def saved_state(self) -> State:
         return {name: array for name, array in self._in_use().items() if not self.layout[name].scratch}

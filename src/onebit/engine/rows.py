@@ -161,6 +161,20 @@ def inner(first: NDArray[Any], second: NDArray[Any]) -> float:
 
 
 @kernel
+def list_non_zero(values: NDArray[Any], places: Indices) -> int:
+    """Returns how many there are. A vectorised look at each stretch skips those that have none."""
+    count = 0
+    for start in range(0, len(values), 128):
+        stretch, found = values[start : start + 128], False
+        for i in range(len(stretch)):
+            found |= stretch[i] != 0
+        for i in range(len(stretch) if found else 0):
+            places[count] = start + i
+            count += stretch[i] != 0
+    return count
+
+
+@kernel
 def length(vector: Doubles) -> float:
     return math.sqrt(inner(vector, vector))
 

@@ -79,9 +79,11 @@ class Array:
         whole = [axis.axis if isinstance(axis, AtMost) else axis for axis in self.axes]
         return [position for position, axis in enumerate(whole) if axis is ACTIONS]
 
-    def reset_action(self, array: NDArray[Any], action: int) -> None:
+    def reset_actions(self, array: NDArray[Any], actions: NDArray[np.int64]) -> None:
         for position in self.action_axes:
-            self.reset(array[(slice(None),) * position + (slice(action, action + 1),)])
+            index = (slice(None),) * position + (actions[actions < array.shape[position]],)
+            self.reset(part := array[index])
+            array[index] = part
 
     def reset(self, array: NDArray[Any]) -> None:
         array.fill(0)

@@ -129,7 +129,7 @@ class ExperimentLearner:
         # A free slot keeps its serial, so that the largest always counts the arms that there have been.
         serial = serials.max() + 1 if live else serials[arm]
         for name, array in self.layout.items():
-            array.reset_action(state[name], arm)
+            array.reset_actions(state[name], np.array([arm]))
         self.policy.forget_action(self._unpack(state)[0], arm)
         state["trial.live"][arm], serials[arm] = live, serial
         if self.rounds:

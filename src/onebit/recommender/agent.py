@@ -12,12 +12,13 @@ from onebit.agents.hosts.cost import Cost
 from onebit.agents.rankings import Given
 from onebit.agents.saving.model_file import Snapshot
 from onebit.agents.waiting.pending import Clock
+from onebit.encoding.contexts import Parsed
 from onebit.encoding.embedder import open_embedder
 from onebit.encoding.encoder import Encoder
 from onebit.engine.arrays import Doubles, Flags, Scores
 from onebit.engine.policy import Policy
 from onebit.engine.rows import PackedRawRow
-from onebit.errors import InputError, quote
+from onebit.errors import InputError, quote, whole_number
 from onebit.logs.writer import Record, featured
 from onebit.recommender.budget import Budget, checked_cost
 from onebit.recommender.candidates import Candidates, ItemTexts, parse_features
@@ -138,14 +139,14 @@ class Recommender(CatalogueAgent):
 
         `allowed` narrows the catalogue. `candidates` are this request's items instead, with their features.
         """
-        parsed, offer = self._parse(context), self._offer(allowed, candidates)
+        parsed = self._parse(context)
+        offer = None if allowed is None and candidates is None else self._offer(allowed, candidates, parsed)
         with self._lock:
             self._before_deciding(id)
+            if candidates is None:
+                return self._decide(id, parsed, offer, self._actions.mask(offer))
             with self._on_offer(offer, decides=True) as mask:
-                pick = self._next_choice(self._encoder.row(parsed, self._widen), mask, [], None)
-                name, estimate = self._actions.names[pick.action], self._finish(pick, candidates is not None)
-                logged = self._logged_offer(offer) if self._log else None
-                return self._issue(id, parsed, logged, pick, name, pick.probability, estimate)
+                return self._decide(id, parsed, offer, mask)
 
     def rank(
         self,
@@ -161,7 +162,10 @@ class Recommender(CatalogueAgent):
         Each is chosen from the actions that those before it left, and has its probability among them.
         With `id="page"`, their ids are "page:1", "page:2" and so on.
         """
-        return super().rank(context, k, allowed=self._offer(allowed, candidates), id=id)
+        offer = self._offer(allowed, candidates, context := self._parse(context))
+        if candidates is not None and whole_number(k, "k") > len(offer.names):
+            raise InputError(f"k={k:,} is more than the number of candidates, {len(offer.names):,}.")
+        return super().rank(context, k, allowed=offer, id=id)
 
     def record(
         self,
@@ -223,7 +227,16 @@ class Recommender(CatalogueAgent):
     def _record_ranking(
         self, context: Any, made: Sequence[Any], allowed: Iterable[Name] | None, candidates: Any = None
     ) -> list[Decision[Name, Any]]:
-        return super()._record_ranking(context, made, self._offer(allowed, candidates))
+        offer = self._offer(allowed, candidates, context := self._parse(context))
+        for _, action, _ in () if candidates is None else made:
+            offer.place_of(action)
+        return super()._record_ranking(context, made, offer)
+
+    def _decide(self, id: str | None, context: Parsed, offer: Any, mask: Flags) -> Decision[Name, float]:
+        pick = self._next_choice(self._encoder.row(context, self._widen), mask, [], None)
+        name, estimate = self._actions.names[pick.action], self._finish(pick, type(offer) is Candidates)
+        logged = self._logged_offer(offer) if self._log else None
+        return self._issue(id, context, logged, pick, name, pick.probability, estimate)
 
     def _next_choice(self, row: PackedRawRow, left: Flags, earlier: list[Pick], given: Given | None) -> Pick:
         learner = self._learner
@@ -255,7 +268,8 @@ class Recommender(CatalogueAgent):
         return pick.estimate
 
     def _hold(self, id: str, choice: Pick) -> None:
-        self._actions.remember(choice.action)
+        if not self._actions.live[choice.action]:
+            self._actions.remember(choice.action)
         if self._budget:
             choice.cost = self._budget.spend(self._actions.names[choice.action], choice.estimate or 0.0)
         if self._learner.anticipates_noes:
@@ -279,6 +293,10 @@ class Recommender(CatalogueAgent):
         if self._budget:  # Estimates and explanations are of rewards alone.
             self._learner.model.charges[:] = 0.0
         return super()._reader(contexts)
+
+    def _check_candidates(self, names: list[Name]) -> None:
+        if self._budget:
+            self._budget.of(names)
 
     def _check_removal(self, name: Name) -> None:
         if self._budget and (

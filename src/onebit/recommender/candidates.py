@@ -10,7 +10,7 @@ from onebit.agents.actions import Name, check_name
 from onebit.encoding.contexts import Embedded, Numbers, Parsed, check, parse, prose_of
 from onebit.encoding.embedder import Embedder
 from onebit.engine.arrays import Doubles, Singles
-from onebit.errors import InputError, quote
+from onebit.errors import InputError, quote, suggest
 from onebit.limits import MAX_ACTIONS
 
 EMBEDDING_FIELD = "(embedding)"
@@ -62,9 +62,10 @@ def _is_collection(value: object) -> bool:
 class Candidates:
     """Those of one request. Make it outside an agent's lock."""
 
-    __slots__ = "embedded", "features", "matrix", "names"
+    __slots__ = "context", "embedded", "features", "matrix", "names"
 
-    def __init__(self, given: object, texts: "ItemTexts") -> None:
+    def __init__(self, given: object, texts: "ItemTexts", context: Any) -> None:
+        self.context = context
         if (items := given if type(given) is dict else features_by_name(given, "candidates")) is None:
             raise InputError(
                 f"candidates must map each name to its features, or to None, not {quote(given)}. "
@@ -83,6 +84,11 @@ class Candidates:
                 each if type(each) is dict else parse_features(name, each) for name, each in pairs
             ]
         self.embedded = texts.embedded(self.names, self.features)
+
+    def place_of(self, action: object) -> int:
+        if (name := check_name(action)) not in self.names:
+            raise InputError(f"{quote(name)} is not among the candidates. {suggest(name, self.names)}")
+        return self.names.index(name)
 
     def by_name(self) -> dict[Name, Parsed]:
         features = self.features if self.matrix is None else map(parse, self.matrix)

@@ -1,8 +1,8 @@
 """The part of a Recommender that keeps its items: the catalogue, and the candidates of a request."""
 
-import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ import numpy as np
 from onebit.agents.actions import Name, check_name, listed
 from onebit.agents.hosts.cost import Cost
 from onebit.agents.rankings import RankingAgent
-from onebit.encoding.contexts import Parsed
+from onebit.encoding.contexts import Numbers, Parsed, parse
 from onebit.engine.arrays import Flags, Singles
-from onebit.errors import InputError, quote, suggest
+from onebit.errors import InputError, quote
 from onebit.logs.writer import Record, featured
 from onebit.recommender.candidates import Candidates, ItemTexts, features_by_name, parse_features
 from onebit.recommender.items import Features, Items, check_size
@@ -72,7 +72,7 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
         slot = slots.remembered.get(checked, slots.blank[0] if slots.blank else len(slots.names))
         row = self._take_in([name], embedded, [slot], is_new)
         if is_new:
-            self._learner.reset_action(slot)
+            self._learner.reset_actions([slot])
             self._learner.policy.welcome_action(self._learner.model, slot)
         self._learner.set_items([slot], row)
         slots.add(checked, self._learner.rounds)
@@ -81,14 +81,14 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
 
     # One request's offer.
 
-    def _offer(self, allowed: Any, candidates: Any) -> Any:
+    def _offer(self, allowed: Any, candidates: Any, context: Any = None) -> Any:
         """As `allowed`. Call it outside the lock."""
         if candidates is not None:
             if allowed is not None:
                 raise InputError(
                     "Give allowed or candidates, not both: the candidates are all that is allowed."
                 )
-            return Candidates(candidates, self._texts)
+            return Candidates(candidates, self._texts, context)
         if allowed is None or type(allowed) is list:
             return allowed
         features = features_by_name(allowed, "allowed")
@@ -112,50 +112,65 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
         """Put the candidates' rows into slots for the length of one call."""
         names, slots, learner = candidates.names, self._actions, self._learner
         features = candidates.embedded if candidates.matrix is None else candidates.matrix
-        known = slots.known(names)
+        new = slots.count_new(names)
         if decides:
-            rows = self._take_in(names, features, None, known.count(None))
+            self._check_candidates(names)
+            rows = self._take_in(names, features, None, new, candidates.context)
+            learner.introduce(slots.blank[:new])
         else:
             rows = self._items.rows(names, features)
-            self._make_room(known.count(None), self._items.width)
-        places = np.array(slots.lend(names, known))
-        if decides:
-            learner.introduce(slots.blank[: known.count(None)])
-        mask = np.zeros(learner.actions, np.bool_)
+            self._make_room(new, self._items.width)
+        places, mask = np.array(slots.lend(names, new)), np.zeros(learner.actions, np.bool_)
         mask[places] = True
-        before = learner.swap_items(places, rows)
+        learner.swap_items(places, rows)
         try:
             yield mask
         finally:
-            learner.swap_items(places, before, undo=not decides)
+            learner.swap_items(places, rows, undo=not decides)
             if decides:
                 self._release_slots()
+
+    def _check_candidates(self, names: list[Name]) -> None: ...
 
     def _recorded_slot(self, action: object, allowed: Any) -> int:
         if type(allowed) is not Candidates:
             return super()._recorded_slot(action, allowed)
-        if (name := check_name(action)) not in allowed.names:
-            raise InputError(f"{quote(name)} is not among the candidates. {suggest(name, allowed.names)}")
-        return self._actions.lend(allowed.names, self._actions.known(allowed.names))[
-            allowed.names.index(name)
-        ]
+        slots = self._actions.lend(allowed.names, self._actions.count_new(allowed.names))
+        return slots[allowed.place_of(action)]
 
     # Room.
 
     def _take_in(
-        self, names: Sequence[Name], features: Features, slots: list[int] | None, blanks: int
+        self,
+        names: Sequence[Name],
+        features: Features,
+        slots: list[int] | None,
+        blanks: int,
+        context: Any = None,
     ) -> Singles:
-        """The rows of these items, with room made for them and for so many blank slots."""
+        """The rows of these items, with room made for them and for so many blank slots.
+
+        The request's `context` is encoded later, and must not then be refused with these changes made.
+        """
 
         def widen(width: int) -> None:
             self._check_features(names, features, width)
-            self._make_room(blanks, width)
+            self._make_room(blanks, width, partial(self._widen_for, context))
 
         rows, rescaled = self._items.add(names, features, slots, widen)
-        self._make_room(blanks, self._items.width)
+        if blanks > len(self._actions.blank):
+            widen(self._items.width)
         if rescaled:
             self._learner.set_items(list(rescaled), np.array(list(rescaled.values())))
         return rows
+
+    def _widen_for(self, context: Any) -> None:
+        encoder = self._encoder
+        encoder.check_form(parsed := parse(context))
+        if isinstance(parsed, Numbers):
+            self._widen(parsed.width)
+        else:
+            self._widen(encoder.needed(encoder.read(parsed, learn=True)))
 
     def _check_features(self, names: Sequence[Name], features: Features, width: int) -> None:
         learner = self._learner
@@ -166,27 +181,27 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
                 "Start the Recommender from a mapping of names to features."
             )
 
-    def _make_room(self, blanks: int, width: int) -> None:
+    def _make_room(self, blanks: int, width: int, last_check: Callable[[], None] | None = None) -> None:
         learner, slots = self._learner, self._actions
-        if blanks <= len(slots.blank) and width <= learner.size.item_features:
-            return
         size = learner.actions + max(blanks - len(slots.blank), 0)
-        check_size(size, width)
-        if self._veto:
-            self._veto(self._cost_at(size, width))
-        if size > learner.actions and learner.has_room_for(roomy := size + size // SPARE_SHARE, width):
-            size = roomy
-        learner.grow(size, width)
-        slots.grow(size)
-        self._encoder.vocabulary.narrow(learner.room_for_names(size))
+        if grows := size > learner.actions or width > learner.size.item_features:
+            check_size(size, width)
+            if self._veto:
+                self._veto(self._cost_at(size, width))
+        if last_check:
+            last_check()
+        if grows:
+            if size > learner.actions and learner.has_room_for(roomy := size + size // SPARE_SHARE, width):
+                size = roomy
+            learner.grow(size, width)
+            slots.grow(size)
+            self._encoder.vocabulary.narrow(learner.room_for_names(size))
 
     def _release_slots(self) -> None:
-        waiting, learner = self._pending.choices, self._learner
-        oldest = next(iter(waiting.values())).number if waiting else math.inf
-        for slot in self._actions.release(
-            learner.most_remembered, min(oldest, learner.rounds + 1), learner.rounds
-        ):
-            learner.reset_action(slot)
+        waiting, learner, rounds = self._pending.choices, self._learner, self._learner.rounds
+        oldest = next(iter(waiting.values())).number if waiting else rounds + 1
+        if released := self._actions.release(learner.most_remembered, oldest, rounds):
+            learner.reset_actions(released)
 
     # Learning.
 
@@ -198,7 +213,7 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
         elif len(pick.item) and reward is not None:
             self._make_room(1, self._items.width)
             learner.learn(pick.in_slot(slots.blank[0]), reward, slots.live)
-            learner.reset_action(slots.blank[0])
+            learner.reset_actions(slots.blank[:1])
         else:
             return
         self._items.settle()

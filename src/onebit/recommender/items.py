@@ -107,6 +107,8 @@ class Items:
         encoder = self._encoder
         if isinstance(features, np.ndarray):
             return features if features.shape[1] == encoder.width else None
+        if encoder.width is None and (plain := self._plain_rows(features)) is not None:
+            return plain
         rows = []
         for name, each in zip(names, features, strict=True):
             reading = _read(encoder, name, each)
@@ -115,6 +117,24 @@ class Items:
                 return None
             rows.append(row)
         return _matrix(rows, self._width)
+
+    def _plain_rows(self, features: Sequence[Parsed]) -> Doubles | None:
+        """The same result sooner, where all are dicts of numbers and categories that have been met."""
+        read, column, width = self._encoder.read, self._encoder.vocabulary.known, self._width
+        places, values, start = list[int](), list[float](), 0
+        try:
+            for each in features:
+                if type(each) is not dict or (reading := read(each, learn=True)).fields or reading.vectors:
+                    return None
+                for name, value in reading.named.items():
+                    places.append(start + column[name])
+                    values.append(value)
+                start += width
+        except (KeyError, InputError):
+            return None
+        matrix = np.full(start, np.nan)
+        matrix[places] = values
+        return matrix.reshape(len(features), width)
 
     def _taken_in(self, encoder: Encoder, names: Sequence[object], features: Sequence[Parsed]) -> Doubles:
         """Their raw rows, by an encoder that learns what is new in them."""

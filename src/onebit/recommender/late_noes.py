@@ -5,13 +5,14 @@ tried last is always liked. Time is counted in decisions, up to the latest that 
 still while feedback is down.
 """
 
+import heapq
 import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from onebit.recommender.delays import BUCKETS, LONGEST_DELAYS, MEMORY, Delays
+from onebit.recommender.delays import BUCKETS, LONGEST_DELAYS, MEMORY, YES, Delays
 from onebit.recommender.learner import Pick
 
 LANES = 17
@@ -20,7 +21,7 @@ that a lane does not keep to one place of a ranking."""
 LEAST_SHARES = (np.arange(LANES) * 7 % LANES + 0.5) / LANES
 USUAL_STEPS, LEAST_GAP, STEPS_TO_KNOW = 12.0, 20.0, 8
 """Feedback that skips this many usual steps, and this many decisions more, has left a gap: an outage."""
-MOST_AT_ONCE = 256
+REACH, MOST_AT_ONCE = 20, 256
 SILENT_FLOOR = 0.1
 """The share of plays to spread evenly in a long silence. The favourite may be broken, not the feedback."""
 
@@ -64,7 +65,7 @@ class LateNoes:
     def hear(self, pick: Pick, yes: float, now: int) -> list[Pick]:
         """Note real feedback, before `close`. Returns the decisions of a gap that it shows to be noes."""
         if pick.number in self.in_gaps:
-            return self._reopen(pick.number)
+            return self._reopen(pick.number) if yes else []
         if pick.number > self.latest:
             self._advance(pick.number, now)
         self.delays.note(self.latest - pick.number, yes)
@@ -109,9 +110,10 @@ class LateNoes:
         self.longest_wait = max(float(wait), self.longest_wait * (1.0 - wait / MEMORY))
 
     def _reopen(self, number: int) -> list[Pick]:
-        """Feedback from a gap shows that the decisions around it were not cut off."""
-        reach, noes = int(self._longest_step()) // 2, []
-        for each in sorted(self.in_gaps.intersection(range(number - reach, number + reach))):
+        """A yes from a gap shows that as many decisions near it as a yes stands for were not cut off."""
+        wanted, noes = math.ceil(1.0 / max(self.delays.arrived(self.clock)[YES, -1], 1e-4)), []
+        near = self.in_gaps.intersection(range(number - REACH * wanted, number + REACH * wanted))
+        for each in heapq.nsmallest(wanted, near, key=lambda each: (abs(each - number), each)):
             self.in_gaps.remove(each)
             lane, age = each % LANES, self.latest - each
             if each != number and self.starts[lane] <= age < self.ends[lane]:

@@ -14,7 +14,7 @@ from onebit.agents.learner import Learner
 from onebit.encoding import scaling
 from onebit.engine import logged
 from onebit.engine.arrays import Doubles, Flags, Generator, Indices, Longs, Singles
-from onebit.engine.compiler import entry
+from onebit.engine.compiler import entry, step
 from onebit.engine.policy import Policy
 from onebit.engine.rounds import Packed, Scaling
 from onebit.engine.rows import PackedRawRow, RawRow
@@ -153,12 +153,10 @@ class RecommenderLearner(Learner):
         self.items[slots, : rows.shape[1]] = rows
         self._items_changed()
 
-    def swap_items(self, slots: Longs, rows: Singles, *, undo: bool = False) -> Singles:
-        """`set_items` for whole rows. Returns those it replaces. With `undo`, none were seen in between."""
-        items = self.items
-        before, items[slots] = items[slots], rows
+    def swap_items(self, slots: Longs, rows: Singles, *, undo: bool = False) -> None:
+        """Exchange these actions' rows with `rows`. With `undo`, no decision has seen those that leave."""
+        _swap(self.items, slots, rows)
         self._items_changed(-1 if undo else 1)
-        return before
 
     def _items_changed(self, versions: int = 1) -> None:
         self.state["workspace.items_version"][0] += versions
@@ -185,15 +183,15 @@ class RecommenderLearner(Learner):
         far = [bytes_needed(self.layout, size._replace(actions=REMEMBERED[1] + more)) for more in (0, 1)]
         self.most_remembered = min(max(REMEMBERED_BYTES // (far[1] - far[0]), REMEMBERED[0]), REMEMBERED[1])
 
-    def reset_action(self, action: int) -> None:
-        super().reset_action(action)
+    def reset_actions(self, actions: Sequence[int]) -> None:
+        super().reset_actions(actions)
         self._items_changed()
 
     def introduce(self, blanks: Sequence[int]) -> None:
         """New candidates are about to be offered in these slots."""
-        forget, model = self.policy.forget_action, self.model
-        for slot in blanks:
-            forget(model, slot)
+        if type(self.policy).forget_action is not Policy.forget_action:
+            for slot in blanks:
+                self.policy.forget_action(self.model, slot)
 
     def assess(self, raw: PackedRawRow, allowed: Flags) -> None:
         """Fill in `scores`, and change nothing else."""
@@ -238,7 +236,7 @@ class RecommenderLearner(Learner):
             live[slot] = True
         arguments = self._model, self._workspace, (pick.indices, pick.values), live
         if reward is None:
-            self._steps.withdraw(*arguments, slot)
+            self._steps.withdraw(*arguments, pick.number, slot)
         else:
             play = slot, pick.probability, pick.number != self._latest
             self._steps.learn(*arguments, pick.offered, pick.number, play, reward)
@@ -289,6 +287,13 @@ def _check_half_life(half_life: object) -> float | None:
             f"half_life must be a number of feedbacks, 1 or more, or None, not {quote(half_life)}."
         )
     return float(half_life)
+
+
+@step
+def _swap(items: Singles, slots: Longs, rows: Singles) -> None:
+    for place in range(len(slots)):
+        for j in range(items.shape[1]):
+            items[slots[place], j], rows[place, j] = rows[place, j], items[slots[place], j]
 
 
 @entry

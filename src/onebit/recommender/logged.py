@@ -16,6 +16,7 @@ from onebit.recommender.rounds import (
     Sampler,
     learner_for,
     next_offer,
+    nothing_to_prepare,
     player_for,
 )
 
@@ -46,11 +47,14 @@ def _chances(recipe: Recipe) -> Callable[[Any, OfferWorkspace, Offer, bool], obj
 def recommender_pass(recipe: Recipe, scaling: Scaling) -> Pass:
     """An update needs no scores, so a pass that only learns works out none."""
     chances, learn = _chances(recipe), learner_for(recipe)
+    prepare = recipe.prepare or nothing_to_prepare
 
     @kernel
     def visit(model: Any, workspace: OfferWorkspace, row: Row, log: LogBatch, t: int, offered: int) -> None:
         if len(log.reported) > 0:
             chances(model, workspace, next_offer(workspace, row, log.allowed, offered), True)
+        else:
+            prepare(model, next_offer(workspace, row, log.allowed, offered))
         if log.taught[t] >= 0:
             play = Play(logged_action(log, t), floored_probability(log, t, offered), True)
             learn(model, workspace, next_offer(workspace, row, log.live, offered), play, log.rewards[t])

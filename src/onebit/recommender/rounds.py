@@ -61,7 +61,7 @@ class Recipe(NamedTuple):
     ball: Callable[[Any, Offer, Generator], None] | None = None
     """(model, offer, generator): write the point of the unit ball to play into `offer.items[0]`."""
     prepare: Callable[[Any, Offer], None] | None = None
-    """(model, offer): bring caches up to date before a decision is scored."""
+    """(model, offer): runs before each decision, also one of a log. It may change the model."""
     withdraw: Callable[[Any, Offer, int], None] | None = None
     """(model, offer, action): undo an update with a reward of 0. With it, late noes are anticipated."""
 
@@ -91,7 +91,7 @@ class Steps(NamedTuple):
     The last argument is 0, or the length of the scaled row that the scaler holds, to use that again."""
     assess: Callable[[Packed, Packed, Packed, Packed, Flags], None]
     learn: Callable[[Packed, Packed, Packed, Flags, int, int, Packed, float], None]
-    withdraw: Callable[[Packed, Packed, Packed, Flags, int], None]
+    withdraw: Callable[[Packed, Packed, Packed, Flags, int, int], None]
 
 
 @kernel
@@ -107,7 +107,7 @@ def _keep_all(model: Any, keep: float) -> None:
 
 
 @kernel
-def _nothing_to_prepare(model: Any, offer: Offer) -> None:
+def nothing_to_prepare(model: Any, offer: Offer) -> None:
     pass
 
 
@@ -119,7 +119,7 @@ def _same_offer(world: Any, round: int, items: Singles, allowed: Flags, generato
 def player_for(recipe: Recipe, on_ball: bool) -> Callable[[Any, OfferWorkspace, Offer, bool], Play]:
     """The kernel (model, workspace, offer, whether the probability is wanted) -> play."""
     explore, ball = recipe.explore, recipe.ball
-    prepare, score_offer = recipe.prepare or _nothing_to_prepare, recipe.score
+    prepare, score_offer = recipe.prepare or nothing_to_prepare, recipe.score
 
     @kernel
     def score(model: Any, offer: Offer, scores: Doubles) -> None:
@@ -234,8 +234,11 @@ def steps_for(recipe: Recipe, scaling: Scaling, on_ball: bool = False) -> Steps:
         learn(Model(*model), at, offer, Play(*play), reward)
 
     @step
-    def withdraw_step(model: Packed, workspace: Packed, row: Packed, live: Flags, action: int) -> None:
-        withdraw(Model(*model), next_offer(OfferWorkspace(*workspace), Row(*row), live, 1), action)
+    def withdraw_step(
+        model: Packed, workspace: Packed, row: Packed, live: Flags, round: int, action: int
+    ) -> None:
+        at = OfferWorkspace(*workspace)
+        withdraw(Model(*model), Offer(Row(*row), at.items, live, 1, round, at.items_version[0] + 1), action)
 
     return Steps(choose_step, assess_step, learn_step, withdraw_step)
 

@@ -1,6 +1,5 @@
 """A Recommender's slots. Besides the catalogue, they hold candidates and removed actions for a while."""
 
-from bisect import insort
 from collections import OrderedDict, deque
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
@@ -10,6 +9,9 @@ import numpy as np
 from onebit.agents.actions import Actions, Name, check_name
 from onebit.engine.arrays import Flags
 from onebit.errors import InputError
+
+RELEASED_AT_ONCE = 50
+"""One in so many: clearing slots together costs little more than clearing one."""
 
 
 class Slots(Actions):
@@ -39,24 +41,26 @@ class Slots(Actions):
             raise InputError("This Recommender has no actions. Give candidates, or add some with add_action.")
         return super().mask(allowed)
 
-    def known(self, names: Sequence[Name]) -> list[int | None]:
-        slots, remembered = self.slots, self.remembered
-        return [slots[name] if name in slots else remembered.get(name) for name in names]
+    def count_new(self, names: Sequence[Name]) -> int:
+        return len(names) - len(self.slots.keys() & names) - len(self.remembered.keys() & names)
 
-    def lend(self, names: Sequence[Name], known: list[int | None]) -> list[int]:
-        """A slot for each. There must be enough blanks."""
-        blanks = iter(self.blank)
-        slots = [next(blanks) if slot is None else slot for slot in known]
+    def lend(self, names: Sequence[Name], new: int) -> list[int]:
+        """A slot for each, of which so many are new. There must be enough blanks."""
+        slots = self.blank[:new]
+        if new < len(names):
+            blanks, live, remembered = iter(slots), self.slots, self.remembered
+            slots = [
+                live[n] if n in live else remembered[n] if n in remembered else next(blanks) for n in names
+            ]
         for name, slot in zip(names, slots, strict=True):
             self.names[slot] = name
         return slots
 
     def remember(self, slot: int) -> None:
         """The candidate in this slot has been played."""
-        if not self.live[slot]:
-            if self.remembered.pop(name := self.names[slot], None) is None:
-                self.blank.remove(slot)
-            self.remembered[name] = slot
+        if self.remembered.pop(name := self.names[slot], None) is None:
+            self.blank.remove(slot)
+        self.remembered[name] = slot
 
     def keeps(self, slot: int, decision: int) -> bool:
         """Whether a slot still has the record that it had at the decision of this number."""
@@ -69,17 +73,18 @@ class Slots(Actions):
         self.slots[name], self.names[slot], self.live[slot], self.changed_after = slot, name, True, decisions
         self._masks.clear()
 
-    def release(self, most: int, oldest_waiting: float, decisions: int) -> list[int]:
-        """Blank the retired slots that no decision waits on, and any past `most` that are not live."""
-        released = []
-        while (is_over := len(self.retired) + len(self.remembered) > most) or (
-            self.retired and self.retired[0][1] < oldest_waiting
-        ):
-            is_candidate = is_over and len(self.remembered) > len(self.retired)
-            slot = self.remembered.popitem(last=False)[1] if is_candidate else self.retired.popleft()[0]
-            self.added_after[slot] = decisions
-            insort(self.blank, slot)
-            released.append(slot)
+    def release(self, most: int, oldest_waiting: int, decisions: int) -> list[int]:
+        """Blank the retired slots that no decision waits on, and the oldest past `most` that are not live."""
+        retired, remembered, released = self.retired, self.remembered, []
+        while retired and retired[0][1] < oldest_waiting:
+            released.append(retired.popleft()[0])
+        if (excess := len(retired) + len(remembered) - most) > 0:
+            for _ in range(excess + most // RELEASED_AT_ONCE):
+                is_candidate = len(remembered) > len(retired)
+                released.append(remembered.popitem(last=False)[1] if is_candidate else retired.popleft()[0])
+        if released:
+            self.added_after[released] = decisions
+            self.blank = sorted(self.blank + released)
         return released
 
     def to_json(self) -> dict[str, Any]:

@@ -9,17 +9,16 @@ from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from onebit.agents.actions import Name, check_name
+from onebit.agents.actions import Name
 from onebit.agents.agent import KINDS, agent_class, from_snapshot
 from onebit.agents.decisions import Decision, new_prefix
 from onebit.agents.hosts.cost import Cost, Veto, cost_to_explain
 from onebit.agents.hosts.embedding import Locate, embedded_ahead, relocate_embedders
 from onebit.agents.saving import model_file
-from onebit.encoding.contexts import Numbers, parse
 from onebit.encoding.embedder import Embedder
 from onebit.engine.arrays import Singles
 from onebit.engine.registry import resolve
-from onebit.errors import InputError, quote, suggest
+from onebit.errors import InputError
 from onebit.logs.writer import Record
 
 MAX_PENDING_BYTES = 2**28
@@ -203,18 +202,14 @@ class HostedAgent:
     # Decisions. `veto` is asked before a context makes the model grow.
 
     def choose(self, context: Any, offered: Offered, id: str | None, veto: Veto) -> list[Made]:
-        self._check_ahead(context, offered, 1, veto)
         return self._hold([self._vetoed(veto, self._agent.choose, context, **_offer(offered), id=id)], id)
 
     def rank(self, context: Any, k: int, offered: Offered, id: str | None, veto: Veto) -> list[Made]:
-        self._check_ahead(context, offered, k, veto)
         return self._hold(self._vetoed(veto, self._agent.rank, context, k, **_offer(offered), id=id), id)
 
     def record(self, context: Any, offered: Offered, made: Sequence[Made], veto: Veto | None) -> list[Made]:
         """The decisions of one request, as they were made. It draws nothing."""
         given = [each[:3] for each in made]
-        if veto:
-            self._check_ahead(context, offered, len(made), veto, [each.action for each in made])
         return self._hold(
             self._vetoed(veto, self._agent._record_ranking, context, given, **_offer(offered)), made[0].id
         )
@@ -433,26 +428,6 @@ class HostedAgent:
         twin._warm_up(decision)
         if self.embedder and self.has_descriptions and twin._learner.takes_descriptions:
             twin._learner.describe(())
-
-    def _check_ahead(
-        self, context: Any, offered: Offered, k: int, veto: Veto, actions: Sequence[Any] = ()
-    ) -> None:
-        """An agent takes candidates' features in first. What it would refuse after that is refused here."""
-        if not isinstance(offered, dict) or not offered:
-            return
-        if k > len(offered):
-            raise InputError(f"k={k:,} is more than the number of candidates, {len(offered):,}.")
-        for action in actions:
-            if check_name(action) not in offered:
-                raise InputError(f"{quote(action)} is not among the candidates. {suggest(action, offered)}")
-        agent, encoder = self._agent, self._agent._encoder
-        if agent._budget:
-            agent._budget.of(offered)
-        encoder.check_form(parsed := parse(context))
-        columns = (
-            parsed.width if isinstance(parsed, Numbers) else encoder.needed(encoder.read(parsed, learn=True))
-        )
-        self._asked(veto, agent._widen, columns)
 
     def _vetoed(self, veto: Veto | None, verb: Callable[..., Any], *given: Any, **named: Any) -> Any:
         if veto and (cost := self._agent._stored_cost()):

@@ -10,8 +10,8 @@ import math
 from onebit.engine.arrays import Doubles, Generator, Indices
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.rounds import Offer
-from onebit.engine.rows import fill
-from onebit.recommender.auto import catalogue, learning
+from onebit.engine.rows import fill, list_non_zero
+from onebit.recommender.auto import learning
 from onebit.recommender.auto.exploration import share_plays
 from onebit.recommender.auto.likelihood import sigmoid
 from onebit.recommender.auto.model import (
@@ -32,7 +32,7 @@ from onebit.recommender.auto.model import (
     VALUE,
     AutoRecommenderModel,
 )
-from onebit.recommender.auto.scoring import fill_moments, list_offered
+from onebit.recommender.auto.scoring import fill_moments
 from onebit.recommender.rounds import Play, Recipe
 
 GAINS, LOSSES, MODELS = 0, 2, 4
@@ -68,14 +68,13 @@ def _is_seen(models: AutoRecommenderModel, side: int) -> bool:
 @routine
 def prepare(models: AutoRecommenderModel, offer: Offer) -> None:
     for part in range(MODELS if _is_seen(models, LOSSES) else LOSSES):
-        catalogue.sync_items(part_of(models, part), offer)
+        learning.prepare(part_of(models, part), offer)
 
 
 @routine
 def score(models: AutoRecommenderModel, offer: Offer, scores: Doubles) -> None:
     """The expected amount, less the charge under a budget."""
-    list_offered(part_of(models, GAINS), offer)
-    slots, prospects = models.slots[: offer.offered], models.prospects
+    slots, prospects = models.slots[: list_non_zero(offer.allowed, models.slots)], models.prospects
     # Prospects are in the unit of the first amount, so that their squares stay in range.
     log_unit = models.totals[(GAINS if _is_seen(models, GAINS) else LOSSES) + 1, LOG_UNIT]
     for line in VALUE, SHARPNESS, SKEW:
@@ -126,15 +125,17 @@ def update(
     models: AutoRecommenderModel, offer: Offer, play: Play, reward: float, generator: Generator
 ) -> None:
     for side, amount in (GAINS, reward), (LOSSES, -reward):
-        learning.learn(part_of(models, side), offer, play.action, 1.0 if amount > 0.0 else 0.0, 1.0)
-        if amount > 0.0:
+        if learning.is_current(chances := part_of(models, side), offer):
+            learning.learn(chances, offer, play.action, 1.0 if amount > 0.0 else 0.0, 1.0)
+        if amount > 0.0 and learning.is_current(part_of(models, side + 1), offer):
             _learn_size(part_of(models, side + 1), offer, play.action, math.log(amount))
 
 
 @routine
 def withdraw(models: AutoRecommenderModel, offer: Offer, action: int) -> None:
     for side in GAINS, LOSSES:
-        learning.learn(part_of(models, side), offer, action, 0.0, -1.0)
+        if learning.is_current(chances := part_of(models, side), offer):
+            learning.learn(chances, offer, action, 0.0, -1.0)
 
 
 @routine

@@ -8,7 +8,7 @@ import math
 from onebit.engine.arrays import Singles
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.rounds import Offer
-from onebit.engine.rows import assign, fill, inner
+from onebit.engine.rows import assign, fill, inner, list_non_zero
 from onebit.recommender.auto.hierarchy import usual_offset
 from onebit.recommender.auto.model import (
     CENTRE,
@@ -49,8 +49,8 @@ def sync_items(model: AutoRecommenderModel, offer: Offer) -> None:
     if totals[WIDTH] != offer.items.shape[1]:
         solve(model)
     totals[ITEMS_VERSION], totals[WIDTH] = version, offer.items.shape[1]
-    for k in range(len(offer.allowed)):
-        if offer.allowed[k] and model.cached_at[k] != version:
+    for k in model.slots[: list_non_zero(offer.allowed, model.slots)]:
+        if model.cached_at[k] != version:
             _sync_item(model, k, offer.items[k])
             model.cached_at[k] = version
 

@@ -6,10 +6,9 @@ from onebit.engine.arrays import Doubles, Generator
 from onebit.engine.compiler import routine
 from onebit.engine.fastmath import exp_negative
 from onebit.engine.rounds import Offer
-from onebit.engine.rows import fill
-from onebit.recommender.auto.catalogue import sync_items
+from onebit.engine.rows import fill, list_non_zero
 from onebit.recommender.auto.exploration import share_plays
-from onebit.recommender.auto.learning import forget, learn
+from onebit.recommender.auto.learning import forget, is_current, learn, prepare
 from onebit.recommender.auto.likelihood import LARGEST_LOG_ODDS
 from onebit.recommender.auto.model import (
     DOUBT,
@@ -21,15 +20,14 @@ from onebit.recommender.auto.model import (
     VALUE,
     AutoRecommenderModel,
 )
-from onebit.recommender.auto.scoring import fill_moments, list_offered
+from onebit.recommender.auto.scoring import fill_moments
 from onebit.recommender.rounds import Play, Recipe
 
 
 @routine
 def score(model: AutoRecommenderModel, offer: Offer, scores: Doubles) -> None:
     """The log-odds, less what the context adds to all. Under a budget, the estimate less the charge."""
-    list_offered(model, offer)
-    slots, damping = model.slots[: offer.offered], 1.0 - model.totals[DOUBT]
+    slots, damping = model.slots[: list_non_zero(offer.allowed, model.slots)], 1.0 - model.totals[DOUBT]
     general, means, prospects = fill_moments(model, offer, slots), model.moments[MEAN], model.prospects
     values, sharpness, chances = prospects[VALUE], prospects[SHARPNESS], prospects[SHARE]
     fill(prospects[SKEW, : len(slots)], 0.0)
@@ -56,12 +54,14 @@ def explore(model: AutoRecommenderModel, offer: Offer, scores: Doubles, probabil
 def update(
     model: AutoRecommenderModel, offer: Offer, play: Play, reward: float, generator: Generator
 ) -> None:
-    learn(model, offer, play.action, reward, 1.0)
+    if is_current(model, offer):
+        learn(model, offer, play.action, reward, 1.0)
 
 
 @routine
 def withdraw(model: AutoRecommenderModel, offer: Offer, action: int) -> None:
-    learn(model, offer, action, 0.0, -1.0)
+    if is_current(model, offer):
+        learn(model, offer, action, 0.0, -1.0)
 
 
-RECIPE = Recipe(AutoRecommenderModel, score, explore, update, forget, None, sync_items, withdraw)
+RECIPE = Recipe(AutoRecommenderModel, score, explore, update, forget, None, prepare, withdraw)

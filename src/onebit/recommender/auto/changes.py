@@ -1,7 +1,7 @@
 """Notices when the rewards stop fitting the model, and reopens what it had settled.
 
-The test is Page's CUSUM on each forecast, once for a fall and once for a rise. What was known becomes a
-guess that is soon confirmed or dropped, since a change may leave the items' order as it was.
+The test is Page's CUSUM on each forecast: for a fall, for a rise, and for good items falling as poor ones
+rise. What was known becomes a guess that is soon confirmed or dropped, since the items' order may well hold.
 """
 
 import math
@@ -12,7 +12,7 @@ from onebit.recommender.auto.hierarchy import anchored_effect, predict_played
 from onebit.recommender.auto.likelihood import Forecast
 from onebit.recommender.auto.model import (
     CARRIED,
-    CHANGES,
+    CHANGED_AT,
     CURVATURE,
     EXPECTED,
     FALL,
@@ -21,6 +21,7 @@ from onebit.recommender.auto.model import (
     GROWTH,
     HYPERPARAMETER_VARIANCES,
     INTERCEPT,
+    LEVELLING,
     MOVED,
     NEXT_REFIT,
     NOISE,
@@ -32,6 +33,7 @@ from onebit.recommender.auto.model import (
     RISE,
     SHIFT,
     TERMS,
+    USUAL_EFFECT,
     WEIGHT_VARIANCE,
     YESES,
     AutoRecommenderModel,
@@ -39,8 +41,9 @@ from onebit.recommender.auto.model import (
 from onebit.recommender.auto.shared_weights import add_evidence, diffuse, side_of, solve
 from onebit.recommender.auto.terms import tables_of
 
-ODDS_FACTOR, SIZE_STEP = 2.0, 0.5
-"""The changes that are looked for: in the odds of a yes, and in a log size, in standard deviations."""
+LOG_ODDS_STEP, SIZE_STEP = 0.7, 0.5
+"""The changes that are looked for: in a log-odds, and in a log size, in standard deviations."""
+RECENT_EFFECTS = 100.0
 THRESHOLD = 11.0
 """The log-likelihood ratio that raises the alarm. By chance it is reached once in a million feedbacks."""
 KEPT = 0.5
@@ -50,21 +53,34 @@ LEVEL_VARIANCE, SCALE_VARIANCE, SHARE_REOPENED = 1.0, 0.5, 0.25
 
 
 @routine
-def has_changed(model: AutoRecommenderModel, foreseen: Forecast, outcome: float) -> bool:
-    totals = model.totals
-    for place, sign in (FALL, -1.0), (RISE, 1.0):
-        if totals[NOISE] > 0.0:
-            z = min(max((outcome - foreseen.mean) * math.sqrt(foreseen.information), -3.0), 3.0)
-            evidence = SIZE_STEP * (sign * z - SIZE_STEP / 2.0)
+def weigh_outcome(model: AutoRecommenderModel, foreseen: Forecast, outcome: float, effect: float) -> None:
+    """`effect` is the item's main effect, as it was foreseen."""
+    totals, is_size = model.totals, model.totals[NOISE] > 0.0
+    totals[USUAL_EFFECT] += (effect - totals[USUAL_EFFECT]) / min(totals[REMEMBERED], RECENT_EFFECTS)
+    unit = math.sqrt(foreseen.information) if is_size else foreseen.slope
+    largest = SIZE_STEP if is_size else LOG_ODDS_STEP
+    towards_usual = min(max(unit * (totals[USUAL_EFFECT] - effect), -largest), largest)
+    for place, step in (FALL, -largest), (RISE, largest), (LEVELLING, towards_usual):
+        if is_size:
+            evidence = step * (min(max(unit * (outcome - foreseen.mean), -3.0), 3.0) - step / 2.0)
         else:
-            factor = ODDS_FACTOR if sign > 0.0 else 1.0 / ODDS_FACTOR
-            evidence = outcome * sign * math.log(ODDS_FACTOR) - math.log1p(foreseen.mean * (factor - 1.0))
-        totals[place] = max(totals[place] + evidence, 0.0)
-    return bool(max(totals[FALL], totals[RISE]) > THRESHOLD)
+            evidence = outcome * step - math.log1p(foreseen.mean * math.expm1(step))
+        totals[place] += evidence
 
 
 @routine
-def start_over(model: AutoRecommenderModel) -> None:
+def watch_for_change(model: AutoRecommenderModel, round: int) -> None:
+    """Only before a decision, so that the order within a batch of feedback raises no alarm."""
+    totals = model.totals
+    if max(totals[FALL], totals[RISE], totals[LEVELLING]) > THRESHOLD:
+        _start_over(model)
+        totals[CHANGED_AT] = round
+    for place in FALL, RISE, LEVELLING:
+        totals[place] = max(totals[place], 0.0)
+
+
+@routine
+def _start_over(model: AutoRecommenderModel) -> None:
     totals, records = model.totals, model.records
     predict_played(model)
     for k in range(len(model.traits)):
@@ -82,8 +98,7 @@ def start_over(model: AutoRecommenderModel) -> None:
         for line in model.hyperparameter_covariances:
             fill(line[term], 0.0)
             line[term, term] = HYPERPARAMETER_VARIANCES[term]
-    totals[FALL] = totals[RISE] = totals[REMEMBERED] = totals[NEXT_REFIT] = 0.0
-    totals[CHANGES] += 1.0
+    totals[FALL] = totals[RISE] = totals[LEVELLING] = totals[REMEMBERED] = totals[NEXT_REFIT] = 0.0
 
 
 @routine

@@ -3,14 +3,15 @@
 import math
 
 from onebit.engine.arrays import Flags, Singles
-from onebit.engine.compiler import routine
+from onebit.engine.compiler import kernel, routine
 from onebit.engine.rounds import Offer
 from onebit.recommender.auto.catalogue import sync_items
-from onebit.recommender.auto.changes import has_changed, start_over
+from onebit.recommender.auto.changes import watch_for_change, weigh_outcome
 from onebit.recommender.auto.hierarchy import count, count_moved, main_effect, refit
 from onebit.recommender.auto.interactions import absorb, assess
 from onebit.recommender.auto.likelihood import Forecast, as_counts, forecast
 from onebit.recommender.auto.model import (
+    CHANGED_AT,
     DOUBT,
     FADED,
     GAINS,
@@ -48,6 +49,18 @@ MOST_GROWTH = 20.0
 
 
 @routine
+def prepare(model: AutoRecommenderModel, offer: Offer) -> None:
+    watch_for_change(model, offer.round)
+    sync_items(model, offer)
+
+
+@kernel
+def is_current(model: AutoRecommenderModel, offer: Offer) -> bool:
+    """Feedback on a decision from before a change is not learned: what it belongs with has been given up."""
+    return bool(offer.round >= model.totals[CHANGED_AT])
+
+
+@routine
 def learn(model: AutoRecommenderModel, offer: Offer, item: int, outcome: float, weight: float) -> Forecast:
     """Returns what was foreseen of it. A weight of -1 withdraws an outcome that was learned with 1."""
     totals, noise = model.totals, model.totals[NOISE]
@@ -60,14 +73,14 @@ def learn(model: AutoRecommenderModel, offer: Offer, item: int, outcome: float, 
     # As a site on the item's main effect alone, fitted at its new mean.
     surprise = weight * foreseen.slope * (outcome - foreseen.mean)
     curvature = foreseen.information / (1.0 - foreseen.information * variance)
-    mean += variance * surprise
-    curvature = min(curvature, MOST_PULLS * forecast(mean, 0.0, noise).information)
+    moved = mean + variance * surprise
+    curvature = min(curvature, MOST_PULLS * forecast(moved, 0.0, noise).information)
     if model.records[MOVED, item]:
         curvature *= weight > 0.0
-        count_moved(model, item, curvature, curvature * mean + surprise, offer.allowed)
+        count_moved(model, item, curvature, curvature * moved + surprise, offer.allowed)
     else:
         exact = weight, weight * outcome
-        pulls, yeses = as_counts(weight * curvature, surprise, mean, noise) if interacts else exact
+        pulls, yeses = as_counts(weight * curvature, surprise, moved, noise) if interacts else exact
         count(model, item, pulls, yeses, offer.allowed)
     totals[REMEMBERED] = max(totals[REMEMBERED] + weight, 0.0)
     if weight > 0.0:
@@ -76,9 +89,8 @@ def learn(model: AutoRecommenderModel, offer: Offer, item: int, outcome: float, 
         totals[DOUBT] += (1.0 - foreseen.slope - totals[DOUBT]) * max(
             2.0 / (2.0 + totals[REMEMBERED]), RECENT
         )
-        if has_changed(model, foreseen, outcome):
-            start_over(model)
-        elif totals[UPDATES] >= totals[NEXT_REFIT] or totals[FADED] > MOST_FADED:
+        weigh_outcome(model, foreseen, outcome, mean)
+        if totals[UPDATES] >= totals[NEXT_REFIT] or totals[FADED] > MOST_FADED:
             _refit(model, offer.allowed)
     return foreseen
 

@@ -28,11 +28,11 @@ CENTRE, FACTOR = range(2)
 # The places in `totals`.
 UPDATES, NEXT_REFIT, REMEMBERED, FADED, GROWTH, ITEMS_VERSION = range(6)
 LENGTH, OFFSET_VARIANCE, WEIGHT_VARIANCE, WIDTH, KNOWN_ITEMS, PROTOTYPES = range(6, 12)
-FALL, RISE, CHANGES = range(12, 15)
-NOISE = 15
+FALL, RISE, LEVELLING, USUAL_EFFECT, CHANGED_AT = range(12, 17)
+NOISE = 17
 """0 in a model of log-odds. In one of log sizes, their variance about the prediction."""
-LOG_UNIT, MEAN_RATIO, MEAN_SQUARED_RATIO = range(16, 19)
-DOUBT = 19
+LOG_UNIT, MEAN_RATIO, MEAN_SQUARED_RATIO = range(18, 21)
+DOUBT = 21
 """By what share recent forecasts drew their log-odds towards 0, for being uncertain."""
 # The lines of `hyperparameters`, and the terms as its columns.
 PRIORS, GAINS = range(2)
@@ -52,7 +52,7 @@ _CURVED = AtMost(ACTIONS, CURVED_ACTIONS)
 
 
 class AutoRecommenderModel(NamedTuple):
-    totals: Annotated[Doubles, Array((20,))]
+    totals: Annotated[Doubles, Array((22,))]
     columns: Annotated[Doubles, Array((2, ITEM_FEATURES))]
     traits: Annotated[Singles, Array((ACTIONS, ITEM_FEATURES))]
     """The items' features, centred and scaled."""

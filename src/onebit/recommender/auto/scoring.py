@@ -1,7 +1,7 @@
 """From an offer to the posterior of each allowed item's effect."""
 
 from onebit.engine.arrays import Indices
-from onebit.engine.compiler import kernel, routine
+from onebit.engine.compiler import routine
 from onebit.engine.rounds import Offer
 from onebit.engine.rows import fill
 from onebit.recommender.auto.catalogue import items_version, scale_item
@@ -33,15 +33,6 @@ UPDATES_AN_ITEM = 30.0
 With fewer, what was found out would seldom be used."""
 SPARSE_OFFER = 8
 """With more slots than this for each that is on offer, a pass over them all does not pay."""
-
-
-@kernel
-def list_offered(model: AutoRecommenderModel, offer: Offer) -> None:
-    count = 0
-    for k in range(len(offer.allowed)):
-        if offer.allowed[k]:
-            model.slots[count] = k
-            count += 1
 
 
 @routine

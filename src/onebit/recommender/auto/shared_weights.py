@@ -5,7 +5,7 @@ A *loading* is a vector over them. The one at work is `vectors[0]`.
 
 from onebit.engine.arrays import Doubles, Flags, Singles
 from onebit.engine.compiler import kernel, routine
-from onebit.engine.rows import add_vector, assign, fill, inner
+from onebit.engine.rows import add_vector, assign, fill, inner, list_non_zero
 from onebit.recommender.auto.model import (
     CARRIED,
     EXPECTED,
@@ -79,10 +79,10 @@ def pass_on(model: AutoRecommenderModel, curvature: float, shift: float, live: F
     for j in range(len(direction)):
         model.weights[j] += step * direction[j]
         add_vector(model.covariance[j, : len(direction)], -shrink * direction[j], direction)
-    for k in range(len(live)):
-        model.cached_at[k] *= live[k]
-    for k in range(len(live)):
-        if model.cached_at[k]:
+    for k in model.slots[: list_non_zero(model.cached_at, model.slots)]:
+        if not live[k]:
+            model.cached_at[k] = 0
+        else:
             shared = _at_anchor(model, k, direction)
             records[EXPECTED, k] += step * shared
             records[LEVERAGE, k] = max(records[LEVERAGE, k] - shrink * shared * shared, 0.0)
