@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from onebit.errors import Error, InputError, ModelFileError, UnknownDecision
+from onebit.errors import Error, InputError, ModelFileError, Unavailable, UnknownDecision
 
 if TYPE_CHECKING:
     from onebit import datasets, envs, pareto, policies
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from onebit.agents.decisions import Decision
     from onebit.agents.explanations import Explanation
     from onebit.classifier.agent import Classifier
+    from onebit.client.agent import RemoteAgent, connect
     from onebit.datasets import Dataset, read
     from onebit.evaluation.evaluation import Evaluation, evaluate
     from onebit.experiment.agent import Experiment
@@ -34,11 +35,14 @@ __all__ = [
     "ModelFileError",
     "Objective",
     "Recommender",
+    "RemoteAgent",
     "Result",
     "Sweep",
     "Tagger",
+    "Unavailable",
     "UnknownDecision",
     "compare",
+    "connect",
     "datasets",
     "envs",
     "evaluate",
@@ -61,6 +65,7 @@ _EXPORTS = {
     "agents.decisions": ("Decision",),
     "agents.explanations": ("Explanation",),
     "agents.agent": ("load",),
+    "client.agent": ("RemoteAgent", "connect"),
     "datasets": ("Dataset", "read"),
     "evaluation.evaluation": ("Evaluation", "evaluate"),
     "simulation": ("Comparison", "Result", "Sweep", "compare", "simulate", "sweep"),

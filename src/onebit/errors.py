@@ -23,6 +23,10 @@ class ModelFileError(Error):
     """A model file is missing, damaged, or written in a newer format."""
 
 
+class Unavailable(Error):
+    """The service did not answer in time, or cannot take requests just now."""
+
+
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 80
 

@@ -15,7 +15,7 @@ from onebit.service.errors import Conflict, NotFound, field
 from onebit.service.events import DECISIONS, ENDINGS, Body, Spilled, present
 from onebit.service.journal import Journal
 from onebit.service.limits import Limits
-from onebit.service.offers import offer_fields, offer_in
+from onebit.service.offers import by_name, offer_fields, offer_in
 from onebit.service.replica import Replica
 
 Reply = TypeVar("Reply")
@@ -51,6 +51,8 @@ class AgentTransaction(Endings):
         def make(seen: Any, offer: Offered) -> list[Made]:
             return self.agent.record(seen, offer, [made], self._veto(offer))
 
+        if isinstance(offered, dict) and type(made.action) is int:  # As its key among the candidates is read.
+            made = made._replace(action=by_name({str(made.action): None}, self.agent.actions)[0][0])
         keys = keys_of(made.id)
         (reply,) = self._decide(events.RECORD, context, vectors, offered, keys, make, "action or allowed")
         if reply["action"] != made.action:

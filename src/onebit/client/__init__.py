@@ -1,0 +1,1 @@
+"""An agent that lives in a service, used as if it were local."""

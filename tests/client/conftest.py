@@ -1,0 +1,102 @@
+import asyncio
+import itertools
+import threading
+from contextlib import ExitStack
+
+import httpx
+import pytest
+from http_server import listening
+from starlette.responses import Response
+
+import onebit
+from onebit.service.core import Service
+from onebit.service.limits import Limits
+from onebit.service.web.app import create_app
+
+_numbers = itertools.count()
+
+
+class Network:
+    """Stands before the service. Each of `faults` befalls one POST, and then `weather` all the rest."""
+
+    def __init__(self, app):
+        self.app, self.released = app, threading.Event()
+        self.reset()
+
+    def reset(self):
+        self.faults, self.weather, self.posts, self.parked = [], None, [], 0
+
+    async def __call__(self, scope, receive, send):
+        fault = None
+        if scope.get("method") == "POST":
+            self.posts.append(scope["path"].rpartition("/")[2])
+            fault = self.faults.pop(0) if self.faults else self.weather
+        await (getattr(self, fault) if fault else self.app)(scope, receive, send)
+
+    async def down(self, scope, receive, send):
+        await Response("<h1>Bad Gateway</h1>", 502)(scope, receive, send)
+
+    async def defect(self, scope, receive, send):
+        await Response('{"error": "A defect.", "field": null}', 500)(scope, receive, send)
+
+    async def reply_lost(self, scope, receive, send):
+        await self.app(scope, receive, lambda _: asyncio.sleep(0))
+        await self.down(scope, receive, send)
+
+    async def reply_late(self, scope, receive, send):
+        await self.app(scope, receive, lambda _: asyncio.sleep(0))
+        await receive()  # Until the client hangs up.
+
+    async def request_late(self, scope, receive, send):
+        request = await receive()
+        self.parked += 1
+        await asyncio.to_thread(self.released.wait, 30)
+        await self.app(scope, lambda: asyncio.sleep(0, request), send)
+        self.parked -= 1
+
+    async def trickle(self, scope, receive, send):
+        await send({"type": "http.response.start", "status": 200})
+        for more in [True] * 40 + [False]:
+            await send({"type": "http.response.body", "body": b" ", "more_body": more})
+            await asyncio.sleep(0.05)
+
+
+@pytest.fixture(scope="module")
+def http(tmp_path_factory):
+    service = Service(str(tmp_path_factory.mktemp("store") / "store.db"), Limits(agents=1000))
+    with (
+        listening(network := Network(create_app(service))) as address,
+        httpx.Client(base_url=address, timeout=120, trust_env=False) as client,
+    ):
+        client.network = network
+        yield client
+
+
+@pytest.fixture
+def network(http, connect):
+    http.network.released.clear()
+    http.network.reset()
+    yield http.network
+    http.network.released.set()
+    http.network.reset()
+
+
+@pytest.fixture
+def upload(http, tmp_path):
+    """Puts a local agent on the service, and gives its name."""
+
+    def upload(agent):
+        agent.save(path := tmp_path / "upload.onebit")
+        name = f"agent{next(_numbers)}"
+        http.put(f"/v1/agents/{name}/model", content=path.read_bytes()).raise_for_status()
+        return name
+
+    return upload
+
+
+@pytest.fixture
+def connect(http):
+    with ExitStack() as opened:
+        yield lambda name, **options: opened.enter_context(
+            onebit.connect(str(http.base_url), name, **{"timeout": 60} | options)
+        )

@@ -1,0 +1,212 @@
+"""In an outage nothing is lost, and each reward in the service's log is of the action that was played."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from http_server import AGENTS
+from polling import until
+
+import onebit
+
+TIMEOUT = 0.4
+SLACK = 0.5
+"""For a busy machine."""
+
+
+@pytest.fixture
+def served(http, upload, connect):
+    """Gives a connection whose `rewards()` reads the log."""
+
+    def served(local=None, **options):
+        name = upload(local or onebit.Classifier(["a", "b", "c"], policy="bpa", seed=0))
+        agent = connect(name, **{"timeout": TIMEOUT} | options)
+        agent.rewards = lambda: rewards_in(http.get(f"/v1/agents/{name}/log").text)
+        return agent
+
+    return served
+
+
+def rewards_in(log):
+    lines = [json.loads(line) for line in log.splitlines()]
+    return {each["id"]: (each["action"], each["reward"]) for each in lines if each.get("reward") is not None}
+
+
+@pytest.mark.parametrize("fault", ["down", "defect", "reply_lost", "reply_late", "request_late", "trickle"])
+@pytest.mark.parametrize("id", [None, "ticket-1"])
+def test_a_fallback_comes_in_time_and_alone_gets_the_reward(served, network, fault, id):
+    agent = served()
+    if fault in ("down", "reply_lost"):  # The others use the timeout up.
+        network.weather = fault
+    network.faults, started = [fault], time.monotonic()
+    decision = agent.choose("hello", id=id, fallback="c")
+    assert time.monotonic() - started < TIMEOUT + SLACK
+    assert (decision.action, decision.probability, decision.id != id) == ("c", 1.0, True)
+    agent.learn(id or decision, True)
+    network.weather = None
+    assert agent.flush()
+    network.released.set()
+    until(lambda: not network.parked)
+    assert agent.rewards() == {decision.id: ("c", True)}
+    assert (agent.counts.decisions, agent.pending, agent.lost) == (1, 0, 0)
+
+
+def test_a_lost_reply_is_asked_for_again_and_counts_once(served, network):
+    agent = served(timeout=30)
+    network.faults = ["reply_lost", None] * 5
+    agent.learn(decision := agent.choose("hello"), False)
+    agent.teach("hello", "a")
+    agent.add_action("d")
+    agent.remove_action("d")
+    assert (len(network.posts), agent.counts.decisions) == (8, 1)
+    assert agent.rewards() == {decision.id: (decision.action, False)}
+
+
+@pytest.mark.parametrize("again", ["choose", "record"])
+def test_with_no_fallback_it_raises_and_cancels_and_the_id_may_be_used_again(served, network, again):
+    agent, network.faults = served(), ["reply_late"]
+    with pytest.raises(onebit.Unavailable):
+        agent.choose(id="ticket-1", allowed=["a"])
+    with pytest.raises(onebit.UnknownDecision, match="cancelled"):
+        agent.learn("ticket-1", True)
+    assert agent.flush()
+    assert agent.pending == 0
+    decision = (
+        agent.choose(id="ticket-1", allowed=["b"])
+        if again == "choose"
+        else agent.record(None, "b", id="ticket-1")
+    )
+    assert agent.choose(id="ticket-1") == decision
+    agent.learn("ticket-1", True)
+    assert agent.rewards() == {decision.id: ("b", True)}
+
+
+@pytest.mark.parametrize("fault", ["reply_late", "request_late"])
+def test_a_ranking_falls_back_whole(served, network, fault):
+    agent, network.faults = served(onebit.Recommender(["a", "b", "c"], policy="ucb1")), [fault]
+    first, second = agent.rank(None, 2, id="page", fallback=["c", "a", "b"])
+    agent.learn("page:2", 1)
+    assert agent.flush()
+    network.released.set()
+    until(lambda: not network.parked)
+    assert (first.action, agent.rewards(), agent.pending) == ("c", {second.id: ("a", 1)}, 1)
+
+
+def test_tags_and_a_handover_are_fallbacks_too(served, network):
+    tagger, router = served(onebit.Tagger(["a", "b"], policy="bpas")), served()
+    network.weather = "down"
+    tagger.learn(tags := tagger.choose("hello", fallback=["a", "b"]), ["b"])
+    router.learn(handed := router.choose("hello", fallback=None), answer="b")
+    network.weather = None
+    assert (tagger.flush(), router.flush(), tagger.lost, router.lost) == (True, True, 0, 0)
+    assert (tags.action, handed.action) == (("a", "b"), None)
+    assert (tagger.rewards(), router.counts.feedback) == ({tags.id: (["a", "b"], ["b"])}, 1)
+
+
+def test_the_queue_is_bounded_and_feedback_on_what_it_holds_always_fits(served, network, caplog):
+    agent, network.weather = served(max_held=5), "down"
+    made = [agent.choose(fallback="a") for _ in range(50)]
+    assert agent.held == 5
+    kept = made[:2]  # Three places went to cancelling the requests that were sent.
+    for decision in kept:
+        agent.learn(decision, True)
+    with pytest.raises(onebit.UnknownDecision):
+        agent.learn(kept[0], False)
+    network.weather = None
+    assert agent.flush()
+    assert (list(agent.rewards()), agent.lost) == ([each.id for each in kept], 48)
+    assert sum("max_held" in message for message in caplog.messages) == 1
+
+
+def test_feedback_that_could_time_out_is_delivered_first(served, network):
+    early = (agent := served()).choose()
+    network.weather = "down"
+    for _ in range(20):
+        agent.record(None, "a")
+    agent.learn(early, True)
+    network.posts, network.weather = [], None
+    assert agent.flush()
+    assert "feedback" in network.posts[:2]
+
+
+def test_what_is_refused_on_delivery_blocks_nothing_and_rewards_no_other_decision(served, network):
+    (agent := served()).choose(id="taken", allowed=["a"])
+    network.weather = "down"
+    agent.learn(agent.record(None, "b", id="taken"), True)
+    agent.learn(agent.choose(fallback="misspelt"), True)
+    agent.learn(sound := agent.choose(fallback="c"), True)
+    network.weather = None
+    assert agent.flush()
+    assert (agent.rewards(), agent.lost) == ({sound.id: ("c", True)}, 2)
+
+
+def test_a_program_that_ends_delivers_what_it_holds(http, upload, network):
+    name, network.faults = upload(onebit.Classifier(["a", "b"], policy="bpa")), ["reply_late", "down", "down"]
+    program = f"""
+import onebit
+agent = onebit.connect("{http.base_url}", "{name}", timeout={TIMEOUT})
+agent.learn(agent.choose(fallback="b"), True)
+del agent
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
+    assert list(rewards_in(http.get(f"/v1/agents/{name}/log").text).values()) == [("b", True)]
+
+
+@contextmanager
+def server_process(folder, port):
+    command = [sys.executable, "-m", "onebit", "serve", "--store", str(folder / "store.db"), "--port", port]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert any(line.startswith("Serving on") for line in process.stderr)
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="needs POSIX signals")
+def test_a_server_that_freezes_and_then_is_killed_under_load(tmp_path, monkeypatch):
+    monkeypatch.delenv("ONEBIT_TOKEN", raising=False)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        url = f"http://127.0.0.1:{(port := str(free.getsockname()[1]))}"
+    played, waits, is_open, end = {}, [], True, time.monotonic() + 120
+
+    def user(_):
+        while is_open and time.monotonic() < end:
+            started = time.monotonic()
+            decision = agent.choose("hello", fallback="c")
+            waits.append(time.monotonic() - started)
+            agent.learn(decision, decision.action == "a")
+            played[decision.id] = decision.action, decision.action == "a"
+            time.sleep(0.02)
+
+    def serve_a_while():
+        more = len(played) + 30
+        until(lambda: len(played) > more)
+
+    with onebit.connect(url, "x", timeout=TIMEOUT) as agent, ThreadPoolExecutor(3) as pool:
+        try:
+            with server_process(tmp_path, port) as server:
+                httpx.put(f"{url}/v1/agents/x", json=AGENTS["router"], timeout=120, trust_env=False)
+                users = pool.map(user, range(3))
+                for step in signal.SIGSTOP, signal.SIGCONT:
+                    serve_a_while()
+                    server.send_signal(step)
+                until(lambda: not agent.held)
+                serve_a_while()
+            with server_process(tmp_path, port):
+                serve_a_while()
+                is_open = False
+                list(users)
+                assert agent.flush()
+                assert rewards_in(httpx.get(f"{url}/v1/agents/x/log", trust_env=False).text) == played
+                assert (agent.counts.decisions, agent.pending, agent.lost) == (len(played), 0, 0)
+        finally:
+            is_open = False
+    assert max(waits) < TIMEOUT + SLACK
