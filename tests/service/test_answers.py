@@ -1,6 +1,7 @@
 """A classifier's answers, handovers, rankings and silence: as in the library, and the same on a replay."""
 
 from dataclasses import asdict, astuple
+from operator import itemgetter
 from types import SimpleNamespace
 
 import numpy as np
@@ -20,6 +21,9 @@ from onebit.service.store import queries
 DESCRIBED = {"billing": "charges and refunds", "bugs": ["it crashes", "an error"], "sales": None}
 TEXTS = {"billing": "refund my charges", "bugs": "it crashes again", "sales": "a sales quote"}
 ROUTER = {"kind": "classifier", "actions": DESCRIBED, "seed": 0}
+
+
+fields = itemgetter("id", "action", "probability", "estimate")
 
 
 def message(generator):
@@ -47,12 +51,12 @@ def play(servers, twin, generator, waiting, rounds):
         id = f"d{generator.integers(2**60)}"
         if draw < 0.4 or not waiting:
             own = twin.choose(text, id=id)
-            assert tuple(server.choose("x", text, None, id).values()) == astuple(own)
-            assert tuple(servers[0].choose("x", None, None, id).values()) == astuple(own)
+            assert fields(server.choose("x", text, None, id)) == astuple(own)
+            assert fields(servers[0].choose("x", None, None, id)) == astuple(own)
             waiting.append((own, truth, id))
         elif draw < 0.5:
             ranked = twin.rank(text, 3, id=id)
-            assert [tuple(each.values()) for each in server.rank("x", text, 3, None, id)] == list(
+            assert [fields(each) for each in server.rank("x", text, 3, None, id)] == list(
                 map(astuple, ranked)
             )
             waiting += [(own, truth, id) for own in ranked]

@@ -33,7 +33,9 @@ def play(servers, twin, random, waiting, rounds):
         if draw < 0.45 or not waiting:
             served = server.choose("x", context, offer)
             waiting.append(own := twin.choose(context, candidates=offer, id=served["id"]))
-            assert [own.id, own.action, own.probability, own.estimate] == list(served.values())
+            assert [own.id, own.action, own.probability, own.estimate] == [
+                served[key] for key in ("id", "action", "probability", "estimate")
+            ]
         elif draw < 0.8:
             own, cost = waiting.pop(random.integers(len(waiting))), twin.costs and 3 * random.random()
             reward = (draw < 0.6) * (random.normal(20, 30) if twin.rewards == "amount" else 1)

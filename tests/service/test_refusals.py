@@ -138,7 +138,8 @@ def test_a_snapshot_is_of_its_moment_though_the_agent_goes_on(kind, start):
     encode, then = replica.snapshot(), (server.model("x"), replica.stats.report(), 10)
     server.feedback("x", "id4", REWARDS[kind][0])
     choose(12)
-    resumed = Replica.restore(SimpleNamespace(id=1, name="x"), encode(), settings, server.embedders)
+    definition = SimpleNamespace(settings=settings)
+    resumed = Replica.restore(SimpleNamespace(id=1, name="x"), encode(), definition, server.embedders)
     assert (resumed.agent.draft()(), resumed.stats.report(), resumed.seq) == then
 
 

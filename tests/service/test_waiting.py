@@ -288,10 +288,8 @@ def test_an_agent_of_any_job_is_rebuilt_from_its_export(kind, start, tmp_path, l
     twin, action = restore(server.model("x"), "twin"), ["b"] if kind == "tagger" else "b"
     made = [server.choose("x", context(kind, number)) for number in range(9)]
     recorded = [server.record("x", context(kind, 1), action, None, None, "own") for _ in range(2)]
-    assert (
-        recorded
-        == [{"id": "own", "action": action, "probability": None, "estimate": recorded[0]["estimate"]}] * 2
-    )
+    assert recorded[0] == recorded[1]
+    assert recorded[0].items() >= {"id": "own", "action": action, "probability": None}.items()
     server.cancel("x", made[0]["id"])
     with pytest.raises(NotFound, match="cancelled"):
         server.feedback("x", made[0]["id"], yes(kind, made[0]))

@@ -194,7 +194,7 @@ class Agent(HostHooks):
         """A host keeps this decision out of memory, and will `record` it again when its feedback comes."""
         self.cancel(id)
 
-    def _mark_spilled(self, id: str) -> None:
+    def _mark_spilled(self, id: str, charged: float | None) -> None:
         """It has just been recorded again."""
 
     def _record_ranking(

@@ -143,6 +143,12 @@ class Classifier(
         self._hand_over(choice)
         return True
 
+    def _share_kept(self, estimate: float) -> float:
+        """Of the draws of an action with this estimate, those that do not go to a person."""
+        if not (budget := self._budget):
+            return 1.0
+        return (estimate >= budget.least_estimate()) * (1.0 - budget.checked_share(self._silence.share()))
+
     def _hand_over(self, choice: ActionChoice) -> None:
         if self._budget and choice.estimate >= self._budget.least_estimate():
             choice.risk = 1.0 - float(cast(Doubles, self._learner.estimates).max())
@@ -165,6 +171,8 @@ class Classifier(
             else:
                 choice.action = slot
                 choice.estimate = -1.0 if learner.estimates is None else learner.estimates.item(slot)
+                if self._own_chances is not None:
+                    self._own_chances.append(float(own) * self._share_kept(choice.estimate))
         if earlier:  # The places before it may be the right ones, so it is learned as one of the whole offer.
             first = earlier[0]
             choice.indices, choice.values, choice.scores = first.indices, first.values, first.scores
@@ -310,6 +318,14 @@ class Classifier(
         if isinstance(reward, Answer):
             return float(self._played(choice, self._actions.slots[reward.action]))
         return float(reward)
+
+    def _budget_with(self, setting: str, limit: float | None) -> Any:
+        if setting != "max_error":
+            return super()._budget_with(setting, limit)
+        if limit is None:
+            return None
+        self._need_estimates("max_error")
+        return replace(self._budget, max_error=limit) if self._budget else ErrorBudget(limit)
 
     def _check_spilled(self, id: str, action: Name | None, reward: bool | Answer) -> None:
         if isinstance(reward, Answer):

@@ -250,6 +250,8 @@ class Recommender(CatalogueAgent):
         pick = learner.choose(row, left, len(earlier[-1].indices) if earlier else 0)
         if given:
             (slot, chance), own = given, pick.probability
+            if self._own_chances is not None:
+                self._own_chances.append(learner.chance_of(slot, pick, left))
             if pick.action != slot:
                 learner.overrule(pick, slot)
             pick.probability = self._recorded_probability(chance, own, pick.offered)
@@ -270,7 +272,7 @@ class Recommender(CatalogueAgent):
     def _hold(self, id: str, choice: Pick) -> None:
         if not self._actions.live[choice.action]:
             self._actions.remember(choice.action)
-        if self._budget:
+        if self._budget and self._spends:
             choice.cost = self._budget.spend(self._actions.names[choice.action], choice.estimate or 0.0)
         if self._learner.anticipates_noes:
             self._late.waiting[choice.number] = choice
@@ -317,7 +319,8 @@ class Recommender(CatalogueAgent):
     def _take_cost(self, choice: Pick, cost: float) -> None:
         assert self._budget
         is_kept = self._actions.keeps(choice.action, choice.number)
-        self._budget.report(self._actions.names[choice.action] if is_kept else None, choice.cost, cost)
+        charged = cost if choice.cost < 0.0 else choice.cost  # A baseline's cost is not the budget's.
+        self._budget.report(self._actions.names[choice.action] if is_kept else None, charged, cost)
 
     def _take_reward(self, choice: Pick, reward: float, mark: str | None) -> None:
         late = self._late
@@ -369,11 +372,26 @@ class Recommender(CatalogueAgent):
     def _spilled_noes_stand(self) -> bool:
         return self._late.is_one_sided and self._default_reward is None
 
-    def _mark_spilled(self, id: str) -> None:
+    def _mark_spilled(self, id: str, charged: float | None) -> None:
         pick = self._pending.find(id)
+        pick.cost = -1.0 if charged is None else charged
         self._late.close(pick)
+
+    def _charged(self, choice: Pick) -> float | None:
+        return None if choice.cost < 0.0 else choice.cost
+
+    def _refund(self, charged: float) -> None:
         if self._budget:
-            self._budget.refund(pick.cost)
+            self._budget.refund(charged)
+
+    def _mean_cost(self) -> float | None:
+        return self._budget.mean_cost() if self._budget else None
+
+    def _budget_with(self, setting: str, limit: float | None) -> Any:
+        if setting != "max_mean_cost" or not self._budget:
+            return super()._budget_with(setting, limit)
+        (budget := self._budget.restarted(limit)).check_possible(self._actions.slots)
+        return budget
 
     def _adopt(self, learner: RecommenderLearner, encoder: Encoder) -> None:
         super()._adopt(learner, encoder)

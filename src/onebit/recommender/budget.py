@@ -85,10 +85,20 @@ class Budget:
             _log.warning(
                 "The mean cost is %g, over max_mean_cost=%g: what was allowed, recorded or reported cost too "
                 "much. The cheapest action is played until that is made up. This is said only once.",
-                self.limit - self.balance / self.decisions,
+                self.mean_cost(),
                 self.limit,
             )
         return cost
+
+    def mean_cost(self) -> float | None:
+        return max(self.limit - self.balance / self.decisions, 0.0) if self.decisions else None
+
+    def restarted(self, limit: float | None) -> Self:
+        """With the costs and the price as they stand, and nothing saved or owed."""
+        if limit is None:
+            raise InputError("a Recommender with costs cannot do without one. Raise it instead.")
+        state = [0.0, self.log_price, self.usual_reward, 0]
+        return self.from_json(self.to_json() | {"limit": limit, "state": state})
 
     def refund(self, cost: float) -> None:
         self.balance -= self.limit - cost

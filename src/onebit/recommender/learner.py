@@ -220,6 +220,13 @@ class RecommenderLearner(Learner):
             offered,
         )
 
+    def chance_of(self, action: int, pick: Pick, allowed: Flags) -> float:
+        """That the latest pick had of being this action."""
+        if self._steps.chance is None:
+            return float(self.probabilities[action])
+        row = pick.indices, pick.values
+        return float(self._steps.chance(self._model, self._workspace, row, allowed, action))
+
     def overrule(self, pick: Pick, action: int) -> None:
         """Make the latest pick that of another action, for which the scratch arrays hold nothing."""
         pick.action, self._latest = action, 0

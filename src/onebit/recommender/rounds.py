@@ -92,6 +92,8 @@ class Steps(NamedTuple):
     assess: Callable[[Packed, Packed, Packed, Packed, Flags], None]
     learn: Callable[[Packed, Packed, Packed, Flags, int, int, Packed, float], None]
     withdraw: Callable[[Packed, Packed, Packed, Flags, int, int], None]
+    chance: Callable[[Packed, Packed, Packed, Flags, int], float] | None
+    """Of any action, straight after `choose`. None where that leaves all the probabilities."""
 
 
 @kernel
@@ -240,7 +242,15 @@ def steps_for(recipe: Recipe, scaling: Scaling, on_ball: bool = False) -> Steps:
         at = OfferWorkspace(*workspace)
         withdraw(Model(*model), Offer(Row(*row), at.items, live, 1, round, at.items_version[0] + 1), action)
 
-    return Steps(choose_step, assess_step, learn_step, withdraw_step)
+    chance = cast(Any, recipe.explore.chance if isinstance(recipe.explore, Sampler) else None)
+
+    @step
+    def chance_step(model: Packed, workspace: Packed, row: Packed, allowed: Flags, action: int) -> float:
+        at = OfferWorkspace(*workspace)
+        offer = next_offer(at, Row(*row), allowed, count_offered(allowed))
+        return float(chance(Model(*model), offer, at.scores, action, at.spare_generator))
+
+    return Steps(choose_step, assess_step, learn_step, withdraw_step, chance_step if chance else None)
 
 
 @cache

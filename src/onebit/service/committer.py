@@ -179,7 +179,8 @@ class Committer:
         agent, now = replica.agent, time.time()
         keys = {key for request in requests for key in request.keys}
         keys |= {each.decision for each in requests if each.decision and each.decision not in agent.pending}
-        journal = Journal(connection, row, keys, any_spilled=replica.spilled > 0)
+        waiting = {each.decision for each in requests if each.decision and replica.lift.waiting}
+        journal = Journal(connection, row, keys, waiting | keys if replica.spilled else waiting)
         agent.clock.seconds = max(agent.clock.seconds, row.clock)
         accepting = not (self.failing or self.draining)
         if clock_runs := agent.wait_seconds and accepting and any(each.writes for each in requests):

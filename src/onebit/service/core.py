@@ -109,13 +109,18 @@ class Service:
         return export.pages(self.database, row, definition, about)
 
     async def choose(
-        self, name: str, context: Any = None, offered: Offered = None, id: str | None = None
+        self,
+        name: str,
+        context: Any = None,
+        offered: Offered = None,
+        id: str | None = None,
+        baseline: Any = None,
     ) -> Body:
         return await self._on_context(
             name,
             context,
             offered,
-            lambda each, vectors: each.choose(context, offered, id, vectors),
+            lambda each, vectors: each.choose(context, offered, id, baseline, vectors),
             keys_of(id),
         )
 
@@ -212,6 +217,10 @@ class Service:
 
     async def status(self, name: str) -> Body:
         return {"name": name} | await self._call(name, AgentTransaction.status, writes=False)
+
+    async def configure(self, name: str, settings: Body) -> Body:
+        """Change some settings, and give the status."""
+        return {"name": name} | await self._call(name, lambda each: each.configure(settings))
 
     async def result(self, name: str) -> Body:
         return await self._call(name, AgentTransaction.result, writes=False)

@@ -11,7 +11,8 @@ from onebit.service.embedders import Embedders, NotOffered
 from onebit.service.errors import Conflict, TooLarge
 from onebit.service.events import Body
 from onebit.service.limits import Limits, check_amount
-from onebit.service.replica import Replica
+from onebit.service.replica import Replica, Version
+from onebit.service.splitting import check_can_share
 from onebit.service.stats import Stats
 from onebit.service.store import queries
 from onebit.service.store.database import Database
@@ -33,7 +34,8 @@ class Creator:
             agent, now = self._new_agent(settings, model), time.time()
         except NotOffered as error:
             raise InputError(str(error)) from None
-        first = Replica(agent, now, Stats(decisions=len(agent.pending))).snapshot()()
+        stats, versions = Stats(decisions=len(agent.pending)), [Version(1, now, agent.policy)]
+        first = Replica(agent, now, stats, versions, settings.get("share")).snapshot()()
         agent.warm_up()
         with self._database.transaction(write=True) as connection:
             self._database.lock_catalogue(connection)
@@ -61,6 +63,7 @@ class Creator:
             self._limits.check_actions(len(agent.actions), "actions")
             for id in agent.pending:  # Its timeout will be stored under it.
                 queries.check_key(id, "body")
+        check_can_share(agent, settings.get("share"))
         check_amount(agent.default_reward, "default_reward")
         veto(agent.cost())
         agent.cap_names(self._limits.fits)
@@ -75,6 +78,7 @@ class Creator:
         known = queries.definition(connection, row).settings
         if differing := sorted(key for key in known | settings if known.get(key) != settings.get(key)):
             raise Conflict(
-                f"The agent {quote(name)} exists, and differs in {', '.join(differing)}. Delete it first."
+                f"The agent {quote(name)} exists, and differs in {', '.join(differing)}. "
+                "Change its settings with PATCH, give it a new model with POST /versions, or delete it first."
             )
         return True

@@ -63,8 +63,11 @@ class Endings:
             raise self._not_waiting(id, "id")
 
     def _cancel(self, id: str) -> None:
-        decision = self._journal.pending_decision(id)
-        self._apply(events.CANCEL, id, {"action": decision.action} if decision else {})
+        body = {}
+        if made := self._journal.pending_decision(id):
+            refund = None if id in self.agent.pending else made.charged
+            body = {"action": made.action} | present(arm=made.arm, refund=refund)
+        self._apply(events.CANCEL, id, body)
 
     def expire(self, id: str) -> None:
         if self.agent.default_reward is None:
@@ -152,10 +155,14 @@ class Endings:
 
     def _reward(self, kind: str, id: str, given: Body) -> None:
         """The event carries a spilled decision, so that a replay has nothing to look up."""
-        if id not in self.agent.pending and (spilled := self._journal.pending_decision(id)):
-            given = given | {"spilled": spilled._asdict()}
-            if self.agent.has_features and spilled.candidates is None:
-                given |= present(item=self._journal.replaced_item(id, spilled.action))
+        in_memory = id in self.agent.pending
+        made = self._journal.pending_decision(id) if self.replica.lift.waiting or not in_memory else None
+        if made and made.arm:
+            given = given | {"arm": made.arm, "action": made.action}
+        if made and not in_memory:
+            given = given | {"spilled": made._asdict()}
+            if self.agent.has_features and made.candidates is None:
+                given |= present(item=self._journal.replaced_item(id, made.action))
         self._apply(kind, id, given)
 
     def _apply(self, kind: str, key: str | None, body: Body) -> None:

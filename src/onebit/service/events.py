@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import onebit
 from onebit.logs.history import Answer
+from onebit.service.lift import Arm
 
 VERSION = str(onebit.__version__)
 
@@ -14,16 +15,20 @@ CHOOSE, RANK, RECORD = DECISIONS = "choose", "rank", "record"
 one's `number`. It may have their `estimates`, the context's `embedding`, and `spilled`, the ids of older
 decisions that left memory to make room. The key is the request's id, or else the first decision's.
 A recommender's may have `candidates`, each a [name, features], their `candidate_embeddings`, and the
-`names_cap` on its words that the room for them has left."""
+`names_cap` on its words that the room for them has left, and what each decision was `charged`.
+`version` is the model's, and 1 if absent. A request with a baseline has `split`: its `baseline`, the
+`share`, whether it was decided `by_agent`, and the action's true `probability`. The one among `decisions`,
+which the model learns with, is then that of whoever decided."""
 FEEDBACK, TIMEOUT, LATE = "feedback", "timeout", "late"
 """The body has `reward` or `answer`, and may have `cost`. If the decision had left memory, it has that too,
-as `spilled`, and perhaps the `item` that its action has since had `replaced`."""
+as `spilled`, and perhaps the `item` that its action has since had `replaced`. If it counts toward the lift, it
+has its `arm` and its `action`."""
 SETTLED = "settled"
 """By feedback on another place of its ranking. The body has that `answer`, the `reward` that follows from
 it, and `spilled` if the decision had left memory."""
 REWARDS = FEEDBACK, TIMEOUT, LATE, SETTLED
 CANCEL = "cancel"
-"""The body has the decision's `action`, if the store had it."""
+"""The body has the decision's `action`, if the store had it, and perhaps its `arm` and a `refund`."""
 BAR = "bar"
 """Its key was cancelled before any decision had it, and none may now take it."""
 ENDINGS = FEEDBACK, TIMEOUT, SETTLED, CANCEL
@@ -31,6 +36,8 @@ ENDINGS = FEEDBACK, TIMEOUT, SETTLED, CANCEL
 ADD, UPDATE, REMOVE = CHANGES = "add", "update", "remove"
 """The body has `action`, and may have `cost`, `features`, which also holds a description, and `embedding`.
 An update has the row of numbers that it `replaced`, and its action's `update_key` as its key."""
+SETTINGS = "settings"
+"""The body has those that have changed."""
 TEACH = "teach"
 """The body has `context` and `answer`, and may have `embedding`."""
 
@@ -62,10 +69,31 @@ class Spilled(NamedTuple):
     embedding: str | None = None
     candidates: list[list[Any]] | None = None
     candidate_embeddings: list[str] | None = None
+    charged: float | None = None
+    version: int = 1
+    arm: Arm | None = None
 
 
 def present(**fields: Any) -> Body:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def arm_in(seq: int, body: Body) -> Arm | None:
+    """Of a decision that either the agent or a baseline could have made."""
+    if (split := body.get("split")) and 0 < split["share"] < 1:
+        return Arm(seq, body["version"], split["share"], split["by_agent"])
+    return None
+
+
+def shown_decisions(body: Body) -> list[Body]:
+    """Of an event among DECISIONS, as its reply and the log have them."""
+    shared = {"version": body.get("version", 1)}
+    if split := body.get("split"):
+        shared |= {"probability": split["probability"], "by": "agent" if split["by_agent"] else "baseline"}
+    return [
+        {"id": id, "action": action, "probability": probability} | shared
+        for id, action, probability in body["decisions"]
+    ]
 
 
 def update_key(action: str | int) -> str:

@@ -18,6 +18,7 @@ from onebit.service.events import (
     TIMEOUT,
     Event,
     present,
+    shown_decisions,
 )
 from onebit.service.store import queries
 from onebit.service.store.database import Database
@@ -62,13 +63,15 @@ def _records(
     when = {"seq": event.seq, "time": round(event.time, 3)}
     if event.kind in DECISIONS:
         offer = _offer(kind, body)
-        for place, (id, action, probability) in enumerate(body["decisions"]):
-            record = {"id": id, **when, "context": body["context"], **offer}
+        for place, shown in enumerate(shown_decisions(body)):
+            record = {"id": (id := shown["id"]), **when, "context": body["context"], **offer}
             if "number" in body:
                 record["number"] = body["number"] + place
             if place:
                 record["excluded"] = [made[1] for made in body["decisions"][:place]]
-            record |= {"action": action, "probability": probability, "reward": None}
+            record |= shown | {"reward": None}
+            if split := body.get("split"):
+                record |= {"baseline": split["baseline"], "share": split["share"]}
             if (
                 ending := rewards.get((id, FEEDBACK))
                 or rewards.get((id, TIMEOUT))
@@ -82,11 +85,13 @@ def _records(
     elif event.kind == CANCEL:
         yield {"event": CANCEL, **when, "id": event.key}
     elif event.kind in (*CHANGES, TEACH):
-        shown: Record = {name: body[name] for name in ("action", "context", "answer", "cost") if name in body}
+        fields: Record = {
+            name: body[name] for name in ("action", "context", "answer", "cost") if name in body
+        }
         yield {
             "event": event.kind,
             **when,
-            **shown,
+            **fields,
             **_features(kind, body.get("action"), body.get("features")),
         }
 

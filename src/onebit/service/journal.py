@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from onebit.agents.actions import Name
 from onebit.agents.decisions import looks_issued
-from onebit.service.events import DECISIONS, ENDINGS, UPDATE, Body, Event, Spilled, update_key
+from onebit.service.events import DECISIONS, ENDINGS, UPDATE, Body, Event, Spilled, arm_in, update_key
 from onebit.service.limits import MAX_RANKED
 from onebit.service.store import queries
 from onebit.service.store.queries import AgentRow
@@ -18,8 +18,9 @@ class Journal:
     """Reads the events on the ids in `keys` in one query, and buffers new events until `write`."""
 
     def __init__(
-        self, connection: Connection, row: AgentRow, keys: Collection[str], *, any_spilled: bool
+        self, connection: Connection, row: AgentRow, keys: Collection[str], waiting: Collection[str]
     ) -> None:
+        """The decisions that may wait under the ids in `waiting` are read ahead, to save a query each."""
         self.events: list[Event] = []
         """What is to be committed before any reply goes out."""
         self._connection, self._row = connection, row
@@ -29,8 +30,7 @@ class Journal:
         self._opened: dict[str, Event] = {}
         self._closed: list[str] = []
         self._pending: dict[str, Event | None] = {}
-        if any_spilled:  # In one query, to save one for each request.
-            self._look_up(keys)
+        self._look_up(waiting)
 
     def latest(self, key: str, among: tuple[str, ...]) -> Event | None:
         return next((event for event in reversed(self._by_key.get(key, ())) if event.kind in among), None)
@@ -105,8 +105,10 @@ def decision_in(event: Event, id: str) -> Spilled:
     ids, actions, probabilities = zip(*body["decisions"], strict=True)
     place = ids.index(id)
     made = list(actions[:place]), actions[place], probabilities[place]
-    optional = map(body.get, ("embedding", "candidates", "candidate_embeddings"))
-    return Spilled(body["context"], body["allowed"], *made, *optional)
+    optional = body.get("embedding"), body.get("candidates"), body.get("candidate_embeddings")
+    charged = body["charged"][place] if "charged" in body else None
+    origin = charged, body.get("version", 1), arm_in(event.seq, body)
+    return Spilled(body["context"], body["allowed"], *made, *optional, *origin)
 
 
 def _ranking_keys(id: str) -> list[str]:

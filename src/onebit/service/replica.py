@@ -1,6 +1,7 @@
 """One server's copy of an agent: its snapshot, with the later events applied in order."""
 
 import json
+import secrets
 import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
@@ -16,18 +17,30 @@ from onebit.service.events import (
     LATE,
     REMOVE,
     REWARDS,
+    SETTINGS,
     SETTLED,
     TEACH,
     TIMEOUT,
     UPDATE,
     Body,
     Event,
+    arm_in,
     feedback_in,
 )
+from onebit.service.lift import Arm, Lift
 from onebit.service.offers import offer_in
+from onebit.service.splitting import outcome
 from onebit.service.stats import Stats
-from onebit.service.store.queries import AgentRow, Snapshot
+from onebit.service.store.queries import AgentRow, Definition, Snapshot
 from onebit.service.waiting import WaitingClock
+
+
+@dataclass
+class Version:
+    version: int
+    time: float
+    policy: str
+    restored_from: int | None = None
 
 
 @dataclass(eq=False)
@@ -37,6 +50,12 @@ class Replica:
     agent: HostedAgent
     time: float
     stats: Stats
+    versions: list[Version]
+    """Those that are kept, of which the last is live."""
+    share: float | None = None
+    lift: Lift = field(default_factory=Lift)
+    salt: int = field(default_factory=lambda: secrets.randbits(64))
+    """For the draws between the agent and a baseline."""
     id: int = 0
     seq: int = 0
     """The number of the last event applied."""
@@ -51,26 +70,44 @@ class Replica:
     clock: WaitingClock = field(default_factory=WaitingClock)
 
     @classmethod
-    def restore(cls, row: AgentRow, snapshot: Snapshot, settings: Body, embedders: Embedders) -> Self:
+    def restore(cls, row: AgentRow, snapshot: Snapshot, definition: Definition, embedders: Embedders) -> Self:
         state, source = json.loads(zlib.decompress(snapshot.service_state)), f"The snapshot of {row.name}"
         # Store format 1 kept the clients' ids and the settings of waiting outside the model file.
-        older = state["format_1"] | {"waiting": settings} if "format_1" in state else {}
+        older = state["format_1"] | {"waiting": definition.settings} if "format_1" in state else {}
         agent = HostedAgent.from_file(
             snapshot.model, source, embedders.locate, state["clock"], pinned=state["pinned"], **older
         )
-        stats = Stats.from_json(state["tallies"])
-        return cls(agent, state["time"], stats, row.id, snapshot.seq, snapshot.seq, state["spilled"])
+        replica = cls(agent, state["time"], Stats.from_json(state["tallies"]), [], state.get("share"))
+        replica.id, replica.spilled = row.id, state["spilled"]
+        replica.seq = replica.saved = snapshot.seq
+        if "versions" in state:
+            replica.versions = [Version(**each) for each in state["versions"]]
+            replica.lift = Lift.from_json(state["lift"])
+        else:  # Before store format 4.
+            replica.versions = [Version(1, definition.time, agent.policy)]
+        if (seed := definition.settings.get("seed")) is not None:
+            replica.salt = seed
+        return replica
 
     def snapshot(self) -> Callable[[], Snapshot]:
         """Copy the state quickly. Any thread may call the result, which does the slow encoding."""
         agent, seq, encode_model = self.agent, self.seq, self.agent.draft()
         state = {"time": self.time, "clock": agent.clock.seconds, "tallies": self.stats.to_json()}
+        state |= {
+            "versions": list(map(vars, self.versions)),
+            "share": self.share,
+            "lift": self.lift.to_json(),
+        }
         text = json.dumps(state | {"spilled": self.spilled, "pinned": list(agent.pinned)})
         return lambda: Snapshot(seq, encode_model(), zlib.compress(text.encode(), 1))
 
     @property
     def is_saving(self) -> bool:
         return self.saving is not None and not self.saving.done()
+
+    @property
+    def version(self) -> int:
+        return self.versions[-1].version
 
     @property
     def pending(self) -> int:
@@ -85,7 +122,11 @@ class Replica:
                     agent.cancel(id)
                     self.stats.dropped += 1
             made = [Made(*each) for each in body["decisions"]]
-            self.count(agent.record(_context_in(body), offer_in(body), made, None))
+            if "split" in body and not body["split"]["by_agent"]:
+                agent.record_baseline(_context_in(body), offer_in(body), made[0], None)
+            else:
+                agent.record(_context_in(body), offer_in(body), made, None)
+            self.count(event.seq, body)
             if "names_cap" in body:
                 agent.set_names_cap(body["names_cap"])
             self.spill(body.get("spilled", ()))
@@ -93,9 +134,12 @@ class Replica:
             self.apply(event.kind, event.key or "", event.time, body)
         self.seq, self.time = event.seq, event.time
 
-    def count(self, made: list[Made]) -> None:
-        for each in made:
-            self.stats.add_decision(each.action)
+    def count(self, seq: int, body: Body) -> None:
+        """Of an event among DECISIONS."""
+        for _, action, _ in body["decisions"]:
+            self.stats.add_decision(action)
+        if arm := arm_in(seq, body):
+            self.lift.open(arm, times_out=self.agent.wait_seconds is not None)
 
     def spill(self, ids: Iterable[str]) -> list[str]:
         """Drop these decisions from memory, to wait in the store alone."""
@@ -118,11 +162,12 @@ class Replica:
         elif kind in REWARDS:
             self._reward(id, time, body, timeout=kind == TIMEOUT)
         elif kind == CANCEL:
-            if id in self.agent.pending:
-                self.agent.cancel(id)
-            else:
-                self.spilled -= 1
-            self.stats.cancel(body.get("action"), known="action" in body)
+            self._cancel(id, body)
+        elif kind == SETTINGS:
+            self.agent.configure(body)
+            self.share = body.get("share", self.share)
+            if self.agent.wait_seconds is None:
+                self.lift.stop_holding()
         elif kind == ADD and self.agent.has_features:
             self.agent.add_item(body["action"], _features_in(body), body.get("cost"))
         elif kind == ADD:
@@ -135,17 +180,31 @@ class Replica:
         elif kind == TEACH:
             self.agent.teach(_context_in(body), body["answer"], None)
 
+    def _cancel(self, id: str, body: Body) -> None:
+        if id in self.agent.pending:
+            self.agent.cancel(id)
+        else:
+            self.spilled -= 1
+        if "refund" in body:
+            self.agent.refund(body["refund"])
+        if "arm" in body:
+            self.lift.close(Arm(*body["arm"]), None)
+        self.stats.cancel(body.get("action"), known="action" in body)
+
     def _reward(self, id: str, time: float, body: Body, *, timeout: bool) -> None:
         feedback = Feedback(feedback_in(body), body.get("cost"), timeout)
         if spilled := body.get("spilled"):
             made = Made(id, spilled["action"], spilled["probability"])
             item = unpacked(body["item"]) if "item" in body else None
-            past = Past(_context_in(spilled), offer_in(spilled), spilled["excluded"], made, item)
+            offered, charged = offer_in(spilled), spilled.get("charged")
+            past = Past(_context_in(spilled), offered, spilled["excluded"], made, item, charged)
             score = self.agent.learn_spilled(past, feedback)
             self.spilled -= 1
         else:
             score = self.agent.learn(id, feedback)
         self.stats.add_reward(time, score, timeout=timeout)
+        if "arm" in body:
+            self.lift.close(Arm(*body["arm"]), outcome(body["action"], body))
 
 
 def _context_in(body: Body) -> Any:

@@ -96,7 +96,7 @@ class Replicas:
                 if row.id in self._unserved:
                     raise Unavailable(self._unserved[row.id])
                 definition, snapshot = queries.definition(connection, row), queries.snapshot(connection, row)
-            replica = Replica.restore(row, snapshot, definition.settings, self._embedders)
+            replica = Replica.restore(row, snapshot, definition, self._embedders)
             agent = replica.agent
             if (code := agent.compiled_as) not in self._warm:
                 agent.warm_up()

@@ -2,19 +2,21 @@
 
 import json
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from itertools import repeat
+from typing import Any, TypeVar, cast
 
 from onebit.agents.decisions import looks_issued, ranked_id
 from onebit.agents.hosts.cost import Veto
 from onebit.agents.hosts.hosted import Made, Offered
 from onebit.errors import InputError, quote
-from onebit.service import events
+from onebit.service import events, splitting
 from onebit.service.embedders import Unembedded, Vectors, embedded, embedded_item, pack
 from onebit.service.endings import Endings
 from onebit.service.errors import Conflict, NotFound, field
 from onebit.service.events import DECISIONS, ENDINGS, Body, Spilled, present
 from onebit.service.journal import Journal
-from onebit.service.limits import Limits
+from onebit.service.limits import Limits, check_amount
 from onebit.service.offers import by_name, offer_fields, offer_in
 from onebit.service.replica import Replica
 
@@ -31,16 +33,41 @@ class AgentTransaction(Endings):
         super().__init__(replica, journal, now)
         self._limits = limits
 
-    def choose(self, context: Any, offered: Offered, id: str | None, vectors: Vectors | None) -> Body:
-        def make(seen: Any, offer: Offered) -> list[Made]:
-            return self.agent.choose(seen, offer, id, self._veto(offer))
+    def choose(
+        self, context: Any, offered: Offered, id: str | None, baseline: Any, vectors: Vectors | None
+    ) -> Body:
+        split: Body = {}
 
-        return self._decide(events.CHOOSE, context, vectors, offered, keys_of(id), make, "allowed")[0]
+        def make(seen: Any, offer: Offered) -> list[Made]:
+            splitting.check_share(self.replica.share, baseline)
+            if baseline is None:
+                return self.agent.choose(seen, offer, id, self._veto(offer))
+            return [self._choose_or_follow(seen, offer, id, baseline, split)]
+
+        return self._decide(events.CHOOSE, context, vectors, offered, keys_of(id), make, "allowed", split)[0]
+
+    def _choose_or_follow(
+        self, seen: Any, offer: Offered, id: str | None, baseline: Any, split: Body
+    ) -> Made:
+        """Fills in the event's `split`."""
+        agent, replica, share = self.agent, self.replica, cast(float, self.replica.share)
+        is_list = agent.kind == "tagger"
+        splitting.check_baseline(baseline, agent.actions if offer is None else offer, is_list=is_list)
+        if by_agent := splitting.agent_decides(share, replica.salt, replica.seq):
+            (made,) = agent.choose(seen, offer, id, self._veto(offer))
+            own = made.probability
+        else:
+            certain = Made(id, baseline, [1.0] * len(baseline) if is_list else 1.0)
+            made, own = agent.record_baseline(seen, offer, certain, self._veto(offer))
+        probability = splitting.true_probability(made.action, own, baseline, share)
+        split |= {"baseline": baseline, "share": share, "by_agent": by_agent, "probability": probability}
+        return made
 
     def rank(
         self, context: Any, k: int, offered: Offered, id: str | None, vectors: Vectors | None
     ) -> list[Body]:
         def make(seen: Any, offer: Offered) -> list[Made]:
+            splitting.check_share(self.replica.share, None)
             return self.agent.rank(seen, k, offer, id, self._veto(offer))
 
         self._need("rank")
@@ -149,7 +176,20 @@ class AgentTransaction(Endings):
         return self.agent.result()
 
     def status(self) -> Body:
-        return self.agent.describe() | {"pending": self.replica.pending} | self.replica.stats.report()
+        about, replica = self.agent.describe(), self.replica
+        lift = partial(replica.lift.report, amounts=about["rewards"] == "amount")
+        versions = [vars(each) | {"lift": lift(each.version)} for each in replica.versions]
+        about |= {"version": replica.version, "versions": versions, "share": replica.share, "lift": lift()}
+        return about | {"pending": replica.pending} | replica.stats.report()
+
+    def configure(self, settings: Body) -> Body:
+        """Gives the status."""
+        now = self.agent.describe() | {"share": self.replica.share}
+        if changes := {name: value for name, value in settings.items() if value != now[name]}:
+            splitting.check_can_share(self.agent, changes.get("share"))
+            check_amount(changes.get("default_reward"), "default_reward")
+            self._apply(events.SETTINGS, None, changes)
+        return self.status()
 
     def _decide(
         self,
@@ -160,6 +200,7 @@ class AgentTransaction(Endings):
         keys: list[str],
         make: Callable[[Any, Offered], list[Made]],
         otherwise: str,
+        split: Body | None = None,
     ) -> list[Body]:
         key = keys[0] if keys else None
         if key and (earlier := self._journal.latest(key, DECISIONS)) and earlier.kind == kind:
@@ -173,16 +214,19 @@ class AgentTransaction(Endings):
         made = self._ask(
             context, vectors, lambda seen: make(seen, offer_in(offer)), _about(offered, otherwise)
         )
-        self.replica.count(made)
         body = {"context": context, **offer, "decisions": [each[:3] for each in made]}
-        body["number"] = self.agent.rounds + 1 - len(made)
+        body["number"], body["version"] = self.agent.rounds + 1 - len(made), self.replica.version
+        charged = [self.agent.charged(each.id) for each in made]
         body |= present(
+            split=split or None,
+            charged=None if charged[0] is None else charged,
             estimates=None if made[0].estimate is None else [each.estimate for each in made],
             embedding=self._packed(vectors),
             names_cap=self.agent.recap_names(self._limits.fits) if "candidates" in offer else None,
             spilled=self.replica.spill(self.agent.excess()) or None,
         )
         self._add(kind, key or made[0].id, body)
+        self.replica.count(self.replica.seq, body)
         return _replies(body)
 
     def _offer(self, offered: Offered, vectors: Vectors | None) -> Body:
@@ -256,6 +300,8 @@ class AgentTransaction(Endings):
 
     def _blame(self, error: InputError, context: Any, otherwise: str) -> InputError:
         """Name the field at fault. Finding it costs a second parse, so it is done only on a refusal."""
+        if str(error).startswith("baseline: "):
+            return error
         if "probability" in str(error) and otherwise.startswith("action"):
             otherwise = "probability"
         return InputError(f"{otherwise if self.agent.takes_context(context) else 'context'}: {error}")
@@ -276,8 +322,6 @@ def _about(offered: Offered, fields: str) -> str:
 
 
 def _replies(body: Body) -> list[Body]:
-    estimates = body.get("estimates") or [None] * len(body["decisions"])
-    return [
-        Made(*made)._replace(estimate=estimate)._asdict()
-        for made, estimate in zip(body["decisions"], estimates, strict=True)
-    ]
+    estimates = body.get("estimates") or repeat(None)
+    pairs = zip(events.shown_decisions(body), estimates, strict=False)
+    return [shown | {"estimate": estimate} for shown, estimate in pairs]

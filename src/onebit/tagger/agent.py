@@ -115,6 +115,8 @@ class Tagger(LabellingAgent[TaggerLearner, SetChoice]):
             pairs = zip(chances, self._learner.probabilities[slots], strict=True)
             choice.probabilities = np.array([self._recorded_probability(*pair, offered) for pair in pairs])
             choice.estimates = self._learner.estimates_of(choice.tags)
+            if self._own_chances is not None:
+                self._own_chances += self._learner.probabilities[slots].tolist()
             stated = None if probability is None else chances
             return self._issue(id, parsed, names, choice, choice.names, stated, self._estimates_of(choice))
 

@@ -53,7 +53,8 @@ def test_a_decision_is_recorded_cancelled_or_expired(client):
     for id in "pqp":
         made = {"id": id, "action": "b", "probability": 0.5}
         assert client.post(f"{path}/record", json=made | {"context": "text"}).json() == made | {
-            "estimate": None
+            "estimate": None,
+            "version": 1,
         }
     assert refused(client.post(f"{path}/record", json={"id": "p", "action": "c"})) == (409, "id")
     for verb, id in [("cancel", "p"), ("expire", "q")] * 2:

@@ -17,6 +17,10 @@ class HostHooks(ABC):
     _actions: Actions
     _veto: Veto | None = None
     """A host's, for the length of one call."""
+    _own_chances: list[float] | None = None
+    """For the length of one `record`, a host's list of the chance that `choose` had of giving each action."""
+    _spends = True
+    """False while a host records a baseline's decision, or one that has been charged already."""
     _takes_answers: ClassVar[bool] = False
     """Whether a reward may be an `Answer`. That, or a yes, then settles the rest of its ranking."""
 
@@ -49,6 +53,20 @@ class HostHooks(ABC):
 
     def _checked_cost(self, cost: object) -> float:
         raise InputError("only a recommender with max_mean_cost takes one.")
+
+    def _charged(self, choice: Any) -> float | None:
+        return None
+
+    def _refund(self, charged: float) -> None:  # noqa: B027
+        """For a decision that is cancelled after it left memory."""
+
+    def _mean_cost(self) -> float | None:
+        return None
+
+    def _budget_with(self, setting: str, limit: float | None) -> Any:
+        """What its `_budget` would be with this `max_error` or `max_mean_cost`. It changes nothing."""
+        able = "a classifier" if setting == "max_error" else "a recommender with costs"
+        raise InputError(f"only {able} has one.")
 
     def _same_reward(self, first: Any, second: Any) -> bool:
         return bool(first == second)

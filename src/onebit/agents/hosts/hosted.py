@@ -4,7 +4,7 @@ import math
 import secrets
 from collections import OrderedDict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
@@ -15,6 +15,7 @@ from onebit.agents.decisions import Decision, new_prefix
 from onebit.agents.hosts.cost import Cost, Veto, cost_to_explain
 from onebit.agents.hosts.embedding import Locate, embedded_ahead, relocate_embedders
 from onebit.agents.saving import model_file
+from onebit.agents.waiting.pending import check_wait
 from onebit.encoding.embedder import Embedder
 from onebit.engine.arrays import Singles
 from onebit.engine.registry import resolve
@@ -46,6 +47,7 @@ class Past(NamedTuple):
     made: Made
     item: Singles | None
     """The row that its action had, if that has been updated since."""
+    charged: float | None
 
 
 class Feedback(NamedTuple):
@@ -93,7 +95,7 @@ class HostedAgent:
     def build(cls, settings: Mapping[str, Any], veto: Veto) -> Self:
         """`settings` are `kind` and the arguments of that job's class. `veto` comes before the making."""
         job = agent_class(kind := settings["kind"])
-        arguments = {name: value for name, value in settings.items() if name != "kind"}
+        arguments = {name: value for name, value in settings.items() if name not in ("kind", "share")}
         if arguments.get("costs"):  # They may be pairs, since JSON has no integer keys.
             arguments["costs"] = dict(arguments["costs"])
         veto(job._least_cost(resolve(arguments.get("policy", "auto"), kind), arguments))
@@ -188,6 +190,7 @@ class HostedAgent:
             name: getattr(self._agent, name, None)
             for name in ("max_error", "embedder", "rewards", "max_mean_cost")
         }
+        about |= {"max_pending": self._pending.limit, "mean_cost": self._agent._mean_cost()}
         return about | ({"done": self._agent.done} if self.has("done") else {})
 
     def log_start(self) -> Record:
@@ -198,6 +201,22 @@ class HostedAgent:
         """A quick copy. The function makes its model file, in any thread, whatever the agent does next."""
         finish = self._agent._draft()
         return lambda: model_file.encode(finish())
+
+    def configure(self, changes: Mapping[str, Any]) -> None:
+        """Any of `wait_seconds`, `default_reward`, `max_pending`, `max_error` and `max_mean_cost`."""
+        agent, pending, budgets = self._agent, self._pending, []
+        wait_seconds = check_wait(changes.get("wait_seconds", self.wait_seconds))
+        default = agent._checked_default(changes.get("default_reward", self.default_reward), wait_seconds)
+        for setting in changes.keys() & {"max_error", "max_mean_cost"}:
+            try:
+                budgets.append(agent._budget_with(setting, changes[setting]))
+            except InputError as error:
+                raise InputError(f"{setting}: {error}") from None
+        if budgets:
+            (agent._budget,) = budgets
+        agent._default_reward, pending.limit = default, changes.get("max_pending", pending.limit)
+        if wait_seconds != self.wait_seconds:
+            pending.restart(pending.ages(), wait_seconds, self.clock)
 
     # Decisions. `veto` is asked before a context makes the model grow.
 
@@ -213,6 +232,25 @@ class HostedAgent:
         return self._hold(
             self._vetoed(veto, self._agent._record_ranking, context, given, **_offer(offered)), made[0].id
         )
+
+    def record_baseline(
+        self, context: Any, offered: Offered, made: Made, veto: Veto | None
+    ) -> tuple[Made, Any]:
+        """Also gives the probability that `choose` had of the same action, or of each of its tags."""
+        self._agent._own_chances = own = list[float]()
+        try:
+            with self._spending_nothing():
+                (made,) = self.record(context, offered, [made], veto)
+        finally:
+            self._agent._own_chances = None
+        return made, own if isinstance(made.action, list) else own[0]
+
+    def charged(self, id: str) -> float | None:
+        """What a decision in memory has taken from the budget on costs."""
+        return self._agent._charged(self._pending.find(id))  # type: ignore[no-any-return]
+
+    def refund(self, charged: float) -> None:
+        self._agent._refund(charged)
 
     def overdue(self, grace_seconds: float) -> Iterator[str]:
         """The oldest id, for as long as it has waited too long. The host must settle each."""
@@ -267,8 +305,9 @@ class HostedAgent:
             if offered == [] or (part := agent._offered_part(action, probability, checked)) is None:
                 return None
             action, probability, checked = part
-        self.record(past.context, offered, [Made(id, action, probability)], None)
-        agent._mark_spilled(id)
+        with self._spending_nothing():
+            self.record(past.context, offered, [Made(id, action, probability)], None)
+        agent._mark_spilled(id, past.charged)
         if past.item is not None:
             choice = self._pending.find(id)
             self._pending.grow(past.item.nbytes - choice.item.nbytes)
@@ -426,8 +465,19 @@ class HostedAgent:
         if not np.isfinite(decision.probability).all():
             raise InputError("body: the model's weights give no probabilities. It was not written by onebit.")
         twin._warm_up(decision)
+        if self.has_features:  # Some policies have a step for a baseline's chance.
+            twin._own_chances = []
+            twin.record(None, decision.action, 1.0, **offer)
         if self.embedder and self.has_descriptions and twin._learner.takes_descriptions:
             twin._learner.describe(())
+
+    @contextmanager
+    def _spending_nothing(self) -> Iterator[None]:
+        self._agent._spends = False
+        try:
+            yield
+        finally:
+            self._agent._spends = True
 
     def _vetoed(self, veto: Veto | None, verb: Callable[..., Any], *given: Any, **named: Any) -> Any:
         if veto and (cost := self._agent._stored_cost()):

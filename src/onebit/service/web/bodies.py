@@ -49,6 +49,7 @@ Reward = Annotated[
     _either("a number or a boolean, a list of names for a tagger, or an object of numbers for an experiment"),
 ]
 Cost = Annotated[float, Field(ge=0)]
+ErrorRate = Annotated[float, Field(gt=0, lt=1)]
 Description = Annotated[str | list[str], _either("a text, or a list of example texts")]
 Probability = Annotated[float | list[float], _either("a number, or a list of them for a tagger")]
 
@@ -76,16 +77,21 @@ class Explain(Body):
     """The most reasons for each action."""
 
 
-class Choose(Predict):
+class _Deciding(Predict):
     id: NewId | None = Field(None, examples=["ticket-1"])
     """Your own id for the decision. A repeat gets the same answer."""
 
 
-class Rank(Choose):
+class Choose(_Deciding):
+    baseline: Answer | None = Field(None, examples=[None])
+    """What your present system would do. It goes with the agent's share."""
+
+
+class Rank(_Deciding):
     k: int = Field(ge=1, le=MAX_RANKED)
 
 
-class Record(Choose):
+class Record(_Deciding):
     action: Answer | None
     """Null if a classifier's decision was handed to a person."""
     probability: Probability | None = None
@@ -126,13 +132,23 @@ class UpdateAction(Body):
     """All of them, in place of those that it had."""
 
 
-class Waiting(Body):
+class Running(Body):
     wait_seconds: Annotated[float, Field(gt=0, le=1e9)] | None = None
     """How long a decision waits for feedback before it gets the default reward."""
     default_reward: Reward | None = None
+    share: Annotated[float, Field(ge=0, le=1)] | None = None
+    """Of the requests with a baseline, the part that the agent decides. At 0 it only watches and learns."""
 
 
-class _Settings(Waiting):
+class Changes(Running):
+    """Those that are left out stay as they are, and null clears one."""
+
+    max_pending: int = Field(100_000, ge=1, le=MAX_PENDING)
+    max_error: ErrorRate | None = None
+    max_mean_cost: Cost | None = None
+
+
+class _Settings(Running):
     actions: list[Action]
     policy: Text = "auto"
     """A spec, such as bpa:epsilon=0.1,C=0.01."""
@@ -155,7 +171,7 @@ class _Labelling(_Contextual):
 
 class NewClassifier(_Labelling):
     kind: Literal["classifier"]
-    max_error: Annotated[float, Field(gt=0, lt=1)] | None = None
+    max_error: ErrorRate | None = None
     """Decisions are handed to a person where needed to keep the error of the others at this rate."""
 
 

@@ -79,13 +79,13 @@ async def read_bytes(request: Request, limit: int) -> bytes:
     return b"".join(chunks)
 
 
-def read_waiting(request: Request) -> dict[str, Any]:
-    """The timeout settings that the query gives, each value being JSON."""
+def read_running(request: Request) -> dict[str, Any]:
+    """The settings that the query gives, each value being JSON."""
     given = {
-        key: _parse(text, (key,)) if key in bodies.Waiting.model_fields else text
+        key: _parse(text, (key,)) if key in bodies.Running.model_fields else text
         for key, text in request.query_params.items()
     }
-    return _validate(given, bodies.Waiting).model_dump(exclude_unset=True)
+    return _validate(given, bodies.Running).model_dump(exclude_unset=True)
 
 
 def _parse(text: bytes | str, path: tuple[str, ...]) -> Any:

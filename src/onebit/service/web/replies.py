@@ -46,6 +46,8 @@ class Decision(TypedDict):
     action: Name | list[Name] | None
     probability: float | list[float]
     estimate: float | list[float] | None
+    version: int
+    by: NotRequired[Literal["agent", "baseline"]]
 
 
 class Recorded(TypedDict):
@@ -53,6 +55,7 @@ class Recorded(TypedDict):
     action: Name | list[Name] | None
     probability: float | list[float] | None
     estimate: float | list[float] | None
+    version: int
 
 
 class Ranking(TypedDict):
@@ -115,6 +118,22 @@ class Period(TypedDict):
     reward: float
 
 
+class Lift(TypedDict):
+    """The agent's mean reward less the baseline's. The 95% interval holds whenever one looks."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Version(TypedDict):
+    version: int
+    time: float
+    policy: str
+    restored_from: int | None
+    lift: Lift | None
+
+
 class Status(TypedDict):
     name: str
     kind: Literal["classifier", "tagger", "recommender", "experiment"]
@@ -126,6 +145,12 @@ class Status(TypedDict):
     embedder: str | None
     rewards: Literal["chance", "amount"] | None
     max_mean_cost: float | None
+    mean_cost: float | None
+    max_pending: int
+    version: int
+    versions: list[Version]
+    share: float | None
+    lift: Lift | None
     done: NotRequired[bool]
     pending: int
     decisions: int

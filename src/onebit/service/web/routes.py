@@ -13,7 +13,7 @@ from onebit.agents.hosts.hosted import MAX_PENDING_BYTES
 from onebit.service.errors import Unavailable
 from onebit.service.web import bodies, replies
 from onebit.service.web.bodies import AgentName
-from onebit.service.web.reading import DirectRoute, FieldError, TheService, read_bytes, read_waiting
+from onebit.service.web.reading import DirectRoute, FieldError, TheService, read_bytes, read_running
 from onebit.service.web.settings import blaming_a_setting, settings_of
 
 AGENT = "/v1/agents/{name}"
@@ -25,6 +25,7 @@ _UPLOAD = {
     "parameters": [
         {"name": "wait_seconds", "in": "query", "schema": {"type": "number", "exclusiveMinimum": 0}},
         {"name": "default_reward", "in": "query", "description": "JSON", "schema": {"type": "string"}},
+        {"name": "share", "in": "query", "schema": {"type": "number", "minimum": 0, "maximum": 1}},
     ],
 }
 
@@ -47,7 +48,7 @@ async def choose(
     service: TheService, name: AgentName, body: Annotated[bodies.Choose, Body(default_factory=dict)]
 ) -> Any:
     """Pick an action. The decision is stored before the reply."""
-    return await service.choose(name, body.context, body.offered(), body.id)
+    return await service.choose(name, body.context, body.offered(), body.id, body.baseline)
 
 
 @router.post(f"{AGENT}/feedback", status_code=204)
@@ -156,6 +157,13 @@ async def get_agent(service: TheService, name: AgentName) -> Any:
     return await service.status(name)
 
 
+@router.patch(AGENT, response_model=replies.Status)
+async def change_settings(service: TheService, name: AgentName, body: bodies.Changes) -> Any:
+    """Change settings in place. The model, the log and the waiting decisions carry on."""
+    with blaming_a_setting(changes := body.model_dump(exclude_unset=True), "default_reward"):
+        return await service.configure(name, changes)
+
+
 @router.delete(AGENT, status_code=204)
 async def delete_agent(service: TheService, name: AgentName) -> None:
     """Delete an agent, with its model and its log."""
@@ -171,7 +179,7 @@ async def get_result(service: TheService, name: AgentName) -> Any:
 @router.put(f"{AGENT}/model", responses=_CREATED, openapi_extra=_UPLOAD)
 async def upload_model(service: TheService, name: AgentName, request: Request) -> Response:
     """Create an agent from a model file. Settings in the query override the file's."""
-    settings = read_waiting(request)
+    settings = read_running(request)
     model = await read_bytes(request, service.limits.model_bytes + MAX_PENDING_BYTES)
     with blaming_a_setting(settings, "body"):
         return replies.reply({"name": name}, 201 if await service.create(name, settings, model) else 200)

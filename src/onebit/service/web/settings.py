@@ -50,7 +50,7 @@ def blaming_a_setting(settings: dict[str, Any], otherwise: str) -> Iterator[None
     try:
         yield
     except InputError as error:
-        if field_of(error) in (*settings, "embedder"):
+        if field_of(error) in (*settings, "embedder", "default_reward"):
             raise
         topics = (_TOPICS.get(word, word) for word in re.findall(r"[a-z_-]+", str(error)))
         blamed = next((topic for topic in topics if topic in settings), otherwise)
