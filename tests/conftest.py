@@ -41,6 +41,14 @@ def shared_data() -> Path:
     return folder
 
 
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory: pytest.TempPathFactory):
+    from browsing import chromium
+
+    with chromium(tmp_path_factory.mktemp("chromium")) as started:
+        yield started
+
+
 @pytest.fixture
 def write(tmp_path: Path) -> Callable[..., Path]:
     def write(content: str | bytes, name: str = "data.csv") -> Path:

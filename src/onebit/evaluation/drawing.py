@@ -50,6 +50,7 @@ def page(summary: EvaluationSummary) -> str:
         summary=summary,
         logger=LOGGER,
         colours=_COLOURS,
+        ink=_INK,
         values=_Axis([summary.logged, *(each.reward for each in summary.findings)], summary.logged.value),
         gains=_Axis([each.gain for each in summary.findings], 0.0),
         printable=printable,

@@ -1,13 +1,7 @@
 import asyncio
 import json
-import os
 import random
 import re
-import select
-import shutil
-import signal
-import subprocess
-from contextlib import contextmanager, suppress
 from html import unescape
 
 import httpx
@@ -95,83 +89,6 @@ def get(service, path="/"):
 
 def words(reply):
     return " ".join(unescape(re.sub(r"(?s)<style>.*</style>|<[^>]*>", " ", reply.text)).split())
-
-
-class Browser:
-    """One tab, driven by the DevTools protocol over a pipe."""
-
-    def __init__(self, process):
-        self.events, self._process, self._unread, self._calls, self._tab = [], process, b"", 0, {}
-        target = self.call("Target.createTarget", url="about:blank")
-        self._tab = self.call("Target.attachToTarget", flatten=True, **target)
-        for domain in ("Page", "Network", "Log"):
-            self.call(f"{domain}.enable")
-
-    def call(self, method, **params):
-        self._calls += 1
-        message = {"id": self._calls, "method": method, "params": params} | self._tab
-        os.write(self._process.stdin.fileno(), json.dumps(message).encode() + b"\0")
-        while (reply := self._next()).get("id") != self._calls:
-            pass
-        return reply["result"]
-
-    def open(self, url, width=1200):
-        self.call(
-            "Emulation.setDeviceMetricsOverride", width=width, height=800, deviceScaleFactor=1, mobile=False
-        )
-        self.events.clear()
-        self.call("Page.navigate", url=url)
-        self.await_load()
-
-    def await_load(self):
-        while not self.seen("Page.loadEventFired"):
-            self._next()
-
-    def seen(self, method):
-        return [event["params"] for event in self.events if event.get("method") == method]
-
-    def value(self, expression):
-        return self.call("Runtime.evaluate", expression=expression, returnByValue=True)["result"].get("value")
-
-    def each(self, selector, member="textContent"):
-        return self.value(f"[...document.querySelectorAll({selector!r})].map(each => each.{member})")
-
-    def _next(self):
-        while b"\0" not in self._unread:
-            assert select.select([self._process.stdout], [], [], 60)[0], "Chromium does not answer"
-            more = os.read(self._process.stdout.fileno(), 2**20)
-            assert more, "Chromium has ended"
-            self._unread += more
-        message, self._unread = self._unread.split(b"\0", 1)
-        self.events.append(json.loads(message))
-        return self.events[-1]
-
-
-@contextmanager
-def chromium(program, profile):
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync remote-debugging-pipe" + " no-sandbox" * (
-        os.geteuid() == 0
-    )
-    command = [program, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={profile}", "about:blank"]
-    piped = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", *command]
-    with subprocess.Popen(
-        piped, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
-    ) as process:
-        try:
-            yield Browser(process)
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program or os.name != "posix":
-        pytest.skip("needs chromium on PATH, and a POSIX system")
-    with chromium(program, tmp_path_factory.mktemp("chromium")) as started:
-        yield started
 
 
 def assert_harmless(browser, origin):
