@@ -48,6 +48,30 @@ def test_variants_are_shown_optimal_dominated_or_open(judged, command):
     assert Path("front.png").stat().st_size > 0
 
 
+def test_a_control_gives_lifts_and_verdicts(judged, command):
+    options = "--control", "medium", "--guardrail", "latency=100"
+    found = judged(runs(400), *options)
+    against = {each["variant"]: each["against_control"] for each in found["variants"]}
+    assert against == {"[bold]large": "unsafe", "medium": None, "tuned": "open", "legacy": "unsafe"}
+    lift = found["variants"][2]["lifts"]["latency"]
+    assert 20 < lift["low"] < 30 < lift["high"] < 40
+    assert lift["relative"] == pytest.approx(0.1, abs=0.01)
+    outcome = command("front", "runs.csv", *GOALS, *options, "--plot", "lifts.png")
+    assert outcome.out.startswith("Keep going")
+    assert "uneven" not in outcome.err
+
+
+def test_counts_too_uneven_for_an_even_split_get_a_warning(command):
+    for rows, is_uneven in (1120, False), (1200, True):  # By the binomial test, p is 0.01 and 0.00002.
+        Path("runs.csv").write_text("model,correct,latency\n" + "a,1,2\n" * 1000 + "b,0,3\n" * rows)
+        assert ("too uneven" in command("front", "runs.csv", *GOALS, "--control", "a").err) == is_uneven
+
+
+def test_a_variant_with_no_sale_yet_is_not_shown_worse(command):
+    Path("runs.csv").write_text("v,paid\n" + "a,0\n" * 200 + "b,0\nb,5\n" * 100)
+    assert "0 dominated" in command("front", "runs.csv", "--by", "v", "--max", "paid").out
+
+
 def test_the_order_of_the_rows_does_not_matter(judged):
     assert judged(runs(200).sort("correct", "latency"))["verdicts"] == judged(runs(200))["verdicts"]
 
@@ -64,7 +88,7 @@ def test_epsilon_settles_a_close_pair_and_a_few_rows_settle_nothing(judged):
 
 
 def test_a_declared_sigma_or_range_is_used(judged):
-    assert judged(runs(2), "--sigma", "latency=1")["verdicts"]["medium"] == "optimal"
+    assert judged(runs(1), "--sigma", "latency=1")["verdicts"]["medium"] == "optimal"
     wide = judged(runs(400), "--range", "latency=0:1e6")
     assert wide["verdicts"]["medium"] == "open"
     assert not any("normal" in note for note in wide["notes"])
@@ -105,6 +129,9 @@ def test_the_t_margin_is_where_the_mixture_of_likelihood_ratios_reaches_its_bar(
         (("--sigma", "latncy=1"), "Did you mean 'latency'"),
         (("--sigma", "latency=1", "--range", "latency=0:9000"), "both a --range and a --sigma"),
         (("--delta", "1"), "delta must be above 0 and below 1"),
+        (("--control", "medum"), "Did you mean 'medium'"),
+        (("--guardrail", "latency=5"), "Name that with --by and --control"),
+        (("--control", "medium", "--guardrail", "latency=x"), "--guardrail takes a number"),
         (("--out", "best.csv"), "Use --json"),
         (("--by", "modle"), "Did you mean 'model'"),
         (("--by", "latency"), "cannot both name"),

@@ -33,6 +33,30 @@ def test_delta_is_never_overspent():
     to_dominate, to_clear = bounds.levels(trial, 0, 1)
     for spent in 7 * 6 * np.exp(-to_dominate), 7 * 3 * np.exp(-to_clear):
         assert spent == pytest.approx(0.2 * bounds.FOR_COMPARISONS)
+    for level in bounds.levels(trial._replace(control=0), 0, 1):
+        assert 7 * 6 * 3 * np.exp(-level) == pytest.approx(0.2 * bounds.FOR_COMPARISONS)
+
+
+@pytest.mark.parametrize("counts", [(20, 35), (9000, 9000), (30_000, 9000)])
+def test_the_radius_is_where_a_mixture_of_likelihood_ratios_first_reaches_its_bar(counts):
+    trial = learner_for("auto", np.zeros((3, 1)), bounded=False).trial
+    trial.counts[:2], level = counts, 6.0
+    bounds.measure_all(trial, terms := np.empty((3, 3, 1)))
+    width = bounds.radius(trial, terms, 0, 1, 0, level)
+    precision, share = (bounds.EARLY_PRECISION, 1 - bounds.LATE[1]) if counts[0] < 100 else bounds.LATE
+    # By numbers: a grid over the two arms' lambdas, along their difference and their sum.
+    apart, together = np.meshgrid(np.linspace(-6, 9, 401), np.linspace(-6, 6, 301))
+    prior = np.exp(-((apart - bounds.LEAN) ** 2 + together**2) / 2)
+    apart, together = apart / np.sqrt(2 * precision), together / np.sqrt(2 * precision * bounds.STIFFNESS)
+    first, second = together + apart, together - apart
+
+    def mixture(error):
+        sums = counts[0] * error, counts[1] * (error - width)
+        exponent = first * sums[0] + second * sums[1] - (first**2 * counts[0] + second**2 * counts[1]) / 2
+        return np.log((prior * np.exp(exponent)).sum() / prior.sum())
+
+    least = min(map(mixture, np.linspace(0, width, 101)))
+    assert least == pytest.approx(level - np.log(share), abs=0.02)
 
 
 @pytest.mark.parametrize("chance", [0.003, 0.05, 0.5])
@@ -44,7 +68,7 @@ def test_the_variation_in_use_is_at_least_the_true_one(chance, height):
     for count, value in enumerate(values, 1):
         learner.learn(0, 0, np.array([value]))
         true = (((values[:count] - mean) ** 2).sum() + 2 * count * variance) / 3
-        assert learner.model.doubts[bounds.SPREAD, 0, 0] * count**2 - bounds.BOUNDED_PRECISION >= true
+        assert learner.model.doubts[bounds.VARIATION, 0, 0] >= true
 
 
 @pytest.mark.parametrize("opposed", [False, True])

@@ -15,6 +15,7 @@ from onebit.agents.saving import model_file
 from onebit.experiment.rounds import CHANGES, FIRST_ARMS
 
 OBJECTIVES = {"quality": "max", "cost": Objective("min", low=10, high=50), "lag": Objective("min", sigma=4)}
+GUARD = Objective("min", guardrail=0.1)
 GOOD = {"quality": 0.5, "cost": 20, "lag": -3.0}
 
 
@@ -26,6 +27,17 @@ GOOD = {"quality": 0.5, "cost": 20, "lag": -3.0}
         (lambda: Objective("max", high=math.inf), "high must be a finite number"),
         (lambda: Objective("max", sigma=0), "above 0"),
         (lambda: Objective("max", high=2, sigma=1), "not both"),
+        (lambda: Objective("max", sigma="Auto"), "a number or 'auto'"),
+        (lambda: Objective("max", guardrail=-1), "guardrail must be 0 or more"),
+        (lambda: Experiment(["old", "new"], OBJECTIVES, control="olde"), "Did you mean 'old'"),
+        (lambda: Experiment([1, 2], OBJECTIVES, control=1).remove_action(1), "is the control"),
+        (lambda: Experiment([1, 2], {"x": GUARD}, control=1), "Every objective is a guardrail"),
+        (lambda: Experiment([1, 2], {"x": GUARD, "y": "max"}), "Name one with control="),
+        (
+            lambda: Experiment([1, 2], {"x": GUARD, "y": "max"}, control=1, policy="pareto-ucb1"),
+            "cannot keep",
+        ),
+        (lambda: Experiment([1, 2], {"x": Objective("max", sigma="auto")}, policy="pareto-ucb1"), "a range"),
         (lambda: Experiment([1, 2], ["x"]), "objectives must map"),
         (lambda: Experiment([1, 2], {}), "at least one"),
         (lambda: Experiment([1, 2], {0: "max"}), "name is a string"),
@@ -50,8 +62,6 @@ def test_bad_arguments_are_refused(make, message):
     ("measurement", "message"),
     [
         (0.5, "maps each of"),
-        (GOOD | {"cost": 50.1}, "'cost' is 50.1, outside its range of 10 to 50"),
-        (GOOD | {"quality": -1e-9}, "outside its range"),
         (GOOD | {"lag": math.nan}, "'lag' must be a finite number"),
         (GOOD | {"lag": 10**400}, "finite number"),
         (GOOD | {"lag": None}, "finite number"),
@@ -59,7 +69,7 @@ def test_bad_arguments_are_refused(make, message):
         (GOOD | {"qualty": 1}, "Did you mean 'quality'"),
         ({"quality": 1, "lag": 0}, "lacks 'cost'"),
     ],
-    ids=range(9),
+    ids=range(7),
 )
 def test_a_bad_measurement_changes_nothing(measurement, message):
     agent = Experiment(["a", "b"], OBJECTIVES)
@@ -185,11 +195,14 @@ def test_threads_lose_no_measurement():
         lambda saved, arrays: arrays["trial.bounded"].fill(False),
         lambda saved, arrays: arrays.update({"trial.means": np.zeros((4, 3))}),
         lambda saved, arrays: arrays.pop("answer.front"),
+        lambda saved, arrays: arrays["arrivals.choices"].__setitem__((0, 1), 4),
+        lambda saved, arrays: arrays["arrivals.choices"].__setitem__((0, 3), 1),
+        lambda saved, arrays: saved.update(control="nobody"),
         lambda saved, arrays: saved.update(status=7),
         lambda saved, arrays: saved.update(delta=0),
         lambda saved, arrays: saved["objectives"].pop(),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_a_file_that_does_not_hold_together_is_refused(damage, tmp_path):
     lab = Lab("auto")
@@ -211,7 +224,7 @@ def test_a_result_shows_unmeasured_arms_and_awkward_names_in_every_form(tmp_path
     result = agent.result()
     assert result.means[name] == pytest.approx(GOOD)
     assert result.intervals[7] == {"quality": (0, 1), "cost": (10, 50), "lag": (-math.inf, math.inf)}
-    assert str(result).startswith("Running: 1 sample\n")
+    assert str(result).splitlines()[:2] == [result.summary, "Running: 1 sample"]
     assert r"[red]$\x$\x1b" in repr(result)
     assert result.to_frame().row(4) == ("7", 7 in result.front, 0, "cost", None, 10, 50)
     unmeasured = json.loads(json.dumps(result.to_json(), allow_nan=False))["actions"][1]

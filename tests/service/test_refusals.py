@@ -27,7 +27,8 @@ def refusals(kind):
     context = None if kind == "experiment" else NEW
     yield NotFound, "id", "feedback", "never issued", 1
     yield Conflict, "reward", "feedback", "answered", REWARDS[kind][1]
-    for reward in 100, "yes", None, {"y": 1}, ["z"], [["a"]]:
+    # A value out of an experiment's range is the one refusal that leaves a mark.
+    for reward in 1e99 if kind == "experiment" else 100, "yes", None, {"y": 1}, ["z"], [["a"]]:
         yield InputError, "reward", "feedback", "waiting", reward
     for allowed in [], ["a", "z"]:
         yield InputError, "allowed", "choose", context, allowed

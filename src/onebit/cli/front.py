@@ -47,6 +47,20 @@ def front(
             "optimal, shown dominated or still open, and which to measure next.",
         ),
     ] = None,
+    control: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="With --by: the variant to compare the others with, as in an A/B test."
+        ),
+    ] = None,
+    guardrails: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--guardrail",
+            metavar="COL=G",
+            help="With --control: a variant may be worse than the control by at most G in the objective COL.",
+        ),
+    ] = None,
     delta: Annotated[
         float | None,
         typer.Option(metavar="D", help="With --by: the chance allowed for a wrong verdict. [default: 0.05]"),
@@ -77,10 +91,13 @@ def front(
     larger, smaller = larger or [], smaller or []
     if not larger + smaller:
         raise InputError("Name the objectives, as in: --max throughput --min cost")
-    if by is None and (ranges or sigmas or delta is not None):
+    if by is None and (ranges or sigmas or delta is not None or control is not None):
         raise InputError(
-            "--delta, --range and --sigma are for repeated observations. Name the variants with --by."
+            "--control, --delta, --range and --sigma are for repeated observations. "
+            "Name the variants with --by."
         )
+    if guardrails and control is None:
+        raise InputError("--guardrail is measured against the control. Name that with --by and --control.")
     if by is not None and out:
         raise InputError(
             "--out writes rows of the table, which --by does not pick. Use --json for its verdicts."
@@ -89,7 +106,7 @@ def front(
     plot = plot and checked_out(plot, table, option="--plot", suffixes=plots.SUFFIXES)
     source, names, points = read_objectives(table, larger + smaller)
     maximize = [True] * len(larger) + [False] * len(smaller)
-    margins = _margins(epsilon, names) if epsilon else None
+    margins = dict.fromkeys(names, 0.0) | _margins("--epsilon", epsilon, names) if epsilon else None
     goals = {name: "max" if flag else "min" for name, flag in zip(names, maximize, strict=True)}
     if by is not None:
         from onebit.cli import front_by
@@ -97,8 +114,9 @@ def front(
         from onebit.experiment.recorded import judge
 
         ranged, noisy = _by_column("--range", ranges or [], names), _by_column("--sigma", sigmas or [], names)
-        seen = observations(source, by, goals, points, front_by.declare(goals, ranged, noisy))
-        found = judge(seen, margins or 0.0, 0.05 if delta is None else delta)
+        limits = _margins("--guardrail", guardrails or [], names)
+        seen = observations(source, by, goals, points, front_by.declare(goals, ranged, noisy), limits)
+        found = judge(seen, margins or 0.0, 0.05 if delta is None else delta, control)
         if plot:
             plots.save(found.result.plot(), plot)
             note(f"Wrote {plot}")
@@ -135,15 +153,15 @@ def _by_column(option: str, given: list[str], names: list[str]) -> dict[str, str
     return {name: stated[name if name in stated else None] for name in names if stated.keys() & {name, None}}
 
 
-def _margins(given: list[str], names: list[str]) -> dict[str, float]:
-    margins = dict.fromkeys(names, 0.0)
-    for name, text in _by_column("--epsilon", given, names).items():
+def _margins(option: str, given: list[str], names: list[str]) -> dict[str, float]:
+    margins = {}
+    for name, text in _by_column(option, given, names).items():
         try:
             margins[name] = float(text)
         except ValueError:
             margins[name] = math.nan
         if not 0 <= margins[name] < math.inf:
-            raise InputError(f"--epsilon takes a number, 0 or more, as in 0.5 or COL=0.5, not {quote(text)}.")
+            raise InputError(f"{option} takes a number, 0 or more, as in 0.5 or COL=0.5, not {quote(text)}.")
     return margins
 
 

@@ -1,5 +1,6 @@
 """`onebit front --by`: verdicts on variants that were each measured many times."""
 
+import warnings
 from typing import Any
 
 from rich.console import Group
@@ -7,7 +8,7 @@ from rich.text import Text
 
 from onebit.cli.output import show, show_json
 from onebit.errors import InputError, quote
-from onebit.experiment.display import estimates_table
+from onebit.experiment.display import estimates_table, lifts_tables
 from onebit.experiment.objectives import Objective
 from onebit.experiment.observations import Observations
 from onebit.experiment.recorded import Analysis
@@ -38,17 +39,23 @@ def declare(goals: dict[str, str], ranges: dict[str, str], sigmas: dict[str, str
 
 
 def report(found: Analysis, seen: Observations, by: str, *, as_json: bool) -> None:
+    if found.uneven_split:
+        warnings.warn(found.uneven_split, stacklevel=1)
     if as_json:
         show_json(_to_json(found, seen))
         return
     verdicts = list(found.verdicts.values())
-    tally = ", ".join(f"{verdicts.count(word):,} {word}" for word in ("optimal", "dominated", "open"))
+    words = ["optimal", "dominated", "open"] + ["unsafe"] * ("unsafe" in verdicts)
+    tally = ", ".join(f"{verdicts.count(word):,} {word}" for word in words)
+    opening = [] if found.result.control is None else [Text(printable(found.result.summary), "bold")]
     lines = [_next_step(found), found.caveat, *_terms(found, seen)]
     counts, means, intervals = found.result.counts, found.result.means, found.result.intervals
     table = estimates_table(counts, means, intervals, seen.objectives, (by, "Verdict"), found.verdicts)
     show(
         Group(
+            *opening,
             Text(f"{counted(len(verdicts), 'variants')} in {counted(len(seen.arms), 'rows')}: {tally}"),
+            *lifts_tables(found.result, by),
             table,
             *(Text(printable(line)) for line in lines if line),
         )
@@ -68,9 +75,9 @@ def _terms(found: Analysis, seen: Observations) -> list[str]:
         f"All verdicts and intervals hold with probability at least {1 - found.delta:.10g}, "
         "however often you add independent rows and look again."
     ]
-    if seen.unknown_noise:
+    if unknown := [name for name, each in seen.objectives.declared.items() if each.sigma == "auto"]:
         terms.append(
-            f"That takes the noise in {', '.join(seen.unknown_noise)} to be normal. "
+            f"That takes the noise in {', '.join(unknown)} to be normal, or its rows to be many. "
             "With --range COL=LOW:HIGH it may be of any kind."
         )
     return terms
@@ -84,14 +91,18 @@ def _to_json(found: Analysis, seen: Observations) -> dict[str, Any]:
             "verdict": found.verdicts[each["action"]],
             "samples": each["samples"],
             "objectives": each["objectives"],
+            "against_control": each["verdict"],
+            "lifts": each["lifts"],
         }
         for each in result["actions"]
     ]
     return {
+        "summary": result["summary"],
+        "control": result["control"],
         "rows": len(seen.arms),
         "delta": result["delta"],
         "certain": result["certain"],
         "variants": variants,
         "measure_next": found.measure_next,
-        "notes": [line for line in (found.caveat, *_terms(found, seen)) if line],
+        "notes": [line for line in (found.uneven_split, found.caveat, *_terms(found, seen)) if line],
     }

@@ -4,34 +4,26 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from onebit.agents.actions import Actions, Name, check_name, listed
 from onebit.agents.agent import Agent, LogPath
-from onebit.agents.decisions import Decision
+from onebit.agents.decisions import Decision, id_of
 from onebit.agents.hosts.cost import Cost
 from onebit.agents.saving.model_file import Snapshot
 from onebit.engine.policy import Policy
 from onebit.engine.registry import resolve
-from onebit.errors import InputError, quote, whole_number
+from onebit.errors import InputError, quote, suggest, whole_number
+from onebit.experiment.arrivals import Arrivals, Choice
 from onebit.experiment.learner import ExperimentLearner
-from onebit.experiment.objectives import Objective, Objectives, number
+from onebit.experiment.objectives import Objective, Objectives, OutOfRange, number
 from onebit.experiment.result import ExperimentResult, caveat, result_of
 from onebit.logs.writer import Record
 
 _CAVEAT_EVERY = 256
 _MOST_BUDGET = 10**15
-
-
-class _Choice(NamedTuple):
-    number: int
-    arm: int
-    detail: int
-
-    def nbytes(self) -> int:
-        return 0
 
 
 class Experiment(Agent):
@@ -44,11 +36,12 @@ class Experiment(Agent):
     >>> trial.result().front, trial.result().certain
     (('new',), True)
 
-    Whether a measurement comes back, and when, must not depend on its value.
+    Measurements may come late and in any order, and slow ones may differ from quick ones.
 
     Args:
         actions: The names, strings or integers.
         objectives: Maps each name to "max" or "min", for values in [0, 1], or to an `Objective`.
+        control: The action to compare the others with, for the result's `lifts` and `verdicts`.
         epsilon: How far an action may fall short and still be in the answer, in the objectives' own
             units: one number, or a mapping with one for each.
         delta: The chance allowed for a certain answer to be wrong.
@@ -69,6 +62,7 @@ class Experiment(Agent):
         actions: Iterable[Name],
         objectives: Mapping[str, Objective | str],
         *,
+        control: Name | None = None,
         epsilon: float | Mapping[str, float] = 0.0,
         delta: float = 0.05,
         budget: int | None = None,
@@ -90,13 +84,24 @@ class Experiment(Agent):
             delta=check_delta(delta),
             budget=_check_budget(budget),
             seed=seed,
+            control=control_slot(self._actions.slots, control),
+            estimated=self._objectives.estimated,
+            guardrails=self._objectives.guardrails,
         )
+        self._arrivals = Arrivals(self._learner)
+        self._refused: dict[str, str] = {}
+        """The decisions whose values were out of range, each with the reason."""
         if log is not None:
             self._start_log(log)
 
     def __repr__(self) -> str:
         names, objectives = quote(list(self.actions)), quote(self._objectives.declared)
         return f"Experiment({names}, {objectives}, policy={str(self.policy)!r})"
+
+    @property
+    def control(self) -> Name | None:
+        slot = self._learner.trial.control
+        return None if slot < 0 else self._actions.names[slot]
 
     @property
     def done(self) -> bool:
@@ -112,8 +117,11 @@ class Experiment(Agent):
         names = _allowed_without(context, allowed)
         with self._lock:
             self._before_deciding(id)
-            arm, probability, detail = self._learner.choose(self._actions.mask(names))
-            choice = _Choice(self._learner.rounds, int(arm), int(detail))
+            mask = self._actions.mask(names)
+            if names is not None and self._learner.guarded and (safe := mask & ~self._learner.unsafe()).any():
+                mask = safe
+            arm, probability, detail = self._learner.choose(mask)
+            choice = Choice(self._learner.rounds, int(arm), int(detail))
             return self._issue(id, {}, names, choice, self._actions.names[arm], float(probability))
 
     def record(
@@ -131,24 +139,43 @@ class Experiment(Agent):
             self._before_deciding(id)
             arm = self._recorded_slot(action, names)
             _, _, detail = self._learner.choose(self._actions.mask(names), arm)
-            choice = _Choice(self._learner.rounds, arm, int(detail))
+            choice = Choice(self._learner.rounds, arm, int(detail))
             return self._issue(id, {}, names, choice, self._actions.names[arm], chance)
 
     def learn(self, decision_or_id: Decision[Name, Any] | str, feedback: Mapping[str, float] | float) -> None:
         """Give a decision's value on every objective: once, at any later time, in any order.
 
-        With one objective, the bare value will do.
+        With one objective, the bare value will do. A value outside its range is refused, and no result is
+        certain until that decision has been given one within it, or cancelled.
         """
-        self._take_feedback(decision_or_id, feedback)
+        try:
+            self._take_feedback(decision_or_id, feedback)
+        except OutOfRange:
+            with self._lock:
+                if (id := id_of(decision_or_id)) in self._pending.choices:
+                    self._mark_refused(id, self._refusal(feedback))
+            raise
+        if self._refused:  # It may have come after its timeout.
+            with self._lock:
+                self._mark_refused(id_of(decision_or_id), None)
         if self._warning:  # Outside the lock: a handler may call the agent.
             warning, self._warning = self._warning, ""
             warnings.warn(warning, stacklevel=2)
+
+    def cancel(self, decision_or_id: Decision[Any, Any] | str) -> None:
+        """Withdraw a decision that was never acted on, or whose value was refused. It counts nowhere."""
+        id = id_of(decision_or_id)
+        if id in self._pending.choices or id not in self._refused:
+            super().cancel(id)
+        with self._lock:
+            self._mark_refused(id, None)
 
     def result(self) -> ExperimentResult:
         """The answer so far, with each action's means and intervals. Look as often as you like."""
         with self._lock:
             self._expire_overdue()
-            return result_of(self._actions.slots, self._objectives, self._learner)
+            refused, timeouts = list(self._refused.items()), self._counts.timeouts
+            return result_of(self._actions.slots, self._objectives, self._arrivals, refused, timeouts)
 
     def add_action(self, name: Name) -> None:
         """Bring one more action into the experiment, which reopens it unless the budget is spent."""
@@ -156,6 +183,7 @@ class Experiment(Agent):
             checked = self._actions.check_new(name)
             self._learner.set_live(self._actions.free_slot(), True)
             self._actions.add(checked, self._learner.rounds)
+            self._release()
             if self._log:
                 self._log.added(checked, {})
 
@@ -163,26 +191,79 @@ class Experiment(Agent):
         """Take an action out. Measurements that are still to come for it are accepted, and ignored."""
         with self._lock:
             if len(self._actions.slots) > 1:  # Otherwise `remove` refuses.
-                self._learner.set_live(self._actions.slot(name), False)
+                if (slot := self._actions.slot(name)) == self._learner.trial.control:
+                    raise InputError(f"{quote(name)} is the control, which the others are compared with.")
+                self._learner.set_live(slot, False)
+                self._arrivals.forget_arm(slot)
             self._actions.remove(name, self._learner.rounds)
+            self._release()
             if self._log:
                 self._log.removed(check_name(name))
 
     def _checked_reward(self, feedback: Any) -> dict[str, float]:
         return self._objectives.checked(feedback)
 
-    def _update(self, choice: _Choice, reward: dict[str, float]) -> None:
+    def _refusal(self, feedback: Any) -> str | None:
+        try:
+            self._checked_reward(feedback)
+        except InputError as error:
+            return str(error) if isinstance(error, OutOfRange) else None
+        return None
+
+    def _mark_refused(self, id: str, reason: str | None) -> None:
+        if reason:
+            self._refused[id] = reason
+        elif self._refused.pop(id, None):
+            self._release()
+
+    def _hold(self, id: str, choice: Choice) -> None:
+        self._arrivals.expect(choice)
+        super()._hold(id, choice)
+
+    def _settle(self, id: str, reward: Any, mark: str | None, cost: float | None = None) -> None:
+        super()._settle(id, reward, mark, cost)
+        if self._refused and not mark:
+            self._mark_refused(id, None)
+
+    def _update(self, choice: Choice, reward: dict[str, float]) -> None:
         if not self._actions.still_holds(choice.arm, choice.number):
             return
         learner, was_done = self._learner, self._learner.done
-        learner.learn(choice.arm, choice.detail, self._objectives.standard(reward))
-        if not (self._warned or was_done) and (learner.done or learner.samples % _CAVEAT_EVERY == 0):
+        self._arrivals.take(choice, self._objectives.standard(reward), patient=self._is_patient)
+        if not (self._warned or was_done) and (learner.done or self._arrivals.samples % _CAVEAT_EVERY == 0):
             self._warning = caveat(self._actions.names, learner)
             self._warned = bool(self._warning)
 
-    def _withdraw(self, choice: _Choice) -> None:
+    @property
+    def _is_patient(self) -> bool:
+        """Nothing is given up for its age if timeouts will end it, or while a refused value may be mended."""
+        return bool(self._refused or self._pending.wait_seconds)
+
+    def _release(self) -> None:
+        self._arrivals.release(patient=self._is_patient)
+
+    def _withdraw(self, choice: Choice) -> None:
         if self._actions.still_holds(choice.arm, choice.number):
             self._learner.withdraw(choice.arm)
+            self._arrivals.withdraw(choice)
+            self._release()
+
+    def _drop(self, choice: Choice) -> None:
+        self._arrivals.give_up(choice)
+        self._release()
+
+    def _spill(self, id: str) -> None:
+        """It counts as lost until it is recorded again."""
+        with self._lock:
+            choice = self._pending.find(id)
+            self._pending.remove(id)
+            self._counts.decisions -= 1
+            if self._actions.still_holds(choice.arm, choice.number):
+                self._learner.withdraw(choice.arm)
+                self._drop(choice)
+
+    def _mark_spilled(self, id: str, charged: float | None) -> None:
+        self._arrivals.find(self._pending.find(id).arm)
 
     @classmethod
     def _least_cost(cls, policy: Policy, arguments: Mapping[str, Any]) -> Cost:
@@ -201,7 +282,7 @@ class Experiment(Agent):
         self._take_feedback(decision, lowest)
         self.result()
 
-    def _score(self, choice: _Choice, reward: dict[str, float]) -> float:
+    def _score(self, choice: Choice, reward: dict[str, float]) -> float:
         return reward[self._objectives.names[0]]
 
     def _table_reader(self) -> Any:
@@ -210,7 +291,8 @@ class Experiment(Agent):
         return partial(of_measurements, self._objectives.names)
 
     def _stopping_settings(self) -> Record:
-        return {"delta": self._learner.trial.delta, "budget": self._learner.trial.budget or None}
+        trial = self._learner.trial
+        return {"delta": trial.delta, "budget": trial.budget or None, "control": self.control}
 
     def _log_settings(self) -> Record:
         trial, objectives = self._learner.trial, self._objectives
@@ -220,16 +302,20 @@ class Experiment(Agent):
 
     def _snapshot(self) -> Snapshot:
         settings = {"objectives": self._objectives.to_json()} | self._stopping_settings()
-        progress = {"status": int(self._learner.status), "warned": self._warned}
-        return Snapshot(settings | progress, self._learner.saved_state())
+        progress = {
+            "status": int(self._learner.status),
+            "warned": self._warned,
+            "refused": dict(self._refused),
+        }
+        return Snapshot(settings | progress, self._learner.saved_state() | self._arrivals.saved_state())
 
     @classmethod
     def _choices_snapshot(cls, choices: Sequence[Any]) -> Snapshot:
-        return Snapshot({}, {"pending": np.array(choices, np.int64).reshape(-1, len(_Choice._fields))})
+        return Snapshot({}, {"pending": np.array(choices, np.int64).reshape(-1, len(Choice._fields))})
 
-    def _choices_from(self, snapshot: Snapshot) -> Iterator[_Choice]:
+    def _choices_from(self, snapshot: Snapshot) -> Iterator[Choice]:
         rows = snapshot.arrays["pending"].astype(np.int64, casting="equiv").tolist()
-        for choice in map(_Choice._make, rows):
+        for choice in map(Choice._make, rows):
             if not (0 <= choice.arm < len(self._actions.names) and 0 < choice.number <= self._learner.rounds):
                 raise ValueError("a pending decision is not one of this experiment's")
             yield choice
@@ -248,12 +334,28 @@ class Experiment(Agent):
             epsilon,
             delta=check_delta(saved["delta"]),
             budget=_check_budget(saved["budget"]),
+            control=control_slot(actions.slots, saved["control"]),
+            estimated=objectives.estimated,
+            guardrails=objectives.guardrails,
         )
         learner.restore(saved["status"], arrays)
-        if (learner.trial.live != actions.live).any() or (learner.trial.bounded != objectives.bounded).any():
+        stated = ("bounded", "estimated", "guardrails")
+        differs = any((getattr(learner.trial, name) != getattr(objectives, name)).any() for name in stated)
+        if differs or (learner.trial.live != actions.live).any():
             raise ValueError("its state does not fit its actions and objectives")
         self._actions, self._objectives, self._learner = actions, objectives, learner
         self._warned, self._warning = bool(saved["warned"]), ""
+        self._arrivals = Arrivals(learner)
+        self._arrivals.restore(arrays)
+        self._refused = {str(id): str(reason) for id, reason in dict(saved["refused"]).items()}
+
+
+def control_slot(slots: Mapping[Name, int], control: object) -> int:
+    if control is None:
+        return -1
+    if (name := check_name(control)) not in slots:
+        raise InputError(f"control: there is no action {quote(name)}. {suggest(name, slots)}")
+    return slots[name]
 
 
 def _allowed_without(context: object, allowed: Iterable[Name] | None) -> list[Name] | None:

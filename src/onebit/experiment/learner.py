@@ -11,6 +11,7 @@ from onebit.engine.random import new_generator
 from onebit.engine.state import Layout, Size, State, allocate, arrays_of, bytes_needed, joined, packed
 from onebit.errors import InputError
 from onebit.experiment import rounds
+from onebit.experiment.auto.comparisons import breaks_guardrail
 from onebit.experiment.loop import Source, loop_for
 from onebit.experiment.rounds import (
     CERTAIN,
@@ -21,6 +22,7 @@ from onebit.experiment.rounds import (
     MEASURED,
     RUNNING,
     SETTLED,
+    TRADED,
     Answer,
     ExperimentPolicy,
     Trial,
@@ -45,12 +47,15 @@ class ExperimentLearner:
         delta: float = 0.05,
         budget: int | None = None,
         seed: int | None = None,
+        control: int = -1,
+        estimated: Flags | None = None,
+        guardrails: Doubles | None = None,
     ) -> None:
         """`arms` is their number, or which slots hold one."""
         live = arms if isinstance(arms, np.ndarray) else np.ones(arms, np.bool_)
         self.policy = cast(ExperimentPolicy, policy)
         self.layout = _layout(policy)
-        self._settings = {"delta": float(delta), "budget": int(budget or 0)}
+        self._settings = {"delta": float(delta), "budget": int(budget or 0), "control": control}
         self._recipe = cast(Any, self.policy.recipe())
         self._learn: Callable[..., int] = rounds.steps_for(self._recipe).learn
         self.status: int
@@ -60,6 +65,17 @@ class ExperimentLearner:
             "trial.bounded": np.asarray(bounded),
             "trial.epsilon": np.asarray(epsilon),
         }
+        if estimated is not None:
+            if estimated.any() and not self.policy.takes_estimated_noise:
+                raise InputError(f"{policy.name} needs a range or a number for sigma. Use the policy 'auto'.")
+            known["trial.estimated"] = estimated
+        self.guarded = guardrails is not None and bool((guardrails != TRADED).any())
+        if guardrails is not None and self.guarded:
+            if control < 0:
+                raise InputError("A guardrail is measured against the control. Name one with control=.")
+            if not self.policy.keeps_guardrails:
+                raise InputError(f"{policy.name} cannot keep to a guardrail. Use the policy 'auto'.")
+            known["trial.guardrails"] = guardrails
         self._begin(self._allocate(len(live), len(bounded), known))
 
     @staticmethod
@@ -94,10 +110,20 @@ class ExperimentLearner:
     def learn(self, arm: int, detail: int, values: Doubles) -> None:
         """The policy hears it even when done, since a change of arms would set it to work again."""
         self.take_status(self._learn(self._model, self._trial, arm, detail, values))
+        if self.guarded and self.done and (self._answer.front & self.unsafe()).any():
+            self._answer.front[:] = self.policy.front(self.model, self.trial)
+            self._set_status(FINISHED)
 
-    def front(self) -> Flags:
-        """The best answer so far. Once done, it is the answer of that moment."""
-        return np.array(self._answer.front if self.done else self.policy.front(self.model, self.trial))
+    def unsafe(self) -> Flags:
+        """The arms that are shown to break a guardrail."""
+        lifts, arms = self.policy.lift_bounds(self.model), range(len(self.trial.live))
+        return np.array([lifts is not None and breaks_guardrail(self.trial, lifts, arm) for arm in arms])
+
+    def front(self, seen: Trial | None = None) -> Flags:
+        """The best answer so far, by the means of `seen` if given. Once done, it is that of that moment."""
+        return np.array(
+            self._answer.front if self.done else self.policy.front(self.model, seen or self.trial)
+        )
 
     def replay(self, source: Source, played: Indices, probabilities: Doubles, values: Doubles) -> int:
         """Choose and learn, filling in the arrays, until they are full or the policy is done.
@@ -153,7 +179,7 @@ class ExperimentLearner:
             array[...] = saved[name]
         trial = self.trial
         tallies = trial.totals, trial.serials, trial.issued, trial.unanswered, trial.counts, trial.squares
-        if min(each.min() for each in tallies) < 0 or (trial.serials[trial.live] < 1).any():
+        if min(each.min() for each in (*tallies, trial.lost)) < 0 or (trial.serials[trial.live] < 1).any():
             raise ValueError("a count is negative")
         if status not in (RUNNING, FINISHED, CERTAIN) or (self._answer.front & ~trial.live).any():
             raise ValueError("its answer does not hold together")
@@ -193,10 +219,10 @@ class ExperimentLearner:
         self._set_status(RUNNING)
         self.take_status(FINISHED if status == RUNNING and 0 < trial.budget <= self.samples else status)
 
-    def take_status(self, status: int) -> None:
+    def take_status(self, status: int, seen: Trial | None = None) -> None:
         """Freeze the answer the first time that the policy says it is done."""
         if status != RUNNING and not self.done:
-            self._answer.front[:] = self.front()
+            self._answer.front[:] = self.front(seen)
             self._set_status(status)
 
     def _set_status(self, status: int) -> None:

@@ -1,21 +1,26 @@
 """What an experiment measures, and the way between a user's units and standard ones.
 
-In standard units larger is better, a bounded objective lies in [0, 1], and any other has noise of scale 1.
+In standard units larger is better, a bounded objective lies in [0, 1], and a stated sigma is 1.
 """
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, asdict, dataclass
 from decimal import Decimal
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from onebit.engine.arrays import Doubles, Flags
 from onebit.errors import InputError, quote, suggest
+from onebit.experiment.rounds import TRADED
 
 # Sums of squares must stay finite, in standard units as well.
 LARGEST, _SMALLEST = 1e50, 1e-50
+
+
+class OutOfRange(InputError):
+    """A measurement that shows its objective's stated range to be false."""
 
 
 def number(value: object, what: str) -> float:
@@ -39,21 +44,30 @@ class Objective:
         direction: "max" or "min".
         low: With `high`, the range that every measurement lies in. The default is 0 to 1.
         sigma: In place of a range, the noise's standard deviation if it is normal, or its sub-Gaussian
-            scale. The guarantees need it to be no smaller than the truth.
+            scale. Where the data vary more, they count. "auto" takes any numbers, and estimates it.
+        guardrail: Makes it a limit, which is not traded off: an action may be worse than the experiment's
+            control by at most this much, in the objective's own units.
     """
 
     direction: str
     _: KW_ONLY
     low: float | None = None
     high: float | None = None
-    sigma: float | None = None
+    sigma: float | Literal["auto"] | None = None
+    guardrail: float | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.direction, str) or self.direction not in ("max", "min"):
             raise InputError(f"An objective's direction is 'max' or 'min', not {quote(self.direction)}.")
+        if self.guardrail is not None:
+            object.__setattr__(self, "guardrail", _margin(self.guardrail, "guardrail"))
         if self.sigma is not None:
             if self.low is not None or self.high is not None:
                 raise InputError("An objective takes either a range, low and high, or sigma, not both.")
+            if isinstance(self.sigma, str):
+                if self.sigma != "auto":
+                    raise InputError(f"sigma is a number or 'auto', not {quote(self.sigma)}.")
+                return
             if (sigma := number(self.sigma, "sigma")) < _SMALLEST:
                 raise InputError(f"sigma must be above 0 (at least {_SMALLEST:g}), not {quote(self.sigma)}.")
             object.__setattr__(self, "sigma", sigma)
@@ -66,8 +80,9 @@ class Objective:
         object.__setattr__(self, "high", high)
 
     def __repr__(self) -> str:
-        spread = f"low={self.low}, high={self.high}" if self.sigma is None else f"sigma={self.sigma}"
-        return f"Objective({self.direction!r}, {spread})"
+        spread = f"low={self.low}, high={self.high}" if self.sigma is None else f"sigma={self.sigma!r}"
+        limit = "" if self.guardrail is None else f", guardrail={self.guardrail}"
+        return f"Objective({self.direction!r}, {spread}{limit})"
 
 
 class Objectives:
@@ -85,6 +100,14 @@ class Objectives:
         self.maximize: Flags = np.array([each.direction == "max" for each in self.declared.values()])
         self._maps = [_origin_and_unit(each) for each in self.declared.values()]
         self.origin, self.unit = np.array(self._maps).T
+        self.estimated: Flags = np.array([each.sigma == "auto" for each in self.declared.values()])
+        self.traded = [name for name, each in self.declared.items() if each.guardrail is None]
+        if not self.traded:
+            raise InputError("Every objective is a guardrail. Add one to choose by, without guardrail=.")
+        limits = zip(self.declared.values(), np.abs(self.unit), strict=True)
+        self.guardrails: Doubles = np.array(
+            [TRADED if each.guardrail is None else each.guardrail / unit for each, unit in limits]
+        )
 
     def checked(self, measurement: object) -> dict[str, float]:
         """One measurement of every objective, in their order."""
@@ -103,9 +126,9 @@ class Objectives:
                 value = number(value, f"The value of {quote(name)}")
             low, high = objective.low, objective.high
             if low is not None and high is not None and not low <= value <= high:
-                raise InputError(
+                raise OutOfRange(
                     f"The value of {quote(name)} is {value!r}, outside its range of {low:g} to {high:g}. "
-                    "Declare its true range with onebit.Objective."
+                    "Declare its true range with onebit.Objective, or sigma='auto' if it has none."
                 )
             values[name] = value
         return values
@@ -117,13 +140,12 @@ class Objectives:
     def standard_epsilon(self, epsilon: object) -> Doubles:
         """From one number for all objectives, or a mapping with one for each, in their own units."""
         given = epsilon if isinstance(epsilon, Mapping) else dict.fromkeys(self.names, epsilon)
+        given = {**{name: 0.0 for name in self.names if name not in self.traded}, **given}
         self._check_names(given, "epsilon")
-        own = []
-        for name in self.names:
-            what = f"epsilon for {quote(name)}" if given is epsilon else "epsilon"
-            own.append(number(given[name], what))
-            if own[-1] < 0 or isinstance(given[name], bool):
-                raise InputError(f"{what} must be 0 or more, not {quote(given[name])}.")
+        is_one = not isinstance(epsilon, Mapping)
+        own = [
+            _margin(given[name], "epsilon" if is_one else f"epsilon for {quote(name)}") for name in self.names
+        ]
         return np.asarray(np.array(own) / np.abs(self.unit))
 
     def own(self, standard: Doubles) -> Doubles:
@@ -150,6 +172,12 @@ class Objectives:
         return cls({each.pop("name"): Objective(**each) for each in fields})
 
 
+def _margin(value: object, what: str) -> float:
+    if (checked := number(value, what)) < 0 or isinstance(value, bool):
+        raise InputError(f"{what} must be 0 or more, not {quote(value)}.")
+    return checked
+
+
 def _name(name: object) -> str:
     if not isinstance(name, str):
         raise InputError(f"An objective's name is a string, not {quote(name)}.")
@@ -162,7 +190,7 @@ def _objective(name: str, given: object) -> Objective:
     if (
         isinstance(given, dict)
         and "direction" in given
-        and given.keys() <= {"direction", "low", "high", "sigma"}
+        and given.keys() <= {"direction", "low", "high", "sigma", "guardrail"}
     ):
         return Objective(**given)
     if isinstance(given, str) and given in ("max", "min"):
@@ -172,5 +200,5 @@ def _objective(name: str, given: object) -> Objective:
 
 def _origin_and_unit(objective: Objective) -> tuple[float, float]:
     low, high = objective.low or 0.0, objective.high or 0.0
-    unit = objective.sigma or high - low
+    unit = 1.0 if objective.sigma == "auto" else objective.sigma or high - low
     return (low, unit) if objective.direction == "max" else (high, -unit)

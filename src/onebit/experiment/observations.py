@@ -1,7 +1,7 @@
 """A table with one row an observation, as the measurements of an experiment."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -23,29 +23,29 @@ class Observations:
     values: Doubles
     """In standard units."""
     objectives: Objectives
-    unknown_noise: list[str]
-    """The objectives that are neither declared nor all 0 or 1."""
 
 
 def observations(
-    table: Table, by: str, goals: Mapping[str, str], points: Doubles, declared: Mapping[str, Objective]
+    table: Table,
+    by: str,
+    goals: Mapping[str, str],
+    points: Doubles,
+    declared: Mapping[str, Objective],
+    guardrails: Mapping[str, float],
 ) -> Observations:
     """`points` has a column for each of `goals`, which maps the table's columns to "max" or "min"."""
     by = find_column(table, by)
     if by in goals:
         raise InputError(f"Column {quote(by)} cannot both name the variants and be an objective.")
-    chosen, unknown = dict(declared), []
+    chosen = dict(declared)
     for (name, goal), column in zip(goals.items(), points.T, strict=True):
         if name not in declared and np.isin(column, (0, 1)).all():
             chosen[name] = Objective(goal)
         elif name not in declared:
-            chosen[name] = Objective(goal, sigma=1)
-            unknown.append(name)
+            chosen[name] = Objective(goal, sigma="auto")
         _check_range(table, name, column, chosen[name])
-    objectives = Objectives({name: chosen[name] for name in goals})
-    return Observations(
-        *_variants(table, by), (points - objectives.origin) / objectives.unit, objectives, unknown
-    )
+    objectives = Objectives({name: replace(chosen[name], guardrail=guardrails.get(name)) for name in goals})
+    return Observations(*_variants(table, by), (points - objectives.origin) / objectives.unit, objectives)
 
 
 def _check_range(table: Table, name: str, column: Doubles, objective: Objective) -> None:

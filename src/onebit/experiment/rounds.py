@@ -1,13 +1,13 @@
 """An experiment's round: choose an arm, and take in one measurement of all its objectives.
 
-Values arrive in standard units, in which larger is better: a bounded objective lies in [0, 1], and any
-other has noise of scale 1.
+Values arrive in standard units, in which larger is better: a bounded objective lies in [0, 1], and one
+with a stated sigma has noise of scale 1.
 """
 
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cache
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from onebit.engine.arrays import Doubles, Flags, Generator, Longs
 from onebit.engine.choice import FORBIDDEN, epsilon_greedy, sample
@@ -21,6 +21,9 @@ OBJECTIVES = FEATURES
 
 RUNNING, FINISHED, CERTAIN = range(3)
 """A policy's status. CERTAIN is finished with the policy's guarantee."""
+
+TRADED = -1.0
+"""In place of a guardrail, for an objective that is traded off against the others."""
 
 # The places in `totals`.
 CHOSEN, MEASURED, FIRST_ARMS, CHANGES = range(4)
@@ -44,13 +47,27 @@ class Trial(NamedTuple):
     means: Annotated[Doubles, Array((ACTIONS, OBJECTIVES))]
     squares: Annotated[Doubles, Array((ACTIONS, OBJECTIVES))]
     """The sums of squared deviations from the means."""
+    nonzero: Annotated[Longs, Array((ACTIONS, OBJECTIVES))]
+    """How many of the values were not 0."""
+    lost: Annotated[Longs, Array((ACTIONS,))]
+    """How many of its measurements are waited for no longer."""
     bounded: Annotated[Flags, Array((OBJECTIVES,))]
+    estimated: Annotated[Flags, Array((OBJECTIVES,))]
+    """Whether only the data tell the size of its noise."""
     epsilon: Annotated[Doubles, Array((OBJECTIVES,))]
+    guardrails: Annotated[Doubles, Array((OBJECTIVES,), start=TRADED)]
+    """How far an arm may fall short of the control, or TRADED."""
+    unknown: Annotated[Longs, Array((ACTIONS,), scratch=True)]
+    """All 0, but in a copy whose counts include so many values that have not come, taken as 1/2."""
     probabilities: Annotated[Doubles, Array((ACTIONS,), scratch=True)]
     draws: Annotated[Generator, Array((1,), scratch=True)]
     delta: float
     budget: int
     """In measurements that come back. 0 for none."""
+    control: int
+    """An arm, or -1 for none."""
+    sigma_checked_after: int = 5
+    """How many of an arm's measurements it takes to check a stated sigma against them."""
 
 
 class Recipe(NamedTuple):
@@ -122,6 +139,7 @@ def _count(trial: Trial, arm: int, values: Doubles) -> None:
     trial.counts[arm] += 1
     trial.unanswered[arm] = 0
     for j in range(len(values)):
+        trial.nonzero[arm, j] += values[j] != 0.0
         deviation = values[j] - trial.means[arm, j]
         trial.means[arm, j] += deviation / trial.counts[arm]
         trial.squares[arm, j] += deviation * (values[j] - trial.means[arm, j])
@@ -152,6 +170,10 @@ class ExperimentPolicy(Policy):
     """The base of an Experiment's policies. Its arrays lie along ACTIONS and `OBJECTIVES`."""
 
     job = "experiment"
+    takes_estimated_noise: ClassVar[bool] = False
+    keeps_guardrails: ClassVar[bool] = False
+    learns_in_order: ClassVar[bool] = False
+    """Whether a measurement is held back until those of all earlier choices are in, or lost."""
 
     def steps(self, actions: int, features: int, picks: int) -> float:
         """Actions are compared in pairs, in each objective."""
@@ -175,6 +197,18 @@ class ExperimentPolicy(Policy):
     def caveat(self, model: Any, trial: Trial) -> tuple[str, tuple[int, ...]]:
         """What the user must now be warned of, or "": a sentence with a {} for each of the arms given."""
         return "", ()
+
+    def review_worst_case(self, model: Any, trial: Trial, whole: Trial) -> int:
+        """Settle what holds whatever the `unknown` values of `whole` may be. Returns the status."""
+        return RUNNING
+
+    def lift_bounds(self, model: Any) -> Doubles | None:
+        """Arms x objectives x (low, high): the narrowest that each lead over the control has been shown."""
+        return None
+
+    def samples_needed(self, model: Any, trial: Trial) -> tuple[float, bool] | None:
+        """About how many more measurements it needs, and whether that is only the least."""
+        return None
 
     @abstractmethod
     def recipe(self) -> Recipe: ...

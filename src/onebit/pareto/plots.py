@@ -46,10 +46,10 @@ def draw(
     shown = np.isfinite(values).all(axis=1)
     directions = signs(maximize, objectives)
     titles = [
-        f"{_literal(name)}\n({'higher' if sign > 0 else 'lower'} is better)"
+        f"{literal(name)}\n({'higher' if sign > 0 else 'lower'} is better)"
         for name, sign in zip(objective_names, directions, strict=True)
     ]
-    labels = None if names is None else [_literal(name) for name in compress(names, np.ravel(shown))]
+    labels = None if names is None else [literal(name) for name in compress(names, np.ravel(shown))]
     flags = np.asarray(on_front, bool)[shown]
     scene = Scene(values[shown], lows[shown], highs[shown], flags, directions, titles, labels)
     figure = Figure(layout="constrained")
@@ -67,7 +67,7 @@ def save(figure: Figure, path: Path) -> None:
         figure.savefig(path, dpi=150)
 
 
-def _literal(name: object) -> str:
+def literal(name: object) -> str:
     """A user's text on one short line, with nothing for Matplotlib to read as mathematics."""
     text = "".join(each if each.isprintable() else " " for each in str(name))
     return (text if len(text) <= 32 else text[:31] + "…").replace("$", r"\$")

@@ -36,6 +36,8 @@ class Endings:
         body = {blamed: given, **present(cost=self._checked_cost(cost))}
         with field(blamed):
             if self._is_pending(id):
+                if reason := self.agent.refusal(given):
+                    self._note_refusal(id, reason)
                 self._learn(id, body)
             elif self._may_be_late(id):
                 if answer is not None and answer not in self.agent.actions:
@@ -43,6 +45,7 @@ class Endings:
                         f"There is no action {quote(answer)}. {suggest(answer, self.agent.actions)}"
                     )
                 self._apply(events.LATE, id, body)
+                self._note_refusal(id, None)
             elif not self._is_repeat(id, reward, answer):
                 raise self._not_waiting(id, blamed)
             elif cost is not None and cost != self._heard(id).get("cost"):
@@ -59,8 +62,9 @@ class Endings:
                     self._cancel(place)
         elif not (looks_issued(id) or latest(id, (*ENDINGS, events.LATE, events.BAR))):
             self._add(events.BAR, id, {})
-        elif not latest(id, (events.CANCEL, events.BAR)):
+        elif not (latest(id, (events.CANCEL, events.BAR)) or self.agent.is_refused(id)):
             raise self._not_waiting(id, "id")
+        self._note_refusal(id, None)
 
     def _cancel(self, id: str) -> None:
         body = {}
@@ -89,6 +93,11 @@ class Endings:
             if len(self._journal.events) >= _MOST_TIMEOUTS:
                 break
             self.expire(id)
+
+    def _note_refusal(self, id: str, reason: str | None) -> None:
+        """The one event that a refused request adds."""
+        if bool(reason) != self.agent.is_refused(id):
+            self._apply(events.REFUSED, id, {"reason": reason})
 
     def _checked_cost(self, cost: float | None) -> float | None:
         with field("cost"):

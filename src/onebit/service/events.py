@@ -27,6 +27,8 @@ SETTLED = "settled"
 """By feedback on another place of its ranking. The body has that `answer`, the `reward` that follows from
 it, and `spilled` if the decision had left memory."""
 REWARDS = FEEDBACK, TIMEOUT, LATE, SETTLED
+REFUSED = "refused"
+"""An experiment's value was out of range. The body has the `reason`, or null once that is mended."""
 CANCEL = "cancel"
 """The body has the decision's `action`, if the store had it, and perhaps its `arm` and a `refund`."""
 BAR = "bar"

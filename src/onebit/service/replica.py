@@ -15,6 +15,7 @@ from onebit.service.events import (
     CANCEL,
     DECISIONS,
     LATE,
+    REFUSED,
     REMOVE,
     REWARDS,
     SETTINGS,
@@ -155,6 +156,8 @@ class Replica:
         if kind == LATE:
             self.agent.count_late(id, feedback_in(body))
             self.stats.late += 1
+        elif kind == REFUSED:
+            self.agent.mark_refused(id, body["reason"])
         elif kind == SETTLED:
             self.agent.close_implied(id)
             self.spilled -= "spilled" in body

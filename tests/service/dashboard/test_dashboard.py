@@ -242,3 +242,11 @@ def test_a_finished_experiment_without_a_guarantee_says_so():
     status, result = experiment_of(list("abc"), ["o"], 3, seed=0)
     ended = result | {"done": True, "certain": False}
     assert "ended, not certain" in words(get(Scripted({"e": (status, ended)})))
+
+
+def test_an_experiment_opens_with_its_answer_and_shows_its_lifts():
+    status, result = experiment_of(MARKUP[:2], ["o"], 30, control=MARKUP[0], seed=0)
+    reply = get(Scripted({"e": (status, result)}))
+    assert f"{result['summary']} Recent mean" in words(reply)
+    assert f"{MARKUP[1]} better +100 (+100,000%)" in words(reply)
+    assert not any(each in reply.text for each in MARKUP)

@@ -151,6 +151,24 @@ def test_an_experiment_runs_to_its_result(client):
     assert client.get(f"{path}/result").json().items() >= {"front": ["b"], "samples": 20}.items()
 
 
+def test_an_experiment_has_a_control_guardrails_and_any_numbers(client):
+    objectives = {
+        "paid": {"direction": "max", "sigma": "auto"},
+        "failed": {"direction": "min", "guardrail": 0.2},
+    }
+    settings = {"kind": "experiment", "actions": ["a", "b"], "objectives": objectives, "control": "a"}
+    path = "/v1/agents/ab"
+    assert client.put(path, json=settings).status_code == 201
+    for action in "ab" * 30:
+        decision = client.post(f"{path}/record", json={"action": action}).json()
+        reward = {"paid": 200 if action == "a" else 300, "failed": action == "b"}
+        assert client.post(f"{path}/feedback", json={"id": decision["id"], "reward": reward}).is_success
+    result = client.get(f"{path}/result").json()
+    assert [each["verdict"] for each in result["actions"]] == [None, "unsafe"]
+    assert result["actions"][1]["lifts"]["paid"] == {"value": 100, "low": None, "high": None, "relative": 0.5}
+    assert result["summary"].startswith("Stop: keep 'a'")
+
+
 @pytest.mark.parametrize("action", ["x/y", "/x/", "50% ?#", "two\nlines\n", "model", 7], ids=repr)
 def test_any_action_can_be_added_and_removed(client, action):
     client.put(path := "/v1/agents/changing", json=AGENTS["feed"])

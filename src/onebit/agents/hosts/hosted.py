@@ -277,6 +277,16 @@ class HostedAgent:
     def checked_cost(self, cost: object) -> float:
         return float(self._agent._checked_cost(cost))
 
+    def refusal(self, reward: Any) -> str | None:
+        """Why an experiment would refuse this reward, if that must mark its decision."""
+        return self._agent._refusal(reward) if self.has("result") else None
+
+    def is_refused(self, id: str) -> bool:
+        return self.has("result") and id in self._agent._refused
+
+    def mark_refused(self, id: str, reason: str | None) -> None:
+        self._agent._mark_refused(id, reason)
+
     def learn(self, id: str, feedback: Feedback) -> float | None:
         """Gives the reward as one number, if there is one."""
         agent, choice, timeout = self._agent, self._pending.find(id), feedback.timeout

@@ -210,6 +210,9 @@ class Replay:
         if id not in self.twin._pending.choices:  # Feedback on another place of its ranking settled it.
             return
         answer = self._own(decision.answer) if self.twin.kind == "classifier" else None
+        if reward is None and not decision.cancelled and self.twin.kind == "experiment":
+            self.twin._spill(id)  # It was acted on, so its measurement is lost, which may bias the rest.
+            return
         if reward is None or (decision.action is None and answer is None):
             self.twin.cancel(id)
             return

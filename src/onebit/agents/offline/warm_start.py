@@ -27,7 +27,7 @@ from onebit.logs.reading import log_options, read_log
 from onebit.logs.writer import FileWriter, Record, Writer, described
 from onebit.text import with_article
 
-_MODEL_PARTS = "_actions", "_learner", "_encoder", "_items", "_features_change"
+_MODEL_PARTS = "_actions", "_learner", "_encoder", "_items", "_features_change", "_arrivals"
 """The attributes of an agent that learning may change."""
 
 _log = logging.getLogger(__name__)

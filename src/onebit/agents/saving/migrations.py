@@ -32,6 +32,8 @@ _RENAMED_1 = {
 
 def from_format_3(description: dict[str, Any], arrays: State) -> None:
     """A Recommender had no candidates, amounts or budget, and held early yeses back."""
+    if description["kind"] == "experiment":
+        _control_and_arrivals(description, arrays)
     if description["kind"] != "recommender":
         return
     description |= {"rewards": "chance", "has_catalogue": True, "features_change": False}
@@ -51,6 +53,30 @@ def from_format_3(description: dict[str, Any], arrays: State) -> None:
         arrays[prefix + "item.ends"] = np.zeros(count, np.int64)
     if description["policy"].partition(":")[0] == "auto":
         _curves_and_anchors(arrays)
+
+
+def _control_and_arrivals(description: dict[str, Any], arrays: State) -> None:
+    """An Experiment had no control, guardrails or estimated noise, and learned measurements as they came."""
+    description |= {"control": None, "refused": {}}
+    arms, objectives = arrays["trial.means"].shape
+    arrays["trial.nonzero"], arrays["trial.lost"] = (
+        np.zeros((arms, objectives), np.int64),
+        np.zeros(arms, np.int64),
+    )
+    arrays["trial.estimated"], arrays["trial.guardrails"] = (
+        np.zeros(objectives, np.bool_),
+        -np.ones(objectives),
+    )
+    added_after, live = description["actions"]["added_after"], arrays["trial.live"]
+    waiting = [
+        each for each in arrays["pending"].tolist() if live[each[1]] and each[0] > added_after[each[1]]
+    ]
+    arrays["arrivals.choices"] = np.array([[*each, 0] for each in waiting], np.int64).reshape(-1, 4)
+    arrays["arrivals.values"], arrays["arrivals.longest"] = np.empty((0, objectives)), np.zeros(1, np.int64)
+    if description["policy"].partition(":")[0] == "auto":
+        arrays["policy.doubts"] = np.full((3, arms, objectives), np.inf)  # Until the arm's next measurement.
+        arrays["policy.lifts"] = np.tile([-np.inf, np.inf], (arms, objectives, 1))
+        arrays["policy.progress"] = np.zeros(arms)
 
 
 def _curves_and_anchors(arrays: State) -> None:

@@ -9,24 +9,69 @@ from onebit.engine.compiler import entry, kernel, routine
 from onebit.experiment.rounds import CHANGES, FIRST_ARMS, Trial
 
 # How delta is shared out.
-FOR_VARIANCES, FOR_MEANS, FOR_CHANGED_ARMS, FOR_COMPARISONS = 0.1, 0.1, 0.1, 0.7
+FOR_VARIANCES, FOR_MEANS, FOR_CHANGED_ARMS, FOR_COMPARISONS = 0.05, 0.1, 0.05, 0.8
 
-BOUNDED_PRECISION, UNBOUNDED_PRECISION = 3.0, 10.0
-"""Of the normal mixture. Any value is valid; these are tightest from a hundred measurements on."""
+# A comparison has an early and a late normal mixture. Any values of these are valid.
+EARLY_PRECISION = 30.0
+"""In measurements. A mixture is tightest at about ten times its precision."""
+LATE, LATE_ESTIMATED = (1000.0, 0.5), (2000.0, 0.9)
+"""The precision, and the share of delta. An estimated variance has no bounds at first, so it starts later."""
+BOUNDED_VARIANCE = 0.06
+"""What one measurement of a bounded objective counts for in a precision."""
+LEAN = 1.3
+"""In its own deviations: how far a mixture leans to the side that it bounds."""
+STIFFNESS, STIFFNESS_OF_TWO = 4.0, 100.0
+"""The larger, the tighter for arms that are measured equally often, as two alone are."""
+
 TILT = 0.5
 """Of the bound on a variance: a smaller one is tighter in the end, and looser at first."""
 
-# The lines of `terms`, which is lines x arms x objectives.
-MARGIN, SPREAD, PENALTY = range(3)
+RARE, FEWEST_NONZERO = 0.01, 10
+"""A variance is estimated once outcomes of this chance will have been seen. With fewer values than this that
+are not 0, it waits for outcomes ten times as rare."""
+UNEVEN_LOSS, PLAINLY_UNEVEN_LOSS = 3.0, 5.0
+"""The standard errors by which an arm's rate of loss must pass the others' to count, and to be reported."""
+
+# The lines of `terms`, which is lines x arms x objectives. SLACK is what missing values may do to a mean.
+MARGIN, VARIATION, SLACK = range(3)
 
 
 def intervals(trial: Trial, margins: Doubles | None = None) -> tuple[Doubles, Doubles]:
     """The lowest and highest that each mean can be, under any policy, or else by the `margins` given."""
     if margins is None:
         measure_all(trial, terms := np.empty((3, *trial.means.shape)))
-        margins = terms[MARGIN]
+        margins = terms[MARGIN] + terms[SLACK]
     low, high = trial.means - margins, trial.means + margins
     return np.where(trial.bounded, low.clip(0, 1), low), np.where(trial.bounded, high.clip(0, 1), high)
+
+
+def lift_intervals(trial: Trial, terms: Doubles | None = None) -> Doubles:
+    """Arms x objectives x (low, high), of the leads over the control, under any policy."""
+    if terms is None:
+        measure_all(trial, terms := np.empty((3, *trial.means.shape)))
+    ends = np.tile([-np.inf, np.inf], (*trial.means.shape, 1))
+    _narrow_lifts_now(trial, terms, ends)
+    return ends
+
+
+@entry
+def _narrow_lifts_now(trial: Trial, terms: Doubles, ends: Doubles) -> None:
+    narrow_lifts(trial, terms, ends)
+
+
+@routine
+def narrow_lifts(trial: Trial, terms: Doubles, ends: Doubles) -> None:
+    """Intervals that hold at all times may be intersected."""
+    control = trial.control
+    for arm in range(len(trial.live)):
+        if not trial.live[arm]:
+            continue
+        level = levels(trial, arm, control)[0]
+        for j in range(len(trial.bounded)):
+            lift = trial.means[arm, j] - trial.means[control, j]
+            width = 0.0 if arm == control else radius(trial, terms, arm, control, j, level)
+            ends[arm, j, 0] = max(ends[arm, j, 0], lift - width)
+            ends[arm, j, 1] = min(ends[arm, j, 1], lift + width)
 
 
 @entry
@@ -38,25 +83,89 @@ def measure_all(trial: Trial, terms: Doubles) -> None:
 @routine
 def measure(trial: Trial, arm: int, terms: Doubles) -> None:
     """Work out an arm's lines of `terms`."""
-    count = trial.counts[arm]
+    count, unexplained = trial.counts[arm], uneven_losses(trial, arm, UNEVEN_LOSS)
     for j in range(len(trial.bounded)):
-        margin, spread, penalty = math.inf, math.inf, 0.0
-        if count > 0:
+        margin, variation, slack = math.inf, math.inf, 0.0
+        if count >= fewest(trial, arm, j):
             mean_level = -math.log(FOR_MEANS * arm_delta(trial, arm))
-            precision, variation = UNBOUNDED_PRECISION, float(count)
             if trial.bounded[j]:
-                precision, variation = BOUNDED_PRECISION, _variation(trial, arm, j, mean_level)
-            spread, penalty = _spread_and_penalty(variation, precision, count)
-            margin = math.sqrt(spread * (2.0 * mean_level + penalty))
-        terms[MARGIN, arm, j], terms[SPREAD, arm, j], terms[PENALTY, arm, j] = margin, spread, penalty
+                variation = _variation(trial, arm, j, mean_level)
+            else:
+                # Rounding must not part two equal constants, and a stated sigma yields to the data.
+                least = (1e-12 * trial.means[arm, j]) ** 2 + 1e-200 if trial.estimated[j] else 1.0
+                variation = max(trial.squares[arm, j], count * least)
+            precision = EARLY_PRECISION * _unit(trial, j, variation / count)
+            margin = _margin(variation, precision, count, mean_level)
+        if unexplained > 0.0 or trial.unknown[arm] > 0:
+            moved = unexplained / (count + unexplained) + _unknown_slack(trial, arm)
+            slack = moved if trial.bounded[j] else math.inf
+        terms[MARGIN, arm, j], terms[VARIATION, arm, j], terms[SLACK, arm, j] = margin, variation, slack
 
 
 @kernel
-def radius(terms: Doubles, arm: int, rival: int, j: int, level: float) -> float:
-    """How far the difference of two means can be from its estimate, but for a chance of exp(-level)."""
-    spread = terms[SPREAD, arm, j] + terms[SPREAD, rival, j]
-    joint = math.sqrt(spread * (2.0 * level + terms[PENALTY, arm, j] + terms[PENALTY, rival, j]))
-    return float(min(joint, terms[MARGIN, arm, j] + terms[MARGIN, rival, j]))
+def _unknown_slack(trial: Trial, arm: int) -> float:
+    return float(0.5 * trial.unknown[arm] / max(trial.counts[arm], 1))
+
+
+@kernel
+def fewest(trial: Trial, arm: int, j: int) -> float:
+    """The measurements that an arm needs before it has bounds."""
+    if trial.estimated[j]:
+        rare = RARE if trial.nonzero[arm, j] >= FEWEST_NONZERO else RARE / 10.0
+        return -math.log(min(trial.delta, 0.1)) / rare
+    return 1.0 if trial.bounded[j] else float(trial.sigma_checked_after)
+
+
+@routine
+def uneven_losses(trial: Trial, arm: int, errors: float) -> float:
+    """How many more it has lost than the others' rate explains, or 0 if within so many `errors`."""
+    lost = float(trial.lost[arm])
+    if lost == 0.0:
+        return 0.0
+    due = lost + trial.counts[arm] - trial.unknown[arm]
+    others_lost, others_due = -lost, -due
+    for other in range(len(trial.lost)):
+        others_lost += trial.lost[other]
+        others_due += trial.lost[other] + trial.counts[other] - trial.unknown[other]
+    if others_due == 0.0:
+        return 0.0
+    excess, rate = lost / due - others_lost / others_due, (lost + others_lost) / (due + others_due)
+    error = math.sqrt(rate * (1.0 - rate) * (1.0 / due + 1.0 / others_due))
+    return excess * due if excess > errors * error else 0.0
+
+
+@kernel
+def radius(trial: Trial, terms: Doubles, arm: int, rival: int, j: int, level: float) -> float:
+    """How far a difference of means can be to one side of its estimate, but for a chance of exp(-level)."""
+    width = terms[MARGIN, arm, j] + terms[MARGIN, rival, j]
+    own, other = terms[VARIATION, arm, j], terms[VARIATION, rival, j]
+    if own + other < math.inf:
+        a, b = 1.0 / trial.counts[arm], 1.0 / trial.counts[rival]
+        unit = _unit(trial, j, (own * a + other * b) / 2.0)
+        own, other = own / unit, other / unit
+        spread = own * a * a + other * b * b
+        precision, share = LATE_ESTIMATED if trial.estimated[j] else LATE
+        stiffness = STIFFNESS_OF_TWO if trial.totals[FIRST_ARMS] == 2 else STIFFNESS
+        # Either is valid. The early one is tighter while the late one would outweigh the data.
+        if _prior_spread(a, b, precision, stiffness) > spread:
+            precision, stiffness, share = EARLY_PRECISION, STIFFNESS, 1.0 - share
+        x, y = own / precision, other / precision
+        growth = 1.0 + ((x + y) * (1.0 + stiffness) / 2.0 + x * y) / stiffness
+        evidence = 2.0 * level + math.log(growth / (share * share)) + LEAN * LEAN
+        joint = math.sqrt((spread + _prior_spread(a, b, precision, stiffness)) * evidence)
+        width = min(width, math.sqrt(unit) * (joint - LEAN * math.sqrt(precision / 2.0) * (a + b)))
+    return float(width + terms[SLACK, arm, j] + terms[SLACK, rival, j])
+
+
+@kernel
+def _prior_spread(a: float, b: float, precision: float, stiffness: float) -> float:
+    """What a mixture adds to the variance of a difference of means, of 1 / `a` and 1 / `b` measurements."""
+    return precision * ((a + b) ** 2 + stiffness * (a - b) ** 2) / 2.0
+
+
+@kernel
+def _unit(trial: Trial, j: int, variance: float) -> float:
+    return BOUNDED_VARIANCE if trial.bounded[j] else variance if trial.estimated[j] else 1.0
 
 
 @routine
@@ -65,7 +174,10 @@ def levels(trial: Trial, arm: int, rival: int) -> tuple[float, float]:
     arms, objectives = trial.totals[FIRST_ARMS], len(trial.bounded)
     if trial.totals[CHANGES] > 0:
         # The arms may have been picked by looking at the results, so every comparison is paid for.
-        level = -math.log(2.0 * FOR_CHANGED_ARMS * arm_delta(trial, arm) * _share(trial, rival))
+        level = -math.log(FOR_CHANGED_ARMS * arm_delta(trial, arm) * _share(trial, rival))
+        return level, level
+    if trial.control >= 0:  # An event for each ordered pair and objective covers the lifts as well.
+        level = math.log(max(arms * (arms - 1), 1) * objectives / (FOR_COMPARISONS * trial.delta))
         return level, level
     level = math.log(arms / (FOR_COMPARISONS * trial.delta))
     return level + math.log(arms - 1), level + math.log(objectives)
@@ -84,8 +196,8 @@ def _share(trial: Trial, arm: int) -> float:
 
 
 @kernel
-def _spread_and_penalty(variation: float, precision: float, count: int) -> tuple[float, float]:
-    return (variation + precision) / (float(count) * count), math.log1p(variation / precision)
+def _margin(variation: float, precision: float, count: int, level: float) -> float:
+    return math.sqrt((variation + precision) * (2.0 * level + math.log1p(variation / precision))) / count
 
 
 @routine
@@ -102,8 +214,8 @@ def _variation(trial: Trial, arm: int, j: int, mean_level: float) -> float:
         middle = min(max(0.5, mean - margin), mean + margin)
         by_squares = (TILT * squares + variance_level) / -math.expm1(-TILT)
         variation = (squares + 2.0 * min(count * middle * (1.0 - middle), by_squares)) / 3.0
-        spread, penalty = _spread_and_penalty(variation, BOUNDED_PRECISION, count)
-        narrower = math.sqrt(spread * (2.0 * mean_level + penalty))
+        narrower = _margin(variation, EARLY_PRECISION * BOUNDED_VARIANCE, count, mean_level)
+        narrower += _unknown_slack(trial, arm)
         if narrower > 0.97 * margin:
             break
         margin = narrower

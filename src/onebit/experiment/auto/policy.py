@@ -5,17 +5,22 @@ import numpy as np
 from onebit.engine.arrays import Doubles, Flags
 from onebit.engine.choice import FORBIDDEN, epsilon_greedy
 from onebit.engine.compiler import entry, routine
-from onebit.experiment.auto.bounds import measure, measure_all
+from onebit.experiment.auto.bounds import fewest, measure, measure_all
 from onebit.experiment.auto.comparisons import (
     DOMINATED,
     OPEN,
     OPTIMAL,
     TIED,
+    UNSAFE,
     AutoExperimentModel,
     compare_arms,
+    looks_safe,
 )
 from onebit.experiment.policies.common import front_among
-from onebit.experiment.rounds import MEASURED, RUNNING, ExperimentPolicy, Recipe, Trial
+from onebit.experiment.rounds import MEASURED, RUNNING, TRADED, ExperimentPolicy, Recipe, Trial
+
+_LEAST_PROGRESS = 0.3
+"""In radii, about one standard error: a smaller lead says nothing of how long it will take."""
 
 
 @routine
@@ -62,6 +67,7 @@ class AutoExperiment(ExperimentPolicy):
     """
 
     name = "auto"
+    takes_estimated_noise = keeps_guardrails = learns_in_order = True
 
     def recipe(self) -> Recipe:
         return Recipe(AutoExperimentModel, explore, update)
@@ -72,9 +78,16 @@ class AutoExperiment(ExperimentPolicy):
         return compare_now(model, trial)
 
     def front(self, model: AutoExperimentModel, trial: Trial) -> Flags:
-        running = trial.live & (model.verdicts != DOMINATED)
+        running, traded = (
+            trial.live & ~np.isin(model.verdicts, (DOMINATED, UNSAFE)),
+            trial.guardrails == TRADED,
+        )
         kept = (trial.counts == 0) | np.isin(model.verdicts, (OPTIMAL, TIED))
-        leading: Flags = front_among(trial.means, running & (trial.counts > 0)) | (running & kept)
+        among = running & (trial.counts > 0)
+        if not traded.all():
+            safe = among & [looks_safe(trial, arm) for arm in range(len(among))]
+            among = safe if safe.any() else among
+        leading: Flags = front_among(trial.means[:, traded], among) | (running & kept)
         return leading
 
     def guarantee(self) -> str:
@@ -88,10 +101,33 @@ class AutoExperiment(ExperimentPolicy):
         if arm == rival or model.verdicts[arm] not in (OPEN, TIED):
             return "", ()
         return (
-            "{} and {} seem to tie in an objective, and at epsilon 0 no number of measurements can settle "
-            "a tie. Set epsilon to the smallest difference that matters.",
+            "{} and {} seem to tie: they differ very little in an objective, if at all, and at epsilon 0 an "
+            "exact tie is never settled. Set epsilon to the smallest difference that matters.",
             (arm, rival),
         )
+
+    def review_worst_case(self, model: AutoExperimentModel, trial: Trial, whole: Trial) -> int:
+        for each in whole, trial:
+            measure_all(each, model.doubts)
+            status = compare_now(model, each)
+        return status
+
+    def lift_bounds(self, model: AutoExperimentModel) -> Doubles:
+        return model.lifts
+
+    def samples_needed(self, model: AutoExperimentModel, trial: Trial) -> tuple[float, bool]:
+        """A radius shrinks about as the root of the count."""
+        needed, is_least = 0.0, False
+        for arm in np.flatnonzero(model.demands).tolist():
+            count, progress = trial.counts[arm], model.progress[arm]
+            first = max(fewest(trial, arm, j) for j in range(len(trial.bounded)))
+            needed += (
+                max(first, 10.0) - count
+                if count < first
+                else count / max(progress, _LEAST_PROGRESS) ** 2 - count
+            )
+            is_least |= count < first or progress < _LEAST_PROGRESS
+        return float(needed), bool(is_least)
 
     def check_model(self, model: AutoExperimentModel) -> None:
         if not np.isin(model.tie, range(len(model.verdicts))).all():

@@ -23,6 +23,7 @@ class Uniform(ExperimentPolicy):
     """
 
     name = "uniform"
+    takes_estimated_noise = True
 
     def check_trial(self, trial: Trial) -> None:
         require_budget(self.name, trial)

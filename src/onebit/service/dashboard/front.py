@@ -5,6 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 from onebit.service.dashboard.axes import Axis, Tick
+from onebit.service.dashboard.lifts import LiftRow, lift_rows
 from onebit.service.dashboard.wording import label, style_at
 from onebit.service.events import Body
 from onebit.text import printable
@@ -43,6 +44,11 @@ class Caption(NamedTuple):
 @dataclass(frozen=True)
 class Front:
     standing: str
+    summary: str
+    refused: int
+    control: str
+    lifts: list[LiftRow]
+    aims: list[str]
     note: str
     confidence: str
     size: int
@@ -67,6 +73,11 @@ def front_of(result: Body, most_rows: int, most_plotted: int) -> Front:
     plotted = [row for row in rows if row.estimates and plane]
     return Front(
         standing="certain" if result["certain"] else "uncertain" if result["done"] else "running",
+        summary=printable(result["summary"]),
+        refused=result["refused"],
+        control=label(result["control"]),
+        lifts=lift_rows(arms[:most_rows], objectives),
+        aims=[_aim(result["objectives"][objective]) for objective in objectives],
         note=printable(result["note"]),
         confidence=f"{100 * (1 - result['delta']):.10g}%",
         size=len(result["front"]),
@@ -79,6 +90,11 @@ def front_of(result: Body, most_rows: int, most_plotted: int) -> Front:
         ticks=[axis.ticks() for axis in axes.values()],
         captions=_captions(plotted),
     )
+
+
+def _aim(objective: Body) -> str:
+    limit = "" if objective["guardrail"] is None else f", guardrail {objective['guardrail']:g}"
+    return f"{objective['direction']}{limit}"
 
 
 def _axis(arms: list[Body], objective: str) -> Axis:
@@ -99,7 +115,8 @@ def _row(arm: Body, axes: dict[str, Axis]) -> Row:
 
 
 def _estimate(given: Body, axis: Axis) -> Estimate:
-    style = style_at(max(-axis.low, axis.high))
+    size = max(-axis.low, axis.high)
+    style = "z.3g" if size < 0.02 else style_at(size)
     low = float("-inf") if given["low"] is None else given["low"]
     high = float("inf") if given["high"] is None else given["high"]
     interval = f"{low:{style}} to {high:{style}}".replace("inf", "∞")

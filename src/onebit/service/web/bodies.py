@@ -197,7 +197,8 @@ class Objective(Body):
     direction: Literal["max", "min"]
     low: float | None = None
     high: float | None = None
-    sigma: float | None = None
+    sigma: Annotated[float | Literal["auto"], _either('a number or "auto"')] | None = None
+    guardrail: float | None = None
 
 
 _AnyObjective = Annotated[
@@ -209,6 +210,7 @@ _AnyObjective = Annotated[
 class NewExperiment(_Settings):
     kind: Literal["experiment"]
     objectives: dict[Text, _AnyObjective] = Field(min_length=1, max_length=MAX_OBJECTIVES)
+    control: Action | None = None
     epsilon: Annotated[float | dict[str, float], _either("a number, or an object of numbers")] = 0.0
     delta: float = Field(0.05, gt=0, lt=1)
     budget: Annotated[int, Field(ge=1, le=10**15)] | None = None

@@ -171,20 +171,41 @@ class Estimate(TypedDict):
     high: float | None
 
 
+class ActionLift(TypedDict):
+    value: float | None
+    low: float | None
+    high: float | None
+    relative: float | None
+
+
+class Aim(TypedDict):
+    direction: Literal["max", "min"]
+    guardrail: float | None
+
+
 class Standing(TypedDict):
     action: Name
     on_front: bool
     samples: int
     objectives: dict[str, Estimate]
+    verdict: Literal["better", "worse", "trade-off", "equivalent", "unsafe", "open"] | None
+    lifts: dict[str, ActionLift] | None
 
 
 class Result(TypedDict):
+    summary: str
     front: list[Name]
     samples: int
     done: bool
     certain: bool
     note: str
     delta: float
+    samples_needed: int | None
+    outstanding: int
+    lost: int
+    refused: int
+    control: Name | None
+    objectives: dict[str, Aim]
     actions: list[Standing]
 
 

@@ -35,6 +35,9 @@ def settings_of(body: bodies.Settings) -> dict[str, Any]:
     settings = body.model_dump()
     if settings.get("rewards") == "chance":  # As an agent has it that was stored before there was a choice.
         del settings["rewards"]
+    for objective in settings.get("objectives", {}).values():
+        if isinstance(objective, dict) and objective["guardrail"] is None:  # Likewise.
+            del objective["guardrail"]
     if costs := settings.get("costs"):
         settings["costs"] = by_name(dict(sorted(costs.items())), set(body.actions))
     for name, each in settings.get("objectives", {}).items():
