@@ -114,6 +114,16 @@ def test_a_variant_with_no_sale_yet_is_not_taken_to_earn_nothing():
     assert not finish(experiment, lambda action: next(baskets[action])).certain
 
 
+def test_a_few_large_sales_get_a_wider_interval_than_their_variance_implies():
+    widths = []
+    for values in [0] * 199 + [200 / np.sqrt(199)], [2, 4]:  # Both have the variance 1.
+        experiment = Experiment(["A"], {"paid": Objective("max", sigma="auto")})
+        for value in np.resize(values, 4000).tolist():
+            experiment.learn(experiment.choose(), value)
+        widths.append(np.ptp(experiment.result().intervals["A"]["paid"]))
+    assert widths[0] / widths[1] == pytest.approx(np.sqrt(5), rel=1e-3)
+
+
 def test_five_against_six_percent_is_no_tie_and_the_guess_of_samples_is_fair():
     ratios = []
     for seed in range(9):

@@ -1,12 +1,12 @@
 """`onebit front --by`: verdicts on variants that were each measured many times."""
 
-import warnings
 from typing import Any
 
 from rich.console import Group
 from rich.text import Text
 
 from onebit.cli.output import show, show_json
+from onebit.cli.process import note
 from onebit.errors import InputError, quote
 from onebit.experiment.display import estimates_table, lifts_tables
 from onebit.experiment.objectives import Objective
@@ -40,7 +40,7 @@ def declare(goals: dict[str, str], ranges: dict[str, str], sigmas: dict[str, str
 
 def report(found: Analysis, seen: Observations, by: str, *, as_json: bool) -> None:
     if found.uneven_split:
-        warnings.warn(found.uneven_split, stacklevel=1)
+        note(f"Warning: {found.uneven_split}")
     if as_json:
         show_json(_to_json(found, seen))
         return

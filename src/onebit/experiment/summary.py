@@ -94,7 +94,7 @@ def _still_needed(result: "ExperimentResult") -> str:
         return "nothing is certain yet"
     if result.samples_needed == 0:
         return f"it waits for {counted(result.outstanding, 'measurements')} still out"
-    about = "at least" if result.needs_at_least else "about"
+    about = "probably over" if result.needs_at_least else "about"
     needed = f"it needs {about} {result.samples_needed:,} more sample{'s' * (result.samples_needed > 1)}"
     is_beyond = result.budget and result.samples + result.samples_needed > result.budget
     return f"{needed}, which is beyond the budget" if is_beyond else needed

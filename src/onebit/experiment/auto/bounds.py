@@ -29,6 +29,9 @@ TILT = 0.5
 RARE, FEWEST_NONZERO = 0.01, 10
 """A variance is estimated once outcomes of this chance will have been seen. With fewer values than this that
 are not 0, it waits for outcomes ten times as rare."""
+FEW_NONZERO = 40.0
+"""With this many values that are not 0, an estimated variance is doubled: few sales understate it just when
+they understate the mean. The allowance falls with the square of their number."""
 UNEVEN_LOSS, PLAINLY_UNEVEN_LOSS = 3.0, 5.0
 """The standard errors by which an arm's rate of loss must pass the others' to count, and to be reported."""
 
@@ -90,10 +93,12 @@ def measure(trial: Trial, arm: int, terms: Doubles) -> None:
             mean_level = -math.log(FOR_MEANS * arm_delta(trial, arm))
             if trial.bounded[j]:
                 variation = _variation(trial, arm, j, mean_level)
+            elif trial.estimated[j]:
+                allowance = 1.0 + (FEW_NONZERO / max(trial.nonzero[arm, j], FEWEST_NONZERO)) ** 2
+                rounding = (1e-12 * trial.means[arm, j]) ** 2 + 1e-200  # It must not part equal constants.
+                variation = max(trial.squares[arm, j] * allowance, count * rounding)
             else:
-                # Rounding must not part two equal constants, and a stated sigma yields to the data.
-                least = (1e-12 * trial.means[arm, j]) ** 2 + 1e-200 if trial.estimated[j] else 1.0
-                variation = max(trial.squares[arm, j], count * least)
+                variation = max(trial.squares[arm, j], float(count))  # A stated sigma yields to the data.
             precision = EARLY_PRECISION * _unit(trial, j, variation / count)
             margin = _margin(variation, precision, count, mean_level)
         if unexplained > 0.0 or trial.unknown[arm] > 0:
@@ -137,24 +142,35 @@ def uneven_losses(trial: Trial, arm: int, errors: float) -> float:
 @kernel
 def radius(trial: Trial, terms: Doubles, arm: int, rival: int, j: int, level: float) -> float:
     """How far a difference of means can be to one side of its estimate, but for a chance of exp(-level)."""
-    width = terms[MARGIN, arm, j] + terms[MARGIN, rival, j]
+    return radii(trial, terms, arm, rival, j, level, level)[0]
+
+
+@kernel
+def radii(
+    trial: Trial, terms: Doubles, arm: int, rival: int, j: int, level: float, second_level: float
+) -> tuple[float, float]:
+    """The `radius` at two levels, for the work of one."""
+    width = second = terms[MARGIN, arm, j] + terms[MARGIN, rival, j]
     own, other = terms[VARIATION, arm, j], terms[VARIATION, rival, j]
     if own + other < math.inf:
         a, b = 1.0 / trial.counts[arm], 1.0 / trial.counts[rival]
         unit = _unit(trial, j, (own * a + other * b) / 2.0)
-        own, other = own / unit, other / unit
         spread = own * a * a + other * b * b
         precision, share = LATE_ESTIMATED if trial.estimated[j] else LATE
         stiffness = STIFFNESS_OF_TWO if trial.totals[FIRST_ARMS] == 2 else STIFFNESS
         # Either is valid. The early one is tighter while the late one would outweigh the data.
-        if _prior_spread(a, b, precision, stiffness) > spread:
+        if _prior_spread(a, b, unit * precision, stiffness) > spread:
             precision, stiffness, share = EARLY_PRECISION, STIFFNESS, 1.0 - share
+        precision *= unit
         x, y = own / precision, other / precision
-        growth = 1.0 + ((x + y) * (1.0 + stiffness) / 2.0 + x * y) / stiffness
-        evidence = 2.0 * level + math.log(growth / (share * share)) + LEAN * LEAN
-        joint = math.sqrt((spread + _prior_spread(a, b, precision, stiffness)) * evidence)
-        width = min(width, math.sqrt(unit) * (joint - LEAN * math.sqrt(precision / 2.0) * (a + b)))
-    return float(width + terms[SLACK, arm, j] + terms[SLACK, rival, j])
+        growth = stiffness + (x + y) * (1.0 + stiffness) / 2.0 + x * y
+        penalty = math.log(growth / (stiffness * share * share)) + LEAN * LEAN
+        spread += _prior_spread(a, b, precision, stiffness)
+        lean = LEAN * math.sqrt(precision / 2.0) * (a + b)
+        width = min(width, math.sqrt(spread * (2.0 * level + penalty)) - lean)
+        second = min(second, math.sqrt(spread * (2.0 * second_level + penalty)) - lean)
+    slack = terms[SLACK, arm, j] + terms[SLACK, rival, j]
+    return float(width + slack), float(second + slack)
 
 
 @kernel

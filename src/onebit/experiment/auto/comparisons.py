@@ -7,8 +7,8 @@ from onebit.engine.arrays import Doubles, Flags, Indices, Longs
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.rows import fill
 from onebit.engine.state import ACTIONS, Array
-from onebit.experiment.auto.bounds import levels, narrow_lifts, radius
-from onebit.experiment.rounds import CERTAIN, FINISHED, MEASURED, OBJECTIVES, RUNNING, TRADED, Trial
+from onebit.experiment.auto.bounds import levels, narrow_lifts, radii, radius
+from onebit.experiment.rounds import CERTAIN, CHANGES, FINISHED, MEASURED, OBJECTIVES, RUNNING, TRADED, Trial
 
 OPEN, OPTIMAL, DOMINATED, TIED, UNSAFE = range(5)
 """The verdicts on an arm."""
@@ -20,6 +20,8 @@ STEADY, STEADY_NOISE = 0.01, 0.05
 """As shares of the range: a measure with a deviation below the first is judged by the second."""
 MOST_NOISE = 5.0
 """In means: a limit on that deviation, so that a tenth more of a rare event is no tie."""
+NEAR_VERDICT = 0.4
+"""In radii: more than a tie mostly shows."""
 UNSAFE_SHARE = 0.25
 """Of its usual traffic, for an arm whose means break a guardrail. The control makes up for it."""
 
@@ -61,19 +63,23 @@ def compare_arms(model: AutoExperimentModel, trial: Trial) -> int:
             _settle_or_ask(model, trial, arm)
     if trial.control >= 0:
         _catch_up_with_control(model, trial)
-    wanted, tied = 0, 0
+    wanted, tied, is_open = 0, 0, False
     for arm in range(arms):
         wanted += model.demands[arm] > 0.0
         tied += model.verdicts[arm] == TIED
+        is_open |= trial.live[arm] and model.verdicts[arm] == OPEN
     # This costs O(wanted x arms), so spacing it out keeps a measurement at O(arms).
     model.next_review[0] = trial.totals[MEASURED] + (wanted + 2) // 3
-    return RUNNING if wanted > 0 else FINISHED if tied > 0 else CERTAIN
+    return RUNNING if wanted > 0 or is_open else FINISHED if tied > 0 else CERTAIN
 
 
 @routine
 def _settle_or_ask(model: AutoExperimentModel, trial: Trial, arm: int) -> None:
     leader, lead = _compare(model, trial, arm)
     if model.verdicts[arm] == DOMINATED:
+        return
+    if not looks_safe(model, trial, arm):  # Its guardrails come first, as they will likely rule it out.
+        _ask_of_control(model, trial, arm, False)
         return
     weakest, closest = math.inf, arm
     for rival in range(len(model.verdicts)):
@@ -94,7 +100,7 @@ def _settle_or_ask(model: AutoExperimentModel, trial: Trial, arm: int) -> None:
         _ask(model, trial, arm, leader, lead)
     else:
         for rival in range(len(model.verdicts)):
-            if _may_dominate(model, trial, arm, rival):
+            if _may_dominate(model, trial, arm, rival) and looks_safe(model, trial, rival):
                 _ask(model, trial, arm, rival, model.strengths[rival])
 
 
@@ -110,28 +116,39 @@ def _ask_of_control(model: AutoExperimentModel, trial: Trial, arm: int, unbeaten
     for j in range(len(trial.guardrails)):
         traded += trial.guardrails[j] == TRADED
     for j in range(len(trial.guardrails)):
-        lift, epsilon = trial.means[arm, j] - trial.means[control, j], trial.epsilon[j]
         if trial.guardrails[j] != TRADED:
-            is_open, room = model.lifts[arm, j, 0] < -trial.guardrails[j], abs(lift + trial.guardrails[j])
+            is_open = model.lifts[arm, j, 0] < -trial.guardrails[j]
         else:
-            is_open = unbeaten and (traded == 1 or epsilon > 0.0) and _lift_is_open(model, trial, arm, j)
-            room = max(abs(lift), epsilon - abs(lift))
+            is_open = (
+                unbeaten and (traded == 1 or trial.epsilon[j] > 0.0) and _lift_is_open(model, trial, arm, j)
+            )
         if is_open:
-            width = radius(trial, model.doubts, arm, control, j, levels(trial, arm, control)[0])
-            _ask(model, trial, arm, control, _in_radii(room, width))
+            _ask(model, trial, arm, control, _lift_progress(model, trial, arm, j))
             owes = True
     return owes
 
 
 @routine
 def _catch_up_with_control(model: AutoExperimentModel, trial: Trial) -> None:
-    """A beaten arm is still measured for its verdict, but no more often than the control has been."""
+    """A beaten arm is still measured for a verdict that is near, but no more often than the control."""
     control = trial.control
     for arm in range(len(model.verdicts)):
         if trial.live[arm] and model.verdicts[arm] == DOMINATED and trial.counts[arm] < trial.counts[control]:
             for j in range(len(trial.guardrails)):
-                if trial.guardrails[j] == TRADED and _lift_is_open(model, trial, arm, j):
+                is_open = trial.guardrails[j] == TRADED and _lift_is_open(model, trial, arm, j)
+                if is_open and _lift_progress(model, trial, arm, j) > NEAR_VERDICT:
                     model.demands[arm] = max(model.demands[arm], model.demands[control], 1.0)
+
+
+@routine
+def _lift_progress(model: AutoExperimentModel, trial: Trial, arm: int, j: int) -> float:
+    """How near it is to being settled, in radii."""
+    control = trial.control
+    lift = trial.means[arm, j] - trial.means[control, j]
+    room = max(abs(lift), trial.epsilon[j] - abs(lift))
+    if trial.guardrails[j] != TRADED:
+        room = abs(lift + trial.guardrails[j])
+    return _in_radii(room, radius(trial, model.doubts, arm, control, j, levels(trial, arm, control)[0]))
 
 
 @kernel
@@ -149,11 +166,13 @@ def breaks_guardrail(trial: Trial, lifts: Doubles, arm: int) -> bool:
 
 
 @kernel
-def looks_safe(trial: Trial, arm: int) -> bool:
+def looks_safe(model: AutoExperimentModel, trial: Trial, arm: int) -> bool:
+    if trial.control < 0:
+        return True
     for j in range(len(trial.guardrails)):
         limit = trial.guardrails[j]
         if limit != TRADED and trial.means[arm, j] < trial.means[trial.control, j] - limit:
-            return False
+            return _is_safe(model, trial, arm)
     return True
 
 
@@ -172,22 +191,24 @@ def _compare(model: AutoExperimentModel, trial: Trial, arm: int) -> tuple[int, f
     `strengths` gets how near each rival is to being cleared, likewise. Whatever reaches 1 is recorded.
     """
     leader, best_lead = arm, -math.inf
+    to_dominate, to_clear = levels(trial, arm, arm)
     for rival in range(len(model.verdicts)):
-        is_safe = _is_safe(model, trial, rival)
+        is_safe = trial.control < 0 or _is_safe(model, trial, rival)
         if rival == arm or not (_contends(model, trial, rival) or (is_safe and trial.live[rival])):
             continue
-        to_dominate, to_clear = levels(trial, arm, rival)
+        if trial.totals[CHANGES] > 0:  # Only then do they depend on the rival.
+            to_dominate, to_clear = levels(trial, arm, rival)
         lead, strength = math.inf, -math.inf
         for j in range(len(trial.epsilon)):
             if trial.guardrails[j] != TRADED:
                 continue
             ahead = trial.means[rival, j] - trial.means[arm, j]
-            lead = min(lead, _in_radii(ahead, radius(trial, model.doubts, arm, rival, j, to_dominate)))
-            room = trial.epsilon[j] - ahead
-            strength = max(strength, _in_radii(room, radius(trial, model.doubts, arm, rival, j, to_clear)))
+            for_lead, for_room = radii(trial, model.doubts, arm, rival, j, to_dominate, to_clear)
+            lead = min(lead, _in_radii(ahead, for_lead))
+            strength = max(strength, _in_radii(trial.epsilon[j] - ahead, for_room))
         model.strengths[rival] = strength
         model.cleared[arm, rival] |= strength > 1.0
-        if lead > best_lead:
+        if lead > best_lead and looks_safe(model, trial, rival):
             leader, best_lead = rival, lead
         if lead > 1.0 and is_safe:
             model.verdicts[arm] = DOMINATED
@@ -216,7 +237,7 @@ def _ask(model: AutoExperimentModel, trial: Trial, arm: int, rival: int, strengt
     variance = 1.0 / max(trial.counts[arm], 1) + 1.0 / max(trial.counts[rival], 1)
     demand = 1.0 / (variance * (max(strength, 0.0) + 0.5) ** 2)
     for each in arm, rival:
-        model.demands[each] += demand if looks_safe(trial, each) else demand * UNSAFE_SHARE**2
+        model.demands[each] += demand if looks_safe(model, trial, each) else demand * UNSAFE_SHARE**2
         model.progress[each] = min(model.progress[each], strength)
 
 

@@ -19,6 +19,8 @@ from onebit.experiment.auto.comparisons import (
 from onebit.experiment.policies.common import front_among
 from onebit.experiment.rounds import MEASURED, RUNNING, TRADED, ExperimentPolicy, Recipe, Trial
 
+_FIRST_LOOK = 300
+"""The least that is guessed for an arm that waits for an estimate of its variance."""
 _LEAST_PROGRESS = 0.3
 """In radii, about one standard error: a smaller lead says nothing of how long it will take."""
 
@@ -85,7 +87,7 @@ class AutoExperiment(ExperimentPolicy):
         kept = (trial.counts == 0) | np.isin(model.verdicts, (OPTIMAL, TIED))
         among = running & (trial.counts > 0)
         if not traded.all():
-            safe = among & [looks_safe(trial, arm) for arm in range(len(among))]
+            safe = among & [looks_safe(model, trial, arm) for arm in range(len(among))]
             among = safe if safe.any() else among
         leading: Flags = front_among(trial.means[:, traded], among) | (running & kept)
         return leading
@@ -121,11 +123,10 @@ class AutoExperiment(ExperimentPolicy):
         for arm in np.flatnonzero(model.demands).tolist():
             count, progress = trial.counts[arm], model.progress[arm]
             first = max(fewest(trial, arm, j) for j in range(len(trial.bounded)))
-            needed += (
-                max(first, 10.0) - count
-                if count < first
-                else count / max(progress, _LEAST_PROGRESS) ** 2 - count
-            )
+            if count < first:  # The wait is shorter if the values to come are not all 0.
+                needed += min(first - count, max(count, _FIRST_LOOK))
+            else:
+                needed += count / max(progress, _LEAST_PROGRESS) ** 2 - count
             is_least |= count < first or progress < _LEAST_PROGRESS
         return float(needed), bool(is_least)
 

@@ -1,0 +1,127 @@
+"""The Experiment's `auto` as an A/B/n test: revenue, ties, a guardrail, and measurements that come late."""
+
+import heapq
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from support.measure import at_most
+
+from onebit import Experiment, ExperimentResult, Objective
+
+ANY = Objective("max", sigma="auto")
+TIES = {
+    "5% buy, spread 1.5": ((0.05, 0.05), (50, 50), 1.5),
+    "1% buy, spread 2": ((0.01, 0.01), (50, 50), 2.0),
+    "5% buy at 50 against 0.5% at 500, spread 1": ((0.05, 0.005), (50, 500), 1.0),
+    "5% buy, spread 0.3 against 1.5": ((0.05, 0.05), (50, 50), (0.3, 1.5)),
+}
+"""The chances of a sale, the mean baskets, and the deviation of a basket's logarithm."""
+
+
+def sales(
+    seed: int, buys: tuple[float, ...], baskets: tuple[float, ...], spread: ArrayLike, each: int
+) -> np.ndarray:
+    random, shape = np.random.default_rng(seed), (each, 2)
+    return (random.random(shape) < buys) * random.lognormal(
+        np.log(baskets) - np.square(spread) / 2, spread, shape
+    )
+
+
+def finish(experiment: Experiment, measure: Callable[..., Any]) -> ExperimentResult:
+    while not experiment.done:
+        decision = experiment.choose()
+        experiment.learn(decision, measure(decision.action))
+    return experiment.result()
+
+
+def ab_test(paid: np.ndarray, objective: Objective, seed: int) -> ExperimentResult:
+    streams = [iter(each) for each in paid.T.tolist()]
+    experiment = Experiment([0, 1], {"paid": objective}, control=0, budget=2 * len(paid) - 2, seed=seed)
+    return finish(experiment, lambda action: next(streams[action]))
+
+
+def plain_sequential_test(paid: np.ndarray) -> int:
+    """The samples of an even split with an asymptotic confidence sequence, tightest at 5,000 a variant."""
+    n, rho = np.arange(1, len(paid) + 1), (-2 * np.log(0.05) + np.log(1 - 2 * np.log(0.05))) / 5000
+    means = paid.cumsum(0) / n[:, None]
+    variance = ((paid**2).cumsum(0) / n[:, None] - means**2).sum(1)
+    radius = np.sqrt(variance * 2 * (n * rho + 1) / (n**2 * rho) * np.log(np.sqrt(n * rho + 1) / 0.05))
+    stops = np.flatnonzero((abs(means[:, 1] - means[:, 0]) > radius) & (n >= 500))
+    return 2 * int(n[stops[0]] if len(stops) else len(paid))
+
+
+def revenue() -> None:
+    runs = []
+    for seed in range(100):
+        result = ab_test(paid := sales(seed, (0.05, 0.075), (50, 50), 1.5, 100_000), ANY, seed)
+        runs.append((result.samples, plain_sequential_test(paid), result.verdicts[1] == "better"))
+    ours, plain, right = np.mean(runs, axis=0)
+    at_most(
+        "revenue, samples over a plain test's", ours / plain, 1.15, "x", f"{ours:,.0f}; {right:.0%} right"
+    )
+
+
+def ties() -> None:
+    for what, shop in TIES.items():
+        winners = [ab_test(sales(seed, *shop, 5000), ANY, seed).certain for seed in range(200)]
+        at_most(f"winners in a tie: {what}", 100 * np.mean(winners), 5, "%", "")
+    winners = []
+    for seed in range(200):
+        paid = sales(seed, *TIES["5% buy, spread 1.5"], 5500)
+        winners.append(ab_test(paid[500:], Objective("max", sigma=paid[:500].std()), seed).certain)
+    at_most("winners in a tie: sigma from a pilot of 1,000", 100 * np.mean(winners), 5, "%", "")
+
+
+def guardrail() -> None:
+    rates = np.array([(0.05, 0.01), (0.065, 0.01), (0.05, 0.01), (0.075, 0.04)])
+    objectives = {"bought": Objective("max"), "failed": Objective("min", guardrail=0.01)}
+
+    def run(seed: int) -> tuple[int, float, bool]:
+        random = np.random.default_rng(seed)
+        result = finish(
+            Experiment(range(4), objectives, control=0, epsilon=0.008, seed=seed),
+            lambda action: dict(zip(objectives, (random.random(2) < rates[action]).tolist(), strict=True)),
+        )
+        return result.samples, result.counts[3] / result.samples, result.certain and result.front == (1,)
+
+    samples, share, right = np.mean([run(seed) for seed in range(20)], axis=0)
+    at_most(
+        "the unsafe action's share", 100 * share, 10, "%", f"of {samples:,.0f} samples; {right:.0%} right"
+    )
+
+
+def race(objective: Objective, lost: float, seed: int) -> ExperimentResult:
+    """100 requests a second, each reported as it ends. Those of action 0 take 0.5 or 10, and of 1 about 4."""
+    experiment, random = Experiment([0, 1], {"seconds": objective}, seed=seed), np.random.default_rng(seed)
+    due: list[tuple[float, str, float]] = []
+    for t in range(60_000):
+        decision = experiment.choose()
+        seconds = random.uniform(3, 5) if decision.action else 10.0 if random.random() < 0.5 else 0.5
+        if random.random() >= lost:
+            heapq.heappush(due, (t + 100 * seconds, decision.id, seconds))
+        while due and due[0][0] <= t:
+            experiment.learn(*heapq.heappop(due)[1:])
+        if experiment.done:
+            break
+    return experiment.result()
+
+
+def latency() -> None:
+    for objective in Objective("min", low=0, high=10), Objective("min", sigma="auto"):
+        for lost in 0.0, 0.05:
+            results = [race(objective, lost, seed) for seed in range(20)]
+            missed = np.mean([not (each.certain and each.front == (1,)) for each in results])
+            detail = f"{np.mean([each.samples for each in results]):,.0f} samples"
+            at_most(f"wrong or open: {objective}, {lost:.0%} lost", 100 * missed, 10, "%", detail)
+
+
+if __name__ == "__main__":
+    print(__doc__)
+    warnings.simplefilter("ignore")
+    revenue()
+    ties()
+    guardrail()
+    latency()
