@@ -10,6 +10,7 @@ import random
 import statistics
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from fastapi import FastAPI
@@ -35,8 +36,10 @@ def restart(store: Path, decisions: int) -> float:
     """Of a second server, so that the first one's memory is that of one long run."""
     server = Server(store)
     try:
-        seconds = server.start()
+        started = time.perf_counter()
+        server.start()
         assert json.loads(server.call("GET", AGENT))["decisions"] == decisions
+        seconds = time.perf_counter() - started
     finally:
         server.kill()
     return seconds

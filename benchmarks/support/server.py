@@ -85,6 +85,11 @@ class Server:
         with _DIRECT.open(urllib.request.Request(url, content, headers, method=method), timeout=120) as reply:
             return reply.read()
 
+    def cpu_seconds(self) -> float:
+        """On Linux."""
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
     def resident_bytes(self) -> int:
         """On Linux."""
         pages = Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]

@@ -1,10 +1,12 @@
 """The manual's command lines run as written, on small files of the names that they use."""
 
 import gzip
+import os
 import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,9 +16,10 @@ import onebit
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 COMMAND = re.compile(r"^(?:\$ )?onebit (.*)$", re.MULTILINE)
-PAGES = [page for page in sorted(DOCS.glob("*.md")) if page.stem != "serving"]
+PAGES = [page for page in sorted(DOCS.glob("*.md")) if page.stem not in ("serving", "rule-to-policy")]
 # Without a study's name it takes minutes, and a cluster needs a scheduler. Each has tests of its own.
 TESTED_ELSEWHERE = re.compile(r"^reproduce\s*(#|$)|--cluster")
+needs_curl = pytest.mark.skipif(not all(map(shutil.which, ["curl", "bash"])), reason="needs curl and bash")
 
 
 def blocks(page):
@@ -62,15 +65,35 @@ def test_a_pages_commands_succeed(page, command, request, monkeypatch):
         assert status == 0, f"onebit {line}\n{err}"
 
 
-@pytest.mark.skipif(not (shutil.which("curl") and shutil.which("bash")), reason="needs curl and bash")
+def run_against(client, script, folder):
+    python = shlex.quote(sys.executable)
+    strict = f"""set -eo pipefail
+        curl() {{ command curl -sS -f "$@"; }}
+        python() {{ command {python} "$@"; }}
+        onebit() {{ python -m onebit "$@"; }}
+    """
+    script = strict + script.replace("http://127.0.0.1:8000", str(client.base_url))
+    environment = os.environ | {"no_proxy": "*"}
+    done = subprocess.run(["bash", "-c", script], cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@needs_curl
+def test_the_guide_goes_from_a_rule_to_a_policy_and_back_a_version(tmp_path):
+    with serving(tmp_path) as client:
+        run_against(client, blocks(DOCS / "rule-to-policy.md"), tmp_path)
+        status = client.get("/v1/agents/tickets").json()
+    first, second, third = status["versions"]
+    assert 0 < first["lift"]["low"] < 0.3 < first["lift"]["high"]
+    assert (second["policy"][:3], third["restored_from"], status["feedback"]) == ("bpa", 1, 7001)
+
+
+@needs_curl
 def test_the_serving_pages_requests_succeed_and_its_log_can_be_evaluated(tmp_path):
     text = (DOCS / "serving.md").read_text()
     script = "".join(each for each in re.findall(r"```sh\n(.*?)```", text, re.DOTALL) if "curl" in each)
-    strict = 'set -e; curl() { command curl --noproxy "*" -sS -f "$@"; }\n'
     with serving(tmp_path) as client:
-        script = script.replace("http://127.0.0.1:8000", str(client.base_url))
-        done = subprocess.run(["bash", "-c", strict + script], cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+        run_against(client, script, tmp_path)
         assert client.get("/v1/agents").json()["agents"] == [
             "ads",
             "copy",

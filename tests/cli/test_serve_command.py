@@ -41,7 +41,7 @@ def test_it_serves_until_it_is_told_to_stop(tmp_path):
 
 def test_the_options_reach_the_service(command, monkeypatch):
     seen = []
-    monkeypatch.setattr("onebit.service.web.app.create_app", lambda service, token: service)
+    monkeypatch.setattr("onebit.service.web.app.create_app", lambda service, **_: service)
     monkeypatch.setattr(server, "serve", lambda *arguments: seen.append(arguments))
     command("serve")
     command("serve", "--max-agents", 2, "--max-actions", 3, "--max-model-mb", 4, "--retention-days", 0.5)
@@ -54,7 +54,7 @@ def test_embedders_are_opened_before_the_store(command, monkeypatch, tmp_path):
     assert "There is no folder" in mistake(command("serve", "--embedder", "./absent"))
     assert not list(tmp_path.iterdir())
     seen, folders = [], [str(tiny_embedder(tmp_path / f"model{seed}", seed)) for seed in range(2)]
-    monkeypatch.setattr("onebit.service.web.app.create_app", lambda service, token: service)
+    monkeypatch.setattr("onebit.service.web.app.create_app", lambda service, **_: service)
     monkeypatch.setattr(server, "serve", lambda service, *_: seen.append(service))
     command("serve", "--embedder", folders[0], "--embedder", "model1")
     assert [seen[0].embedders.named(each).name for each in (folders[0], "model1")] == folders

@@ -137,8 +137,9 @@ def test_silence_is_learned_alike_live_and_from_any_snapshot(max_pending, start)
     server.crash()
     server = start()
     assert server.model("x") == live
+    definition = SimpleNamespace(settings=settings)
     for encode in drafts:
-        replica = Replica.restore(SimpleNamespace(id=1, name="x"), encode(), settings, server.embedders)
+        replica = Replica.restore(SimpleNamespace(id=1, name="x"), encode(), definition, server.embedders)
         with server.database.transaction(write=False) as connection:
             for event in queries.after(connection, queries.get(connection, "x").id, replica.seq):
                 replica.replay(event)

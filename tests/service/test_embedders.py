@@ -59,7 +59,7 @@ def test_each_text_is_embedded_once_and_never_on_the_commit_thread(kind, start, 
     with pytest.raises(TooLarge, match=r"^description"):
         server.add_action("x", "wordy", None, ["text"] * 1001)
     assert threads
-    assert "onebit-commit" not in threads
+    assert not any(name.startswith("onebit-commit") for name in threads)
     threads.clear()
     server.feedback("x", "p", False if kind == "classifier" else [])
     server.teach("x", None, answer, "q")

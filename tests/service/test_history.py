@@ -40,9 +40,9 @@ def play(servers, twin, kind, generator, waiting, rounds):
         if draw < 0.5 or not waiting:
             decision = server.choose("x", context)
             own = twin.choose(context, id=decision["id"])
-            assert json.loads(json.dumps([own.id, own.action, own.probability, own.estimate])) == list(
-                decision.values()
-            )
+            assert json.loads(json.dumps([own.id, own.action, own.probability, own.estimate])) == [
+                decision[key] for key in ("id", "action", "probability", "estimate")
+            ]
             waiting.append(own)
         elif draw < 0.9:
             own = waiting.pop(generator.integers(len(waiting)) if draw < 0.7 else -1)

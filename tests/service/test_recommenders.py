@@ -82,7 +82,7 @@ def test_two_servers_restarts_and_the_log_all_give_the_librarys_model(settings, 
     second.stop()
     play([first, second := start(**options)], twin, random, waiting, 40)
     assert estimates(first) == estimates(second) == twin.estimate(candidates=PROBE)
-    assert "onebit-commit" not in threads
+    assert not any(name.startswith("onebit-commit") for name in threads)
     (tmp_path / "log").write_bytes(b"".join(first.log("x")))
     rebuilt = train(str(tmp_path / "log"), "auto", seed=0, label=None).agent
     assert rebuilt.estimate(candidates=PROBE) == pytest.approx(estimates(first), rel=1e-4)

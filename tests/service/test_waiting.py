@@ -63,6 +63,7 @@ def day(monkeypatch):
                     server.service.maintenance.tick()
                 except Unavailable as error:
                     server.service.committer.note_fault(error)
+                server.service.committer.wait_until_idle()
 
         def serve(self, seconds, *servers):
             self.tick(*servers)
@@ -72,7 +73,8 @@ def day(monkeypatch):
 
     day, begin = Day(), committer.Committer.start
     clocks = SimpleNamespace(time=lambda: day.now, monotonic=time.monotonic, perf_counter=time.perf_counter)
-    monkeypatch.setattr(committer, "time", clocks)
+    for module in committer, maintenance:
+        monkeypatch.setattr(module, "time", clocks)
     monkeypatch.setattr(committer.Committer, "start", lambda self, reply, _: begin(self, reply, lambda: None))
     return day
 
@@ -125,11 +127,9 @@ def test_with_two_servers_the_clock_runs_once_and_while_either_does(start, day):
 
 @on_sqlite
 def test_the_clock_stops_while_a_server_keeps_feedback_waiting_for_a_load(start, day, monkeypatch):
-    monkeypatch.setattr(maintenance, "time", committer.time)
     serving, loading = start(), start()
     serving.create("x", settings(wait_seconds=3))
     serving.choose("x")
-    monkeypatch.setattr(loading.service.replicas, "load", lambda _: None)
     loading.service.committer.awaiting_load.add("x")
     day.serve(10, loading, serving)
     assert counts(serving, "timeouts") == [0]
@@ -142,9 +142,10 @@ def test_frequent_restarts_put_a_timeout_off_by_one_grace_period_at_most(start, 
     server = start(settings(wait_seconds=3))
     server.choose("x")
     for _ in range(3):
-        assert counts(server, "timeouts") == [0]
         server.crash()
-        day.serve(2, server := start())
+        server = start()
+        assert counts(server, "timeouts") == [0]
+        day.serve(2, server)
     assert counts(server, "timeouts") == [1]
 
 

@@ -44,11 +44,11 @@ def listening(app):
 
 
 @contextmanager
-def serving(folder, limits=None, token=None):
+def serving(folder, limits=None, token=None, app_token=None):
     """Gives a client, whose `service` is the one behind the routes."""
     service = Service(str(folder / "store.db"), limits)
     with (
-        listening(create_app(service, token=token)) as address,
+        listening(create_app(service, token=token, app_token=app_token)) as address,
         httpx.Client(base_url=address, timeout=120, trust_env=False) as client,
     ):
         client.service = service

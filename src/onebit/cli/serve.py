@@ -44,6 +44,7 @@ def serve(
     """Serve agents over HTTP, and keep them in a database.
 
     If ONEBIT_TOKEN is set, every request but /healthz must carry it as a bearer token.
+    ONEBIT_APP_TOKEN is a second token, only for decisions and their feedback.
     """
     if retention_days is not None and not 0 < retention_days < float("inf"):
         raise InputError(f"--retention-days must be a number above 0, not {retention_days:g}.")
@@ -58,8 +59,8 @@ def serve(
         ) from None
 
     # Before the store is opened, so that a refusal leaves no file behind.
-    if (token := os.environ.get("ONEBIT_TOKEN")) is not None:
-        guards.check_token(token)
+    token, app_token = os.environ.get("ONEBIT_TOKEN"), os.environ.get("ONEBIT_APP_TOKEN")
+    guards.check_tokens(token, app_token)
     server.check_host(host, has_token=token is not None)
     service = Service(
         store,
@@ -68,6 +69,6 @@ def serve(
         embedders=Embedders(embedder or ()),
     )
     try:
-        server.serve(app.create_app(service, token=token), host, port)
+        server.serve(app.create_app(service, token=token, app_token=app_token), host, port)
     finally:
         service.database.close()

@@ -50,6 +50,8 @@ def read_own(text: bytes, name: str) -> History:
         notes.append(
             f"Left out {counted(reader.unmatched, 'lines')} of feedback, repeated or on no known decision."
         )
+    if reader.erased:
+        notes.append(f"Left out {counted(reader.erased, 'decisions')} whose context was erased.")
     return reader.history
 
 
@@ -79,7 +81,7 @@ def _records(text: bytes, name: str, torn: list[int]) -> Iterator[tuple[int, dic
 
 class _OwnLogReader:
     def __init__(self, history: History) -> None:
-        self.history, self.unmatched = history, 0
+        self.history, self.unmatched, self.erased = history, 0, 0
         self._waiting: dict[str, Decided] = {}
         """With those that timed out, whose feedback may yet come."""
         self._joined: list[tuple[int, int, Decided]] = []
@@ -94,6 +96,8 @@ class _OwnLogReader:
             self.answer_before(int(record["seq"]))
         if "event" in record:
             self._event(place, record["event"], record)
+        elif record.get("erased"):
+            self.erased += 1
         elif "action" in record:
             self._decide(place, record)
         elif (decision := self._waiting.pop(record["id"], None)) is None:

@@ -1,4 +1,4 @@
-"""Hands an event loop's requests to the committer's thread in batches, and their outcomes back."""
+"""Hands an event loop's requests to the committer in batches, and their outcomes back."""
 
 import asyncio
 from contextlib import suppress
@@ -16,7 +16,7 @@ _QUIET_PASSES = 2
 class Batcher:
     """Collects the requests that have already arrived at one event loop. It never waits for more.
 
-    So commits are few, and the two threads do not compete for the interpreter's lock.
+    So commits are few, and the threads do not compete for the interpreter's lock.
     """
 
     def __init__(self, loop: asyncio.AbstractEventLoop, committer: Committer) -> None:
@@ -42,13 +42,12 @@ class Batcher:
             self.loop.call_soon(self._gather, len(self._group), quiet)
             return
         group, self._group = self._group, []
-        if not self._committer.submit(group):
-            self._give_up(group)
+        self._give_up(self._committer.submit(group))
 
     def _watch(self) -> None:
         """Fail the open requests if the database has frozen, which gives no error of its own."""
-        if self._committer.stuck:
-            self._give_up(list(self._open))
+        if stuck := self._committer.stuck():
+            self._give_up([request for request in self._open if request.name in stuck])
         self._watching = bool(self._open)
         if self._watching:
             self.loop.call_later(limits.WATCH_SECONDS, self._watch)
@@ -69,7 +68,7 @@ class Batcher:
 
 
 def reply(requests: list[Request]) -> None:
-    """Deliver outcomes from the committer's thread, waking each event loop once."""
+    """Deliver outcomes from one of the committer's threads, waking each event loop once."""
     for batcher in {request.batcher for request in requests if request.batcher}:
         with suppress(RuntimeError):  # The loop has closed.
             batcher.loop.call_soon_threadsafe(batcher.settle, requests)

@@ -1,11 +1,11 @@
-"""The one thread that serves all agents. It commits whatever requests are waiting together, then replies."""
+"""Serves each agent's requests in order, in one thread at a time, and replies once they are committed."""
 
 import logging
-import queue
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,6 +14,8 @@ from sqlalchemy import Connection
 
 from onebit.errors import Error
 from onebit.service import limits
+from onebit.service.calls import Call
+from onebit.service.embedders import Vectors
 from onebit.service.errors import NotFound, Unavailable
 from onebit.service.journal import Journal
 from onebit.service.replica import Replica
@@ -24,8 +26,13 @@ from onebit.service.store.queries import AgentRow
 from onebit.service.transaction import AgentTransaction
 from onebit.service.waiting import counted_until
 
-_LARGEST_GROUP = 256
+_THREADS = 8
+_LARGEST_GROUP = 1000
+_GROUP_SECONDS = 0.5
+"""Requests that a group has not reached by then are left for the next."""
 _TICK_SECONDS = 0.25
+_TICKS = ""
+"""Stands for the thread that ticks, since no agent has this name."""
 
 _log = logging.getLogger(__name__)
 
@@ -35,17 +42,19 @@ class Request:
     """One call on the agent `name`, and once it is served its result or error."""
 
     name: str
-    serve: Callable[[AgentTransaction], Any]
-    writes: bool
-    keys: Sequence[str] = ()
-    """The ids whose stored events it needs."""
-    decision: str | None = None
-    """The id of the decision that it ends, whose events it needs only if that is not waiting in memory."""
+    call: Call[Any]
+    vectors: Vectors | None = None
     batcher: Any = None
+    """None if it is the server's own."""
     abandoned: bool = False
     """Whether its client has been told that the store is not answering."""
+    done: bool = False
     result: Any = None
     error: BaseException | None = None
+
+
+class _Unloaded(Exception):
+    """The agent has to be loaded before these requests can be served."""
 
 
 class Committer:
@@ -53,36 +62,57 @@ class Committer:
         self.failing = False
         """Whether the store has refused a write, or a read, and has taken no write since."""
         self._database, self._replicas, self._limits = database, replicas, limits
-        self._queue: queue.SimpleQueue[list[Request]] = queue.SimpleQueue()
-        self._busy_since: float | None = None
-        self._closed = False
+        self._threads = ThreadPoolExecutor(_THREADS, "onebit-commit")
+        self._queues: dict[str, deque[Request]] = {}
+        """An agent has one while it is being served or loaded, or awaits a thread."""
+        self._changed = threading.Condition()
+        self._busy_since: dict[str, float] = {}
+        self._contended: set[str] = set()
+        """The agents that another server has been seen to write."""
+        self._closed = threading.Event()
         self.awaiting_load: set[str] = set()
-        """The agents for whose loading a write is waiting."""
+        """The agents for whose loading a client's write is waiting."""
         self.draining = False
         """Whether the server has stopped taking requests, and only finishes those that it has."""
 
     def start(self, reply: Callable[[list[Request]], None], tick: Callable[[], None]) -> None:
-        """Start the thread, which calls `reply` with finished requests and `tick` now and then."""
+        """Its threads call `reply` with finished requests, and `tick` now and then."""
         self._reply, self.tick = reply, tick
-        self._thread = threading.Thread(target=self._run, name="onebit-commit", daemon=True)
-        self._thread.start()
+        self._ticker = threading.Thread(target=self._keep_ticking, name="onebit-tick", daemon=True)
+        self._ticker.start()
 
     def stop(self) -> None:
-        self._closed = True
-        self._queue.put([])
-        self._thread.join()
+        with self._changed:
+            self._closed.set()
+        self._ticker.join()
+        self._replicas.cancel_loads()
+        self.wait_until_idle()
+        self._threads.shutdown()
 
-    @property
-    def stuck(self) -> bool:
-        since = self._busy_since
-        return since is not None and time.monotonic() - since > limits.STUCK_SECONDS
+    def wait_until_idle(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._queues)
 
-    def submit(self, requests: list[Request]) -> bool:
-        """Queue the requests. False if they cannot be served just now."""
-        if self._closed or self.stuck:
-            return False
-        self._queue.put(requests)
-        return True
+    def stuck(self) -> set[str]:
+        """The agents that have got nowhere for so long that the store must have frozen."""
+        limit = time.monotonic() - limits.STUCK_SECONDS
+        return {name for name, since in self._busy_since.copy().items() if since < limit}
+
+    def submit(self, requests: Iterable[Request]) -> list[Request]:
+        """Queue the requests. Gives those that cannot be served just now."""
+        refused, stuck = [], self.stuck()
+        with self._changed:
+            for request in requests:
+                if self._closed.is_set() or request.name in stuck:
+                    refused.append(request)
+                elif request.name in self._queues:
+                    self._queues[request.name].append(request)
+                    if request.name not in self._busy_since:
+                        self._note_wait_for_load([request])
+                else:
+                    self._queues[request.name] = deque([request])
+                    self._schedule(request.name)
+        return refused
 
     def note_fault(self, error: Unavailable) -> None:
         if not self.failing:
@@ -96,126 +126,161 @@ class Committer:
             _log.warning("The store %s works again.", self._database.name)
         self.failing = False
 
-    def _run(self) -> None:
-        due = 0.0
-        while True:
-            requests = self._gather(max(due - time.monotonic(), 0.0))
-            self._busy_since = time.monotonic()
-            if requests:
-                self.serve(requests)
-            if self._closed and self._queue.empty():
-                return
-            if time.monotonic() >= due:
-                try:
-                    self.tick()
-                except Unavailable as error:
-                    self.note_fault(error)
-                except Exception:
-                    _log.exception("Maintenance failed.")
-                due = time.monotonic() + _TICK_SECONDS
-            self._busy_since = None
+    def _keep_ticking(self) -> None:
+        while not self._closed.is_set():
+            self._busy_since[_TICKS] = time.monotonic()
+            try:
+                self.tick()
+            except Unavailable as error:
+                self.note_fault(error)
+            except Exception:
+                _log.exception("Maintenance failed.")
+            del self._busy_since[_TICKS]
+            self._closed.wait(_TICK_SECONDS)
 
-    def _gather(self, seconds: float) -> list[Request]:
-        try:
-            group = list(self._queue.get(timeout=seconds))
-        except queue.Empty:
-            return []
-        while len(group) < _LARGEST_GROUP and not self._queue.empty():
-            group += self._queue.get()
-        return group
+    # An agent's turns. After each group it goes to the back, so that busy agents leave threads for others.
 
-    def serve(self, requests: list[Request]) -> None:
-        by_name: defaultdict[str, list[Request]] = defaultdict(list)
-        for request in requests:
-            request.result = request.error = None
-            by_name[request.name].append(request)
-        changed, unloaded = list[str](), list[str]()
+    def _schedule(self, name: str) -> None:
+        with self._changed:
+            if self._queues[name]:
+                self._busy_since[name] = time.monotonic()
+                self._threads.submit(self._take_turn, name)
+            else:
+                del self._queues[name]
+                self._busy_since.pop(name, None)
+                self._changed.notify_all()
+
+    def _take_turn(self, name: str) -> None:
+        queue = self._queues[name]
+        group = [queue.popleft()]
+        while queue and len(group) < _LARGEST_GROUP and not (group[0].call.alone or queue[0].call.alone):
+            group.append(queue.popleft())
         try:
-            self._transact(by_name, any(request.writes for request in requests), changed, unloaded)
+            served = self._commit(name, group)
+        except _Unloaded:
+            with self._changed:
+                queue.extendleft(reversed(group))
+                del self._busy_since[name]
+                self._note_wait_for_load(queue)
+            self._replicas.load(name).add_done_callback(partial(self._resume, name))
+            return
         except Exception as error:
-            # Memory is ahead of the store, or may be. The store is the truth, so these are loaded afresh.
-            for name in changed:
-                self._replicas.loaded.pop(name, None)
             if isinstance(error, Unavailable):
                 self.note_fault(error)
-            elif len(requests) > 1:  # A defect that one request has met must not fail the others.
-                for request in requests:
-                    self.serve([request])
-                return
-            self._fail(requests, error)
-            return
-        for name in unloaded:
-            if any(request.writes for request in by_name[name]):
-                self.awaiting_load.add(name)
-            self._replicas.load(name).add_done_callback(partial(self._resume, by_name.pop(name)))
-        self._reply([request for served in by_name.values() for request in served])
+            # A defect that one request has met must not fail the others.
+            served = len(group) if isinstance(error, Unavailable) or len(group) == 1 else 0
+            for request in group:
+                request.error, request.call.alone = error, True
+        queue.extendleft(reversed(group[served:]))
+        self._finish(group[:served])
+        try:
+            if replica := self._replicas.loaded.get(name):
+                self._replicas.save_if_due(replica)
+        except Exception:
+            _log.exception("Cannot take a snapshot of %s.", name)
+        self._schedule(name)
 
-    def _transact(
-        self, by_name: dict[str, list[Request]], write: bool, changed: list[str], unloaded: list[str]
-    ) -> None:
-        wrote = False
-        with self._database.transaction(write=write) as connection:
-            rows = queries.find(connection, by_name, lock=write)
-            for name, requests in by_name.items():
-                if name not in rows:
-                    for request in requests:
+    def _note_wait_for_load(self, requests: Iterable[Request]) -> None:
+        self.awaiting_load |= {each.name for each in requests if each.batcher and each.call.writes}
+
+    def _resume(self, name: str, load: Future[None]) -> None:
+        is_stopping = load.cancelled() or self._closed.is_set()
+        error = Unavailable("The server is stopping.") if is_stopping else load.exception()
+        with self._changed:
+            self.awaiting_load.discard(name)
+            queue = self._queues[name]
+            failed = [queue.popleft() for _ in range(len(queue) if error else 0)]
+            for request in failed:
+                request.error = error
+            self._finish(failed)
+            self._schedule(name)
+
+    def _finish(self, requests: list[Request]) -> None:
+        for request in requests:
+            request.done = True
+        self._reply(requests)
+
+    # One transaction.
+
+    def _commit(self, name: str, group: list[Request]) -> int:
+        """Serve the first so many of the group.
+
+        SQLite has one lock for all agents. So it is taken only to write, unless another server interferes.
+        """
+        writes = any(each.call.writes for each in group)
+        locks = writes and (not self._database.is_sqlite or name in self._contended)
+        try:
+            with self._database.transaction(write=locks) as connection:
+                if (row := queries.find(connection, [name], lock=locks).get(name)) is None:
+                    for request in group:
                         request.error = NotFound.agent(name)
-                    continue
-                changed.append(name)
-                replica = self._replicas.current(connection, rows[name])
-                if replica is None:
-                    unloaded.append(name)
-                if replica and self._serve_agent(connection, rows[name], replica, requests):
-                    wrote = True
-                else:
-                    changed.pop()
-        if wrote:
+                    return len(group)
+                if (replica := self._replicas.current(connection, row)) is None:
+                    raise _Unloaded
+                served, journal, after = self._serve(connection, row, replica, group)
+                if locks and after != row:
+                    journal.write(connection, after)
+            if writes and not locks and after != row:
+                self._write_if_unchanged(row, journal, after)
+        except Exception as error:
+            # Memory is ahead of the store, or may be. The store is the truth, so it is loaded afresh.
+            if writes or not isinstance(error, Unavailable):
+                self._replicas.loaded.pop(name, None)
+            raise
+        if journal.events:
             self.note_write()
+        if journal.snapshot:
+            replica.saved, replica.replay_seconds = journal.snapshot.seq, 0.0
+        return served
 
-    def _serve_agent(
-        self, connection: Connection, row: AgentRow, replica: Replica, requests: list[Request]
-    ) -> bool:
-        """Serve one agent's requests, and say whether they added events."""
-        agent, now = replica.agent, time.time()
-        keys = {key for request in requests for key in request.keys}
-        keys |= {each.decision for each in requests if each.decision and each.decision not in agent.pending}
-        waiting = {each.decision for each in requests if each.decision and replica.lift.waiting}
-        journal = Journal(connection, row, keys, waiting | keys if replica.spilled else waiting)
+    def _write_if_unchanged(self, row: AgentRow, journal: Journal, after: AgentRow) -> None:
+        with self._database.transaction(write=True) as connection:
+            now = queries.find(connection, [row.name], lock=True).get(row.name)
+            if now is None or (now.id, now.head, now.clock) != (row.id, row.head, row.clock):
+                self._contended.add(row.name)
+                raise _Unloaded
+            journal.write(connection, after._replace(pruned=now.pruned))
+
+    def _serve(
+        self, connection: Connection, row: AgentRow, replica: Replica, group: list[Request]
+    ) -> tuple[int, Journal, AgentRow]:
+        """How many it has served, what they have added, and the agent's row as they leave it."""
+        agent, now, calls = replica.agent, time.time(), [each.call for each in group]
+        ending = {each.decision for each in calls if each.decision}
+        keys = {key for each in calls for key in each.keys} | {id for id in ending if id not in agent.pending}
+        waiting = (ending if replica.lift.waiting else set()) | (keys if replica.spilled else set())
+        journal = Journal(connection, row, keys, waiting)
         agent.clock.seconds = max(agent.clock.seconds, row.clock)
-        accepting = not (self.failing or self.draining)
-        if clock_runs := agent.wait_seconds and accepting and any(each.writes for each in requests):
+        writes, accepting = any(each.writes for each in calls), not (self.failing or self.draining)
+        if clock_runs := agent.wait_seconds and accepting and writes:
             agent.clock.seconds = replica.clock.advance(
                 agent.clock.seconds, row.clock_time, now, replica.pending
             )
-        transaction = AgentTransaction(replica, journal, self._limits, now)
-        for request in requests:
-            if request.abandoned:
-                continue
-            started, seq = time.perf_counter(), replica.seq
-            try:
-                request.result = request.serve(transaction)
-            except Error as error:
-                # Its frames lead back to the request, a cycle that would keep large bodies in memory.
-                request.error, error.__context__ = error.with_traceback(None), None
-            else:
-                replica.replay_seconds += (replica.seq > seq) * (time.perf_counter() - started)
-        journal.write()
+        if any(each.batcher for each in group):
+            replica.asked_at = time.monotonic()
+        served = _serve_each(AgentTransaction(replica, journal, self._limits, now), group)
+        if writes:
+            row = row._replace(head=replica.seq, timed=replica.is_timed)
         if clock_runs or journal.events:
-            clock_time = counted_until(row.clock_time, now)
-            queries.advance(connection, row.id, replica.seq, agent.clock.seconds, clock_time)
-        return bool(journal.events)
+            row = row._replace(
+                clock=replica.agent.clock.seconds, clock_time=counted_until(row.clock_time, now)
+            )
+        return served, journal, row
 
-    def _resume(self, requests: list[Request], load: Any) -> None:
-        self.awaiting_load.discard(requests[0].name)
-        error = (
-            Unavailable("The server is stopping.") if load.cancelled() or self._closed else load.exception()
-        )
-        if error is None:
-            self._queue.put(requests)
-        else:
-            self._fail(requests, error)
 
-    def _fail(self, requests: list[Request], error: BaseException) -> None:
-        for request in requests:
-            request.error = error
-        self._reply(requests)
+def _serve_each(transaction: AgentTransaction, group: list[Request]) -> int:
+    replica, started = transaction.replica, time.perf_counter()
+    deadline = started + _GROUP_SECONDS
+    for served, request in enumerate(group, 1):
+        request.result = request.error = None
+        seq = replica.seq
+        try:
+            request.result = None if request.abandoned else request.call.serve(transaction, request.vectors)
+        except Error as error:
+            # Its frames lead back to the request, a cycle that would keep large bodies in memory.
+            request.error, error.__context__ = error.with_traceback(None), None
+        seconds = time.perf_counter() - started
+        replica.replay_seconds += (replica.seq > seq) * seconds
+        if (started := started + seconds) > deadline:
+            return served
+    return len(group)

@@ -2,21 +2,20 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
 
-from onebit.agents.hosts.hosted import Made, Offered
 from onebit.encoding.embedder import Embedder
-from onebit.errors import InputError
-from onebit.service import batcher, export
+from onebit.errors import Error, InputError
+from onebit.service import batcher, calls, export
+from onebit.service.calls import Call
 from onebit.service.committer import Committer, Request
 from onebit.service.creation import Creator
-from onebit.service.embedders import Embedders, Unembedded, Vectors, action_vectors, context_vectors
+from onebit.service.embedders import Embedders, Unembedded, Vectors
 from onebit.service.errors import TooLarge, Unavailable
 from onebit.service.events import Body
 from onebit.service.limits import Limits
@@ -24,14 +23,25 @@ from onebit.service.maintenance import Maintenance
 from onebit.service.replicas import Replicas
 from onebit.service.store import queries
 from onebit.service.store.database import Database
-from onebit.service.transaction import AgentTransaction, keys_of
+from onebit.service.transaction import AgentTransaction
 
 Reply = TypeVar("Reply")
-Serve = Callable[[AgentTransaction, Vectors | None], Reply]
+Given = ParamSpec("Given")
 
 _EMBEDDING_THREADS = 8
 
 _log = logging.getLogger(__name__)
+
+
+def _verb(
+    make: Callable[Given, Call[Reply]],
+) -> Callable[Concatenate["Service", str, Given], Coroutine[Any, Any, Reply]]:
+    """A method that takes an agent's name, and then what `make` does."""
+
+    async def method(self: "Service", name: str, /, *given: Given.args, **named: Given.kwargs) -> Reply:
+        return await self.run(name, make(*given, **named))
+
+    return method
 
 
 class Service:
@@ -55,10 +65,7 @@ class Service:
         self._batcher: batcher.Batcher | None = None
 
     def start(self) -> None:
-        """Load every agent, and begin to serve."""
-        with self.database.transaction(write=False) as connection:
-            rows = queries.all_agents(connection)
-        wait([self.replicas.load(row.name) for row in rows])
+        """Begin to serve. An agent is loaded when it is first needed."""
         self.committer.start(batcher.reply, self.maintenance.tick)
 
     def drain(self) -> None:
@@ -79,7 +86,7 @@ class Service:
 
     @property
     def healthy(self) -> bool:
-        return not (self.committer.failing or self.committer.stuck)
+        return not (self.committer.failing or self.committer.stuck())
 
     def counts(self) -> dict[str, dict[str, int]]:
         """Each loaded agent's counts, without asking the store. They may lag another server by a moment."""
@@ -103,180 +110,105 @@ class Service:
 
     async def log(self, name: str) -> Iterator[bytes]:
         """The log in pieces, which are read from the store on demand, so iterate in a thread."""
-        about = await self._call(name, lambda each: each.agent.log_start(), writes=False)
+        about = await self._read(name, lambda each: each.replica.first_start or each.agent.log_start())
         row = await self._query(lambda connection: queries.get(connection, name))
         definition = await self._query(lambda connection: queries.definition(connection, row))
         return export.pages(self.database, row, definition, about)
 
-    async def choose(
-        self,
-        name: str,
-        context: Any = None,
-        offered: Offered = None,
-        id: str | None = None,
-        baseline: Any = None,
-    ) -> Body:
-        return await self._on_context(
-            name,
-            context,
-            offered,
-            lambda each, vectors: each.choose(context, offered, id, baseline, vectors),
-            keys_of(id),
-        )
-
-    async def rank(
-        self, name: str, context: Any, k: int, offered: Offered = None, id: str | None = None
-    ) -> list[Body]:
-        self.limits.check_actions(k, "k")
-        return await self._on_context(
-            name,
-            context,
-            offered,
-            lambda each, vectors: each.rank(context, k, offered, id, vectors),
-            keys_of(id, k),
-        )
-
-    async def record(
-        self,
-        name: str,
-        context: Any,
-        action: Any,
-        probability: Any = None,
-        offered: Offered = None,
-        id: str | None = None,
-    ) -> Body:
-        made = Made(id, action, probability)
-        return await self._on_context(
-            name,
-            context,
-            offered,
-            lambda each, vectors: each.record(context, offered, made, vectors),
-            keys_of(id),
-        )
-
-    async def cancel(self, name: str, id: str) -> None:
-        await self._call(name, lambda each: each.cancel(id), decision=id)
-
-    async def expire(self, name: str, id: str) -> None:
-        await self._call(name, lambda each: each.expire(id), decision=id)
-
-    async def feedback(
-        self, name: str, id: str, reward: Any = None, answer: Any = None, cost: float | None = None
-    ) -> None:
-        await self._call(name, lambda each: each.feedback(id, reward, answer, cost), decision=id)
-
-    async def teach(self, name: str, context: Any, answer: Any, id: str | None = None) -> None:
-        await self._on_context(
-            name, context, None, lambda each, vectors: each.teach(context, answer, id, vectors), keys_of(id)
-        )
-
-    async def add_action(
-        self,
-        name: str,
-        action: str | int,
-        features: Any = None,
-        description: Any = None,
-        cost: float | None = None,
-    ) -> None:
-        embed = partial(action_vectors, action, features, description)
-        await self._embedded(
-            name, embed, lambda each, vectors: each.add_action(action, features, description, cost, vectors)
-        )
-
-    async def update_action(self, name: str, spelling: str, features: Any) -> None:
-        embed = partial(action_vectors, spelling, features, None)
-        await self._embedded(
-            name, embed, lambda each, vectors: each.update_action(spelling, features, vectors)
-        )
-
-    async def remove_action(self, name: str, spelling: str) -> None:
-        await self._call(name, lambda each: each.remove_action(spelling))
-
-    async def predict(self, name: str, context: Any = None, offered: Offered = None) -> Any:
-        return await self._on_context(
-            name,
-            context,
-            offered,
-            lambda each, vectors: each.predict(context, offered, vectors),
-            writes=False,
-        )
-
-    async def estimate(self, name: str, context: Any = None, offered: Offered = None) -> list[Body]:
-        return await self._on_context(
-            name,
-            context,
-            offered,
-            lambda each, vectors: each.estimate(context, offered, vectors),
-            writes=False,
-        )
-
-    async def explain(self, name: str, context: Any = None, top: int = 5) -> list[Body]:
-        return await self._on_context(
-            name, context, None, lambda each, vectors: each.explain(context, top, vectors), writes=False
-        )
+    choose = _verb(calls.choose)
+    rank = _verb(calls.rank)
+    record = _verb(calls.record)
+    feedback = _verb(calls.feedback)
+    cancel = _verb(calls.cancel)
+    expire = _verb(calls.expire)
+    teach = _verb(calls.teach)
+    add_action = _verb(calls.add_action)
+    update_action = _verb(calls.update_action)
+    remove_action = _verb(calls.remove_action)
+    predict = _verb(calls.predict)
+    estimate = _verb(calls.estimate)
+    explain = _verb(calls.explain)
 
     async def status(self, name: str) -> Body:
-        return {"name": name} | await self._call(name, AgentTransaction.status, writes=False)
+        return {"name": name} | await self._read(name, AgentTransaction.status)
 
     async def configure(self, name: str, settings: Body) -> Body:
         """Change some settings, and give the status."""
-        return {"name": name} | await self._call(name, lambda each: each.configure(settings))
+        return {"name": name} | await self.run(name, calls.plain(lambda each: each.configure(settings)))
 
     async def result(self, name: str) -> Body:
-        return await self._call(name, AgentTransaction.result, writes=False)
+        return await self._read(name, AgentTransaction.result)
 
     async def model(self, name: str) -> bytes:
-        return await asyncio.to_thread(await self._call(name, lambda each: each.agent.draft(), writes=False))
+        return await asyncio.to_thread(await self._read(name, lambda each: each.agent.draft()))
 
-    def _on_context(
-        self,
-        name: str,
-        context: Any,
-        offered: Offered,
-        serve: Serve[Reply],
-        keys: Sequence[str] = (),
-        writes: bool = True,
-    ) -> Awaitable[Reply]:
-        return self._embedded(name, partial(context_vectors, context, offered), serve, keys, writes)
+    async def swap(self, name: str, model: bytes, restored_from: int | None = None) -> int:
+        """Put a model file live, and give its version. The old one serves until its code is compiled."""
+        job = await self._read(name, lambda each: each.agent.job())
+        successor = await asyncio.to_thread(self._creator.successor, model, job)
+        return await self.run(
+            name, calls.plain(lambda each: each.swap(successor(), restored_from), alone=True)
+        )
 
-    async def _embedded(
-        self,
-        name: str,
-        embed: Callable[[Embedder], Vectors],
-        serve: Serve[Reply],
-        keys: Sequence[str] = (),
-        writes: bool = True,
-    ) -> Reply:
-        """`_call`, with the vectors that `embed` makes in a thread of its own if the agent has an embedder.
+    async def restore(self, name: str, version: int) -> int:
+        """Put an earlier version live again, as it was when it was replaced, under a new number."""
+        if await self._read(name, lambda each: each.check_version(version)):
+            return version
+        model = await self._query(lambda each: queries.model(each, queries.get(each, name), version))
+        return await self.swap(name, model, version)
 
-        What is loaded is only a hint: the agent may be absent, or another may have taken its name.
-        """
-        replica, vectors, loop = self.replicas.loaded.get(name), None, asyncio.get_running_loop()
-        if replica and replica.agent.embedder:
-            with suppress(InputError, TooLarge):  # A repeat gets its first answer, whatever its context.
-                vectors = await loop.run_in_executor(self._embedding, embed, replica.agent.embedder)
+    async def erase(self, name: str, id: str) -> None:
+        await self.run(name, calls.plain(lambda each: each.erase(id), keys=[id], alone=True))
+        await asyncio.to_thread(self.database.purge)
+
+    async def run(self, name: str, call: Call[Reply]) -> Reply:
+        # What is loaded is only a hint: the agent may be absent, or another may have taken its name.
+        embedder = replica.agent.embedder if (replica := self.replicas.loaded.get(name)) else None
+        vectors = await self._embed_ahead(call, embedder) if embedder else None
+        return await self._outcome(name, call, self._submit(name, call, vectors))
+
+    async def batch(self, name: str, given: Sequence[Call[Any]]) -> list[Any]:
+        """Each call's reply or its Error. They are served in order, and committed together."""
+        replica = self.replicas.loaded.get(name)
+        embedder = (replica.agent if replica else await self._read(name, lambda each: each.agent)).embedder
+        vectors: Sequence[Vectors | None] = [None] * len(given)
+        if embedder:
+            vectors = await asyncio.gather(*(self._embed_ahead(call, embedder) for call in given))
+        submitted = [self._submit(name, *each) for each in zip(given, vectors, strict=True)]
+        outcomes = []
+        for call, future in zip(given, submitted, strict=True):
+            try:
+                outcomes.append(await self._outcome(name, call, future))
+            except Error as error:
+                outcomes.append(error.with_traceback(None))
+        return outcomes
+
+    async def _read(self, name: str, serve: Callable[[AgentTransaction], Reply]) -> Reply:
+        return await self.run(name, calls.plain(serve, writes=False))
+
+    async def _embed_ahead(self, call: Call[Any], embedder: Embedder) -> Vectors | None:
+        with suppress(InputError, TooLarge):  # A repeat gets its first answer, whatever its context.
+            return await self._embed(call, embedder)
+        return None
+
+    async def _embed(self, call: Call[Any], embedder: Embedder) -> Vectors | None:
+        return await asyncio.wrap_future(self._embedding.submit(call.embed, embedder)) if call.embed else None
+
+    async def _outcome(self, name: str, call: Call[Reply], submitted: asyncio.Future[Reply]) -> Reply:
         while True:
             try:
-                return await self._call(name, lambda each: serve(each, vectors), keys, writes=writes)  # noqa: B023
+                return await submitted
             except Unembedded as needed:
-                vectors = await loop.run_in_executor(self._embedding, embed, needed.embedder)
+                submitted = self._submit(name, call, await self._embed(call, needed.embedder))
 
-    def _call(
-        self,
-        name: str,
-        serve: Callable[[AgentTransaction], Reply],
-        keys: Sequence[str] = (),
-        decision: str | None = None,
-        writes: bool = True,
-    ) -> asyncio.Future[Reply]:
-        """Have the committer's thread run `serve` on an agent. `Request` explains the other arguments."""
+    def _submit(self, name: str, call: Call[Reply], vectors: Vectors | None) -> asyncio.Future[Reply]:
         queries.check_key(name, "name")
-        if id := keys[0] if keys else decision:
+        if id := call.keys[0] if call.keys else call.decision:
             queries.check_key(id, "id")
         loop, current = asyncio.get_running_loop(), self._batcher
         if current is None or current.loop is not loop:
             current = self._batcher = batcher.Batcher(loop, self.committer)
-        return current.submit(Request(name, serve, writes, keys, decision))
+        return current.submit(Request(name, call, vectors))
 
     async def _query(self, statements: Callable[[Connection], Reply], *, write: bool = False) -> Reply:
         def run() -> Reply:

@@ -1,7 +1,9 @@
-"""Making an agent from its settings or a model file. It is slow, and stays off the committer's thread."""
+"""Making an agent from its settings or a model file. It is slow, and stays off the committer's threads."""
 
 import hashlib
 import time
+from collections.abc import Callable
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -17,6 +19,7 @@ from onebit.service.stats import Stats
 from onebit.service.store import queries
 from onebit.service.store.database import Database
 from onebit.service.store.queries import Definition
+from onebit.service.versions import check_same_job
 
 
 class Creator:
@@ -30,10 +33,7 @@ class Creator:
         with self._database.transaction(write=False) as connection:
             if self._exists(connection, name, settings):
                 return False
-        try:
-            agent, now = self._new_agent(settings, model), time.time()
-        except NotOffered as error:
-            raise InputError(str(error)) from None
+        agent, now = self._new_agent(settings, model), time.time()
         stats, versions = Stats(decisions=len(agent.pending)), [Version(1, now, agent.policy)]
         first = Replica(agent, now, stats, versions, settings.get("share")).snapshot()()
         agent.warm_up()
@@ -43,10 +43,27 @@ class Creator:
                 return False
             described = () if model is None else list(agent.descriptions.items())
             definition = Definition(settings, agent.kind, list(agent.actions), now, described)
-            queries.create(connection, name, definition, first)
+            queries.create(
+                connection, name, definition, first, timed=bool(agent.wait_seconds and agent.pending)
+            )
         return True
 
+    def successor(self, model: bytes, job: Body) -> Callable[[], HostedAgent]:
+        """Checks and compiles a model. The function makes it afresh, since a transaction may be retried."""
+        agent = self._new_agent({}, model)
+        check_same_job(job, agent.job())
+        agent.warm_up()
+        for id in list(agent.pending):  # The live agent's wait in its store.
+            agent.spill(id)
+        return partial(HostedAgent.from_file, agent.draft()(), "The body", self._embedders.locate)
+
     def _new_agent(self, settings: Body, model: bytes | None) -> HostedAgent:
+        try:
+            return self._checked_agent(settings, model)
+        except NotOffered as error:
+            raise InputError(str(error)) from None
+
+    def _checked_agent(self, settings: Body, model: bytes | None) -> HostedAgent:
         veto = self._limits.veto("actions")
         if model is None:
             self._limits.check_actions(len(settings.get("actions", ())), "actions")

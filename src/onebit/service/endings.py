@@ -7,7 +7,7 @@ from onebit.agents.decisions import looks_issued
 from onebit.errors import Error, InputError, quote, suggest
 from onebit.service import events
 from onebit.service.errors import Conflict, NotFound, field
-from onebit.service.events import ENDINGS, Body, Event, feedback_in, present
+from onebit.service.events import ENDINGS, Body, Event, Spilled, feedback_in, present
 from onebit.service.journal import Journal
 from onebit.service.limits import check_amount
 from onebit.service.replica import Replica
@@ -68,7 +68,7 @@ class Endings:
 
     def _cancel(self, id: str) -> None:
         body = {}
-        if made := self._journal.pending_decision(id):
+        if (made := self._waiting(id)) and made.version != events.FROM_A_FILE:
             refund = None if id in self.agent.pending else made.charged
             body = {"action": made.action} | present(arm=made.arm, refund=refund)
         self._apply(events.CANCEL, id, body)
@@ -124,6 +124,16 @@ class Endings:
             for other, reward in rewards.items()
         }
 
+    def _waiting(self, id: str) -> Spilled | None:
+        made = self._journal.pending_decision(id)
+        # Each version has a budget of its own.
+        return made._replace(charged=None) if made and made.version != self.replica.version else made
+
+    def _store_bare(self, id: str) -> None:
+        """Let a decision that came in a model file wait in the store, which will never have its context."""
+        made = {"decisions": [[id, None, None]], "version": events.FROM_A_FILE}
+        self._add(events.RECORD, id, {"context": None, "allowed": None, "erased": True, **made})
+
     def _is_pending(self, id: str) -> bool:
         if id in self.agent.pending:
             return True
@@ -165,12 +175,12 @@ class Endings:
     def _reward(self, kind: str, id: str, given: Body) -> None:
         """The event carries a spilled decision, so that a replay has nothing to look up."""
         in_memory = id in self.agent.pending
-        made = self._journal.pending_decision(id) if self.replica.lift.waiting or not in_memory else None
+        made = self._waiting(id) if self.replica.lift.waiting or not in_memory else None
         if made and made.arm:
             given = given | {"arm": made.arm, "action": made.action}
         if made and not in_memory:
             given = given | {"spilled": made._asdict()}
-            if self.agent.has_features and made.candidates is None:
+            if self.agent.has_features and made.candidates is None and made.version == self.replica.version:
                 given |= present(item=self._journal.replaced_item(id, made.action))
         self._apply(kind, id, given)
 

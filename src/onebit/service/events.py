@@ -21,8 +21,8 @@ A recommender's may have `candidates`, each a [name, features], their `candidate
 which the model learns with, is then that of whoever decided."""
 FEEDBACK, TIMEOUT, LATE = "feedback", "timeout", "late"
 """The body has `reward` or `answer`, and may have `cost`. If the decision had left memory, it has that too,
-as `spilled`, and perhaps the `item` that its action has since had `replaced`. If it counts toward the lift, it
-has its `arm` and its `action`."""
+as `spilled`, and perhaps the `item` that its action has since had `replaced`. If it counts toward the lift,
+it has its `arm` and its `action`."""
 SETTLED = "settled"
 """By feedback on another place of its ranking. The body has that `answer`, the `reward` that follows from
 it, and `spilled` if the decision had left memory."""
@@ -40,8 +40,17 @@ ADD, UPDATE, REMOVE = CHANGES = "add", "update", "remove"
 An update has the row of numbers that it `replaced`, and its action's `update_key` as its key."""
 SETTINGS = "settings"
 """The body has those that have changed."""
+SWAP = "swap"
+"""Another model went live. The body has its `version`, and for the log its `about`, its `actions` and the
+texts of those `described`. It cannot be replayed, so a snapshot is stored with it."""
+ERASE = "erase"
+"""Some events have lost their context and are marked `erased`. They cannot be replayed either, so a snapshot
+covers them. The body has the ids of the decisions that were `spilled` to be rid of their rows."""
 TEACH = "teach"
 """The body has `context` and `answer`, and may have `embedding`."""
+
+FROM_A_FILE = 0
+"""The `version` of a decision that an uploaded model had made. The store knows only its id."""
 
 Body = dict[str, Any]
 
@@ -74,6 +83,7 @@ class Spilled(NamedTuple):
     charged: float | None = None
     version: int = 1
     arm: Arm | None = None
+    erased: bool = False
 
 
 def present(**fields: Any) -> Body:

@@ -1,8 +1,9 @@
 """An agent's events as the log that `evaluate` reads, each decision joined to its reward."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from onebit.agents.actions import Name
 from onebit.encoding.descriptions import checked_texts
 from onebit.logs.writer import Record, line, start_record
 from onebit.recommender.candidates import as_context
@@ -11,9 +12,11 @@ from onebit.service.events import (
     CHANGES,
     DECISIONS,
     FEEDBACK,
+    FROM_A_FILE,
     LATE,
     REWARDS,
     SETTLED,
+    SWAP,
     TEACH,
     TIMEOUT,
     Event,
@@ -29,7 +32,7 @@ def pages(database: Database, row: AgentRow, definition: Definition, about: Reco
     """The log up to event `row.head`. Each page has its own transaction, to hold up nobody."""
     kind, given = definition.kind, definition.settings.get("actions")
     given = given if isinstance(given, dict) else dict(definition.descriptions)
-    actions = {name: _features(kind, name, given.get(name)) for name in definition.actions}
+    actions = _described(kind, definition.actions, given)
     if costs := definition.settings.get("costs"):  # Those of now have followed the reports.
         about = about | {"settings": about["settings"] | {"costs": costs}}
     yield line(start_record(about, actions, definition.time))
@@ -61,8 +64,10 @@ def _records(
 ) -> Iterator[Record]:
     """`seq` and `feedback_seq` give the order in which the agent met them."""
     when = {"seq": event.seq, "time": round(event.time, 3)}
+    if body.get("version") == FROM_A_FILE or (event.kind == TEACH and "erased" in body):
+        return
     if event.kind in DECISIONS:
-        offer = _offer(kind, body)
+        offer = _offer(kind, body) | present(erased=body.get("erased"))
         for place, shown in enumerate(shown_decisions(body)):
             record = {"id": (id := shown["id"]), **when, "context": body["context"], **offer}
             if "number" in body:
@@ -82,6 +87,9 @@ def _records(
                 record |= {what: heard[what], "feedback_seq": ending.seq} | present(cost=heard.get("cost"))
                 record |= {mark: True for mark in (TIMEOUT, LATE) if (id, mark) in rewards}
             yield record
+    elif event.kind == SWAP:
+        actions = _described(kind, body["actions"], dict(body["described"]))
+        yield start_record(body["about"], actions, event.time) | when | {"version": body["version"]}
     elif event.kind == CANCEL:
         yield {"event": CANCEL, **when, "id": event.key}
     elif event.kind in (*CHANGES, TEACH):
@@ -102,6 +110,10 @@ def _offer(kind: str, body: Record) -> Record:
     return {
         "candidates": [{"action": name, **_features(kind, name, each)} for name, each in body["candidates"]]
     }
+
+
+def _described(kind: str, names: list[Name], given: Mapping[Name, object]) -> dict[Name, Record]:
+    return {name: _features(kind, name, given.get(name)) for name in names}
 
 
 def _features(kind: str, name: object, given: object) -> Record:

@@ -2,16 +2,16 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from sqlalchemy import Connection
 
 from onebit.agents.actions import Name
 from onebit.agents.decisions import looks_issued
-from onebit.service.events import DECISIONS, ENDINGS, UPDATE, Body, Event, Spilled, arm_in, update_key
+from onebit.service.events import DECISIONS, ENDINGS, UPDATE, Body, Event, Spilled, arm_in, encode, update_key
 from onebit.service.limits import MAX_RANKED
 from onebit.service.store import queries
-from onebit.service.store.queries import AgentRow
+from onebit.service.store.queries import AgentRow, Snapshot
 
 
 class Journal:
@@ -23,10 +23,13 @@ class Journal:
         """The decisions that may wait under the ids in `waiting` are read ahead, to save a query each."""
         self.events: list[Event] = []
         """What is to be committed before any reply goes out."""
-        self._connection, self._row = connection, row
+        self._connection, self.row = connection, row
         self._by_key: defaultdict[str | None, list[Event]] = defaultdict(list)
         for event in queries.keyed(connection, row.id, keys):
             self._by_key[event.key].append(event)
+        self.snapshot: Snapshot | None = None
+        """One that must be committed with the events."""
+        self._statements: list[Callable[[Connection], None]] = []
         self._opened: dict[str, Event] = {}
         self._closed: list[str] = []
         self._pending: dict[str, Event | None] = {}
@@ -48,7 +51,7 @@ class Journal:
         unwritten = (
             each for each in self._by_key.get(key, ()) if each.kind == UPDATE and each.seq > made.seq
         )
-        update = queries.next_update(self._connection, self._row.id, key, made.seq) or next(unwritten, None)
+        update = queries.next_update(self._connection, self.row.id, key, made.seq) or next(unwritten, None)
         return json.loads(update.body)["replaced"] if update else None
 
     def pending_places(self, id: str) -> dict[str, Name]:
@@ -62,21 +65,26 @@ class Journal:
 
     def decision(self, id: str) -> Spilled | None:
         """The decision with this id, waiting or not, if the store has it."""
+        return (event := self.decision_event(id)) and decision_in(event, id)
+
+    def decision_event(self, id: str) -> Event | None:
         found = self._by_key.get(id, [])
         if not any(event.kind in DECISIONS for event in found):
-            if waiting := self.pending_decision(id):
-                return waiting
+            if self.pending_decision(id):
+                return self._pending[id]
             keys = _ranking_keys(id)
-            found = queries.keyed(self._connection, self._row.id, keys)
-            found += [event for event in self.events if event.key in keys]
+            found = self.stored(keys) + [event for event in self.events if event.key in keys]
         for event in reversed(found):
             if event.kind in DECISIONS and any(made[0] == id for made in json.loads(event.body)["decisions"]):
-                return decision_in(event, id)
+                return event
         return None
+
+    def stored(self, keys: Collection[str]) -> list[Event]:
+        return queries.keyed(self._connection, self.row.id, keys)
 
     def pending_since(self, clock: float, most: int) -> list[str]:
         """The ids of the oldest waiting decisions made by `clock`. Call it before `add`."""
-        self._pending |= (found := queries.pending_since(self._connection, self._row.id, clock, most))
+        self._pending |= (found := queries.pending_since(self._connection, self.row.id, clock, most))
         return list(found)
 
     def add(self, event: Event, body: Body) -> None:
@@ -90,25 +98,47 @@ class Journal:
             if not self._opened.pop(event.key, None):
                 self._closed.append(event.key)
 
-    def write(self) -> None:
-        if self.events:
-            queries.append(self._connection, self._row.id, self.events)
-            queries.close_decisions(self._connection, self._row, self._closed)
-            queries.open_decisions(self._connection, self._row.id, self._opened)
+    def rewrite(self, seq: int, body: Body) -> None:
+        self._statements.append(
+            lambda connection: queries.rewrite(connection, self.row.id, seq, encode(body))
+        )
+
+    def keep_model(self, version: int, model: bytes, most: int) -> None:
+        self._statements.append(lambda each: queries.keep_model(each, self.row.id, version, model, most))
+
+    def write(self, connection: Connection, row: AgentRow) -> None:
+        """`row` is as it is to be."""
+        queries.append(connection, row.id, self.events)
+        queries.close_decisions(connection, row, self._closed)
+        queries.open_decisions(connection, row.id, self._opened)
+        queries.advance(connection, row)
+        for statement in self._statements:
+            statement(connection)
+        if self.snapshot:
+            queries.save(connection, row.id, self.snapshot)
 
     def _look_up(self, ids: Collection[str]) -> None:
-        self._pending |= dict.fromkeys(ids) | queries.pending_decisions(self._connection, self._row.id, ids)
+        self._pending |= dict.fromkeys(ids) | queries.pending_decisions(self._connection, self.row.id, ids)
 
 
 def decision_in(event: Event, id: str) -> Spilled:
     body = json.loads(event.body)
     ids, actions, probabilities = zip(*body["decisions"], strict=True)
     place = ids.index(id)
-    made = list(actions[:place]), actions[place], probabilities[place]
-    optional = body.get("embedding"), body.get("candidates"), body.get("candidate_embeddings")
-    charged = body["charged"][place] if "charged" in body else None
-    origin = charged, body.get("version", 1), arm_in(event.seq, body)
-    return Spilled(body["context"], body["allowed"], *made, *optional, *origin)
+    return Spilled(
+        body["context"],
+        body["allowed"],
+        list(actions[:place]),
+        actions[place],
+        probabilities[place],
+        body.get("embedding"),
+        body.get("candidates"),
+        body.get("candidate_embeddings"),
+        body["charged"][place] if "charged" in body else None,
+        body.get("version", 1),
+        arm_in(event.seq, body),
+        "erased" in body,
+    )
 
 
 def _ranking_keys(id: str) -> list[str]:

@@ -8,12 +8,15 @@ from onebit.errors import InputError
 from onebit.service.errors import TooLarge
 
 MOST_STEPS = 10**9
-"""In one call, since every agent waits while it runs."""
+"""In one call, since the agent's other requests wait while it runs."""
 MAX_RANKED = 100
+MAX_BATCHED = 1000
 MAX_EMBEDDED_TEXTS = 1000
 """In an added action's description or a request's candidates, since the event holds a vector for each."""
 MAX_AMOUNT = 1e100
 """So that sums and estimates stay finite, as JSON needs."""
+CONNECTIONS = 12
+"""To the store, kept open once they have been needed. Up to 10 more come and go."""
 WAIT_SECONDS = 5.0
 """For the store's lock, or for a connection to it."""
 STUCK_SECONDS = 15.0

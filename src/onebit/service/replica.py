@@ -1,6 +1,7 @@
 """One server's copy of an agent: its snapshot, with the later events applied in order."""
 
 import json
+import math
 import secrets
 import zlib
 from collections.abc import Callable, Iterable
@@ -14,12 +15,14 @@ from onebit.service.events import (
     ADD,
     CANCEL,
     DECISIONS,
+    ERASE,
     LATE,
     REFUSED,
     REMOVE,
     REWARDS,
     SETTINGS,
     SETTLED,
+    SWAP,
     TEACH,
     TIMEOUT,
     UPDATE,
@@ -34,6 +37,10 @@ from onebit.service.splitting import outcome
 from onebit.service.stats import Stats
 from onebit.service.store.queries import AgentRow, Definition, Snapshot
 from onebit.service.waiting import WaitingClock
+
+
+class Superseded(Exception):
+    """An event cannot be replayed. A later snapshot holds it."""
 
 
 @dataclass
@@ -57,6 +64,10 @@ class Replica:
     lift: Lift = field(default_factory=Lift)
     salt: int = field(default_factory=lambda: secrets.randbits(64))
     """For the draws between the agent and a baseline."""
+    first_start: Body | None = None
+    """What the log's start says of the first version, once that has been replaced."""
+    asked_at: float = -math.inf
+    """When a client last asked this server about it."""
     id: int = 0
     seq: int = 0
     """The number of the last event applied."""
@@ -84,6 +95,7 @@ class Replica:
         if "versions" in state:
             replica.versions = [Version(**each) for each in state["versions"]]
             replica.lift = Lift.from_json(state["lift"])
+            replica.first_start = state["first_start"]
         else:  # Before store format 4.
             replica.versions = [Version(1, definition.time, agent.policy)]
         if (seed := definition.settings.get("seed")) is not None:
@@ -99,6 +111,7 @@ class Replica:
             "share": self.share,
             "lift": self.lift.to_json(),
         }
+        state |= {"first_start": self.first_start}
         text = json.dumps(state | {"spilled": self.spilled, "pinned": list(agent.pinned)})
         return lambda: Snapshot(seq, encode_model(), zlib.compress(text.encode(), 1))
 
@@ -114,8 +127,14 @@ class Replica:
     def pending(self) -> int:
         return len(self.agent.pending) + self.spilled
 
+    @property
+    def is_timed(self) -> bool:
+        return bool(self.agent.wait_seconds and self.pending)
+
     def replay(self, event: Event) -> None:
         body, agent = json.loads(event.body), self.agent
+        if event.kind == SWAP or "erased" in body:
+            raise Superseded
         agent.clock.seconds = event.time if event.clock is None else event.clock
         if event.kind in DECISIONS:
             for id, _, _ in body["decisions"]:
@@ -166,6 +185,8 @@ class Replica:
             self._reward(id, time, body, timeout=kind == TIMEOUT)
         elif kind == CANCEL:
             self._cancel(id, body)
+        elif kind == ERASE:
+            self.spill(body["spilled"])
         elif kind == SETTINGS:
             self.agent.configure(body)
             self.share = body.get("share", self.share)
@@ -196,7 +217,10 @@ class Replica:
 
     def _reward(self, id: str, time: float, body: Body, *, timeout: bool) -> None:
         feedback = Feedback(feedback_in(body), body.get("cost"), timeout)
-        if spilled := body.get("spilled"):
+        if (spilled := body.get("spilled")) and spilled.get("erased"):
+            self.agent.check_reward(feedback.reward)
+            self.spilled, score = self.spilled - 1, None
+        elif spilled:
             made = Made(id, spilled["action"], spilled["probability"])
             item = unpacked(body["item"]) if "item" in body else None
             offered, charged = offer_in(spilled), spilled.get("charged")

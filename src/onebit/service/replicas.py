@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from onebit.service.embedders import Embedders, NotOffered
 from onebit.service.errors import NotFound, Unavailable
-from onebit.service.replica import Replica
+from onebit.service.replica import Replica, Superseded
 from onebit.service.store import queries
 from onebit.service.store.database import Database
 from onebit.service.store.queries import AgentRow
@@ -24,20 +24,21 @@ _log = logging.getLogger(__name__)
 
 
 class Replicas:
-    """Loading and saving are slow, and have threads of their own. All else is for the committer's thread."""
+    """Loading and saving are slow, and have threads of their own. All else is for an agent's own turn."""
 
     def __init__(self, database: Database, embedders: Embedders) -> None:
         self.loaded: dict[str, Replica] = {}
         self._database, self._embedders = database, embedders
         self._unserved: dict[int, str] = {}
         """By id, why an agent's embedder is not offered. Only a restart can change that."""
-        self._loaders = ThreadPoolExecutor(2, "onebit-load")
+        self._loaders = ThreadPoolExecutor(4, "onebit-load")
         self._saver = ThreadPoolExecutor(1, "onebit-save")
-        self._loads: dict[str, Future[None]] = {}
         self._warm: set[object] = set()
 
-    def close(self) -> None:
+    def cancel_loads(self) -> None:
         self._loaders.shutdown(cancel_futures=True)
+
+    def close(self) -> None:
         self._saver.shutdown(cancel_futures=True)
 
     def current(self, connection: Connection, row: AgentRow) -> Replica | None:
@@ -48,17 +49,18 @@ class Replicas:
         # A head behind ours means that the database was put back to an earlier state.
         near = replica.id == row.id and row.saved - _FAR_BEHIND <= replica.seq <= row.head
         if not (near and _catch_up(connection, row, replica)):
-            del self.loaded[row.name]
+            self.loaded.pop(row.name, None)
             return None
         if row.saved > replica.saved and not replica.is_saving:  # Another server has saved it.
             replica.saved, replica.replay_seconds = row.saved, 0.0
         return replica
 
     def load(self, name: str) -> Future[None]:
-        self._loads = {other: load for other, load in self._loads.items() if not load.done()}
-        if name not in self._loads:
-            self._loads[name] = self._loaders.submit(self._load, name)
-        return self._loads[name]
+        try:
+            return self._loaders.submit(self._load, name)
+        except RuntimeError:  # The server is stopping.
+            (cancelled := Future[None]()).cancel()
+            return cancelled
 
     def save_all(self) -> None:
         """Take snapshots now, so that the next start has nothing to replay."""
@@ -66,10 +68,13 @@ class Replicas:
             if replica.seq > replica.saved:
                 self._prepare_save(replica)()
 
-    def save_if_due(self, replica: Replica, *, force: bool = False) -> None:
-        """Start a snapshot in the background, unless one is under way."""
+    def is_due(self, replica: Replica) -> bool:
         bound = max(REPLAY_SECONDS, REPLAY_TO_SNAPSHOT_RATIO * replica.snapshot_seconds)
-        if not replica.is_saving and (force or replica.replay_seconds >= bound):
+        return not replica.is_saving and replica.replay_seconds >= bound
+
+    def save_if_due(self, replica: Replica) -> None:
+        """Start a snapshot in the background, unless one is under way."""
+        if self.is_due(replica):
             replica.saving = self._saver.submit(self._prepare_save(replica))
             replica.saving.add_done_callback(_report)
 
@@ -88,8 +93,6 @@ class Replicas:
         return save
 
     def _load(self, name: str) -> None:
-        if name in self.loaded:
-            return
         try:
             with self._database.transaction(write=False) as connection:
                 row = queries.get(connection, name)
@@ -124,13 +127,16 @@ class Replicas:
 
 
 def _catch_up(connection: Connection, row: AgentRow, replica: Replica) -> bool:
-    """Replay the events that it lacks. False if one of them has been pruned."""
+    """Replay the events that it lacks. False if one of them has been pruned, or needs a later snapshot."""
     while replica.seq < row.head:
         page, started = queries.after(connection, row.id, replica.seq), time.perf_counter()
         if not page or page[-1].seq != replica.seq + len(page):
             return False
-        for event in page:
-            replica.replay(event)
+        try:
+            for event in page:
+                replica.replay(event)
+        except Superseded:
+            return False
         replica.replay_seconds += time.perf_counter() - started
     return True
 

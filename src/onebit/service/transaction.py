@@ -12,18 +12,19 @@ from onebit.agents.hosts.hosted import Made, Offered
 from onebit.errors import InputError, quote
 from onebit.service import events, splitting
 from onebit.service.embedders import Unembedded, Vectors, embedded, embedded_item, pack
-from onebit.service.endings import Endings
+from onebit.service.erasure import Erasure
 from onebit.service.errors import Conflict, NotFound, field
 from onebit.service.events import DECISIONS, ENDINGS, Body, Spilled, present
 from onebit.service.journal import Journal
 from onebit.service.limits import Limits, check_amount
 from onebit.service.offers import by_name, offer_fields, offer_in
 from onebit.service.replica import Replica
+from onebit.service.versions import Versions
 
 Reply = TypeVar("Reply")
 
 
-class AgentTransaction(Endings):
+class AgentTransaction(Versions, Erasure):
     """One agent within one database transaction.
 
     It never embeds: a request whose `vectors` are not those of the agent's embedder raises Unembedded.
@@ -37,6 +38,7 @@ class AgentTransaction(Endings):
         self, context: Any, offered: Offered, id: str | None, baseline: Any, vectors: Vectors | None
     ) -> Body:
         split: Body = {}
+        baseline = self._as_offered(baseline, offered)
 
         def make(seen: Any, offer: Offered) -> list[Made]:
             splitting.check_share(self.replica.share, baseline)
@@ -78,9 +80,7 @@ class AgentTransaction(Endings):
         def make(seen: Any, offer: Offered) -> list[Made]:
             return self.agent.record(seen, offer, [made], self._veto(offer))
 
-        if isinstance(offered, dict) and type(made.action) is int:  # As its key among the candidates is read.
-            made = made._replace(action=by_name({str(made.action): None}, self.agent.actions)[0][0])
-        keys = keys_of(made.id)
+        made, keys = made._replace(action=self._as_offered(made.action, offered)), keys_of(made.id)
         (reply,) = self._decide(events.RECORD, context, vectors, offered, keys, make, "action or allowed")
         if reply["action"] != made.action:
             raise Conflict(f"id: {quote(made.id)} already recorded the action {quote(reply['action'])}.")
@@ -229,6 +229,12 @@ class AgentTransaction(Endings):
         self.replica.count(self.replica.seq, body)
         return _replies(body)
 
+    def _as_offered(self, action: Any, offered: Offered) -> Any:
+        """An integer is read as its key among the candidates is."""
+        if isinstance(offered, dict) and type(action) is int:
+            return by_name({str(action): None}, self.agent.actions)[0][0]
+        return action
+
     def _offer(self, offered: Offered, vectors: Vectors | None) -> Body:
         if isinstance(offered, dict):
             if not self.agent.has_features:
@@ -265,9 +271,9 @@ class AgentTransaction(Endings):
         return True
 
     def _decision_to_correct(self, id: str) -> Spilled | None:
-        if made := self._journal.decision(id):
+        if (made := self._journal.decision(id)) and not made.erased:
             return made
-        if self._journal.latest(id, (events.RANK,)):
+        if not made and self._journal.latest(id, (events.RANK,)):
             raise InputError(f"id: {quote(id)} is a ranking. Give the id of one of its decisions.")
         if self._is_pending(id) or self._journal.latest(id, ENDINGS):
             raise InputError(

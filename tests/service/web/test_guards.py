@@ -28,7 +28,7 @@ def test_the_token_covers_all_but_health(secured):
     pages = ["/", "/metrics", "/docs", "/docs/assets/swagger-ui.css", "/openapi.json"]
     paths = describe(secured=True)["paths"]
     routes = [
-        (method, path.format(name="a", action="b"))
+        (method, path.format(name="a", action="b", id="c", version=1))
         for path in paths.keys() - {"/healthz"}
         for method in paths[path]
     ]

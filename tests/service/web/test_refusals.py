@@ -118,7 +118,7 @@ def test_unknown_routes_have_the_same_shape(client):
     assert refused(client.get("/v2")) == (404, None)
     assert refused(response := client.post("/v1/agents/feed")) == (405, None)
     assert set(response.headers["Allow"].split(", ")) == {"GET", "HEAD", "PUT", "PATCH", "DELETE"}
-    assert response.json()["error"].endswith("It takes DELETE, GET, HEAD, PUT.")
+    assert response.json()["error"].endswith("It takes DELETE, GET, HEAD, PATCH, PUT.")
 
 
 def test_the_content_type_does_not_matter(client):

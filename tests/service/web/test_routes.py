@@ -223,7 +223,7 @@ def test_a_store_fault_breaks_the_transfer_of_a_log(client, monkeypatch):
 def test_a_stuck_store_gives_503(client, monkeypatch):
     path = create(client, "stuck")
     assert client.get("/healthz").json() == {"status": "ok"}
-    monkeypatch.setattr(type(client.service.committer), "stuck", True)
+    monkeypatch.setattr(client.service.committer, "stuck", lambda: {"stuck"})
     for response in client.get("/healthz"), client.post(f"{path}/choose"):
         assert refused(response) == (503, None)
         assert response.headers["Retry-After"] == "1"

@@ -23,6 +23,7 @@ from onebit.errors import InputError
 from onebit.logs.writer import Record
 
 MAX_PENDING_BYTES = 2**28
+_LIMITS = "max_error", "max_mean_cost"
 
 Offered = list[Name] | dict[Name, Any] | None
 """The names that are allowed, or a recommender's candidates with their features, or None for all actions."""
@@ -197,9 +198,27 @@ class HostedAgent:
         """What the start of its log says of it."""
         return dict(self._agent._log_start(self._agent._lineage))
 
-    def draft(self) -> Callable[[], bytes]:
+    def job(self) -> Record:
+        """What a model must share with this one to take its place."""
+        about = {"kind": self.kind, "kind of reward": getattr(self._agent, "rewards", None)}
+        objectives = self._agent._log_settings().get("objectives")
+        return about | {"set of objectives": objectives, "embedder": self.embedder and self.embedder.digest}
+
+    def take_over(self, old: "HostedAgent") -> None:
+        """Go on with its clock and its settings. A budget on costs cannot be dropped, and starts afresh."""
+        settings, own = old.describe(), self.describe()
+        if settings["max_mean_cost"] is None:
+            settings["max_mean_cost"] = own["max_mean_cost"]
+        limits = [name for name in _LIMITS if (settings[name], own[name]) != (None, None)]
+        self.clock.seconds = old.clock.seconds
+        self._pending.timed_out = old._pending.timed_out.copy()
+        self.configure(
+            {name: settings[name] for name in ("wait_seconds", "default_reward", "max_pending", *limits)}
+        )
+
+    def draft(self, *, with_pending: bool = True) -> Callable[[], bytes]:
         """A quick copy. The function makes its model file, in any thread, whatever the agent does next."""
-        finish = self._agent._draft()
+        finish = self._agent._draft(with_pending=with_pending)
         return lambda: model_file.encode(finish())
 
     def configure(self, changes: Mapping[str, Any]) -> None:
@@ -207,7 +226,7 @@ class HostedAgent:
         agent, pending, budgets = self._agent, self._pending, []
         wait_seconds = check_wait(changes.get("wait_seconds", self.wait_seconds))
         default = agent._checked_default(changes.get("default_reward", self.default_reward), wait_seconds)
-        for setting in changes.keys() & {"max_error", "max_mean_cost"}:
+        for setting in changes.keys() & _LIMITS:
             try:
                 budgets.append(agent._budget_with(setting, changes[setting]))
             except InputError as error:
@@ -274,6 +293,9 @@ class HostedAgent:
 
     # Rewards.
 
+    def check_reward(self, reward: Any) -> None:
+        self._agent._checked_reward(reward)
+
     def checked_cost(self, cost: object) -> float:
         return float(self._agent._checked_cost(cost))
 
@@ -315,8 +337,11 @@ class HostedAgent:
             if offered == [] or (part := agent._offered_part(action, probability, checked)) is None:
                 return None
             action, probability, checked = part
-        with self._spending_nothing():
-            self.record(past.context, offered, [Made(id, action, probability)], None)
+        try:
+            with self._spending_nothing():
+                self.record(past.context, offered, [Made(id, action, probability)], None)
+        except InputError:  # Another model made it, from a context that this one cannot read.
+            return None
         agent._mark_spilled(id, past.charged)
         if past.item is not None:
             choice = self._pending.find(id)
@@ -351,7 +376,7 @@ class HostedAgent:
 
     def count_late(self, id: str, reward: Any) -> None:
         """Feedback after a timeout is checked and counted, but not learned."""
-        self._agent._checked_reward(reward)
+        self.check_reward(reward)
         self._pending.timed_out.pop(id, None)
         self._agent._counts.late += 1
 

@@ -3,6 +3,7 @@
 import re
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
@@ -45,6 +46,9 @@ class Backend(Protocol):
     def confirm(self) -> None:
         """After a commit. Raises the driver's error if a restart would not find it."""
 
+    def purge(self) -> bool:
+        """Overwrite what has been deleted, as far as the database can. False if a reader is in the way."""
+
     def close(self) -> None: ...
 
 
@@ -78,14 +82,32 @@ class Database:
 
     @contextmanager
     def _transaction(self, *, write: bool) -> Iterator[Connection]:
+        with self._turn(write=write), self._backend.engine.connect() as connection:
+            self._backend.begin(connection, write)
+            yield connection
+            connection.commit()
+            self._backend.confirm()
+
+    def purge(self) -> None:
+        """Leave no copy of what has been erased. It holds up writers only briefly, and tries again."""
+        deadline = time.monotonic() + limits.WAIT_SECONDS
+        while True:
+            with self._turn(write=True):
+                if self._backend.purge():
+                    return
+            if time.monotonic() > deadline:
+                raise Unavailable(
+                    "The context is erased, but a reader keeps a copy in use. Try again shortly."
+                )
+            time.sleep(0.02)
+
+    @contextmanager
+    def _turn(self, *, write: bool) -> Iterator[None]:
         if (queued := write and self.is_sqlite) and not self._writing.acquire(timeout=limits.WAIT_SECONDS):
             raise Unavailable(_TRY_AGAIN) from Exception("database is locked")
         try:
-            with _faults_as_unavailable(), self._backend.engine.connect() as connection:
-                self._backend.begin(connection, write)
-                yield connection
-                connection.commit()
-                self._backend.confirm()
+            with _faults_as_unavailable():
+                yield
         finally:
             if queued:
                 self._writing.release()

@@ -8,6 +8,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from sqlalchemy import Connection, create_engine
 
 from onebit.errors import InputError
+from onebit.service.limits import CONNECTIONS
 
 _SETTINGS = (
     "SELECT set_config('lock_timeout', '10s', true),"
@@ -45,6 +46,7 @@ class Postgres:
             "postgresql+psycopg://",
             connect_args=_TIMEOUTS | given | fixed,
             isolation_level="READ COMMITTED",
+            pool_size=CONNECTIONS,
             pool_timeout=wait_seconds,
         )
 
@@ -62,6 +64,10 @@ class Postgres:
 
     def confirm(self) -> None:
         """A commit that PostgreSQL has acknowledged needs no second look."""
+
+    def purge(self) -> bool:
+        """Old rows are left to PostgreSQL's vacuum."""
+        return True
 
     def close(self) -> None:
         self.engine.dispose()

@@ -10,8 +10,8 @@ from sqlalchemy import Connection, CursorResult, bindparam, delete, func, insert
 
 from onebit.errors import InputError
 from onebit.service.errors import NotFound
-from onebit.service.events import CHANGES, VERSION, Event
-from onebit.service.store.schema import IS_UPDATE, agents, events, pending, snapshots
+from onebit.service.events import CHANGES, SWAP, VERSION, Event
+from onebit.service.store.schema import IS_UPDATE, agents, events, models, pending, snapshots
 
 PAGE = 2000
 MOST_PRUNED = 20_000
@@ -28,6 +28,7 @@ class AgentRow(NamedTuple):
     pruned: int
     clock: float
     clock_time: float
+    timed: bool
 
 
 class Definition(NamedTuple):
@@ -59,7 +60,7 @@ _AFTER = _EVENTS.where(events.c.seq > bindparam("seq")).order_by(events.c.seq).l
 _NAMED = f"SELECT {', '.join(AgentRow._fields)} FROM {agents.name} WHERE name IN ({{}}) ORDER BY id"
 _KEYED = f"SELECT {', '.join(Event._fields)} FROM {events.name} WHERE agent = ? AND key IN ({{}})"
 _APPEND = f"INSERT INTO {events.name} (agent, version, {', '.join(Event._fields)}) VALUES "
-_ADVANCE = f"UPDATE {agents.name} SET head = ?, clock = ?, clock_time = ? WHERE id = ?"
+_ADVANCE = f"UPDATE {agents.name} SET head = ?, clock = ?, clock_time = ?, timed = ? WHERE id = ?"
 _OPEN = f"INSERT INTO {pending.name} (agent, key, seq) VALUES "
 _PENDING = f"FROM {pending.name} WHERE agent = ? AND key IN ({{}})"
 _WITH_EVENTS = f"""
@@ -145,15 +146,17 @@ def definition(connection: Connection, row: AgentRow) -> Definition:
     return Definition(**json.loads(text))
 
 
-def create(connection: Connection, name: str, definition: Definition, first: Snapshot) -> None:
+def create(
+    connection: Connection, name: str, definition: Definition, first: Snapshot, *, timed: bool
+) -> None:
     row = {"name": name, "definition": json.dumps(definition._asdict()), "head": 0, "saved": 0, "pruned": 0}
-    connection.execute(insert(agents), row)
+    connection.execute(insert(agents), row | {"timed": timed})
     connection.execute(insert(snapshots), {"agent": get(connection, name).id, **first._asdict()})
 
 
 def remove(connection: Connection, agent: int) -> None:
     """Delete an agent. A long history is left for `sweep`, so as not to hold up other agents."""
-    for column in agents.c.id, snapshots.c.agent:
+    for column in agents.c.id, snapshots.c.agent, models.c.agent:
         connection.execute(delete(column.table).where(column == agent))
     sweep(connection, agent)
 
@@ -182,6 +185,21 @@ def save(connection: Connection, agent: int, saved: Snapshot) -> None:
     newer = update(agents).where(agents.c.id == agent, agents.c.saved < saved.seq).values(saved=saved.seq)
     if connection.execute(newer).rowcount:
         connection.execute(update(snapshots).where(snapshots.c.agent == agent).values(saved._asdict()))
+
+
+def keep_model(connection: Connection, agent: int, version: int, content: bytes, most: int) -> None:
+    """Store a version that has been replaced, and delete all but the `most` latest."""
+    connection.execute(insert(models), {"agent": agent, "version": version, "model": content})
+    connection.execute(delete(models).where(models.c.agent == agent, models.c.version <= version - most))
+
+
+def model(connection: Connection, row: AgentRow, version: int) -> bytes:
+    found = connection.scalar(
+        select(models.c.model).where(models.c.agent == row.id, models.c.version == version)
+    )
+    if found is None:
+        raise NotFound(f"version: version {version} is no longer kept.")
+    return cast(bytes, found)
 
 
 def after(connection: Connection, agent: int, seq: int) -> list[Event]:
@@ -216,8 +234,12 @@ def append(connection: Connection, agent: int, new: Sequence[Event]) -> None:
     _insert(connection, _APPEND, [(agent, VERSION, *event) for event in new])
 
 
-def advance(connection: Connection, agent: int, head: int, clock: float, clock_time: float) -> None:
-    _run(connection, _ADVANCE, head, clock, clock_time, agent)
+def rewrite(connection: Connection, agent: int, seq: int, body: str) -> None:
+    connection.execute(update(events).where(events.c.agent == agent, events.c.seq == seq).values(body=body))
+
+
+def advance(connection: Connection, row: AgentRow) -> None:
+    _run(connection, _ADVANCE, row.head, row.clock, row.clock_time, row.timed, row.id)
 
 
 def hold_clock(connection: Connection, name: str, until: float) -> None:
@@ -251,9 +273,8 @@ def prune(connection: Connection, row: AgentRow, through: int) -> None:
         update(agents).where(agents.c.id == row.id, agents.c.pruned < through).values(pruned=through)
     )
     old = events.c.seq.between(row.pruned + 1, through)
-    connection.execute(
-        delete(events).where(events.c.agent == row.id, old, events.c.kind.not_in(CHANGES), _NOT_PENDING)
-    )
+    needless = events.c.kind.not_in((*CHANGES, SWAP)), _NOT_PENDING
+    connection.execute(delete(events).where(events.c.agent == row.id, old, *needless))
     # Of an action's old updates, the reader needs only the last.
     updates = events.c.agent == row.id, IS_UPDATE
     latest = select(events.c.key, func.max(events.c.seq)).where(*updates, old).group_by(events.c.key)

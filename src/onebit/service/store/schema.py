@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     Index,
@@ -12,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     text,
+    true,
 )
 
 from onebit.service.events import UPDATE, VERSION
@@ -38,6 +40,8 @@ agents = Table(
     # The waiting clock, and the time of day up to which it has been moved or held.
     Column("clock", Double, nullable=False, server_default="0"),
     Column("clock_time", Double, nullable=False, server_default="0"),
+    # Whether some of its decisions may time out, so that a server must load it unasked.
+    Column("timed", Boolean, nullable=False, server_default=true()),
     sqlite_autoincrement=True,  # An id must never come back, or a server would take a new agent for the old.
 )
 
@@ -49,6 +53,15 @@ snapshots = Table(
     Column("model", LargeBinary, nullable=False),
     Column("ledger", LargeBinary, key="service_state", nullable=False),
     Column("version", String, default=VERSION, onupdate=VERSION),
+)
+
+# The versions that have been replaced, as model files.
+models = Table(
+    "onebit_models",
+    metadata,
+    Column("agent", Integer, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("model", LargeBinary, nullable=False),
 )
 
 events = Table(

@@ -3,13 +3,14 @@
 import os
 import sqlite3
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, QueuePool, create_engine
 
 from onebit.errors import InputError
 from onebit.files.private import create_private
+from onebit.service.limits import CONNECTIONS
 
 
 class SQLite:
@@ -24,7 +25,11 @@ class SQLite:
         self._files: dict[str, os.stat_result] = {}
         self._is_lost = False
         self.engine = create_engine(
-            "sqlite://", creator=self._connect, poolclass=QueuePool, pool_timeout=wait_seconds
+            "sqlite://",
+            creator=self._connect,
+            poolclass=QueuePool,
+            pool_size=CONNECTIONS,
+            pool_timeout=wait_seconds,
         )
 
     def prepare(self) -> None:
@@ -48,6 +53,12 @@ class SQLite:
             self._keeper.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         raise sqlite3.OperationalError(f"{lost[0]} was deleted, moved or replaced. Restart the server.")
 
+    def purge(self) -> bool:
+        """The write-ahead log has the pages as they were."""
+        with closing(self._connect()) as connection:
+            connection.execute("PRAGMA busy_timeout = 100")
+            return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
     def close(self) -> None:
         with suppress(sqlite3.Error):
             self.confirm()
@@ -68,6 +79,7 @@ class SQLite:
             self._use_write_ahead_log(connection)
             connection.execute("PRAGMA synchronous = FULL")
             connection.execute("PRAGMA fullfsync = ON")
+            connection.execute("PRAGMA secure_delete = ON")
             connection.execute(f"PRAGMA journal_size_limit = {2**26}")
         except sqlite3.Error:
             connection.close()

@@ -14,14 +14,13 @@ from fastapi_offline import FastAPIOffline
 from onebit.service import dashboard
 from onebit.service.core import Service
 from onebit.service.web import metrics, replies
-from onebit.service.web.guards import Guards, check_token
+from onebit.service.web.guards import Guards, check_tokens
 from onebit.service.web.routes import router
 
 
-def create_app(service: Service, *, token: str | None = None) -> FastAPI:
+def create_app(service: Service, *, token: str | None = None, app_token: str | None = None) -> FastAPI:
     """Build the ASGI application, whose lifespan starts and stops the service."""
-    if token is not None:
-        check_token(token)
+    check_tokens(token, app_token)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -45,7 +44,7 @@ def create_app(service: Service, *, token: str | None = None) -> FastAPI:
     app.openapi = cache(partial(describe, secured=token is not None))  # type: ignore[method-assign]
     app.router.routes[:0] = router.routes  # Routes are tried in order, and the OpenAPI pages can wait.
     app.include_router(dashboard.routes(service))
-    app.add_middleware(Guards, token=token)
+    app.add_middleware(Guards, token=token, app_token=app_token)
     app.add_middleware(metrics.RequestTimer, registry=app.state.registry)
     return app
 

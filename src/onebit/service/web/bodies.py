@@ -1,5 +1,6 @@
 """What requests may hold. These types both check a body and describe it in the OpenAPI page."""
 
+from abc import abstractmethod
 from typing import Annotated, Any, Literal, cast, get_args
 
 import fastapi
@@ -8,7 +9,9 @@ from pydantic_core import core_schema
 
 from onebit.agents.hosts.hosted import Offered
 from onebit.errors import InputError
-from onebit.service.limits import MAX_RANKED
+from onebit.service import calls
+from onebit.service.calls import Call
+from onebit.service.limits import MAX_BATCHED, MAX_RANKED
 
 MAX_REASONS = 100
 MAX_OBJECTIVES = 32
@@ -58,7 +61,17 @@ class Body(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", use_attribute_docstrings=True)
 
 
-class Predict(Body):
+class Verb(Body):
+    """A request that may also come in a batch."""
+
+    @abstractmethod
+    def call(self) -> Call[Any]: ...
+
+    def reply(self, result: Any) -> Any:
+        return result
+
+
+class _Offer(Verb):
     context: Context = Field(None, examples=[{"text": "charged twice", "plan": "pro"}])
     allowed: list[Action] | None = Field(None, examples=[None])
     """Only these actions may be given."""
@@ -71,13 +84,29 @@ class Predict(Body):
         return self.allowed if self.candidates is None else cast(Offered, self.candidates)
 
 
+class Predict(_Offer):
+    def call(self) -> Call[Any]:
+        return calls.predict(self.context, self.offered())
+
+    def reply(self, result: Any) -> Any:
+        return {"action": result}
+
+
+class Estimate(_Offer):
+    def call(self) -> Call[Any]:
+        return calls.estimate(self.context, self.offered())
+
+    def reply(self, result: Any) -> Any:
+        return {"estimates": result}
+
+
 class Explain(Body):
     context: Context = Field(None, examples=[{"text": "charged twice", "plan": "pro"}])
     top: int = Field(5, ge=0, le=MAX_REASONS)
     """The most reasons for each action."""
 
 
-class _Deciding(Predict):
+class _Deciding(_Offer):
     id: NewId | None = Field(None, examples=["ticket-1"])
     """Your own id for the decision. A repeat gets the same answer."""
 
@@ -86,9 +115,18 @@ class Choose(_Deciding):
     baseline: Answer | None = Field(None, examples=[None])
     """What your present system would do. It goes with the agent's share."""
 
+    def call(self) -> Call[Any]:
+        return calls.choose(self.context, self.offered(), self.id, self.baseline)
+
 
 class Rank(_Deciding):
     k: int = Field(ge=1, le=MAX_RANKED)
+
+    def call(self) -> Call[Any]:
+        return calls.rank(self.context, self.k, self.offered(), self.id)
+
+    def reply(self, result: Any) -> Any:
+        return {"decisions": result}
 
 
 class Record(_Deciding):
@@ -97,17 +135,46 @@ class Record(_Deciding):
     probability: Probability | None = None
     """The chance with which the action was chosen, if known."""
 
+    def call(self) -> Call[Any]:
+        return calls.record(self.context, self.action, self.probability, self.offered(), self.id)
+
 
 class Issued(Body):
     id: IssuedId = Field(examples=["ticket-1"])
 
 
-class Feedback(Issued):
+class Cancel(Issued, Verb):
+    def call(self) -> Call[Any]:
+        return calls.cancel(self.id)
+
+
+class Feedback(Issued, Verb):
     reward: Reward | None = None
     answer: Action | None = Field(None, examples=[None])
     """For a classifier, in place of the reward: the right action."""
     cost: Cost | None = Field(None, examples=[None])
     """For a recommender with max_mean_cost: what the decision turned out to cost."""
+
+    def call(self) -> Call[Any]:
+        if self.reward is None and self.answer is None:
+            raise InputError("reward: it is required, unless a classifier is given answer.")
+        return calls.feedback(self.id, self.reward, self.answer, self.cost)
+
+
+BATCHED: dict[str, type[Verb]] = {
+    each.__name__.lower(): cast(type[Verb], each)
+    for each in (Choose, Rank, Record, Cancel, Feedback, Predict, Estimate)
+}
+"""By their routes' names. These are also all that the app token may do."""
+
+
+class Batch(Body):
+    calls: list[Any] = Field(
+        max_length=MAX_BATCHED,
+        examples=[[{"choose": {"id": "ticket-2"}}, {"feedback": {"id": "ticket-2", "reward": True}}]],
+    )
+    """Each has one key, among choose, rank, record, cancel, feedback, predict and estimate, and under it
+    that route's body."""
 
 
 class Teach(Body):

@@ -1,4 +1,4 @@
-"""Access control: the token, or without one a loopback Host; and no Origin of another site.
+"""Access control: a token, or without one a loopback Host; and no Origin of another site.
 
 Starlette's TrustedHostMiddleware answers in plain text and cannot match 127.0.0.0/8. FastAPI's HTTPBearer and
 HTTPBasic guard only routes, which would leave /docs and its assets open.
@@ -15,9 +15,12 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from onebit.errors import InputError
+from onebit.service.web.bodies import BATCHED
 from onebit.service.web.replies import problem
 
 _HOST = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|([^:\[\]]+))(?::[0-9]*)?")
+_APP_VERBS = *BATCHED, "batch"
+_APP_ROUTE = re.compile(rf"/v1/agents/[^/]+/({'|'.join(_APP_VERBS)})")
 _READS = ("GET", "HEAD")
 
 
@@ -29,15 +32,20 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def check_token(token: str) -> None:
-    if not re.fullmatch(r"[!-~]+", token):
-        raise InputError("ONEBIT_TOKEN must be printable ASCII with no spaces, and not empty.")
+def check_tokens(token: str | None, app_token: str | None) -> None:
+    for variable, given in ("ONEBIT_TOKEN", token), ("ONEBIT_APP_TOKEN", app_token):
+        if given is not None and not re.fullmatch(r"[!-~]+", given):
+            raise InputError(f"{variable} must be printable ASCII with no spaces, and not empty.")
+    if app_token is not None and token in (None, app_token):
+        raise InputError("ONEBIT_APP_TOKEN limits nothing unless ONEBIT_TOKEN is set too, to another secret.")
 
 
 class Guards:
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
+    def __init__(self, app: ASGIApp, token: str | None, app_token: str | None) -> None:
         self._app = app
-        self._digest = None if token is None else _digest(token.encode())
+        self._digest, self._app_digest = (
+            _digest(each.encode()) if each else None for each in (token, app_token)
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = self._refusal(scope) if scope["type"] == "http" else None
@@ -52,14 +60,27 @@ class Guards:
                 return problem(403, message, "Host")
         elif scope["path"] == "/healthz":
             return None
-        elif not hmac.compare_digest(_digest(_credential(headers.get(b"authorization", b""))), self._digest):
-            return _challenge()
+        elif refusal := self._unauthorised(scope, headers.get(b"authorization", b""), self._digest):
+            return refusal
         elif scope["method"] in _READS:
             return None
         # Also with a token, since a browser resends a Basic password whichever page asks.
         if origin is not None and origin.lower().partition(b"://")[2] != host.lower():
             return problem(403, "Origin: pages of other sites may not use the service.", "Origin")
         return None
+
+    def _unauthorised(self, scope: Scope, authorization: bytes, full: bytes) -> Response | None:
+        given = _digest(_credential(authorization))
+        if hmac.compare_digest(given, full):
+            return None
+        if not (self._app_digest and hmac.compare_digest(given, self._app_digest)):
+            return _challenge()
+        if scope["method"] == "POST" and _APP_ROUTE.fullmatch(scope["path"]):
+            return None
+        message = (
+            f"Authorization: the app token is only for {', '.join(_APP_VERBS)}. This needs ONEBIT_TOKEN."
+        )
+        return problem(403, message, "Authorization")
 
 
 @lru_cache(maxsize=16)

@@ -54,7 +54,7 @@ class DirectRoute(APIRoute):
                 raise FieldError(["name"], _NAME_RULE)
             if "body" in hints:
                 raw = await read_bytes(request, MAX_BODY_BYTES)
-                arguments["body"] = _validate(_parse(raw, ()) if raw.strip() else {}, hints["body"])
+                arguments["body"] = validate(_parse(raw, ()) if raw.strip() else {}, hints["body"])
             if "request" in hints:
                 arguments["request"] = request
             result = await self.endpoint(_service(request), **arguments)
@@ -85,7 +85,7 @@ def read_running(request: Request) -> dict[str, Any]:
         key: _parse(text, (key,)) if key in bodies.Running.model_fields else text
         for key, text in request.query_params.items()
     }
-    return _validate(given, bodies.Running).model_dump(exclude_unset=True)
+    return validate(given, bodies.Running).model_dump(exclude_unset=True)
 
 
 def _parse(text: bytes | str, path: tuple[str, ...]) -> Any:
@@ -116,7 +116,7 @@ def _check_values(holder: Any, path: tuple[object, ...]) -> None:
             _check_values(value, (*path, key))
 
 
-def _validate(given: Any, shape: Any) -> bodies.Body:
+def validate(given: Any, shape: Any) -> bodies.Body:
     if type(given) is not dict:
         raise FieldError((), f"it must be a JSON object, not {quote(given)}.")
     model: type[bodies.Body] = shape if isinstance(shape, type) else _settings_model(given)

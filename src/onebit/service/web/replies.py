@@ -28,7 +28,7 @@ class Problem(TypedDict):
 
 _MEANINGS = {
     401: "The token is missing or wrong",
-    403: "A foreign Host or Origin",
+    403: "A foreign Host or Origin, or a route beyond the app token",
     404: "No such agent, decision or action",
     409: "It conflicts with what is stored, or with the agent's kind",
     413: "Past a limit",
@@ -134,6 +134,26 @@ class Version(TypedDict):
     lift: Lift | None
 
 
+class Versions(TypedDict):
+    """Oldest first. The last is live."""
+
+    versions: list[Version]
+
+
+class Live(TypedDict):
+    version: int
+
+
+class Outcome(TypedDict):
+    """Beside its status, it has the fields of the reply or the error that the call's own route gives."""
+
+    status: int
+
+
+class Outcomes(TypedDict):
+    results: list[Outcome]
+
+
 class Status(TypedDict):
     name: str
     kind: Literal["classifier", "tagger", "recommender", "experiment"]
@@ -223,7 +243,7 @@ def problem(
 async def handle_error(request: Request, error: Exception) -> Response:
     """Turn any exception into the documented error reply."""
     if isinstance(error, Error):
-        status = _STATUSES.get(type(error), 422)
+        status = status_of(error)
         return problem(status, str(error), field_of(error), {"Retry-After": "1"} if status == 503 else None)
     if isinstance(error, HTTPException):
         path = request.scope["path"]
@@ -239,6 +259,10 @@ async def handle_error(request: Request, error: Exception) -> Response:
     if isinstance(error, ClientDisconnect):
         return problem(400, "body: it was cut short.", "body")
     return problem(500, "The server has met a defect. Its log says more.")
+
+
+def status_of(error: Error) -> int:
+    return _STATUSES.get(type(error), 422)
 
 
 def field_of(error: Error) -> str | None:

@@ -1,6 +1,7 @@
 """The HTTP API. Each route calls the service once. Paths are tried in order, so the busiest come first."""
 
 import logging
+import re
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Path, Request, Response
@@ -10,18 +11,20 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Send
 
 from onebit.agents.hosts.hosted import MAX_PENDING_BYTES
+from onebit.service.core import Service
 from onebit.service.errors import Unavailable
-from onebit.service.web import bodies, replies
+from onebit.service.web import batch, bodies, replies
 from onebit.service.web.bodies import AgentName
 from onebit.service.web.reading import DirectRoute, FieldError, TheService, read_bytes, read_running
 from onebit.service.web.settings import blaming_a_setting, settings_of
 
 AGENT = "/v1/agents/{name}"
 _BINARY, _JSON_LINES = "application/octet-stream", "application/x-ndjson"
+_VERSION = "^[0-9]{1,9}$"
 _MODEL_FILE = {_BINARY: {"schema": {"type": "string", "format": "binary"}}}
 _CREATED: Any = {status: {"model": replies.Created} for status in (200, 201)}
-_UPLOAD = {
-    "requestBody": {"required": True, "content": _MODEL_FILE},
+_WITH_MODEL: dict[str, Any] = {"requestBody": {"required": True, "content": _MODEL_FILE}}
+_UPLOAD = _WITH_MODEL | {
     "parameters": [
         {"name": "wait_seconds", "in": "query", "schema": {"type": "number", "exclusiveMinimum": 0}},
         {"name": "default_reward", "in": "query", "description": "JSON", "schema": {"type": "string"}},
@@ -48,33 +51,37 @@ async def choose(
     service: TheService, name: AgentName, body: Annotated[bodies.Choose, Body(default_factory=dict)]
 ) -> Any:
     """Pick an action. The decision is stored before the reply."""
-    return await service.choose(name, body.context, body.offered(), body.id, body.baseline)
+    return await _answer(service, name, body)
 
 
 @router.post(f"{AGENT}/feedback", status_code=204)
 async def feedback(service: TheService, name: AgentName, body: bodies.Feedback) -> None:
     """Give a decision its reward, or a classifier's its answer. A repeat is not learned again."""
-    if body.reward is None and body.answer is None:
-        raise FieldError(["reward"], "it is required, unless a classifier is given answer.")
-    await service.feedback(name, body.id, body.reward, body.answer, body.cost)
+    await _answer(service, name, body)
+
+
+@router.post(f"{AGENT}/batch", response_model=replies.Outcomes)
+async def run_batch(service: TheService, name: AgentName, body: bodies.Batch) -> Any:
+    """Many calls, in order. Each has its own status, and one that fails does not stop the others."""
+    return {"results": await batch.results(service, name, body.calls)}
 
 
 @router.post(f"{AGENT}/rank", response_model=replies.Ranking)
 async def rank(service: TheService, name: AgentName, body: bodies.Rank) -> Any:
     """Have a recommender or a classifier make k decisions on distinct actions, each with its own id."""
-    return {"decisions": await service.rank(name, body.context, body.k, body.offered(), body.id)}
+    return await _answer(service, name, body)
 
 
 @router.post(f"{AGENT}/record", response_model=replies.Recorded)
 async def record(service: TheService, name: AgentName, body: bodies.Record) -> Any:
     """Store a choice that was made elsewhere, as a decision that waits for feedback."""
-    return await service.record(name, body.context, body.action, body.probability, body.offered(), body.id)
+    return await _answer(service, name, body)
 
 
 @router.post(f"{AGENT}/cancel", status_code=204)
-async def cancel(service: TheService, name: AgentName, body: bodies.Issued) -> None:
+async def cancel(service: TheService, name: AgentName, body: bodies.Cancel) -> None:
     """Withdraw a decision that was never acted on, even before it arrives. A repeat is accepted."""
-    await service.cancel(name, body.id)
+    await _answer(service, name, body)
 
 
 @router.post(f"{AGENT}/expire", status_code=204)
@@ -83,20 +90,20 @@ async def expire(service: TheService, name: AgentName, body: bodies.Issued) -> N
     await service.expire(name, body.id)
 
 
-@router.post(f"{AGENT}/predict")
+@router.post(f"{AGENT}/predict", response_model=replies.Prediction)
 async def predict(
     service: TheService, name: AgentName, body: Annotated[bodies.Predict, Body(default_factory=dict)]
-) -> replies.Prediction:
+) -> Any:
     """The greedy answer. It changes nothing."""
-    return {"action": await service.predict(name, body.context, body.offered())}
+    return await _answer(service, name, body)
 
 
 @router.post(f"{AGENT}/estimate", response_model=replies.Estimates)
 async def estimate(
-    service: TheService, name: AgentName, body: Annotated[bodies.Predict, Body(default_factory=dict)]
+    service: TheService, name: AgentName, body: Annotated[bodies.Estimate, Body(default_factory=dict)]
 ) -> Any:
     """Each action's calibrated chance of a yes, or its expected amount, best first. It changes nothing."""
-    return {"estimates": await service.estimate(name, body.context, body.offered())}
+    return await _answer(service, name, body)
 
 
 @router.post(f"{AGENT}/explain", response_model=replies.Explanation)
@@ -180,7 +187,7 @@ async def get_result(service: TheService, name: AgentName) -> Any:
 async def upload_model(service: TheService, name: AgentName, request: Request) -> Response:
     """Create an agent from a model file. Settings in the query override the file's."""
     settings = read_running(request)
-    model = await read_bytes(request, service.limits.model_bytes + MAX_PENDING_BYTES)
+    model = await _model_in(service, request)
     with blaming_a_setting(settings, "body"):
         return replies.reply({"name": name}, 201 if await service.create(name, settings, model) else 200)
 
@@ -189,6 +196,38 @@ async def upload_model(service: TheService, name: AgentName, request: Request) -
 async def download_model(service: TheService, name: AgentName) -> Response:
     """The model file, which onebit.load reads."""
     return Response(await service.model(name), 200, _attachment(f"{name}.onebit"), _BINARY)
+
+
+@router.post(f"{AGENT}/versions", status_code=201, response_model=replies.Live, openapi_extra=_WITH_MODEL)
+async def add_version(service: TheService, name: AgentName, request: Request) -> Response:
+    """Put a model file live. The settings, the log and the waiting decisions carry on."""
+    model = await _model_in(service, request)
+    with blaming_a_setting({}, "body"):
+        return replies.reply({"version": await service.swap(name, model)}, 201)
+
+
+@router.get(f"{AGENT}/versions", response_model=replies.Versions)
+async def list_versions(service: TheService, name: AgentName) -> Any:
+    """The versions that are kept."""
+    return {"versions": (await service.status(name))["versions"]}
+
+
+@router.post(f"{AGENT}/versions/{{version}}/restore", response_model=replies.Live)
+async def restore_version(
+    service: TheService, name: AgentName, version: Annotated[str, Path(pattern=_VERSION, examples=["1"])]
+) -> Any:
+    """Go back to a version as it was when it was replaced. It goes live under a new number."""
+    if not re.fullmatch(_VERSION, version):
+        raise FieldError(["version"], "it is a whole number, as GET versions lists them.")
+    return {"version": await service.restore(name, int(version))}
+
+
+@router.delete(f"{AGENT}/decisions/{{id:onebit_text}}", status_code=204)
+async def erase_decision(
+    service: TheService, name: AgentName, id: Annotated[str, Path(min_length=1)]
+) -> None:
+    """Erase a decision's context from the store and the log. The model keeps what it has learned."""
+    await service.erase(name, id)
 
 
 class _LogStream(StreamingResponse):
@@ -218,6 +257,14 @@ async def health(service: TheService) -> replies.Health:
 async def metrics(service: TheService, request: Request) -> Response:
     """Prometheus metrics."""
     return Response(generate_latest(request.app.state.registry), media_type=CONTENT_TYPE_LATEST)
+
+
+async def _answer(service: Service, name: str, body: bodies.Verb) -> Any:
+    return body.reply(await service.run(name, body.call()))
+
+
+async def _model_in(service: Service, request: Request) -> bytes:
+    return await read_bytes(request, service.limits.model_bytes + MAX_PENDING_BYTES)
 
 
 def _attachment(filename: str) -> dict[str, str]:

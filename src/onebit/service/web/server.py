@@ -43,9 +43,7 @@ def serve(app: FastAPI, host: str, port: int) -> None:
 
 
 def bind(host: str, port: int) -> socket.socket:
-    """Reserve the port. Uvicorn listens once the agents are loaded. A request taken sooner would wait for
-    that, while another server, which could have answered it, timed its decision out.
-    """
+    """Reserve the port. Uvicorn listens once it can answer, so that until then requests go to another."""
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
