@@ -162,6 +162,7 @@ class Service:
         await asyncio.to_thread(self.database.purge)
 
     async def run(self, name: str, call: Call[Reply]) -> Reply:
+        queries.check_key(name, "name")
         # What is loaded is only a hint: the agent may be absent, or another may have taken its name.
         embedder = replica.agent.embedder if (replica := self.replicas.loaded.get(name)) else None
         vectors = await self._embed_ahead(call, embedder) if embedder else None
@@ -202,7 +203,6 @@ class Service:
                 submitted = self._submit(name, call, await self._embed(call, needed.embedder))
 
     def _submit(self, name: str, call: Call[Reply], vectors: Vectors | None) -> asyncio.Future[Reply]:
-        queries.check_key(name, "name")
         if id := call.keys[0] if call.keys else call.decision:
             queries.check_key(id, "id")
         loop, current = asyncio.get_running_loop(), self._batcher

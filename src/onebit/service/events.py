@@ -103,7 +103,7 @@ def shown_decisions(body: Body) -> list[Body]:
     if split := body.get("split"):
         shared |= {"probability": split["probability"], "by": "agent" if split["by_agent"] else "baseline"}
     return [
-        {"id": id, "action": action, "probability": probability} | shared
+        {"id": id, "action": action, "probability": probability, **shared}
         for id, action, probability in body["decisions"]
     ]
 

@@ -14,7 +14,7 @@ from onebit.service.store import queries
 from onebit.service.store.database import Database
 from onebit.service.store.queries import AgentRow
 
-REPLAY_SECONDS = 2.0
+REPLAY_SECONDS = 1.0
 """A snapshot is due once the events since the last took this long to apply, which bounds a restart."""
 REPLAY_TO_SNAPSHOT_RATIO = 5
 """For a large model the bound is instead this many times what a snapshot takes."""

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from functools import partial
-from itertools import repeat
 from typing import Any, TypeVar, cast
 
 from onebit.agents.decisions import looks_issued, ranked_id
@@ -214,17 +213,21 @@ class AgentTransaction(Versions, Erasure):
         made = self._ask(
             context, vectors, lambda seen: make(seen, offer_in(offer)), _about(offered, otherwise)
         )
+        agent, first = self.agent, made[0]
         body = {"context": context, **offer, "decisions": [each[:3] for each in made]}
-        body["number"], body["version"] = self.agent.rounds + 1 - len(made), self.replica.version
-        charged = [self.agent.charged(each.id) for each in made]
-        body |= present(
-            split=split or None,
-            charged=None if charged[0] is None else charged,
-            estimates=None if made[0].estimate is None else [each.estimate for each in made],
-            embedding=self._packed(vectors),
-            names_cap=self.agent.recap_names(self._limits.fits) if "candidates" in offer else None,
-            spilled=self.replica.spill(self.agent.excess()) or None,
-        )
+        body["number"], body["version"] = agent.rounds + 1 - len(made), self.replica.version
+        if split:
+            body["split"] = split
+        if first.estimate is not None:
+            body["estimates"] = [each.estimate for each in made]
+        if agent.has_features and agent.charged(first.id) is not None:
+            body["charged"] = [agent.charged(each.id) for each in made]
+        if agent.embedder:
+            body |= present(embedding=self._packed(vectors))
+        if "candidates" in offer:
+            body |= present(names_cap=agent.recap_names(self._limits.fits))
+        if spilled := self.replica.spill(agent.excess()):
+            body["spilled"] = spilled
         self._add(kind, key or made[0].id, body)
         self.replica.count(self.replica.seq, body)
         return _replies(body)
@@ -328,6 +331,7 @@ def _about(offered: Offered, fields: str) -> str:
 
 
 def _replies(body: Body) -> list[Body]:
-    estimates = body.get("estimates") or repeat(None)
-    pairs = zip(events.shown_decisions(body), estimates, strict=False)
-    return [shown | {"estimate": estimate} for shown, estimate in pairs]
+    replies, estimates = events.shown_decisions(body), body.get("estimates")
+    for place, reply in enumerate(replies):
+        reply["estimate"] = estimates[place] if estimates else None
+    return replies

@@ -89,6 +89,7 @@ class HostedAgent:
         if unanswered := getattr(agent, "_unanswered", None):
             unanswered._queue = deque(unanswered._queue)
         self._slots_when_capped = 0
+        self._vetted: object = None
         self.pinned = set(self.pending if pinned is None else pinned)
         self._spillable = OrderedDict.fromkeys(id for id in self.pending if id not in self.pinned)
 
@@ -515,8 +516,11 @@ class HostedAgent:
             self._agent._spends = True
 
     def _vetoed(self, veto: Veto | None, verb: Callable[..., Any], *given: Any, **named: Any) -> Any:
-        if veto and (cost := self._agent._stored_cost()):
-            veto(cost)
+        # Such a model grows only by getting new arrays.
+        if veto and (state := self._agent._learner.state) is not self._vetted:
+            if cost := self._agent._stored_cost():
+                veto(cost)
+            self._vetted = state
         return self._asked(veto, verb, *given, **named)
 
     def _asked(self, veto: Veto | None, verb: Callable[..., Any], *given: Any, **named: Any) -> Any:
@@ -534,7 +538,8 @@ class HostedAgent:
         made = []
         for each in decisions:
             self._spillable[each.id] = None
-            made.append(Made(each.id, *map(_listed, (each.action, each.probability, each.estimate))))
+            figures = each.action, each.probability, each.estimate
+            made.append(Made(each.id, *(map(_listed, figures) if type(each.action) is tuple else figures)))
         return made
 
     def _release(self, id: str) -> None:

@@ -86,15 +86,17 @@ class Pending(Generic[Choice]):
 
     def ages(self) -> list[int]:
         """With no `wait_seconds` they are not timed, and are all 0."""
-        now = self._now()
-        return [now - self._since.get(id, now) for id in self.choices]
+        now, since = self._now(), self._since
+        return [now - since[id] for id in self.choices] if since else [0] * len(self.choices)
 
     def restart(self, ages: list[int], wait_seconds: float | None, clock: Clock | None) -> None:
         """Go on from these ages. Time that passed with the agent in a file does not count."""
         self.wait_seconds, self._clock = check_wait(wait_seconds), clock or self._clock
         now = self._now()
-        since = {id: now - int(age) for id, age in zip(self.choices, ages, strict=True)}
-        self._since = since if self.wait_seconds else {}
+        if len(ages) != len(self.choices):
+            raise ValueError("the pending decisions do not have an age each")
+        pairs = zip(self.choices, ages, strict=True) if self.wait_seconds else ()
+        self._since = {id: now - int(age) for id, age in pairs}
 
     def _now(self) -> int:
         return round(1000 * self._clock())

@@ -8,11 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, Engine, exc, func, make_url, select, update
+from sqlalchemy import Connection, Engine, exc, func, inspect, make_url, select, update
 
 from onebit.errors import InputError, quote
 from onebit.service import limits
@@ -118,18 +114,15 @@ class Database:
             connection.execute(select(func.pg_advisory_xact_lock(_CATALOGUE_LOCK)))
 
     def _migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", "onebit.service.store:migrations")
-        scripts = ScriptDirectory.from_config(config)
         with self._transaction(write=True) as connection:
             self.lock_catalogue(connection)
-            context = MigrationContext.configure(connection, opts={"version_table": _VERSION_TABLE})
-            found = context.get_current_revision()
-            if found is not None and found not in {each.revision for each in scripts.walk_revisions()}:
+            found = None
+            if inspect(connection).has_table(_VERSION_TABLE):
+                found = connection.exec_driver_sql(f"SELECT version_num FROM {_VERSION_TABLE}").scalar()
+            if found not in (None, *map(str, range(1, FORMAT + 1))):
                 raise InputError(f"it is in the newer format {found}. Upgrade onebit.")
-            if found != scripts.get_current_head():
-                config.attributes |= {"connection": connection, "version_table": _VERSION_TABLE}
-                command.upgrade(config, "head")
+            if found != str(FORMAT):
+                _upgrade(connection)
 
     def _claim(self) -> None:
         """Take the store over from any other version, once the transactions that it has open have ended."""
@@ -139,6 +132,15 @@ class Database:
                 if not self.is_sqlite:
                     connection.exec_driver_sql(f"LOCK TABLE {writer.name}")
                 connection.execute(update(writer).values(version=_WRITER))
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command  # It is slow to import, and seldom needed.
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection, "version_table": _VERSION_TABLE})
+    config.set_main_option("script_location", "onebit.service.store:migrations")
+    command.upgrade(config, "head")
 
 
 @contextmanager
