@@ -13,7 +13,7 @@ from onebit.cli import app
 from onebit.engine.parameters import OneOf
 from onebit.engine.registry import catalogue
 from onebit.policies import Policy
-from onebit.service.web.app import describe
+from onebit.service.web.docs import describe
 
 ROOT = Path(__file__).resolve().parents[1]
 PINNED = ROOT / "tests" / "promises" / "surface.txt"

@@ -66,6 +66,12 @@ class Browser:
         self.call("Page.navigate", url=url)
         self.await_load()
 
+    def click(self, selector):
+        """Of something that leads to another page."""
+        self.events.clear()
+        self.value(f"document.querySelector({selector!r}).click()")
+        self.await_load()
+
     def await_load(self):
         while not self.seen("Page.loadEventFired"):
             self._next()
@@ -139,3 +145,15 @@ def nginx(folder, location):
             yield f"http://127.0.0.1:{port}"
         finally:
             process.terminate()
+
+
+def assert_harmless(browser, origin):
+    """The dashboard's page has run and fetched nothing, and fits its window."""
+    assert browser.value("window.injected") is None
+    assert browser.each("script, img, b, iframe, [style], [src]") == []
+    requests = {each["request"]["url"] for each in browser.seen("Network.requestWillBeSent")}
+    assert requests - {"data:,"} == {browser.value("location.href")}
+    assert browser.value("location.href").startswith(origin)
+    assert browser.seen("Log.entryAdded") == []  # A breach of the page's policy would be logged.
+    assert browser.value("getComputedStyle(document.body).maxWidth") != "none"
+    assert browser.value("document.documentElement.scrollWidth <= innerWidth")

@@ -67,6 +67,14 @@ def explain(encoder: Encoder, learner: Learner, context: Parsed, actions: Action
     )
 
 
+def compile_pushes(encoder: Encoder, learner: Learner, live: Flags) -> None:
+    """Run what only a context of many parts would, on an empty one."""
+    learner.assess(row := encoder.row({}), live)
+    scaled = Row(*learner.scaled(row))
+    parts = Parts(scaled, np.zeros(len(scaled.indices), np.int32), 1, is_unit=False)
+    learner.policy.pushes(learner.model, parts, live)
+
+
 class _Reasons(Mapping[Name, tuple[Reason, ...]]):
     """An action's are picked when it is looked up, since doing so for all would cost more than the pushes."""
 

@@ -61,6 +61,7 @@ class ExperimentResult:
     needs_at_least: bool
     lost_unevenly: tuple[Name, ...]
     budget: int
+    epsilon: Mapping[str, float]
     done: bool
     delta: float
     objectives: Objectives = field(compare=False)
@@ -150,8 +151,10 @@ class ExperimentResult:
         }
         status |= {"samples_needed": self.samples_needed, "outstanding": self.outstanding}
         status |= {"lost": self.lost, "refused": self.refused, "control": self.control}
+        status["budget"] = self.budget or None
         status["objectives"] = {
             name: {"direction": each.direction, "guardrail": each.guardrail}
+            | {"low": each.low, "high": each.high, "epsilon": self.epsilon[name]}
             for name, each in self.objectives.declared.items()
         }
         answer = {"summary": self.summary, "front": list(self.front), "samples": self.samples}
@@ -225,6 +228,7 @@ def result_of(
         needs_at_least=at_least,
         lost_unevenly=tuple(names[arm] for arm in _lost_unevenly(learner)),
         budget=trial.budget,
+        epsilon=dict(zip(objectives.names, np.abs(trial.epsilon * objectives.unit).tolist(), strict=True)),
         done=learner.done,
         delta=trial.delta,
         objectives=objectives,

@@ -35,6 +35,7 @@ class Creator:
                 return False
         agent, now = self._new_agent(settings, model), time.time()
         stats, versions = Stats(decisions=len(agent.pending)), [Version(1, now, agent.policy)]
+        stats.inherited = None if model is None else agent.rounds
         first = Replica(agent, now, stats, versions, settings.get("share")).snapshot()()
         agent.warm_up()
         with self._database.transaction(write=True) as connection:

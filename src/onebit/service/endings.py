@@ -182,6 +182,10 @@ class Endings:
             given = given | {"spilled": made._asdict()}
             if self.agent.has_features and made.candidates is None and made.version == self.replica.version:
                 given |= present(item=self._journal.replaced_item(id, made.action))
+        if in_memory:
+            given = given | present(tags=self.agent.tags_of(id))
+        elif made and isinstance(made.action, list):
+            given = given | {"tags": len(made.action)}
         self._apply(kind, id, given)
 
     def _apply(self, kind: str, key: str | None, body: Body) -> None:

@@ -22,7 +22,7 @@ which the model learns with, is then that of whoever decided."""
 FEEDBACK, TIMEOUT, LATE = "feedback", "timeout", "late"
 """The body has `reward` or `answer`, and may have `cost`. If the decision had left memory, it has that too,
 as `spilled`, and perhaps the `item` that its action has since had `replaced`. If it counts toward the lift,
-it has its `arm` and its `action`."""
+it has its `arm` and its `action`. A tagger's has the number of `tags` that were proposed."""
 SETTLED = "settled"
 """By feedback on another place of its ranking. The body has that `answer`, the `reward` that follows from
 it, and `spilled` if the decision had left memory."""

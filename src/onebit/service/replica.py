@@ -174,7 +174,7 @@ class Replica:
         """Apply any event but a decision."""
         if kind == LATE:
             self.agent.count_late(id, feedback_in(body))
-            self.stats.late += 1
+            self.stats.add_late()
         elif kind == REFUSED:
             self.agent.mark_refused(id, body["reason"])
         elif kind == SETTLED:
@@ -203,6 +203,7 @@ class Replica:
             self.agent.remove_action(body["action"])
         elif kind == TEACH:
             self.agent.teach(_context_in(body), body["answer"], None)
+            self.stats.taught += 1
 
     def _cancel(self, id: str, body: Body) -> None:
         if id in self.agent.pending:
@@ -229,7 +230,7 @@ class Replica:
             self.spilled -= 1
         else:
             score = self.agent.learn(id, feedback)
-        self.stats.add_reward(time, score, timeout=timeout)
+        self.stats.add_reward(time, score, timeout=timeout, weight=body.get("tags") or 1)
         if "arm" in body:
             self.lift.close(Arm(*body["arm"]), outcome(body["action"], body))
 

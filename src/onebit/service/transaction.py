@@ -291,6 +291,7 @@ class AgentTransaction(Versions, Erasure):
         except InputError as error:
             raise self._blame(error, context, "answer") from None
         self._add(events.TEACH, id, {"context": context, "answer": answer, **present(embedding=packed)})
+        self.replica.stats.taught += 1
 
     def _ask(
         self, context: Any, vectors: Vectors | None, call: Callable[[Any], Reply], otherwise: str

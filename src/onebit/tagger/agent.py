@@ -177,6 +177,9 @@ class Tagger(LabellingAgent[TaggerLearner, SetChoice]):
         """The share of the proposed tags that were right."""
         return len(set(reward)) / len(choice.names) if choice.names else None
 
+    def _tags(self, choice: SetChoice) -> int:
+        return len(choice.names)
+
     def _reward_for(self, action: list[Name], answer: list[Name]) -> list[Name]:
         return [name for name in action if name in answer]
 

@@ -5,14 +5,16 @@ import re
 from html import unescape
 
 import httpx
+import numpy as np
 import pytest
+from browsing import assert_harmless
 from fastapi import FastAPI
-from http_server import listening, serving
+from http_server import listening
 
 from onebit import Experiment, Objective
 from onebit.agents.hosts.hosted import HostedAgent
 from onebit.service import dashboard
-from onebit.service.dashboard import page
+from onebit.service.dashboard import latest, page
 from onebit.service.dashboard.axes import Axis
 from onebit.service.dashboard.front import front_of
 from onebit.service.dashboard.rewards import reward_chart
@@ -37,8 +39,9 @@ def status_of(kind="classifier", actions=("a", "b"), rewards=()):
         stats.add_decision(action)
     for seconds, score in rewards:
         stats.add_reward(NOON + seconds, score, timeout=False)
-    about = {"kind": kind, "policy": "auto", "actions": list(actions), "wait_seconds": None, "pending": 0}
-    return about | stats.report()
+    about = {"kind": kind, "policy": "auto", "actions": list(actions), "pending": 0, "version": 1}
+    unset = "wait_seconds", "rewards", "max_error", "max_mean_cost", "share", "lift"
+    return about | dict.fromkeys(unset) | {"versions": []} | stats.report()
 
 
 def experiment_of(actions, objectives, rounds, **options):
@@ -72,6 +75,11 @@ class Scripted:
         return await asyncio.Event().wait() if answer is None else answer
 
 
+@pytest.fixture(autouse=True)
+def _no_store(monkeypatch):
+    monkeypatch.setattr(latest, "read", lambda *_: [])
+
+
 def app_of(service):
     app = FastAPI()
     app.include_router(dashboard.routes(service))
@@ -89,17 +97,6 @@ def get(service, path="/"):
 
 def words(reply):
     return " ".join(unescape(re.sub(r"(?s)<style>.*</style>|<[^>]*>", " ", reply.text)).split())
-
-
-def assert_harmless(browser, origin):
-    assert browser.value("window.injected") is None
-    assert browser.each("script, img, b, iframe, [style], [src]") == []
-    requests = {each["request"]["url"] for each in browser.seen("Network.requestWillBeSent")}
-    assert requests - {"data:,"} == {browser.value("location.href")}
-    assert browser.value("location.origin") == origin
-    assert browser.seen("Log.entryAdded") == []  # A breach of the page's policy would be logged.
-    assert browser.value("getComputedStyle(document.body).maxWidth") != "none"
-    assert browser.value("document.documentElement.scrollWidth <= innerWidth")
 
 
 @pytest.mark.parametrize("width", [360, 1200])
@@ -122,22 +119,6 @@ def test_names_stay_text_in_a_browser(browser, width):
             assert_harmless(browser, origin)
 
 
-def test_a_real_server_from_empty_to_learning(browser, tmp_path):
-    with serving(tmp_path) as client:
-        browser.open(origin := str(client.base_url))
-        path, body = re.search(r"(?s):8000(\S+).*-d '(.*)'", browser.each("pre")[0]).groups()
-        assert client.put(path, json=json.loads(body)).status_code == 201
-        ids = [client.post(f"{path}/choose", json={"allowed": ["bugs"]}).json()["id"] for _ in range(5)]
-        for id, reward in zip(ids, [True, True, True, False], strict=False):
-            client.post(f"{path}/feedback", json={"id": id, "reward": reward}).raise_for_status()
-        assert "/" not in client.get("/openapi.json").json()["paths"]
-        browser.open(origin)
-        shown = dict(zip(browser.each("dt"), browser.each("dd"), strict=True))
-        assert shown == {"Recent reward": "75.0%", "Decisions": "5", "Feedback": "4", "Pending": "1"}
-        assert browser.each(".shares th, .shares .value") == ["bugs", "100.0%"]
-        assert_harmless(browser, origin)
-
-
 def test_a_refresh_keeps_the_readers_place_and_can_be_paused(browser, monkeypatch):
     monkeypatch.setattr(page, "REFRESH_SECONDS", 1)
     with listening(app_of(Scripted({f"agent-{n}": (status_of(),) for n in range(12)}))) as origin:
@@ -146,7 +127,7 @@ def test_a_refresh_keeps_the_readers_place_and_can_be_paused(browser, monkeypatc
         browser.events.clear()
         browser.await_load()
         assert browser.value("scrollY") == 900
-        browser.open(browser.each("header a", "href")[0])
+        browser.open(browser.each("header p a", "href")[0])
         assert browser.each("meta[http-equiv]") == []
         assert all("paused" in link for link in browser.each("main a", "href"))
 
@@ -195,23 +176,37 @@ def test_many_actions_are_cut_to_the_top_ones():
     assert "451 others 45.1%" in words(get(service, "/?agent=a"))
 
 
-def test_the_line_breaks_at_gaps_and_thin_periods_do_not_set_the_scale():
-    rewards = [(second, float(n < 2)) for second in (0, 1, 2, 6, 7) for n in range(100)] + [(9, 1.0)]
-    chart = reward_chart(status_of(rewards=rewards), NOON + 610)
-    assert re.findall("[ML]", chart.line) == list("MLLML")
-    assert [point.x for point in chart.points] == [5, 15, 25, 65, 75, 95]
-    assert (chart.levels[-1].text, chart.points[-1].mark, chart.idle) == ("2%", "above", "10 minutes")
-
-
-def test_pooled_periods_have_the_means_of_their_rewards():
+def test_learning_shows_even_in_a_burst_long_after_the_first_reward():
     draw = random.Random(0)
-    rewards = [(second, draw.gauss(-300, 50)) for second in sorted(draw.choices(range(100), k=400))]
-    chart = reward_chart(status_of("experiment", rewards=rewards), NOON)
-    assert (chart.period, len(chart.points)) == ("8 seconds", 13)
+    burst = [(600 + place / 150, float(draw.random() < 0.34 + 0.64 * place / 300)) for place in range(300)]
+    chart = reward_chart(status_of(rewards=[(0, 1.0), *burst]), NOON + 1300)
+    line = [float(point.value.rstrip("%")) for point in chart.points if point.mark == "solid"]
+    assert (len(line), line[0] < 50, line[-1] > 85, chart.idle) == (9, True, True, "12 minutes")
+
+
+def test_a_few_last_rewards_do_not_set_the_scale():
+    chart = reward_chart(status_of(rewards=[(0, float(n % 64 == 0)) for n in range(512)] + [(9, 1.0)]), NOON)
+    assert (chart.levels[-1].text, chart.points[-1].mark) == ("2%", "above")
+
+
+def test_each_point_is_the_weighted_mean_of_its_rewards():
+    draw, stats = random.Random(0), Stats()
+    rewards = [(draw.gauss(-300, 50), draw.randint(1, 8)) for _ in range(5000)]
+    for place, (score, weight) in enumerate(rewards):
+        stats = Stats.from_json(json.loads(json.dumps(stats.to_json()))) if place == 999 else stats
+        stats.add_reward(NOON + place, score, timeout=False, weight=weight)
+    chart = reward_chart(status_of("experiment") | stats.report(), NOON)
+    assert (chart.size, len(chart.points)) == (128, 40)
     for place, point in enumerate(chart.points):
-        scores = [score for second, score in rewards if second // 8 == place]
+        scores, weights = zip(*rewards[128 * place : 128 * place + 128], strict=True)
         assert point.rewards == len(scores)
-        assert float(point.value) == pytest.approx(sum(scores) / len(scores), abs=0.051)
+        assert float(point.value) == pytest.approx(np.average(scores, weights=weights), abs=0.051)
+
+
+def test_rare_clicks_are_not_taken_for_a_dead_pipe():
+    clicks = status_of("recommender") | {"decisions": 10_000, "feedback": 100}
+    for unheard, is_dead in (300, False), (1500, True):
+        assert ("No feedback has" in get(Scripted({"a": (clicks | {"unheard": unheard},)})).text) == is_dead
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import httpx
 import pytest
 from http_server import refused, serving
 
-from onebit.service.web.app import describe
+from onebit.service.web.docs import describe
 
 pytestmark = pytest.mark.xdist_group("http")
 

@@ -11,7 +11,7 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from onebit.service.web.app import describe
+from onebit.service.web.docs import describe
 
 pytestmark = pytest.mark.xdist_group("http")
 

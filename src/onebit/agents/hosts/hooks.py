@@ -74,6 +74,9 @@ class HostHooks(ABC):
     def _score(self, choice: Any, reward: Any) -> float | None:
         return float(reward)
 
+    def _tags(self, choice: Any) -> int | None:
+        return None
+
     def _implied(self, id: str, reward: Any) -> dict[str, bool]:
         """The rewards of the other waiting decisions of its ranking, if this feedback settles them."""
         return {}

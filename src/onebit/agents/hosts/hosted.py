@@ -12,6 +12,7 @@ import numpy as np
 from onebit.agents.actions import Name
 from onebit.agents.agent import KINDS, agent_class, from_snapshot
 from onebit.agents.decisions import Decision, new_prefix
+from onebit.agents.explanations import compile_pushes
 from onebit.agents.hosts.cost import Cost, Veto, cost_to_explain
 from onebit.agents.hosts.embedding import Locate, embedded_ahead, relocate_embedders
 from onebit.agents.saving import model_file
@@ -310,6 +311,10 @@ class HostedAgent:
     def mark_refused(self, id: str, reason: str | None) -> None:
         self._agent._mark_refused(id, reason)
 
+    def tags_of(self, id: str) -> int | None:
+        """How many a tagger's decision in memory proposed."""
+        return self._agent._tags(self._pending.find(id))  # type: ignore[no-any-return]
+
     def learn(self, id: str, feedback: Feedback) -> float | None:
         """Gives the reward as one number, if there is one."""
         agent, choice, timeout = self._agent, self._pending.find(id), feedback.timeout
@@ -506,6 +511,8 @@ class HostedAgent:
             twin.record(None, decision.action, 1.0, **offer)
         if self.embedder and self.has_descriptions and twin._learner.takes_descriptions:
             twin._learner.describe(())
+        if self.has("explain") and not offer:  # Or a look at the dashboard would hold its decisions up.
+            compile_pushes(twin._encoder, twin._learner, twin._actions.live)
 
     @contextmanager
     def _spending_nothing(self) -> Iterator[None]:

@@ -5,12 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from onebit.service.dashboard.wording import moment
-
-_DAY = 86_400
-_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720)
-_TIME_STEPS = (1, 2, 5, 10, 15, 30, *(60 * each for each in _MINUTES), _DAY, 2 * _DAY, 4 * _DAY, 7 * _DAY)
-
 
 class Tick(NamedTuple):
     at: float
@@ -38,12 +32,6 @@ class Axis:
         step = next(power * each for each in (1, 2, 2.5, 5, 10, 20) if power * each >= least)
         return cls(math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step, step)
 
-    @classmethod
-    def of_time(cls, start: float, end: float) -> Self:
-        least, week = (end - start) / 4, _TIME_STEPS[-1]
-        weeks = math.ceil(least / week) * week
-        return cls(start, end, next((step for step in _TIME_STEPS if step >= least), weeks))
-
     def across(self, value: float) -> float:
         """From the left. A value beyond the axis lands on its end."""
         return round(min(max(100 * (value - self.low) / (self.high - self.low), 0.0), 100.0), 1)
@@ -55,15 +43,9 @@ class Axis:
         digits = 3 + max(3, math.ceil(math.log10(max(-self.low, self.high) / self.step)))
         return [
             Tick(self.across(each), f"{100 * each:g}%" if shares else f"{each:,.{digits}g}")
-            for each in self._marks()
+            for each in self.marks()
         ]
 
-    def times(self) -> list[Tick]:
-        style = "%H:%M:%S" if self.step < 60 else "%H:%M" if self.step < _DAY / 2 else "%a %H:%M"
-        if self.step >= _DAY:
-            style = "%d %b" if self.step < 60 * _DAY else "%b %Y"
-        return [Tick(self.across(each), moment(each, style)) for each in self._marks()]
-
-    def _marks(self) -> list[float]:
+    def marks(self) -> list[float]:
         first, last = math.ceil(self.low / self.step - 1e-6), math.floor(self.high / self.step + 1e-6)
         return [place * self.step for place in range(first, last + 1)]

@@ -94,7 +94,8 @@ def front_of(result: Body, most_rows: int, most_plotted: int) -> Front:
 
 def _aim(objective: Body) -> str:
     limit = "" if objective["guardrail"] is None else f", guardrail {objective['guardrail']:g}"
-    return f"{objective['direction']}{limit}"
+    tie = f", epsilon {objective['epsilon']:g}" if objective["epsilon"] else ""
+    return f"{objective['direction']}{tie}{limit}"
 
 
 def _axis(arms: list[Body], objective: str) -> Axis:

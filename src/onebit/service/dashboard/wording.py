@@ -1,7 +1,9 @@
 """Names, shares and times as the dashboard writes them."""
 
 from datetime import UTC, datetime
+from typing import Any
 
+from onebit.agents.explanations import Reason
 from onebit.text import counted, printable, style_for
 
 _UNITS = (("days", 86_400), ("hours", 3600), ("minutes", 60))
@@ -28,6 +30,23 @@ def percent(share: float) -> str:
     return f"{100 * share:.2g}%" if 0 < share < 0.001 else f"{share:.1%}"
 
 
+def labels(action: object) -> str:
+    """An action, or a tagger's list of them."""
+    return label(", ".join(map(str, action)) or "none") if isinstance(action, list) else label(action)
+
+
+def reasons(given: list[dict[str, Any]]) -> str:
+    """
+    >>> print(reasons([{"field": "text", "word": "twice", "push": 0.5}]))
+    'text' 'twice' +0.50
+    """
+    return ", ".join(label(Reason(**each), 60) for each in given)
+
+
+def amount(value: float, *, is_share: bool) -> str:
+    return percent(value) if is_share else format(value, style_at(abs(value)))
+
+
 def style_at(size: float) -> str:
     """The format for measurements of about this size."""
     return style_for(size, 3 if size <= 10 else 2 if size <= 100 else 1)
@@ -44,5 +63,5 @@ def duration(seconds: float) -> str:
     return "1 second" if seconds == 1 else f"{seconds:.3g} seconds"
 
 
-def moment(time: float, style: str = "%Y-%m-%d %H:%M:%S") -> str:
-    return datetime.fromtimestamp(time, UTC).strftime(style)
+def moment(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%d %H:%M:%S")

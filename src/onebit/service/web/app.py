@@ -4,16 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache, partial
-from importlib.metadata import version
-from typing import Any
 
 from fastapi import FastAPI
-from fastapi.openapi.utils import get_openapi
 from fastapi_offline import FastAPIOffline
 
 from onebit.service import dashboard
 from onebit.service.core import Service
-from onebit.service.web import metrics, replies
+from onebit.service.web import docs, metrics, replies
 from onebit.service.web.guards import Guards, check_tokens
 from onebit.service.web.routes import router
 
@@ -36,23 +33,15 @@ def create_app(service: Service, *, token: str | None = None, app_token: str | N
         exception_handlers=dict.fromkeys(replies.ERROR_TYPES, replies.handle_error),
         redirect_slashes=False,
         redoc_url=None,
-        static_url="/docs/assets",
-        swagger_ui_parameters={"validatorUrl": None},  # Or the page may send its address to another site.
+        docs_url=None,
+        static_url=docs.ASSETS,
     )
     app.state.has_token, app.state.service = token is not None, service
     app.state.registry = metrics.ServiceCollector(service).registry
-    app.openapi = cache(partial(describe, secured=token is not None))  # type: ignore[method-assign]
+    app.openapi = cache(partial(docs.describe, secured=token is not None))  # type: ignore[method-assign]
     app.router.routes[:0] = router.routes  # Routes are tried in order, and the OpenAPI pages can wait.
+    app.add_route("/docs", docs.page, include_in_schema=False)
     app.include_router(dashboard.routes(service))
     app.add_middleware(Guards, token=token, app_token=app_token)
     app.add_middleware(metrics.RequestTimer, registry=app.state.registry)
     return app
-
-
-def describe(*, secured: bool) -> dict[str, Any]:
-    """The OpenAPI document. FastAPI cannot see the token guard, which is middleware."""
-    document = get_openapi(title="onebit", version=version("onebit"), routes=router.routes)
-    if secured:
-        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-        document["security"] = [{"token": []}]
-    return document

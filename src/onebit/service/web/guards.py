@@ -65,7 +65,8 @@ class Guards:
         elif scope["method"] in _READS:
             return None
         # Also with a token, since a browser resends a Basic password whichever page asks.
-        if origin is not None and origin.lower().partition(b"://")[2] != host.lower():
+        is_question = scope["method"] == "POST" and scope["path"] == "/"  # The dashboard's form only reads.
+        if origin is not None and not is_question and origin.lower().partition(b"://")[2] != host.lower():
             return problem(403, "Origin: pages of other sites may not use the service.", "Origin")
         return None
 

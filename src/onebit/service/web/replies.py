@@ -118,6 +118,16 @@ class Period(TypedDict):
     reward: float
 
 
+class Stretch(TypedDict):
+    """Some rewards in a row, from the one of number `start`. A tagger's `weight` is their tags."""
+
+    start: int
+    time: float
+    feedback: int
+    weight: int
+    reward: float
+
+
 class Lift(TypedDict):
     """The agent's mean reward less the baseline's. The 95% interval holds whenever one looks."""
 
@@ -179,10 +189,16 @@ class Status(TypedDict):
     timeouts: int
     late: int
     dropped: int
+    taught: int
+    unheard: int
+    inherited: int | None
+    recent_decisions: int
     recent_reward: float | None
     recent_shares: list[Share]
     period_seconds: int
     history: list[Period]
+    curve_step: int
+    curve: list[Stretch]
 
 
 class Estimate(TypedDict):
@@ -201,6 +217,9 @@ class ActionLift(TypedDict):
 class Aim(TypedDict):
     direction: Literal["max", "min"]
     guardrail: float | None
+    low: float | None
+    high: float | None
+    epsilon: float
 
 
 class Standing(TypedDict):
@@ -225,6 +244,7 @@ class Result(TypedDict):
     lost: int
     refused: int
     control: Name | None
+    budget: int | None
     objectives: dict[str, Aim]
     actions: list[Standing]
 
