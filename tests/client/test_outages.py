@@ -125,15 +125,25 @@ def test_the_queue_is_bounded_and_feedback_on_what_it_holds_always_fits(served, 
     assert sum("max_held" in message for message in caplog.messages) == 1
 
 
-def test_feedback_that_could_time_out_is_delivered_first(served, network):
+def test_a_backlog_goes_in_batches_after_the_feedback_that_could_time_out(served, network):
     early = (agent := served()).choose()
     network.weather = "down"
-    for _ in range(20):
-        agent.record(None, "a")
-    agent.learn(early, True)
+    made = [agent.record("hello", "a") for _ in range(300)]
+    for decision in *made, early:
+        agent.learn(decision, True)
+    asked = len(network.posts)
+    until(lambda: len(network.posts) > asked + 1)
+    agent.teach("hello", "b")
     network.posts, network.weather = [], None
     assert agent.flush()
-    assert "feedback" in network.posts[:2]
+    assert ("record" not in network.posts[:2], len(network.posts) < 30) == (True, True)
+    assert (len(agent.rewards()), agent.status()["taught"], agent.lost) == (301, 1, 0)
+
+
+def test_a_call_that_the_service_always_fails_on_is_given_up(served, network):
+    agent, network.weather = served(), "defect"
+    agent.record(None, "a")
+    assert (agent.flush(), agent.lost) == (True, 1)
 
 
 def test_what_is_refused_on_delivery_blocks_nothing_and_rewards_no_other_decision(served, network):

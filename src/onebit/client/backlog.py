@@ -6,6 +6,7 @@ import os
 import threading
 import weakref
 from collections import OrderedDict, deque
+from itertools import islice
 
 from onebit.client.transport import Call, Defect, Misdirected, Transport, longer
 from onebit.errors import Error, Unavailable, UnknownDecision, quote
@@ -14,6 +15,7 @@ MAX_BYTES = 2**26
 _LEAST_TIMEOUT = 2.0
 """Nobody is waiting for a delivery, and a service that has just started is slow."""
 _TRIES_ON_DEFECT = 5
+_BATCHED, _MOST_BATCHED, _BATCH_BYTES = ("/record", "/feedback", "/cancel"), 256, 2**19
 
 _log = logging.getLogger(__name__)
 _alive: weakref.WeakSet["Backlog"] = weakref.WeakSet()
@@ -93,45 +95,66 @@ class Backlog:
         self._closed.set()
 
     def _deliver(self) -> None:
-        pause, defects = 0.0, 0
+        pause, defects, most = 0.0, 0, _MOST_BATCHED
         while not self._closed.wait(pause):
             with self._changed:
                 if not (queue := self._urgent or self._records):
                     self._is_delivering = self._warned_of_room = False
                     return
-                id, calls = next(iter(queue.items()))
-            refusal: Error | None = None
+                batch = _next_batch(queue, most)
             try:
-                self._transport.attempt(calls[0], self._timeout)
-            except (Unavailable, Misdirected) as error:
-                defects += isinstance(error, Defect)
-                if defects < _TRIES_ON_DEFECT:
-                    pause = longer(pause)
-                    continue
-                refusal = error
+                refusals = self._send(list(batch.values()))
             except Error as error:
-                refusal = error
+                if len(batch) > 1:  # It may be too slow, or hold a call that spoils the whole.
+                    pause, most = longer(pause), len(batch) // 2
+                    continue
+                defects += isinstance(error, Defect)
+                refusals = [error]
             except RuntimeError:  # httpx's, once it is closed.
-                if not self._closed.is_set():
-                    raise
-                return
-            if refusal:
-                _log.warning("The service refused %s of %s: %s", calls[0].path[1:], quote(id), refusal)
-            pause, defects = 0.0, 0
-            self._finish(queue, id, is_refused=refusal is not None)
+                if self._closed.is_set():
+                    return
+                raise
+            before = self._finished
+            for id, refusal in zip(batch, refusals, strict=True):
+                if not isinstance(refusal, Unavailable | Misdirected) or defects >= _TRIES_ON_DEFECT:
+                    self._finish(queue, id, refusal)
+            if self._finished == before:
+                pause = longer(pause)
+            else:
+                pause, defects, most = 0.0, 0, min(2 * most, _MOST_BATCHED)
 
-    def _finish(self, queue: Queue, id: str, *, is_refused: bool) -> None:
+    def _send(self, calls: list[Call]) -> list[Error | None]:
+        if len(calls) > 1:
+            return self._transport.attempt_all(calls, self._timeout)
+        self._transport.attempt(calls[0], self._timeout)
+        return [None]
+
+    def _finish(self, queue: Queue, id: str, refusal: Error | None) -> None:
+        if refusal:
+            _log.warning("The service refused %s of %s: %s", queue[id][0].path[1:], quote(id), refusal)
         with self._changed:
             calls = queue[id]
             # If a record is refused, its id may be another decision's, which must not get this feedback.
-            count = len(calls) if is_refused and calls[0].path == "/record" else 1
-            done = [calls.popleft() for _ in range(count)]
+            done = [
+                calls.popleft() for _ in range(len(calls) if refusal and calls[0].path == "/record" else 1)
+            ]
             self._bytes -= sum(len(call.body) for call in done)
-            self.lost += is_refused
+            self.lost += refusal is not None
             if not calls:
                 del queue[id]
             self._finished += 1
             self._changed.notify_all()
+
+
+def _next_batch(queue: Queue, most: int) -> dict[str, Call]:
+    """Only the first call on each decision, since the next depends on how that is answered."""
+    batch, size = dict[str, Call](), 0
+    for id, calls in islice(queue.items(), most):
+        size += len(calls[0].body)
+        if calls[0].path not in _BATCHED or size > _BATCH_BYTES:
+            return batch or {id: calls[0]}
+        batch[id] = calls[0]
+    return batch
 
 
 @atexit.register

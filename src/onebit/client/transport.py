@@ -5,13 +5,14 @@ import logging
 import re
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any
 
 import httpx
 
-from onebit.errors import InputError, Unavailable, UnknownDecision, quote
+from onebit.errors import Error, InputError, Unavailable, UnknownDecision, quote
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 0.5
 _USABLE = 0.95
@@ -136,6 +137,15 @@ class Transport:
                 self.is_down &= not answered
                 self._news.notify_all()
 
+    def attempt_all(self, calls: Sequence[Call], timeout: float) -> list[Error | None]:
+        """One try at some calls in a batch. Gives each one's refusal, if it had one."""
+        listed = b",".join(b'{"%s":%s}' % (call.path[1:].encode(), call.body) for call in calls)
+        results = self.attempt(Call("POST", "/batch", b'{"calls":[%s]}' % listed), timeout)["results"]
+        return [
+            _refusal(call, each["status"], each["error"], each["field"]) if "error" in each else None
+            for call, each in zip(calls, results, strict=True)
+        ]
+
     def _attempt_until(self, deadline: float, call: Call, is_repeat: bool) -> Any:
         """In a thread, since httpx's timeouts bound neither a lookup of the host nor a trickling reply."""
         outcome, seconds = Future[Any](), max(deadline - time.monotonic(), 0.001)
@@ -184,7 +194,7 @@ class Transport:
         raise InputError(foreign) if status in _BAD_REQUESTS else Unavailable(foreign)
 
 
-def _refusal(call: Call, status: int, message: str, field: str | None) -> Exception:
+def _refusal(call: Call, status: int, message: str, field: str | None) -> Error:
     """The error that a local agent would raise."""
     if status >= 500:
         return Defect(message) if status == 500 else Unavailable(message)
