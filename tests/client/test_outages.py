@@ -99,6 +99,17 @@ def test_a_ranking_falls_back_whole(served, network, fault):
     assert (first.action, agent.rewards(), agent.pending) == ("c", {second.id: ("a", 1)}, 1)
 
 
+@pytest.mark.parametrize("ranks", [False, True])
+def test_an_unplayed_decision_that_has_timed_out_meanwhile_leaves_the_log(served, network, http, ranks):
+    agent = served(onebit.Classifier(["a", "b", "c"], policy="bpa", wait_seconds=0.05, default_reward=False))
+    network.faults, network.weather = ["reply_late"], "down"
+    with pytest.raises(onebit.Unavailable):
+        agent.rank(None, 2) if ranks else agent.choose()
+    until(lambda: len(agent.rewards()) == 1 + ranks)
+    network.weather = None
+    assert (agent.flush(), agent.lost, agent.rewards(), agent.pending) == (True, 0, {}, 0)
+
+
 def test_tags_and_a_handover_are_fallbacks_too(served, network):
     tagger, router = served(onebit.Tagger(["a", "b"], policy="bpas")), served()
     network.weather = "down"

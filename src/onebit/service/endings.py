@@ -13,6 +13,7 @@ from onebit.service.limits import check_amount
 from onebit.service.replica import Replica
 from onebit.service.store.queries import is_key
 
+_LAST_WORDS = *ENDINGS, events.LATE
 _MOST_TIMEOUTS = 2000
 """In one transaction, so that a backlog does not hold up requests."""
 
@@ -57,12 +58,20 @@ class Endings:
         if self._is_pending(id):
             self._cancel(id)
         elif not looks_issued(id) and (ranking := latest(id, (events.RANK,))):
-            for place, _, _ in json.loads(ranking.body)["decisions"]:
+            places = [place for place, _, _ in json.loads(ranking.body)["decisions"]]
+            stored = {each.key: each for each in self._journal.stored(places) if each.kind in _LAST_WORDS}
+            for place in places:
                 if self._journal.pending_decision(place):
                     self._cancel(place)
+                else:
+                    self._cancel_if_timed_out(latest(place, _LAST_WORDS) or stored.get(place))
         elif not (looks_issued(id) or latest(id, (*ENDINGS, events.LATE, events.BAR))):
             self._add(events.BAR, id, {})
-        elif not (latest(id, (events.CANCEL, events.BAR)) or self.agent.is_refused(id)):
+        elif not (
+            self._cancel_if_timed_out(latest(id, _LAST_WORDS))
+            or latest(id, (events.CANCEL, events.BAR))
+            or self.agent.is_refused(id)
+        ):
             raise self._not_waiting(id, "id")
         self._note_refusal(id, None)
 
@@ -72,6 +81,13 @@ class Endings:
             refund = None if id in self.agent.pending else made.charged
             body = {"action": made.action} | present(arm=made.arm, refund=refund)
         self._apply(events.CANCEL, id, body)
+
+    def _cancel_if_timed_out(self, last: Event | None) -> bool:
+        """The model cannot unlearn the default, but the log must not say that the action earned it."""
+        if last is None or last.kind != events.TIMEOUT:
+            return False
+        self._apply(events.CANCEL, last.key, {"timed_out": True})
+        return True
 
     def expire(self, id: str) -> None:
         if self.agent.default_reward is None:
@@ -140,7 +156,7 @@ class Endings:
         return self.replica.spilled > 0 and is_key(id) and self._journal.pending_decision(id) is not None
 
     def _may_be_late(self, id: str) -> bool:
-        last = self._journal.latest(id, (*ENDINGS, events.LATE))
+        last = self._journal.latest(id, _LAST_WORDS)
         return last.kind == events.TIMEOUT if last else self.agent.timed_out_elsewhere(id)
 
     def _heard(self, id: str) -> Body:

@@ -30,7 +30,8 @@ REWARDS = FEEDBACK, TIMEOUT, LATE, SETTLED
 REFUSED = "refused"
 """An experiment's value was out of range. The body has the `reason`, or null once that is mended."""
 CANCEL = "cancel"
-"""The body has the decision's `action`, if the store had it, and perhaps its `arm` and a `refund`."""
+"""The body has the decision's `action`, if the store had it, and perhaps its `arm` and a `refund`. If it had
+`timed_out`, only the log changes."""
 BAR = "bar"
 """Its key was cancelled before any decision had it, and none may now take it."""
 ENDINGS = FEEDBACK, TIMEOUT, SETTLED, CANCEL

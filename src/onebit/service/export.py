@@ -47,7 +47,9 @@ def pages(database: Database, row: AgentRow, definition: Definition, about: Reco
         if not events:
             return
         rewards = {
-            (each.key, each.kind): each for each in later if each.kind in REWARDS and each.seq <= row.head
+            (each.key, each.kind): each
+            for each in later
+            if each.kind in (*REWARDS, CANCEL) and each.seq <= row.head
         }
         yield b"".join(
             line(record)
@@ -77,7 +79,7 @@ def _records(
             record |= shown | {"reward": None}
             if split := body.get("split"):
                 record |= {"baseline": split["baseline"], "share": split["share"]}
-            if (
+            if (id, CANCEL) not in rewards and (
                 ending := rewards.get((id, FEEDBACK))
                 or rewards.get((id, TIMEOUT))
                 or rewards.get((id, SETTLED))

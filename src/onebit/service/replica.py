@@ -183,7 +183,7 @@ class Replica:
             self.stats.add_reward(time, float(body["reward"]), timeout=False)
         elif kind in REWARDS:
             self._reward(id, time, body, timeout=kind == TIMEOUT)
-        elif kind == CANCEL:
+        elif kind == CANCEL and "timed_out" not in body:
             self._cancel(id, body)
         elif kind == ERASE:
             self.spill(body["spilled"])
