@@ -53,7 +53,9 @@ LEVEL_VARIANCE, SCALE_VARIANCE, SHARE_REOPENED = 1.0, 0.5, 0.25
 
 
 @routine
-def weigh_outcome(model: AutoRecommenderModel, foreseen: Forecast, outcome: float, effect: float) -> None:
+def weigh_outcome(
+    model: AutoRecommenderModel, foreseen: Forecast, outcome: float, effect: float, weight: float
+) -> None:
     """`effect` is the item's main effect, as it was foreseen."""
     totals, is_size = model.totals, model.totals[NOISE] > 0.0
     totals[USUAL_EFFECT] += (effect - totals[USUAL_EFFECT]) / min(totals[REMEMBERED], RECENT_EFFECTS)
@@ -65,7 +67,7 @@ def weigh_outcome(model: AutoRecommenderModel, foreseen: Forecast, outcome: floa
             evidence = step * (min(max(unit * (outcome - foreseen.mean), -3.0), 3.0) - step / 2.0)
         else:
             evidence = outcome * step - math.log1p(foreseen.mean * math.expm1(step))
-        totals[place] += evidence
+        totals[place] += weight * evidence
 
 
 @routine

@@ -87,8 +87,8 @@ def count(model: AutoRecommenderModel, item: int, pulls: float, yeses: float, li
     records = model.records
     records[PULLS, item] += pulls
     records[YESES, item] += yeses
-    if records[PULLS, item] < 1e-9:  # More was withdrawn than had not yet faded.
-        records[PULLS, item] = records[YESES, item] = 0.0
+    if pulls < 0.0:  # A no may have faded, or have counted for less than it now would.
+        records[PULLS, item] = max(records[PULLS, item], records[YESES, item], 0.0)
     old_curvature, old_shift = site_message(model, item, model.totals[OFFSET_VARIANCE])
     _renew_site(model, item)
     curvature, shift = site_message(model, item, model.totals[OFFSET_VARIANCE])

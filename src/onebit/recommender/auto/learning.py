@@ -9,7 +9,7 @@ from onebit.recommender.auto.catalogue import sync_items
 from onebit.recommender.auto.changes import watch_for_change, weigh_outcome
 from onebit.recommender.auto.hierarchy import count, count_moved, main_effect, refit
 from onebit.recommender.auto.interactions import absorb, assess
-from onebit.recommender.auto.likelihood import Forecast, as_counts, forecast
+from onebit.recommender.auto.likelihood import Forecast, as_counts, forecast, reweighed, sigmoid
 from onebit.recommender.auto.model import (
     CHANGED_AT,
     DOUBT,
@@ -40,8 +40,6 @@ REFIT_GROWTH, LONGEST_GAP = 0.1, 1024.0
 """A refit comes when the updates have grown by this share, or by this many."""
 MOST_FADED = 0.04
 """It also comes when the items' counts are due to lose about this share."""
-MOST_PULLS = 4.0
-"""What one feedback can count as."""
 RECENT = 0.01
 """The weight of the latest forecast in the mean of their doubts."""
 MOST_GROWTH = 20.0
@@ -74,22 +72,24 @@ def learn(model: AutoRecommenderModel, offer: Offer, item: int, outcome: float, 
     surprise = weight * foreseen.slope * (outcome - foreseen.mean)
     curvature = foreseen.information / (1.0 - foreseen.information * variance)
     moved = mean + variance * surprise
-    curvature = min(curvature, MOST_PULLS * forecast(moved, 0.0, noise).information)
     if model.records[MOVED, item]:
         curvature *= weight > 0.0
         count_moved(model, item, curvature, curvature * moved + surprise, offer.allowed)
+    elif not interacts:
+        count(model, item, weight, weight * outcome, offer.allowed)
     else:
-        exact = weight, weight * outcome
-        pulls, yeses = as_counts(weight * curvature, surprise, moved, noise) if interacts else exact
-        count(model, item, pulls, yeses, offer.allowed)
-    totals[REMEMBERED] = max(totals[REMEMBERED] + weight, 0.0)
+        pulls, yeses = as_counts(curvature, surprise, moved, noise)
+        if noise == 0.0:
+            pulls, yeses = reweighed(foreseen, outcome, sigmoid(moved))
+        count(model, item, weight * pulls, weight * yeses, offer.allowed)
+    totals[REMEMBERED] = max(totals[REMEMBERED] + weight, 1.0)
+    weigh_outcome(model, foreseen, outcome, mean, weight)
     if weight > 0.0:
         model.trials[item] = max(model.trials[item] - 1, 0)
         totals[UPDATES] += 1.0
         totals[DOUBT] += (1.0 - foreseen.slope - totals[DOUBT]) * max(
             2.0 / (2.0 + totals[REMEMBERED]), RECENT
         )
-        weigh_outcome(model, foreseen, outcome, mean)
         if totals[UPDATES] >= totals[NEXT_REFIT] or totals[FADED] > MOST_FADED:
             _refit(model, offer.allowed)
     return foreseen
@@ -130,8 +130,7 @@ def _learn_terms(
     curvature = max(weight, 0.0) * foreseen.information / (1.0 - foreseen.information * variance)
     for term in range(TERMS):
         absorb(term_of(model, term, context, item, traits), surprise, curvature, variance)
-    if weight > 0.0:
-        tune_hyperparameters(model, foreseen, outcome)
+    tune_hyperparameters(model, foreseen.information, surprise)
     return foreseen
 
 

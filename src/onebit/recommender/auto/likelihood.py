@@ -7,6 +7,8 @@ from onebit.engine.compiler import kernel, routine
 
 LARGEST_LOG_ODDS = 30.0
 """Beyond this the curvature would round to 0."""
+MOST_PULLS = 10.0
+"""What one feedback can count as."""
 
 
 class Forecast(NamedTuple):
@@ -38,6 +40,13 @@ def as_counts(curvature: float, slope: float, effect: float, noise: float) -> tu
     one = forecast(effect, 0.0, noise)
     pulls = curvature / one.information
     return pulls, pulls * one.mean + slope / one.slope
+
+
+@kernel
+def reweighed(foreseen: Forecast, outcome: float, chance: float) -> tuple[float, float]:
+    """The pulls and yeses that surprise as much at `chance`. Neither yeses nor noes are ever negative."""
+    yeses = outcome * min(foreseen.slope * (1.0 - foreseen.mean) / (1.0 - chance), MOST_PULLS)
+    return yeses + (1.0 - outcome) * min(foreseen.slope * foreseen.mean / chance, MOST_PULLS), yeses
 
 
 @routine

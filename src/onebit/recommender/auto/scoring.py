@@ -26,8 +26,9 @@ from onebit.recommender.auto.terms import (
 
 SHARED_EXPLORATION = 0.5
 """The share of the shared weights' variance that is explored. Rivals are alike, so much of it cancels."""
-INTERACTION_EXPLORATION = 0.15
-"""The share of the diagonal terms' variance that is explored. Contexts vary, which explores for free."""
+INTERACTION_EXPLORATION, WITH_ONE_ENTRY = 0.15, 0.3
+"""The share of the diagonal terms' variance that is explored: the first, plus the second over the context's
+entries. A context of many entries varies much, which explores for free."""
 UPDATES_AN_ITEM = 30.0
 """What is peculiar to an item is explored half as much as it might be, at this many feedbacks an item.
 With fewer, what was found out would seldom be used."""
@@ -43,6 +44,7 @@ def fill_moments(model: AutoRecommenderModel, offer: Offer, slots: Indices) -> f
     general = _sum_terms(model, offer, slots) if interacts else 0.0
     updates = 1.0 + model.totals[REMEMBERED]
     own_share = updates / (updates + UPDATES_AN_ITEM * max(len(slots), model.totals[KNOWN_ITEMS]))
+    diagonal_share = INTERACTION_EXPLORATION + WITH_ONE_ENTRY / max(len(offer.context.indices) - 1, 1)
     for place in range(len(slots)):
         k, traits, diagonal = slots[place], spare, 0.0
         if model.cached_at[k] == version:
@@ -56,7 +58,7 @@ def fill_moments(model: AutoRecommenderModel, offer: Offer, slots: Indices) -> f
                 term_mean += feature_means[j] * traits[j]
                 term_variance += feature_variances[j] * traits[j] * traits[j]
             mean, diagonal = mean + term_mean, float(term_variance)
-        explored = SHARED_EXPLORATION * shared + own_share * (own + INTERACTION_EXPLORATION * diagonal)
+        explored = SHARED_EXPLORATION * shared + own_share * (own + diagonal_share * diagonal)
         model.moments[MEAN, place], model.moments[EXPLORED, place] = mean, explored
     return general
 

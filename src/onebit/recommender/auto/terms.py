@@ -9,7 +9,6 @@ from onebit.engine.rows import Row
 from onebit.engine.updates.adaptive import at_unit_length, kalman_step
 from onebit.recommender.auto.curves import curves_of
 from onebit.recommender.auto.interactions import Term
-from onebit.recommender.auto.likelihood import Forecast
 from onebit.recommender.auto.model import (
     BLOCK,
     CROSSED,
@@ -85,11 +84,11 @@ def gain_of(model: AutoRecommenderModel, term: int) -> float:
 
 
 @routine
-def tune_hyperparameters(model: AutoRecommenderModel, foreseen: Forecast, outcome: float) -> None:
-    """`newton[line, 0]` holds the derivatives of the effect that gave this forecast."""
-    # A step of logistic regression at a chance of a half, in units that give it this forecast's information.
-    scale = 2.0 * math.sqrt(foreseen.information)
-    y = 0.5 + foreseen.slope * (outcome - foreseen.mean) / scale
+def tune_hyperparameters(model: AutoRecommenderModel, information: float, surprise: float) -> None:
+    """`newton[line, 0]` holds the derivatives of the effect that this outcome has informed of."""
+    # A step of logistic regression at a chance of a half, in units that give it as much information.
+    scale = 2.0 * math.sqrt(information)
+    y = 0.5 + surprise / scale
     for line in PRIORS, GAINS:
         values, covariance = model.hyperparameters[line], model.hyperparameter_covariances[line]
         for term in range(TERMS):
