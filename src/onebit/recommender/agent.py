@@ -24,7 +24,7 @@ from onebit.recommender.budget import Budget, checked_cost
 from onebit.recommender.candidates import Candidates, ItemTexts, parse_features
 from onebit.recommender.catalogue import CatalogueAgent, catalogue_of
 from onebit.recommender.items import Items
-from onebit.recommender.late_noes import LateNoes
+from onebit.recommender.late_noes import AT_A_DECISION, LateNoes
 from onebit.recommender.learner import Pick, RecommenderLearner
 from onebit.recommender.policy import Conditions, RecommenderPolicy
 from onebit.recommender.rewards import checked_reward, is_amount
@@ -232,6 +232,11 @@ class Recommender(CatalogueAgent):
             offer.place_of(action)
         return super()._record_ranking(context, made, offer)
 
+    def _before_deciding(self, id: str | None) -> None:
+        super()._before_deciding(id)
+        if self._late.is_behind:
+            self._anticipate_noes(AT_A_DECISION)
+
     def _decide(self, id: str | None, context: Parsed, offer: Any, mask: Flags) -> Decision[Name, float]:
         pick = self._next_choice(self._encoder.row(context, self._widen), mask, [], None)
         name, estimate = self._actions.names[pick.action], self._finish(pick, type(offer) is Candidates)
@@ -334,15 +339,15 @@ class Recommender(CatalogueAgent):
             for pick in noes:
                 self._learn_pick(pick, 0.0)
             if late.waiting:
-                self._anticipate_noes()
+                self._anticipate_noes(late.pace)
         elif late.is_in_gap(choice):  # It timed out because feedback was down.
             late.close(choice)
         else:
             self._update(choice, reward)
 
-    def _anticipate_noes(self) -> None:
+    def _anticipate_noes(self, most: int) -> None:
         silence_is_no = None if self._default_reward is None else self._default_reward == 0.0
-        for pick, is_no in self._late.due(silence_is_no):
+        for pick, is_no in self._late.due(silence_is_no, most):
             self._learn_pick(pick, 0.0 if is_no else None)
 
     def _update(self, choice: Pick, reward: float) -> None:

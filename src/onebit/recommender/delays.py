@@ -11,10 +11,12 @@ LONGEST_DELAYS = np.ceil(2.0 ** (np.arange(1, BUCKETS + 1) / BUCKETS_AN_OCTAVE))
 """Of each bucket, in decisions."""
 MEMORY = 50_000.0
 """The counts cover about this many decisions."""
-STRAY_NOES = 0.02
-"""With fewer noes than this for each yes, while nearly all decisions get nothing, only yeses are being sent."""
-SLOWER, SETTLED = 2.0, 4.0
-"""Noes that take this many times as long as yeses are all expected, for so many of their delays."""
+STRAY_NOES, FIRST_NOES = 0.02, 3.0
+"""With fewer noes than so many a yes, and so many more, while nearly all decisions get nothing, only yeses
+are being sent."""
+SLOWER, SETTLED = 1.5, 8.0
+"""Noes that take this many times as long as yeses are all expected for so many of their delays, and then
+less and less."""
 
 YES, NO, YES_DELAYS, NO_DELAYS = range(4)
 
@@ -48,13 +50,21 @@ class Delays:
         At every age, it brings the noes to the proportion with the yeses that they reach in the end. Where
         both take as long, or go missing alike, it is 0. `silence_is_no` is None if nobody has said.
         """
-        counts, (yeses, noes) = np.array(self.counts), self.arrived(decisions)
+        yeses, noes = self.arrived(decisions)
         if yeses[-1] == 0.0:
             return np.zeros(BUCKETS), False
         unanswered = 1.0 - yeses[-1] - noes[-1]
-        if silence_is_no is None:
-            of_yeses, of_noes = counts[2:].sum(axis=1) / np.maximum(counts[:2].sum(axis=1), 1e-300)
-            are_on_their_way = of_noes > max(decisions / SETTLED, SLOWER * of_yeses)
-            silence_is_no = bool(are_on_their_way or noes[-1] < STRAY_NOES * yeses[-1] * unanswered**4)
-        all_noes = noes[-1] + unanswered * silence_is_no
-        return (yeses * all_noes / yeses[-1] - noes) / np.maximum(1.0 - yeses - noes, 1e-9), silence_is_no
+        expected = (
+            self._expected_noes(decisions, unanswered) if silence_is_no is None else float(silence_is_no)
+        )
+        all_noes = noes[-1] + unanswered * expected
+        return (yeses * all_noes / yeses[-1] - noes) / np.maximum(1.0 - yeses - noes, 1e-9), expected == 1.0
+
+    def _expected_noes(self, decisions: int, unanswered: float) -> float:
+        """The share of the unanswered decisions that are noes never sent, or still on their way."""
+        yeses, noes, yes_delays, no_delays = map(sum, self.counts)
+        if noes < (STRAY_NOES * yeses + FIRST_NOES) * unanswered**4:
+            return 1.0
+        if no_delays * yeses <= SLOWER * yes_delays * noes:
+            return 0.0
+        return min(max(2.0 - decisions * noes / (SETTLED * no_delays), 0.0), 1.0)

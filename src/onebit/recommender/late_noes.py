@@ -1,8 +1,8 @@
 """Counts waiting decisions as noes, as their yeses grow unlikely, until real feedback says otherwise.
 
 Yeses come in seconds, and noes at a timeout or never. Learned as they come, they would say that whatever was
-tried last is always liked. Time is counted in decisions, up to the latest that has had feedback, so it stands
-still while feedback is down.
+tried last is always liked. Time is counted in decisions. It stands still while feedback is down, and
+then follows the backlog.
 """
 
 import heapq
@@ -21,12 +21,27 @@ that a lane does not keep to one place of a ranking."""
 LEAST_SHARES = (np.arange(LANES) * 7 % LANES + 0.5) / LANES
 USUAL_STEPS, LEAST_GAP, STEPS_TO_KNOW = 12.0, 20.0, 8
 """Feedback that skips this many usual steps, and this many decisions more, has left a gap: an outage."""
-REACH, MOST_AT_ONCE = 20, 256
+FIRST_PACE, MOST_PACE, AT_A_DECISION = 12, 1000, 4
+"""How many noes go with a yes until their ratio is known, and at most; and with a decision, if some are due."""
+REACH = 20
+"""A yes from a gap speaks for decisions up to this many paces away."""
 SILENT_FLOOR = 0.1
 """The share of plays to spread evenly in a long silence. The favourite may be broken, not the feedback."""
 
 _NEVER = 2**62
-_SCALARS = "latest", "clock", "steps", "usual_step", "heard_at", "longest_wait", "planned_at", "is_one_sided"
+_SCALARS = (
+    "latest",
+    "clock",
+    "steps",
+    "usual_step",
+    "heard_at",
+    "resumed_at",
+    "longest_wait",
+    "planned_at",
+    "is_one_sided",
+    "is_behind",
+    "pace",
+)
 _LANE_LISTS = "starts", "ends", "next_to_count", "next_to_withdraw"
 
 
@@ -38,10 +53,14 @@ class LateNoes:
         self.in_gaps: set[int] = set()
         """Their feedback may be lost or held up, so their silence says nothing."""
         self.delays = Delays()
-        self.latest = self.clock = self.steps = self.heard_at = self.planned_at = 0
-        """The latest decision with feedback; that less the gaps; how often it has moved, and when last."""
+        self.latest = self.clock = self.steps = self.planned_at = 0
+        """The decision up to which feedback is coming; that less the gaps; and how often it has moved."""
+        self.heard_at = self.resumed_at = 0
+        """How many decisions there had been at the latest feedback, and at the first after a silence."""
         self.usual_step = self.longest_wait = 0.0
-        self.is_one_sided = False
+        self.is_one_sided = self.is_behind = False
+        self.pace = FIRST_PACE
+        """How many decisions there are to a yes."""
         self.starts, self.ends = [_NEVER] * LANES, [0] * LANES
         """For each lane, the ages between which a waiting decision counts as a no."""
         self.next_to_count, self.next_to_withdraw = list(range(LANES)), list(range(LANES))
@@ -66,18 +85,22 @@ class LateNoes:
         """Note real feedback, before `close`. Returns the decisions of a gap that it shows to be noes."""
         if pick.number in self.in_gaps:
             return self._reopen(pick.number) if yes else []
-        if pick.number > self.latest:
+        if pick.number > self.latest or now > self.heard_at:
             self._advance(pick.number, now)
         self.delays.note(self.latest - pick.number, yes)
         return []
 
-    def due(self, silence_is_no: bool | None) -> Iterator[tuple[Pick, bool]]:
-        """Each decision that is now to be learned as a no, with True, or to have that withdrawn."""
+    def due(self, silence_is_no: bool | None, room: int) -> Iterator[tuple[Pick, bool]]:
+        """Each decision that is now to be learned as a no, with True, or to have that withdrawn.
+
+        It stops at `room` of them, so that a backlog of noes is mixed with the yeses that come with it.
+        """
         if self.clock > self.planned_at + min(self.clock // 16, 512):
             self._plan(silence_is_no)
+        self.is_behind = False
         if not self.counted and min(self.starts) == _NEVER:
             return
-        oldest, room = next(iter(self.waiting), self.latest), MOST_AT_ONCE
+        oldest = next(iter(self.waiting), self.latest)
         for lane in range(LANES):
             start, end = self.latest - self.starts[lane], self.latest - self.ends[lane]
             number = _in_lane(self.next_to_count[lane], min(max(oldest, end + 1), start))
@@ -96,22 +119,31 @@ class LateNoes:
                     yield self.waiting[number], False
                 number += LANES
             self.next_to_withdraw[lane] = number
+        self.is_behind = not room
 
     def _longest_step(self) -> float:
         return USUAL_STEPS * self.usual_step + LEAST_GAP if self.steps >= STEPS_TO_KNOW else math.inf
 
     def _advance(self, number: int, now: int) -> None:
-        step, wait = number - self.latest, now - self.heard_at
-        if step > (longest := self._longest_step()):
-            self.in_gaps.update(each for each in range(self.latest + 1, number) if each in self.waiting)
+        wait, longest = now - self.heard_at, self._longest_step()
+        self.heard_at, self.longest_wait = now, max(float(wait), self.longest_wait * (1.0 - wait / MEMORY))
+        if wait > longest:
+            self.resumed_at = now
+        elif self.steps >= STEPS_TO_KNOW:
+            number = max(number, min(self.latest + wait, now))
+        if (step := number - self.latest) <= 0:
+            return
+        if step > longest and self.latest < self.resumed_at:
+            self.in_gaps.update(
+                self.waiting.keys() & range(self.latest + 1, min(number, self.resumed_at + 1))
+            )
             step = int(longest)
-        self.latest, self.heard_at, self.clock, self.steps = number, now, self.clock + step, self.steps + 1
-        self.usual_step += (step - self.usual_step) / min(self.steps, 32)
-        self.longest_wait = max(float(wait), self.longest_wait * (1.0 - wait / MEMORY))
+        self.latest, self.clock, self.steps = number, self.clock + step, self.steps + 1
+        self.usual_step += (min(step, longest) - self.usual_step) / min(self.steps, 32)
 
     def _reopen(self, number: int) -> list[Pick]:
         """A yes from a gap shows that as many decisions near it as a yes stands for were not cut off."""
-        wanted, noes = math.ceil(1.0 / max(self.delays.arrived(self.clock)[YES, -1], 1e-4)), []
+        wanted, noes = self.pace, []
         near = self.in_gaps.intersection(range(number - REACH * wanted, number + REACH * wanted))
         for each in heapq.nsmallest(wanted, near, key=lambda each: (abs(each - number), each)):
             self.in_gaps.remove(each)
@@ -125,10 +157,13 @@ class LateNoes:
         self.delays.fade(self.clock - self.planned_at)
         self.planned_at = self.clock
         shares, self.is_one_sided = self.delays.shares_due(self.clock, silence_is_no)
+        if self.steps >= 4 * STEPS_TO_KNOW:
+            self.pace = round(1.0 / max(float(self.delays.arrived(self.clock)[YES, -1]), 1.0 / MOST_PACE))
         for lane, is_due in enumerate(shares > LEAST_SHARES[:, None]):
             buckets, self.starts[lane], self.ends[lane] = np.flatnonzero(is_due), _NEVER, 0
             if len(buckets):
-                self.starts[lane] = int(LONGEST_DELAYS[buckets[0]])
+                around = slice(max(buckets[0] - 1, 0), buckets[0] + 1)
+                self.starts[lane] = int(np.interp(LEAST_SHARES[lane], shares[around], LONGEST_DELAYS[around]))
                 self.ends[lane] = _NEVER if is_due[-1] else int(LONGEST_DELAYS[buckets[-1] + 1])
 
     def to_json(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ rise. What was known becomes a guess that is soon confirmed or dropped, since th
 
 import math
 
-from onebit.engine.compiler import routine
+from onebit.engine.compiler import kernel, routine
 from onebit.engine.rows import assign, fill
 from onebit.recommender.auto.hierarchy import anchored_effect, predict_played
 from onebit.recommender.auto.likelihood import Forecast
@@ -70,11 +70,16 @@ def weigh_outcome(
         totals[place] += weight * evidence
 
 
+@kernel
+def seems_changed(model: AutoRecommenderModel) -> bool:
+    return bool(max(model.totals[FALL], model.totals[RISE], model.totals[LEVELLING]) > THRESHOLD)
+
+
 @routine
 def watch_for_change(model: AutoRecommenderModel, round: int) -> None:
     """Only before a decision, so that the order within a batch of feedback raises no alarm."""
     totals = model.totals
-    if max(totals[FALL], totals[RISE], totals[LEVELLING]) > THRESHOLD:
+    if seems_changed(model):
         _start_over(model)
         totals[CHANGED_AT] = round
     for place in FALL, RISE, LEVELLING:

@@ -6,7 +6,7 @@ from onebit.engine.arrays import Flags, Singles
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.rounds import Offer
 from onebit.recommender.auto.catalogue import sync_items
-from onebit.recommender.auto.changes import watch_for_change, weigh_outcome
+from onebit.recommender.auto.changes import seems_changed, watch_for_change, weigh_outcome
 from onebit.recommender.auto.hierarchy import count, count_moved, main_effect, refit
 from onebit.recommender.auto.interactions import absorb, assess
 from onebit.recommender.auto.likelihood import Forecast, as_counts, forecast, reweighed, sigmoid
@@ -25,6 +25,7 @@ from onebit.recommender.auto.model import (
     REMEMBERED,
     TERMS,
     UPDATES,
+    USUAL_FORECAST,
     AutoRecommenderModel,
 )
 from onebit.recommender.auto.terms import (
@@ -65,7 +66,7 @@ def learn(model: AutoRecommenderModel, offer: Offer, item: int, outcome: float, 
     sync_items(model, offer)
     mean, own, shared = main_effect(model, item)
     variance, interacts = own + shared, has_terms(model, offer.context)
-    foreseen = forecast(mean, variance, noise)
+    foreseen = _forecast(model, mean, variance, weight)
     if interacts:
         foreseen = _learn_terms(model, offer, item, outcome, weight, mean, variance)
     # As a site on the item's main effect alone, fitted at its new mean.
@@ -87,9 +88,9 @@ def learn(model: AutoRecommenderModel, offer: Offer, item: int, outcome: float, 
     if weight > 0.0:
         model.trials[item] = max(model.trials[item] - 1, 0)
         totals[UPDATES] += 1.0
-        totals[DOUBT] += (1.0 - foreseen.slope - totals[DOUBT]) * max(
-            2.0 / (2.0 + totals[REMEMBERED]), RECENT
-        )
+        rate = max(2.0 / (1.0 + totals[REMEMBERED]), RECENT)
+        totals[DOUBT] += rate * (1.0 - foreseen.slope - totals[DOUBT])
+        totals[USUAL_FORECAST] += rate * (foreseen.mean - totals[USUAL_FORECAST])
         if totals[UPDATES] >= totals[NEXT_REFIT] or totals[FADED] > MOST_FADED:
             _refit(model, offer.allowed)
     return foreseen
@@ -105,6 +106,15 @@ def forget(model: AutoRecommenderModel, keep: float) -> None:
         for term in range(TERMS):
             _shrink(tables_of(model)[term], math.exp(-totals[GROWTH]))
         totals[GROWTH] = 0.0
+
+
+@kernel
+def _forecast(model: AutoRecommenderModel, mean: float, variance: float, weight: float) -> Forecast:
+    """A withdrawn no raises the chance, which would make the next count for more, without end."""
+    foreseen, most = forecast(mean, variance, model.totals[NOISE]), 1.5 * model.totals[USUAL_FORECAST]
+    if weight > 0.0 or foreseen.mean <= most:
+        return foreseen
+    return Forecast(most, foreseen.slope, foreseen.information)
 
 
 @routine
@@ -125,12 +135,13 @@ def _learn_terms(
         model.newton[PRIORS, 0, term], model.newton[GAINS, 0, term] = gain * derivative, gain * term_mean
         mean += gain * term_mean
         variance += term_variance
-    foreseen = forecast(mean, variance, model.totals[NOISE])
+    foreseen = _forecast(model, mean, variance, weight)
     surprise = weight * foreseen.slope * (outcome - foreseen.mean)
     curvature = max(weight, 0.0) * foreseen.information / (1.0 - foreseen.information * variance)
     for term in range(TERMS):
         absorb(term_of(model, term, context, item, traits), surprise, curvature, variance)
-    tune_hyperparameters(model, foreseen.information, surprise)
+    if not seems_changed(model):  # As in a run of yeses, which any term would seem to explain.
+        tune_hyperparameters(model, foreseen.information, surprise)
     return foreseen
 
 

@@ -32,8 +32,8 @@ FALL, RISE, LEVELLING, USUAL_EFFECT, CHANGED_AT = range(12, 17)
 NOISE = 17
 """0 in a model of log-odds. In one of log sizes, their variance about the prediction."""
 LOG_UNIT, MEAN_RATIO, MEAN_SQUARED_RATIO = range(18, 21)
-DOUBT = 21
-"""By what share recent forecasts drew their log-odds towards 0, for being uncertain."""
+DOUBT, USUAL_FORECAST = 21, 22
+"""By what share recent forecasts drew their log-odds towards 0, for being uncertain; and their mean."""
 # The lines of `hyperparameters`, and the terms as its columns.
 PRIORS, GAINS = range(2)
 GENERAL, CROSSED, OWN, WIDE, OWN_PAIRS, OWN_CELLS, CROSSED_CELLS = range(TERMS := 7)
@@ -52,7 +52,7 @@ _CURVED = AtMost(ACTIONS, CURVED_ACTIONS)
 
 
 class AutoRecommenderModel(NamedTuple):
-    totals: Annotated[Doubles, Array((22,))]
+    totals: Annotated[Doubles, Array((23,))]
     columns: Annotated[Doubles, Array((2, ITEM_FEATURES))]
     traits: Annotated[Singles, Array((ACTIONS, ITEM_FEATURES))]
     """The items' features, centred and scaled."""
