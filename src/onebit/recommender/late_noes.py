@@ -19,29 +19,18 @@ LANES = 17
 """Decisions take turns in these, and a share of the waiting ones is a share of the lanes. It is a prime, so
 that a lane does not keep to one place of a ranking."""
 LEAST_SHARES = (np.arange(LANES) * 7 % LANES + 0.5) / LANES
-USUAL_STEPS, LEAST_GAP, STEPS_TO_KNOW = 12.0, 20.0, 8
-"""Feedback that skips this many usual steps, and this many decisions more, has left a gap: an outage."""
-FIRST_PACE, MOST_PACE, AT_A_DECISION = 12, 1000, 4
-"""How many noes go with a yes until their ratio is known, and at most; and with a decision, if some are due."""
+USUAL_WAITS, LEAST_GAP, WAITS_TO_KNOW = 12.0, 20.0, 8
+"""A silence of this many usual waits, and this many decisions more, is a gap: feedback is down, or batched."""
+FIRST_PACE, AT_A_DECISION = 12, 4
+"""How many noes go with a yes until their ratio is known, and with a decision if some are still due."""
 REACH = 20
 """A yes from a gap speaks for decisions up to this many paces away."""
 SILENT_FLOOR = 0.1
 """The share of plays to spread evenly in a long silence. The favourite may be broken, not the feedback."""
 
 _NEVER = 2**62
-_SCALARS = (
-    "latest",
-    "clock",
-    "steps",
-    "usual_step",
-    "heard_at",
-    "resumed_at",
-    "longest_wait",
-    "planned_at",
-    "is_one_sided",
-    "is_behind",
-    "pace",
-)
+_COUNTS = "latest", "clock", "planned_at", "heard", "heard_at", "resumed_at"
+_SCALARS = *_COUNTS, "usual_wait", "longest_wait", "yeses", "decisions", "is_one_sided", "is_behind"
 _LANE_LISTS = "starts", "ends", "next_to_count", "next_to_withdraw"
 
 
@@ -53,17 +42,21 @@ class LateNoes:
         self.in_gaps: set[int] = set()
         """Their feedback may be lost or held up, so their silence says nothing."""
         self.delays = Delays()
-        self.latest = self.clock = self.steps = self.planned_at = 0
-        """The decision up to which feedback is coming; that less the gaps; and how often it has moved."""
-        self.heard_at = self.resumed_at = 0
-        """How many decisions there had been at the latest feedback, and at the first after a silence."""
-        self.usual_step = self.longest_wait = 0.0
+        self.latest = self.clock = self.planned_at = 0
+        """The decision up to which feedback is coming; that less the gaps; and that at the latest plan."""
+        self.heard = self.heard_at = self.resumed_at = 0
+        """How many feedbacks have come; after how many decisions the latest did; and the first after a gap."""
+        self.usual_wait = self.longest_wait = self.yeses = self.decisions = 0.0
+        """Waits are between feedbacks. All four are of recent times."""
         self.is_one_sided = self.is_behind = False
-        self.pace = FIRST_PACE
-        """How many decisions there are to a yes."""
         self.starts, self.ends = [_NEVER] * LANES, [0] * LANES
         """For each lane, the ages between which a waiting decision counts as a no."""
         self.next_to_count, self.next_to_withdraw = list(range(LANES)), list(range(LANES))
+
+    @property
+    def pace(self) -> int:
+        """How many decisions there are to a yes. The first few of a batch would overstate it."""
+        return math.ceil(min(self.decisions / (self.yeses or 1.0), FIRST_PACE + self.yeses**2 / 16.0))
 
     def close(self, pick: Pick) -> bool:
         """Stop waiting for a decision, and say whether it has been learned as a no."""
@@ -83,10 +76,10 @@ class LateNoes:
 
     def hear(self, pick: Pick, yes: float, now: int) -> list[Pick]:
         """Note real feedback, before `close`. Returns the decisions of a gap that it shows to be noes."""
+        self._advance(pick.number, now)
+        self.yeses += yes
         if pick.number in self.in_gaps:
             return self._reopen(pick.number) if yes else []
-        if pick.number > self.latest or now > self.heard_at:
-            self._advance(pick.number, now)
         self.delays.note(self.latest - pick.number, yes)
         return []
 
@@ -122,24 +115,24 @@ class LateNoes:
         self.is_behind = not room
 
     def _longest_step(self) -> float:
-        return USUAL_STEPS * self.usual_step + LEAST_GAP if self.steps >= STEPS_TO_KNOW else math.inf
+        return USUAL_WAITS * self.usual_wait + LEAST_GAP if self.heard >= WAITS_TO_KNOW else math.inf
 
     def _advance(self, number: int, now: int) -> None:
         wait, longest = now - self.heard_at, self._longest_step()
-        self.heard_at, self.longest_wait = now, max(float(wait), self.longest_wait * (1.0 - wait / MEMORY))
+        self.heard, self.heard_at, kept = self.heard + 1, now, MEMORY / (MEMORY + wait)
+        self.usual_wait += (min(wait, longest) - self.usual_wait) / min(self.heard, 32)
+        self.longest_wait = max(float(wait), kept * self.longest_wait)
+        self.yeses, self.decisions = kept * self.yeses, kept * self.decisions + wait
         if wait > longest:
             self.resumed_at = now
-        elif self.steps >= STEPS_TO_KNOW:
+        elif longest < math.inf:
             number = max(number, min(self.latest + wait, now))
-        if (step := number - self.latest) <= 0:
-            return
-        if step > longest and self.latest < self.resumed_at:
-            self.in_gaps.update(
-                self.waiting.keys() & range(self.latest + 1, min(number, self.resumed_at + 1))
-            )
+        if (step := number - self.latest) > longest and self.latest < self.resumed_at:
+            skipped = range(self.latest + 1, min(number, self.resumed_at + 1))
+            self.in_gaps.update(filter(self.waiting.__contains__, skipped))
             step = int(longest)
-        self.latest, self.clock, self.steps = number, self.clock + step, self.steps + 1
-        self.usual_step += (min(step, longest) - self.usual_step) / min(self.steps, 32)
+        if step > 0:
+            self.latest, self.clock = number, self.clock + step
 
     def _reopen(self, number: int) -> list[Pick]:
         """A yes from a gap shows that as many decisions near it as a yes stands for were not cut off."""
@@ -148,7 +141,7 @@ class LateNoes:
         for each in heapq.nsmallest(wanted, near, key=lambda each: (abs(each - number), each)):
             self.in_gaps.remove(each)
             lane, age = each % LANES, self.latest - each
-            if each != number and self.starts[lane] <= age < self.ends[lane]:
+            if each != number and (self.is_one_sided or self.starts[lane] <= age < self.ends[lane]):
                 self.counted.add(each)
                 noes.append(self.waiting[each])
         return noes
@@ -157,8 +150,6 @@ class LateNoes:
         self.delays.fade(self.clock - self.planned_at)
         self.planned_at = self.clock
         shares, self.is_one_sided = self.delays.shares_due(self.clock, silence_is_no)
-        if self.steps >= 4 * STEPS_TO_KNOW:
-            self.pace = round(1.0 / max(float(self.delays.arrived(self.clock)[YES, -1]), 1.0 / MOST_PACE))
         for lane, is_due in enumerate(shares > LEAST_SHARES[:, None]):
             buckets, self.starts[lane], self.ends[lane] = np.flatnonzero(is_due), _NEVER, 0
             if len(buckets):

@@ -31,6 +31,8 @@ TERMS_BY_ITEM, TERMS_BY_TRAIT = (OWN, OWN_PAIRS, OWN_CELLS), (CROSSED, WIDE, CRO
 LOWEST, HIGHEST = (-4.0, -1.0), (0.0, 3.0)
 """How far the log priors and log gains may move from their start. A term that proves strong gets a higher
 gain. A wider prior would let it explain every residual, and leave the others nothing to learn."""
+LARGEST_SURPRISE = 15.0
+"""That of a yes in a thousand. Beyond it a step would overshoot."""
 
 
 class Context(NamedTuple):
@@ -88,7 +90,7 @@ def tune_hyperparameters(model: AutoRecommenderModel, information: float, surpri
     """`newton[line, 0]` holds the derivatives of the effect that this outcome has informed of."""
     # A step of logistic regression at a chance of a half, in units that give it as much information.
     scale = 2.0 * math.sqrt(information)
-    y = 0.5 + surprise / scale
+    y = 0.5 + min(max(surprise / scale, -LARGEST_SURPRISE), LARGEST_SURPRISE)
     for line in PRIORS, GAINS:
         values, covariance = model.hyperparameters[line], model.hyperparameter_covariances[line]
         for term in range(TERMS):
