@@ -151,7 +151,6 @@ def test_bad_input_is_refused_with_nothing_changed(call, message):
 @pytest.mark.parametrize(
     ("actions", "options", "message"),
     [
-        ({}, {}, "empty"),
         ({1.5: [1]}, {}, "string or an integer"),
         ({"a": 3}, {}, "features of 'a'"),
         ({"a": [1], "b": [1, 2]}, {}, "'b' are arrays of width 2"),

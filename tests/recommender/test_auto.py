@@ -183,3 +183,57 @@ def test_a_newcomer_far_better_than_its_features_suggest_is_found(seed):
     offers.play(agent, 5000, rates, seed)
     agent.add_action("new", ["shoes"])
     assert offers.share(offers.play(agent, 3000, rates, seed)[-500:], "new") > 0.8
+
+
+def test_a_swap_is_noticed_in_decisions_that_were_made_evenly():
+    agent, generator = onebit.Recommender(range(2), seed=0), np.random.default_rng(0)
+    for t in range(7000):
+        agent.learn(agent.record(None, t % 2), generator.random() < (0.6 if t % 2 == (t > 6000) else 0.1))
+    assert agent.estimate() == pytest.approx({0: 0.1, 1: 0.6}, abs=0.06)
+
+
+def test_a_fall_in_every_rate_leaves_the_order_known():
+    rates = np.linspace(0.1, 0.6, 30)
+    agent = onebit.Recommender(range(30), seed=0)
+    play(agent, 5000, lambda _, item: rates[item])
+    assert play(agent, 1000, lambda _, item: rates[item] / 3) > 0.18
+    assert learner_of(agent).model.totals[fields.CHANGED_AT] > 5000
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.5])
+def test_steady_rates_raise_no_alarm(rate):
+    agent = onebit.Recommender(range(5), seed=0)
+    play(agent, 20_000, lambda _, item: rate * (1 + item / 10))
+    assert learner_of(agent).model.totals[fields.CHANGED_AT] == 0
+
+
+TASTES = {
+    "a product": (lambda x: x[0] * x[1] > 0, lambda generator: generator.normal(size=4)),
+    "a band": (lambda x: abs(x["age"] - 40) < 10, lambda generator: {"age": generator.uniform(20, 60)}),
+    "two categories": (
+        lambda x: x["plan"] == x["device"],
+        lambda generator: {"plan": "ab"[generator.integers(2)], "device": "ab"[generator.integers(2)]},
+    ),
+}
+
+
+@pytest.mark.parametrize("features", [False, True])
+@pytest.mark.parametrize("taste", TASTES)
+def test_it_learns_a_taste_that_no_line_separates(taste, features):
+    best, context = TASTES[taste]
+    agent = onebit.Recommender({0: ["x"], 1: ["y"]} if features else range(2), seed=0)
+    assert play(agent, 3000, lambda given, item: 0.8 if item == best(given) else 0.2, context) > 0.72
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.5])
+def test_estimates_are_calibrated(rate):
+    generator, agent, seen = np.random.default_rng(0), onebit.Recommender(range(4), seed=0), []
+    weights = generator.normal(0, 0.5, (4, 5))
+    for context in generator.normal(size=(8000, 5)):
+        assert next(iter(agent.estimate(context))) == agent.predict(context)
+        decision = agent.choose(context)
+        chance = expit(weights[decision.action] @ context + np.log(rate / (1 - rate)))
+        agent.learn(decision, generator.random() < chance)
+        seen.append((decision.estimate, chance))
+    fifths = np.array(sorted(seen[3000:])).reshape(5, -1, 2).mean(axis=1)
+    assert fifths[:, 0] == pytest.approx(fifths[:, 1], abs=0.04)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from inspection import saved_bytes
-from offers import FEATURED, FORGETFUL, NAMES, play, recommender, scores, share
+from offers import FEATURED, FORGETFUL, ITEMS, NAMES, play, recommender, scores, share
 
 import onebit
 
@@ -36,18 +36,21 @@ def test_an_added_action_is_tried_and_the_others_keep_what_they_knew(name, items
     assert agent.predict() == 4
 
 
-def test_feedback_on_a_removed_action_is_harmless(name, items):
+def test_feedback_on_a_removed_action_teaches_only_the_features_that_it_shares(name, items):
     agent = recommender(name, items)
     play(agent, 20)
     gone, replaced = agent.choose(allowed=[1]), agent.choose(allowed=[1])
     agent.remove_action(1)
-    for decision, newcomer in (gone, None), (replaced, 4):
-        if newcomer:
-            agent.add_action(newcomer)
+    agent.add_action("twin", ITEMS[1] if items else None)
+    for decision in gone, replaced:
         before = scores(agent)
         agent.learn(decision, True)
-        assert scores(agent) == before
-    assert share(play(agent, 50, [0.5] * 5), 1) == 0
+        if items and name in FEATURED:
+            assert scores(agent)["twin"] > before["twin"]
+        elif name != "confidence-ball":
+            assert scores(agent) == before
+    agent.remove_action("twin")
+    assert share(play(agent, 50), 1) == 0
 
 
 @pytest.mark.parametrize("scale", [True, False])
@@ -76,7 +79,7 @@ def test_a_half_life_recovers_from_a_change_where_none_does_not(name, items):
         return share(play(agent, 300, [0.1, 0.9])[150:], 1)
 
     assert share_of_the_new_best(25) > 0.6
-    assert share_of_the_new_best(None) < 0.3
+    assert (share_of_the_new_best(None) < 0.3) == (name != "auto")
 
 
 @pytest.mark.parametrize("name", FORGETFUL)

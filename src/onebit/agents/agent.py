@@ -184,6 +184,9 @@ class Agent(HostHooks):
     def _withdraw(self, choice: Any) -> None:
         """Undo what a choice did to the model."""
 
+    def _catch_up(self) -> None:
+        """Learn what was put off, before anything reads the model."""
+
     def _drop(self, choice: Any) -> None:
         """It was acted on, but is waited for no longer."""
 
@@ -313,6 +316,7 @@ class Agent(HostHooks):
     def _expire_overdue(self) -> None:
         for id in () if self._is_hosted else self._pending.overdue():
             self._time_out(id)
+        self._catch_up()
 
     def _checked_default(self, reward: object, wait_seconds: object) -> Any:
         if reward is None:
@@ -356,6 +360,7 @@ class Agent(HostHooks):
 
     def _draft(self, *, with_pending: bool = True) -> Callable[[], Snapshot]:
         """A quick copy. The function that it returns does the slow part, and needs no lock."""
+        self._catch_up()
         description, arrays = self._snapshot()
         pending = self._pending
         ids, choices = (list(pending.choices), list(pending.choices.values())) if with_pending else ([], [])

@@ -20,6 +20,7 @@ from onebit.engine.policy import Policy
 from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, quote, whole_number
 from onebit.logs.writer import Record, featured
+from onebit.recommender.batches import Batch
 from onebit.recommender.budget import Budget, checked_cost
 from onebit.recommender.candidates import Candidates, ItemTexts, parse_features
 from onebit.recommender.catalogue import CatalogueAgent, catalogue_of
@@ -85,6 +86,7 @@ class Recommender(CatalogueAgent):
         (names, features), amounts = catalogue_of(actions), is_amount(rewards)
         self._budget = None if costs is None and max_mean_cost is None else Budget(costs, max_mean_cost)
         self._texts, self._late = ItemTexts(None if embedder is None else open_embedder(embedder)), LateNoes()
+        self._batch = Batch()
         is_scaled = isinstance(scale, bool | np.bool_) and bool(scale)
         embedded = self._texts.embedded(names, features) if features else None
         self._items, rows = Items.of(names, embedded, is_scaled)
@@ -216,6 +218,7 @@ class Recommender(CatalogueAgent):
         with self._lock:
             if self._budget and cost is None and self._actions.check_new(name) not in self._budget.costs:
                 raise InputError(f"With max_mean_cost, {quote(name)} needs a cost: add_action(..., cost=).")
+            self._catch_up()
             self._release_slots()
             logged = featured(parsed) | ({} if cost is None else {"cost": cost}) if self._log else {}
             self._add_item(name, embedded, logged)
@@ -236,6 +239,7 @@ class Recommender(CatalogueAgent):
         super()._before_deciding(id)
         if self._late.is_behind:
             self._anticipate_noes(AT_A_DECISION)
+        self._catch_up()
 
     def _decide(self, id: str | None, context: Parsed, offer: Any, mask: Flags) -> Decision[Name, float]:
         pick = self._next_choice(self._encoder.row(context, self._widen), mask, [], None)
@@ -451,6 +455,7 @@ class Recommender(CatalogueAgent):
         }
         super()._restore(snapshot)
         self._texts, self._late = ItemTexts(self._encoder.embedder), LateNoes()
+        self._batch = Batch()
         self._features_change = bool(saved["features_change"])
 
     def _restore_decisions(self, snapshot: Snapshot, clock: Clock | None) -> None:
@@ -463,4 +468,4 @@ class Recommender(CatalogueAgent):
             name.removeprefix("held."): each for name, each in arrays.items() if name.startswith("held.")
         }:
             for pick in Pick.from_arrays(held, self._learner.size):
-                self._learn_pick(pick, 1.0)
+                self._learn_now(pick, 1.0)

@@ -14,6 +14,7 @@ from onebit.encoding.contexts import Numbers, Parsed, parse
 from onebit.engine.arrays import Flags, Singles
 from onebit.errors import InputError, quote
 from onebit.logs.writer import Record, featured
+from onebit.recommender.batches import LARGEST, Batch
 from onebit.recommender.candidates import Candidates, ItemTexts, features_by_name, parse_features
 from onebit.recommender.items import Features, Items, check_size
 from onebit.recommender.learner import Pick, RecommenderLearner
@@ -30,6 +31,7 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
     _actions: Slots
     _items: Items
     _texts: ItemTexts
+    _batch: Batch
     _features_change: bool = False
     """Whether `update_action` has been used. Until then, a pick from the catalogue needs no copy of them."""
 
@@ -41,6 +43,7 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
         parsed = parse_features(name, features)
         embedded = self._texts.embedded([name], [parsed])
         with self._lock:
+            self._catch_up()
             slot = self._actions.slot(name)
             if not self._features_change:
                 for pick in self._pending.choices.values():
@@ -55,6 +58,7 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
         """Stop offering an action. Feedback still to come for it teaches the features that it shares."""
         with self._lock:
             self._check_removal(name)
+            self._catch_up()
             slots, rounds = self._actions, self._learner.rounds
             slot = slots.remove(name, rounds)
             slots.retired.append((slot, rounds if self._items.width else -1))
@@ -206,7 +210,18 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
     # Learning.
 
     def _learn_pick(self, pick: Pick, reward: float | None) -> None:
-        """With None, withdraw a no. An item whose record is gone is learned as a new one, in a blank slot."""
+        """With None, withdraw a no."""
+        if not (self._learner.anticipates_noes and self._batch.holds(pick, reward)):
+            self._learn_now(pick, reward)
+        elif self._batch.size >= LARGEST:
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        for update in self._batch.end():
+            self._learn_now(*update)
+
+    def _learn_now(self, pick: Pick, reward: float | None) -> None:
+        """An item whose record is gone is learned as a new one, in a blank slot."""
         slots, learner = self._actions, self._learner
         if slots.keeps(pick.action, pick.number):
             learner.learn(pick, reward, slots.live)

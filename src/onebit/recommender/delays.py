@@ -40,7 +40,7 @@ class Delays:
         """The shares of decisions that have a yes, and a no, by the end of each bucket."""
         counts = np.array(self.counts)
         arrivals, delays = counts[:2], counts[2:] / np.maximum(counts[:2], 1e-300)
-        old_enough = -MEMORY * np.expm1(-np.maximum(decisions - delays, 1.0) / MEMORY)
+        old_enough = -MEMORY * np.expm1(-np.maximum(decisions - delays, 1.0 + decisions / SETTLED) / MEMORY)
         arrived: Doubles = np.cumsum(arrivals / old_enough, axis=1)
         return arrived / max(float(arrived[:, -1].sum()), 1.0)
 

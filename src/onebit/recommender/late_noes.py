@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from onebit.recommender.delays import BUCKETS, LONGEST_DELAYS, MEMORY, YES, Delays
+from onebit.recommender.delays import BUCKETS, LONGEST_DELAYS, MEMORY, Delays
 from onebit.recommender.learner import Pick
 
 LANES = 17
@@ -20,7 +20,7 @@ LANES = 17
 that a lane does not keep to one place of a ranking."""
 LEAST_SHARES = (np.arange(LANES) * 7 % LANES + 0.5) / LANES
 USUAL_WAITS, LEAST_GAP, WAITS_TO_KNOW = 12.0, 20.0, 8
-"""A silence of this many usual waits, and this many decisions more, is a gap: feedback is down, or batched."""
+"""A silence of this many usual waits, and this many decisions more, is a gap: an outage, or a batch."""
 FIRST_PACE, AT_A_DECISION = 12, 4
 """How many noes go with a yes until their ratio is known, and with a decision if some are still due."""
 REACH = 20
@@ -29,7 +29,7 @@ SILENT_FLOOR = 0.1
 """The share of plays to spread evenly in a long silence. The favourite may be broken, not the feedback."""
 
 _NEVER = 2**62
-_COUNTS = "latest", "clock", "planned_at", "heard", "heard_at", "resumed_at"
+_COUNTS = "latest", "clock", "planned_at", "heard", "heard_at", "resumed_at", "gap_start", "gap_end"
 _SCALARS = *_COUNTS, "usual_wait", "longest_wait", "yeses", "decisions", "is_one_sided", "is_behind"
 _LANE_LISTS = "starts", "ends", "next_to_count", "next_to_withdraw"
 
@@ -45,7 +45,8 @@ class LateNoes:
         self.latest = self.clock = self.planned_at = 0
         """The decision up to which feedback is coming; that less the gaps; and that at the latest plan."""
         self.heard = self.heard_at = self.resumed_at = 0
-        """How many feedbacks have come; after how many decisions the latest did; and the first after a gap."""
+        """How many feedbacks have come; at which decision the latest did; and the first after a gap."""
+        self.gap_start = self.gap_end = 0
         self.usual_wait = self.longest_wait = self.yeses = self.decisions = 0.0
         """Waits are between feedbacks. All four are of recent times."""
         self.is_one_sided = self.is_behind = False
@@ -78,10 +79,14 @@ class LateNoes:
         """Note real feedback, before `close`. Returns the decisions of a gap that it shows to be noes."""
         self._advance(pick.number, now)
         self.yeses += yes
-        if pick.number in self.in_gaps:
-            return self._reopen(pick.number) if yes else []
-        self.delays.note(self.latest - pick.number, yes)
-        return []
+        if pick.number > self.gap_end:  # Or the outage would pass for a delay.
+            self.delays.note(self.latest - pick.number, yes)
+        is_from_gap = pick.number in self.in_gaps or self.gap_start <= pick.number <= self.gap_end
+        return self._reopen(pick.number) if yes and is_from_gap and self.in_gaps else []
+
+    def skip_to(self, number: int) -> None:
+        """The decisions up to this were a log's, and are not awaited."""
+        self.latest = self.heard_at = number
 
     def due(self, silence_is_no: bool | None, room: int) -> Iterator[tuple[Pick, bool]]:
         """Each decision that is now to be learned as a no, with True, or to have that withdrawn.
@@ -127,10 +132,12 @@ class LateNoes:
             self.resumed_at = now
         elif longest < math.inf:
             number = max(number, min(self.latest + wait, now))
-        if (step := number - self.latest) > longest and self.latest < self.resumed_at:
+        step = number - self.latest
+        if self.latest < self.resumed_at and step > (longest := max(longest, USUAL_WAITS * self.pace)):
             skipped = range(self.latest + 1, min(number, self.resumed_at + 1))
             self.in_gaps.update(filter(self.waiting.__contains__, skipped))
-            step = int(longest)
+            self.gap_start = self.gap_start if self.gap_end == self.resumed_at else skipped.start
+            self.gap_end, step = self.resumed_at, int(longest)
         if step > 0:
             self.latest, self.clock = number, self.clock + step
 

@@ -61,4 +61,4 @@ def take_over(agent: Any, twin: Any, own_log: History | None) -> None:
 def skip_to(agent: Any, rounds: int) -> None:
     """Or a log's rows would look like decisions whose feedback never came."""
     if agent._learner.anticipates_noes:
-        agent._late.latest = agent._late.heard_at = rounds
+        agent._late.skip_to(rounds)

@@ -53,6 +53,7 @@ def learn_log(
             f"{found.source} has one reward a decision, from which {with_article(agent.kind)} cannot learn."
         )
     with agent._lock:
+        agent._catch_up()
         # An agent that starts again from its own log has those rows in it already.
         writer = None if _is_own_file(agent, source) else agent._log
         marks, rows = (
@@ -83,6 +84,7 @@ def _replay(
 ) -> _Outcome:
     replay = Replay(agent, history, default, logged=writer is not None)
     learned = replay.run()
+    replay.twin._catch_up()
     if writer:
         writer.write(replay.records)
     if agent.kind == "recommender":

@@ -84,8 +84,8 @@ def _curves_and_anchors(arrays: State) -> None:
     old = {name.removeprefix("policy."): array for name, array in arrays.items()}
     (actions, traits), features = old["traits"].shape, len(old["own"])
     new = {"anchors": old["traits"][:, :128].copy(), "cached_at": np.zeros(actions, np.int64)}
-    new["records"] = np.pad(old["records"], ((0, 4), (0, 0)))
-    new["totals"] = np.pad(old["totals"], (0, 14))
+    new["records"] = np.pad(old["records"], ((0, 5), (0, 0)))
+    new["totals"] = np.pad(old["totals"], (0, 16))
     new["totals"][9:11] = -1.0, actions  # The weights are to be solved for, and this many items are known.
     for name in "precision", "covariance":
         new[name] = np.insert(np.insert(old[name], 1, 0.0, axis=0), 1, 0.0, axis=1)

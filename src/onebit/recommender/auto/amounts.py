@@ -12,10 +12,10 @@ from onebit.engine.compiler import kernel, routine
 from onebit.engine.rounds import Offer
 from onebit.engine.rows import fill, list_non_zero
 from onebit.recommender.auto import learning
+from onebit.recommender.auto.calibration import calibration_line
 from onebit.recommender.auto.exploration import share_plays
 from onebit.recommender.auto.likelihood import sigmoid
 from onebit.recommender.auto.model import (
-    DOUBT,
     EXPLORED,
     LOG_UNIT,
     MEAN,
@@ -28,6 +28,7 @@ from onebit.recommender.auto.model import (
     SHARE,
     SHARPNESS,
     SKEW,
+    SQUARES,
     UPDATES,
     VALUE,
     AutoRecommenderModel,
@@ -97,22 +98,30 @@ def _add_side(models: AutoRecommenderModel, side: int, offer: Offer, slots: Indi
     """Add to each value, to its variance in the line SHARPNESS, and to its gains in the line SKEW."""
     moments, prospects, sizes = models.moments, models.prospects, part_of(models, side + 1)
     general = fill_moments(part_of(models, side), offer, slots)
+    slope, intercept = calibration_line(part_of(models, side))
     for place in range(len(slots)):  # The chance and the variance of its logarithm wait where there is room.
-        chance = sigmoid((moments[MEAN, place] + general) * (1.0 - models.totals[side, DOUBT]))
+        chance = sigmoid(slope * (moments[MEAN, place] + general) + intercept)
         prospects[SHARE, place] = chance
         models.estimates[slots[place]] = (1.0 - chance) ** 2 * moments[EXPLORED, place]
     general = fill_moments(sizes, offer, slots) + sizes.totals[LOG_UNIT] * _is_seen(models, side) - log_unit
     pooled = sizes.totals[MEAN_RATIO] or 1.0
     prior_count = 1.0 + max(sizes.totals[MEAN_SQUARED_RATIO] / pooled**2 - 1.0, 0.0) / RATIO_VARIANCE
     for place in range(len(slots)):
-        k = slots[place]
-        ratio = (sizes.records[RATIOS, k] + prior_count * pooled) / (
-            sizes.records[RATIO_COUNT, k] + prior_count
-        )
+        k, spread = slots[place], _excess_spread(sizes, slots[place])
+        trust = prior_count / spread**4
+        ratio = (sizes.records[RATIOS, k] + trust * pooled) / (sizes.records[RATIO_COUNT, k] + trust)
         mean = prospects[SHARE, place] * ratio * math.exp(min(moments[MEAN, place] + general, 200.0))
         prospects[VALUE, place] += mean if side == GAINS else -mean
-        prospects[SHARPNESS, place] += mean * mean * (models.estimates[k] + moments[EXPLORED, place])
+        prospects[SHARPNESS, place] += mean * mean * (models.estimates[k] + spread * moments[EXPLORED, place])
         prospects[SKEW, place] += mean * (side == GAINS)
+
+
+@kernel
+def _excess_spread(sizes: AutoRecommenderModel, item: int) -> float:
+    """An item's sizes vary at least this many times as much as the others'. Theirs then say less of it."""
+    count = sizes.records[RATIO_COUNT, item]
+    plausible = sizes.totals[NOISE] * (count + 3.0 * math.sqrt(2.0 * count))
+    return float(max(sizes.records[SQUARES, item] / plausible, 1.0)) if count > 0.0 else 1.0
 
 
 @routine
@@ -125,16 +134,18 @@ def update(
     models: AutoRecommenderModel, offer: Offer, play: Play, reward: float, generator: Generator
 ) -> None:
     for side, amount in (GAINS, reward), (LOSSES, -reward):
-        if learning.is_current(chances := part_of(models, side), offer):
+        chances, sizes = part_of(models, side), part_of(models, side + 1)
+        if learning.is_current(chances, offer):
             learning.learn(chances, offer, play.action, 1.0 if amount > 0.0 else 0.0, 1.0)
-        if amount > 0.0 and learning.is_current(part_of(models, side + 1), offer):
-            _learn_size(part_of(models, side + 1), offer, play.action, math.log(amount))
+        if amount > 0.0 and learning.is_current(sizes, offer):
+            _learn_size(sizes, offer, play.action, math.log(amount))
 
 
 @routine
 def withdraw(models: AutoRecommenderModel, offer: Offer, action: int) -> None:
     for side in GAINS, LOSSES:
-        if learning.is_current(chances := part_of(models, side), offer):
+        chances = part_of(models, side)
+        if learning.is_current(chances, offer):
             learning.learn(chances, offer, action, 0.0, -1.0)
 
 
@@ -161,6 +172,7 @@ def _learn_size(sizes: AutoRecommenderModel, offer: Offer, item: int, log_size: 
     totals[MEAN_RATIO] += rate * (ratio - totals[MEAN_RATIO])
     totals[MEAN_SQUARED_RATIO] += rate * (ratio * ratio - totals[MEAN_SQUARED_RATIO])
     sizes.records[RATIOS, item] += ratio
+    sizes.records[SQUARES, item] += residual * residual
     sizes.records[RATIO_COUNT, item] += 1.0
 
 

@@ -7,11 +7,11 @@ from onebit.engine.compiler import routine
 from onebit.engine.fastmath import exp_negative
 from onebit.engine.rounds import Offer
 from onebit.engine.rows import fill, list_non_zero
+from onebit.recommender.auto.calibration import calibration_line
 from onebit.recommender.auto.exploration import share_plays
 from onebit.recommender.auto.learning import forget, is_current, learn, prepare
 from onebit.recommender.auto.likelihood import LARGEST_LOG_ODDS
 from onebit.recommender.auto.model import (
-    DOUBT,
     EXPLORED,
     MEAN,
     SHARE,
@@ -27,14 +27,15 @@ from onebit.recommender.rounds import Play, Recipe
 @routine
 def score(model: AutoRecommenderModel, offer: Offer, scores: Doubles) -> None:
     """The log-odds, less what the context adds to all. Under a budget, the estimate less the charge."""
-    slots, damping = model.slots[: list_non_zero(offer.allowed, model.slots)], 1.0 - model.totals[DOUBT]
+    slots = model.slots[: list_non_zero(offer.allowed, model.slots)]
+    slope, intercept = calibration_line(model)
     general, means, prospects = fill_moments(model, offer, slots), model.moments[MEAN], model.prospects
     values, sharpness, chances = prospects[VALUE], prospects[SHARPNESS], prospects[SHARE]
     fill(prospects[SKEW, : len(slots)], 0.0)
     for place in range(len(slots)):
         values[place] = means[place]
         sharpness[place] = np.float32(1.0) / np.sqrt(np.float32(model.moments[EXPLORED, place]))
-        log_odds = damping * (means[place] + general)
+        log_odds = slope * (means[place] + general) + intercept
         odds = float(exp_negative(np.float32(min(abs(log_odds), LARGEST_LOG_ODDS))))
         chances[place] = (1.0 if log_odds > 0.0 else odds) / (1.0 + odds)
     for place in range(len(slots)):

@@ -32,6 +32,7 @@ from onebit.recommender.auto.model import (
     REMEMBERED,
     RISE,
     SHIFT,
+    SQUARES,
     TERMS,
     USUAL_EFFECT,
     WEIGHT_VARIANCE,
@@ -97,7 +98,7 @@ def _start_over(model: AutoRecommenderModel) -> None:
                 anchored_effect(model, k, records[EXPECTED, k], 0.0)[0] - records[EXPECTED, k]
             )
             assign(model.anchors[k], 1.0, model.traits[k])
-        for field in PULLS, YESES, CURVATURE, SHIFT, MOVED, RATIOS, RATIO_COUNT:
+        for field in PULLS, YESES, CURVATURE, SHIFT, MOVED, RATIOS, SQUARES, RATIO_COUNT:
             records[field, k] = 0.0
     _reopen_weights(model)
     for term in range(TERMS):

@@ -5,6 +5,7 @@ import math
 from onebit.engine.arrays import Flags, Singles
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.rounds import Offer
+from onebit.recommender.auto.calibration import calibrate
 from onebit.recommender.auto.catalogue import sync_items
 from onebit.recommender.auto.changes import seems_changed, watch_for_change, weigh_outcome
 from onebit.recommender.auto.hierarchy import count, count_moved, main_effect, refit
@@ -12,7 +13,6 @@ from onebit.recommender.auto.interactions import absorb, assess
 from onebit.recommender.auto.likelihood import Forecast, as_counts, forecast, reweighed, sigmoid
 from onebit.recommender.auto.model import (
     CHANGED_AT,
-    DOUBT,
     FADED,
     GAINS,
     GROWTH,
@@ -41,8 +41,6 @@ REFIT_GROWTH, LONGEST_GAP = 0.1, 1024.0
 """A refit comes when the updates have grown by this share, or by this many."""
 MOST_FADED = 0.04
 """It also comes when the items' counts are due to lose about this share."""
-RECENT = 0.01
-"""The weight of the latest forecast in the mean of their doubts."""
 MOST_GROWTH = 20.0
 """The tables are brought back to units of 1 when the logarithm of their unit passes this."""
 
@@ -85,12 +83,11 @@ def learn(model: AutoRecommenderModel, offer: Offer, item: int, outcome: float, 
         count(model, item, weight * pulls, weight * yeses, offer.allowed)
     totals[REMEMBERED] = max(totals[REMEMBERED] + weight, 1.0)
     weigh_outcome(model, foreseen, outcome, mean, weight)
+    if noise == 0.0:
+        calibrate(model, foreseen, outcome, weight)
     if weight > 0.0:
         model.trials[item] = max(model.trials[item] - 1, 0)
         totals[UPDATES] += 1.0
-        rate = max(2.0 / (1.0 + totals[REMEMBERED]), RECENT)
-        totals[DOUBT] += rate * (1.0 - foreseen.slope - totals[DOUBT])
-        totals[USUAL_FORECAST] += rate * (foreseen.mean - totals[USUAL_FORECAST])
         if totals[UPDATES] >= totals[NEXT_REFIT] or totals[FADED] > MOST_FADED:
             _refit(model, offer.allowed)
     return foreseen

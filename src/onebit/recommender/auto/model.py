@@ -21,8 +21,8 @@ FORMER = 6
 """Its offset before the latest change in the rewards."""
 MOVED = 7
 """1 while its features differ from its anchor."""
-RATIOS, RATIO_COUNT = 8, 9
-"""In a model of log sizes: the sum of its sizes over those predicted, and how many they are."""
+RATIOS, SQUARES, RATIO_COUNT = range(8, 11)
+"""In a model of log sizes: the sums of its sizes over those predicted, of their logs squared, and of ones."""
 # The lines of `columns`.
 CENTRE, FACTOR = range(2)
 # The places in `totals`.
@@ -32,8 +32,8 @@ FALL, RISE, LEVELLING, USUAL_EFFECT, CHANGED_AT = range(12, 17)
 NOISE = 17
 """0 in a model of log-odds. In one of log sizes, their variance about the prediction."""
 LOG_UNIT, MEAN_RATIO, MEAN_SQUARED_RATIO = range(18, 21)
-DOUBT, USUAL_FORECAST = 21, 22
-"""By what share recent forecasts drew their log-odds towards 0, for being uncertain; and their mean."""
+DOUBT, USUAL_FORECAST, BOLDNESS, BOLDNESS_INFORMATION = range(21, 25)
+"""Doubt is the share by which recent forecasts drew their log-odds towards 0, for being uncertain."""
 # The lines of `hyperparameters`, and the terms as its columns.
 PRIORS, GAINS = range(2)
 GENERAL, CROSSED, OWN, WIDE, OWN_PAIRS, OWN_CELLS, CROSSED_CELLS = range(TERMS := 7)
@@ -52,13 +52,13 @@ _CURVED = AtMost(ACTIONS, CURVED_ACTIONS)
 
 
 class AutoRecommenderModel(NamedTuple):
-    totals: Annotated[Doubles, Array((23,))]
+    totals: Annotated[Doubles, Array((25,))]
     columns: Annotated[Doubles, Array((2, ITEM_FEATURES))]
     traits: Annotated[Singles, Array((ACTIONS, ITEM_FEATURES))]
     """The items' features, centred and scaled."""
     anchors: Annotated[Singles, Array((ACTIONS, AtMost(ITEM_FEATURES, BLOCK)))]
     """The mean of the traits that each item had when it was played."""
-    records: Annotated[Doubles, Array((10, ACTIONS))]
+    records: Annotated[Doubles, Array((11, ACTIONS))]
     cached_at: Annotated[Longs, Array((ACTIONS,))]
     """The items' version at which an item's traits and expectation held. 0 once they are not kept up."""
     trials: Annotated[Indices, Array((ACTIONS,))]
