@@ -72,7 +72,8 @@ def compile_pushes(encoder: Encoder, learner: Learner, live: Flags) -> None:
     learner.assess(row := encoder.row({}), live)
     scaled = Row(*learner.scaled(row))
     parts = Parts(scaled, np.zeros(len(scaled.indices), np.int32), 1, is_unit=False)
-    learner.policy.pushes(learner.model, parts, live)
+    with np.errstate(invalid="ignore"):  # The row may have no length.
+        learner.policy.pushes(learner.model, parts, live)
 
 
 class _Reasons(Mapping[Name, tuple[Reason, ...]]):

@@ -186,6 +186,13 @@ def test_a_visitor_tries_contexts_and_changes_nothing(browser, look, new, addres
     assert agent.status() == before
 
 
+def test_the_form_works_behind_a_proxy_that_hides_the_host_and_writes_still_do_not(http, new):
+    new()
+    outside = {"Origin": "https://onebit.example"}
+    assert "Score" in http.post("/?agent=x&try=1", data={"context": "hello"}, headers=outside).text
+    assert http.post("/v1/agents/x/choose", headers=outside).status_code == 403
+
+
 def test_the_dashboard_follows_the_readers_theme(browser, address):
     for theme in "light", "dark":
         browser.open(address, theme=theme)

@@ -245,3 +245,18 @@ def test_an_experiment_opens_with_its_answer_and_shows_its_lifts():
     assert f"{result['summary']} Recent mean" in words(reply)
     assert f"{MARKUP[1]} better +100 (+100,000%)" in words(reply)
     assert not any(each in reply.text for each in MARKUP)
+
+
+def test_tiny_means_keep_their_digits_and_the_terms_are_shown():
+    agent = Experiment(["a", "b", "idle"], {"paid": "max"}, epsilon=0.01, budget=2000)
+    for action, paid in ("a", 0.0001), ("b", 0.0004):
+        agent.learn(agent.record(None, action), paid)
+    shown = words(get(Scripted({"e": (status_of("experiment"), HostedAgent(agent, 0.0).result())})))
+    for part in (
+        "2 of a budget of 2,000",
+        "max, epsilon 0.01",
+        "sample 0.0001",
+        "sample 0.0004",
+        "idle 0 samples not",
+    ):
+        assert part in shown

@@ -121,7 +121,8 @@ def _estimate(given: Body, axis: Axis) -> Estimate:
     low = float("-inf") if given["low"] is None else given["low"]
     high = float("inf") if given["high"] is None else given["high"]
     interval = f"{low:{style}} to {high:{style}}".replace("inf", "∞")
-    return Estimate(format(given["mean"], style), interval, *map(axis.across, (low, given["mean"], high)))
+    mean = format(given["mean"], "z.3g" if abs(given["mean"]) < 0.02 else style)
+    return Estimate(mean, interval, *map(axis.across, (low, given["mean"], high)))
 
 
 def _captions(rows: list[Row]) -> list[Caption]:

@@ -17,8 +17,8 @@ from onebit.service.store import queries, schema
 MOST_DECISIONS = 10
 _MOST_EVENTS = 20_000
 """To look back through, so that a long run of other events does not make the page slow."""
-_MOST_EXPLAINED = 200
-"""Actions. Explaining takes the agent's thread for a time that grows with them."""
+_MOST_ACTIONS, _LONGEST_CONTEXT = 200, 10_000
+"""To explain, which holds the agent's decisions up for a time that grows with both."""
 
 
 class Stored(NamedTuple):
@@ -108,7 +108,8 @@ async def _reasons(service: Service, name: str, stored: Stored, status: Body) ->
     """By the model as it is now, and for a tagger's first tag."""
     context, action = stored.body["context"], stored.shown["action"]
     action = next(iter(action), None) if isinstance(action, list) else action
-    if context and action in status["actions"] and len(status["actions"]) <= _MOST_EXPLAINED:
+    is_quick = len(status["actions"]) <= _MOST_ACTIONS and len(json.dumps(context)) <= _LONGEST_CONTEXT
+    if context and is_quick and action in status["actions"]:
         with suppress(Error):
             explained = await service.explain(name, context, 3)
             return next((reasons(each["reasons"]) for each in explained if each["action"] == action), "")
