@@ -27,9 +27,7 @@ def beside(server: Server, what: str, work: Callable[[], object]) -> None:
             latencies.append(time.perf_counter() - started)
         working.result()
     median, tail, most = 1e3 * np.percentile(latencies, [50, 99, 100])
-    print(
-        f"  {what}, {sum(latencies):.1f} s: median {median:.1f} ms, 99% {tail:.0f}, most {most:.0f}"
-    )
+    print(f"  {what}, {sum(latencies):.1f} s: median {median:.1f} ms, 99% {tail:.0f}, most {most:.0f}")
 
 
 if __name__ == "__main__":

@@ -112,9 +112,7 @@ def measure(url: str, count: int) -> float:
         used = [each.cpu_seconds() - cpu for each, (cpu, _) in zip(servers, before, strict=True)]
         for server, seconds, (_, resident) in zip(servers, used, before, strict=True):
             loaded, now = server.call("GET", "/metrics").count(b"onebit_pending{"), server.resident_bytes()
-            print(
-                f"      {loaded} agents, {seconds:.1f} s of CPU, from {resident >> 20} to {now >> 20} MiB"
-            )
+            print(f"      {loaded} agents, {seconds:.1f} s of CPU, from {resident >> 20} to {now >> 20} MiB")
         if count > 1:
             running = [pool.submit(client, front, name, "killed", BATCHES // 2) for name in AGENTS]
             time.sleep(0.5)

@@ -19,7 +19,7 @@ from support.load import TEAMS, Run, post, send_all, ticket
 from support.measure import at_least
 from support.server import Server, serve_with
 
-ROUNDS, REQUESTS, BATCH, BATCHED = 10, 2000, 100, 10_000
+ROUNDS, REQUESTS, BATCH, BATCHED = 5, 2000, 100, 10_000
 AGENT = "/v1/agents/tickets"
 EMPTY = b"GET /empty HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n"
 

@@ -77,3 +77,24 @@ def test_a_batch_keeps_its_order_across_commits(start, monkeypatch):
     given = [call for id in "pqr" for call in (calls.choose(None, None, id), calls.feedback(id, True))]
     assert server.batch("x", given)[1::2] == [None] * 3
     assert start().status("x")["feedback"] == 3
+
+
+def test_an_agent_that_was_slow_shares_no_commit_and_a_defect_fails_only_its_own_request(start, monkeypatch):
+    server, released = start(SIMPLE), threading.Event()
+    server.create("slow", SIMPLE)
+    service = server.service
+    server.status("x")
+    with monkeypatch.context() as patch:
+        patch.setattr("onebit.service.committer._SLOW_SECONDS", -1)
+        server.status("slow")
+
+    async def quick():
+        await service.choose("x")
+        released.set()
+
+    held = calls.plain(lambda _: released.wait(10))
+    assert server.together(service.run("slow", held), quick()) == [True, None]
+    server.create("y", SIMPLE)
+    server.status("y")
+    broken, made = server.together(service.run("y", calls.plain(lambda _: 1 / 0)), service.choose("x"))
+    assert (type(broken), "action" in made, server.status("x")["decisions"]) == (ZeroDivisionError, True, 2)

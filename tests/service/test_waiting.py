@@ -72,7 +72,7 @@ def day(monkeypatch):
                 self.tick(*servers)
 
     day, begin = Day(), committer.Committer.start
-    clocks = SimpleNamespace(time=lambda: day.now, monotonic=time.monotonic, perf_counter=time.perf_counter)
+    clocks = SimpleNamespace(**vars(time) | {"time": lambda: day.now})
     for module in committer, maintenance:
         monkeypatch.setattr(module, "time", clocks)
     monkeypatch.setattr(committer.Committer, "start", lambda self, reply, _: begin(self, reply, lambda: None))

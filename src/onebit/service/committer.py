@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -30,6 +30,8 @@ _THREADS = 8
 _LARGEST_GROUP = 1000
 _GROUP_SECONDS = 0.5
 """Requests that a group has not reached by then are left for the next."""
+_SLOW_SECONDS, _TURNS_TO_REJOIN = 0.02, 100
+"""An agent whose group takes this much processor time has its turns to itself, until so many are quick."""
 _TICK_SECONDS = 0.25
 _TICKS = ""
 """Stands for the thread that ticks, since no agent has this name."""
@@ -53,8 +55,14 @@ class Request:
     error: BaseException | None = None
 
 
-class _Unloaded(Exception):
-    """The agent has to be loaded before these requests can be served."""
+Groups = dict[str, list[Request]]
+
+
+class _Change(NamedTuple):
+    replica: Replica
+    journal: Journal
+    row: AgentRow
+    """As it is to be."""
 
 
 class Committer:
@@ -67,6 +75,7 @@ class Committer:
         """An agent has one while it is being served or loaded, or awaits a thread."""
         self._changed = threading.Condition()
         self._busy_since: dict[str, float] = {}
+        self._slow: dict[str, int] = {}
         self._contended: set[str] = set()
         """The agents that another server has been seen to write."""
         self._closed = threading.Event()
@@ -100,18 +109,19 @@ class Committer:
 
     def submit(self, requests: Iterable[Request]) -> list[Request]:
         """Queue the requests. Gives those that cannot be served just now."""
-        refused, stuck = [], self.stuck()
+        refused, woken, stuck = [], [], self.stuck()
         with self._changed:
             for request in requests:
                 if self._closed.is_set() or request.name in stuck:
                     refused.append(request)
                 elif request.name in self._queues:
                     self._queues[request.name].append(request)
-                    if request.name not in self._busy_since:
+                    if request.name not in self._busy_since and request.name not in woken:
                         self._note_wait_for_load([request])
                 else:
                     self._queues[request.name] = deque([request])
-                    self._schedule(request.name)
+                    woken.append(request.name)
+            self._schedule(woken)
         return refused
 
     def note_fault(self, error: Unavailable) -> None:
@@ -138,47 +148,59 @@ class Committer:
             del self._busy_since[_TICKS]
             self._closed.wait(_TICK_SECONDS)
 
-    # An agent's turns. After each group it goes to the back, so that busy agents leave threads for others.
+    # Turns. After each, its agents go to the back, so that busy ones leave threads for the others.
 
-    def _schedule(self, name: str) -> None:
+    def _schedule(self, names: Iterable[str]) -> None:
+        """Quick agents share a turn, and so a commit. Any other gets its own."""
         with self._changed:
-            if self._queues[name]:
+            together = []
+            for name in names:
+                if not (queue := self._queues[name]):
+                    del self._queues[name]
+                    self._busy_since.pop(name, None)
+                    self._changed.notify_all()
+                    continue
                 self._busy_since[name] = time.monotonic()
-                self._threads.submit(self._take_turn, name)
-            else:
-                del self._queues[name]
-                self._busy_since.pop(name, None)
-                self._changed.notify_all()
+                if name in self._slow or name in self._contended or queue[0].call.alone:
+                    self._threads.submit(self._take_turn, [name])
+                else:
+                    together.append(name)
+            if together:
+                self._threads.submit(self._take_turn, together)
 
-    def _take_turn(self, name: str) -> None:
-        queue = self._queues[name]
-        group = [queue.popleft()]
-        while queue and len(group) < _LARGEST_GROUP and not (group[0].call.alone or queue[0].call.alone):
-            group.append(queue.popleft())
+    def _take_turn(self, names: list[str]) -> None:
+        groups = {name: _next_group(self._queues[name]) for name in names}
         try:
-            served = self._commit(name, group)
-        except _Unloaded:
-            with self._changed:
-                queue.extendleft(reversed(group))
-                del self._busy_since[name]
-                self._note_wait_for_load(queue)
-            self._replicas.load(name).add_done_callback(partial(self._resume, name))
-            return
+            served = self._commit(groups)
         except Exception as error:
-            if isinstance(error, Unavailable):
-                self.note_fault(error)
-            # A defect that one request has met must not fail the others.
-            served = len(group) if isinstance(error, Unavailable) or len(group) == 1 else 0
-            for request in group:
-                request.error, request.call.alone = error, True
-        queue.extendleft(reversed(group[served:]))
-        self._finish(group[:served])
-        try:
-            if replica := self._replicas.loaded.get(name):
-                self._replicas.save_if_due(replica)
-        except Exception:
-            _log.exception("Cannot take a snapshot of %s.", name)
-        self._schedule(name)
+            served = self._fail(groups, error)
+        self._finish([request for name, count in served.items() for request in groups[name][:count]])
+        for name, group in groups.items():
+            self._queues[name].extendleft(reversed(group[served.get(name, 0) :]))
+            if name not in served:
+                self._load(name)
+            elif replica := self._replicas.loaded.get(name):
+                try:
+                    self._replicas.save_if_due(replica)
+                except Exception:
+                    _log.exception("Cannot take a snapshot of %s.", name)
+        self._schedule(served)
+
+    def _fail(self, groups: Groups, error: Exception) -> dict[str, int]:
+        """A defect that one request has met must not fail the others, so each is tried alone."""
+        requests = [request for group in groups.values() for request in group]
+        if isinstance(error, Unavailable):
+            self.note_fault(error)
+        for request in requests:
+            request.error, request.call.alone = error, True
+        is_final = isinstance(error, Unavailable) or len(requests) == 1
+        return {name: len(group) * is_final for name, group in groups.items()}
+
+    def _load(self, name: str) -> None:
+        with self._changed:
+            del self._busy_since[name]
+            self._note_wait_for_load(self._queues[name])
+        self._replicas.load(name).add_done_callback(partial(self._resume, name))
 
     def _note_wait_for_load(self, requests: Iterable[Request]) -> None:
         self.awaiting_load |= {each.name for each in requests if each.batcher and each.call.writes}
@@ -193,7 +215,7 @@ class Committer:
             for request in failed:
                 request.error = error
             self._finish(failed)
-            self._schedule(name)
+            self._schedule([name])
 
     def _finish(self, requests: list[Request]) -> None:
         for request in requests:
@@ -202,44 +224,66 @@ class Committer:
 
     # One transaction.
 
-    def _commit(self, name: str, group: list[Request]) -> int:
-        """Serve the first so many of the group.
+    def _commit(self, groups: Groups) -> dict[str, int]:
+        """How many of each group it has served. An agent that has to be loaded is left out.
 
         SQLite has one lock for all agents. So it is taken only to write, unless another server interferes.
         """
-        writes = any(each.call.writes for each in group)
-        locks = writes and (not self._database.is_sqlite or name in self._contended)
+        writes = any(each.call.writes for group in groups.values() for each in group)
+        locks = writes and not (self._database.is_sqlite and self._contended.isdisjoint(groups))
+        served, changes = dict[str, int](), dict[str, _Change]()
         try:
             with self._database.transaction(write=locks) as connection:
-                if (row := queries.find(connection, [name], lock=locks).get(name)) is None:
-                    for request in group:
-                        request.error = NotFound.agent(name)
-                    return len(group)
-                if (replica := self._replicas.current(connection, row)) is None:
-                    raise _Unloaded
-                served, journal, after = self._serve(connection, row, replica, group)
-                if locks and after != row:
-                    journal.write(connection, after)
-            if writes and not locks and after != row:
-                self._write_if_unchanged(row, journal, after)
+                rows = queries.find(connection, groups, lock=locks)
+                for name, group in groups.items():
+                    started = time.thread_time()
+                    if (row := rows.get(name)) is None:
+                        served[name] = len(group)
+                        for request in group:
+                            request.error = NotFound.agent(name)
+                    elif replica := self._replicas.current(connection, row):
+                        served[name], journal, after = self._serve(connection, row, replica, group)
+                        self._note_cost(name, seconds := time.thread_time() - started)
+                        replica.replay_seconds += bool(journal.events) * seconds
+                        if after != row:
+                            changes[name] = _Change(replica, journal, after)
+                for change in changes.values() if locks else ():
+                    change.journal.write(connection, change.row)
+            for name in self._write_unless_overtaken(changes) if changes and not locks else ():
+                self._contended.add(name)
+                del served[name], changes[name]
         except Exception as error:
-            # Memory is ahead of the store, or may be. The store is the truth, so it is loaded afresh.
-            if writes or not isinstance(error, Unavailable):
+            # Memory is ahead of the store, or may be. The store is the truth, so these are loaded afresh.
+            for name in groups if writes or not isinstance(error, Unavailable) else ():
                 self._replicas.loaded.pop(name, None)
             raise
-        if journal.events:
-            self.note_write()
-        if journal.snapshot:
-            replica.saved, replica.replay_seconds = journal.snapshot.seq, 0.0
+        for name in groups.keys() - served.keys():
+            self._replicas.loaded.pop(name, None)
+        for replica, journal, _ in changes.values():
+            if journal.events:
+                self.note_write()
+            if journal.snapshot:
+                replica.saved, replica.replay_seconds = journal.snapshot.seq, 0.0
         return served
 
-    def _write_if_unchanged(self, row: AgentRow, journal: Journal, after: AgentRow) -> None:
+    def _write_unless_overtaken(self, changes: dict[str, _Change]) -> list[str]:
+        """Gives the agents that another server has changed since they were read."""
+        overtaken = []
         with self._database.transaction(write=True) as connection:
-            now = queries.find(connection, [row.name], lock=True).get(row.name)
-            if now is None or (now.id, now.head, now.clock) != (row.id, row.head, row.clock):
-                self._contended.add(row.name)
-                raise _Unloaded
-            journal.write(connection, after._replace(pruned=now.pruned))
+            rows = queries.find(connection, changes, lock=True)
+            for name, (_, journal, after) in changes.items():
+                now, read = rows.get(name), journal.row
+                if now and (now.id, now.head, now.clock) == (read.id, read.head, read.clock):
+                    journal.write(connection, after._replace(pruned=now.pruned))
+                else:
+                    overtaken.append(name)
+        return overtaken
+
+    def _note_cost(self, name: str, seconds: float) -> None:
+        if seconds > _SLOW_SECONDS:
+            self._slow[name] = _TURNS_TO_REJOIN
+        elif (turns := self._slow.pop(name, 0)) > 1:
+            self._slow[name] = turns - 1
 
     def _serve(
         self, connection: Connection, row: AgentRow, replica: Replica, group: list[Request]
@@ -268,19 +312,22 @@ class Committer:
         return served, journal, row
 
 
+def _next_group(queue: deque[Request]) -> list[Request]:
+    group = [queue.popleft()]
+    while queue and len(group) < _LARGEST_GROUP and not (group[0].call.alone or queue[0].call.alone):
+        group.append(queue.popleft())
+    return group
+
+
 def _serve_each(transaction: AgentTransaction, group: list[Request]) -> int:
-    replica, started = transaction.replica, time.perf_counter()
-    deadline = started + _GROUP_SECONDS
+    deadline = time.perf_counter() + _GROUP_SECONDS
     for served, request in enumerate(group, 1):
         request.result = request.error = None
-        seq = replica.seq
         try:
             request.result = None if request.abandoned else request.call.serve(transaction, request.vectors)
         except Error as error:
             # Its frames lead back to the request, a cycle that would keep large bodies in memory.
             request.error, error.__context__ = error.with_traceback(None), None
-        seconds = time.perf_counter() - started
-        replica.replay_seconds += (replica.seq > seq) * seconds
-        if (started := started + seconds) > deadline:
+        if time.perf_counter() > deadline:
             return served
     return len(group)

@@ -28,6 +28,7 @@ class Maintenance:
         self.retention = retention
         self._latest: dict[int, tuple[Request, float]] = {}
         """By an agent's id, the last request for it and when that was made."""
+        self._due: list[Request] = []
         self._next_prune: dict[int, float] = {}
 
     def tick(self) -> None:
@@ -46,10 +47,15 @@ class Maintenance:
         for id in (self._latest.keys() | self._next_prune.keys()) - {row.id for row in rows}:
             self._latest.pop(id, None)
             self._next_prune.pop(id, None)
-        for row in rows:
-            if self.retention is not None:
-                self._prune(row, self.retention)
-            self._tend(row)
+        try:
+            for row in rows:
+                if self.retention is not None:
+                    self._prune(row, self.retention)
+                self._tend(row)
+        finally:
+            due, self._due = self._due, []
+            for refused in self._committer.submit(due):  # Together, so that they share a commit.
+                refused.done = True
         if deleted is not None:
             with self._database.transaction(write=True) as connection:
                 queries.sweep(connection, deleted)
@@ -73,8 +79,8 @@ class Maintenance:
             cannot_load = request.error and row.name not in self._replicas.loaded
             if not request.done or (cannot_load and time.monotonic() - when < _RETRY_SECONDS):
                 return
-        if not self._committer.submit([request := Request(row.name, call)]):
-            self._latest[row.id] = request, time.monotonic()
+        self._due.append(request := Request(row.name, call))
+        self._latest[row.id] = request, time.monotonic()
 
     def _prune(self, row: AgentRow, retention: float) -> None:
         if time.monotonic() < self._next_prune.get(row.id, 0.0):

@@ -4,7 +4,7 @@ import pytest
 from http_server import create, refused, serving
 
 from onebit.errors import InputError
-from onebit.service.web.app import describe
+from onebit.service.web.docs import describe
 from onebit.service.web.guards import check_tokens
 
 pytestmark = pytest.mark.xdist_group("http")
