@@ -1,6 +1,7 @@
 """A connection answers as the local agent does that was uploaded for it."""
 
 import datetime as dt
+import gc
 import os
 import re
 import subprocess
@@ -174,4 +175,5 @@ def test_the_manual_runs(http, monkeypatch):
     names = {}
     for block in re.findall(r"```py\n(.*?)```", page, re.DOTALL):
         exec(block.replace("http://127.0.0.1:8000", str(http.base_url)), names)
+    gc.collect()  # The connection that was never closed must not warn of its socket.
     assert http.get("/v1/agents/router").json()["feedback"] == 2

@@ -2,9 +2,11 @@
 
 import json
 import logging
+import os
 import re
 import threading
 import time
+import weakref
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
@@ -87,6 +89,7 @@ class Transport:
             # A proxy from the environment would be shown the token, and could not reach this machine anyway.
             trust_env=not re.fullmatch(r"localhost|127\.[\d.]+|::1", address.url.host),
         )
+        weakref.finalize(self, _close_if_own, self._http, os.getpid()).atexit = False
         self._news, self._trying = threading.Condition(), 0
         self.is_down = False
         """Whether a call has given up since the service last answered."""
@@ -192,6 +195,12 @@ class Transport:
             raise _refusal(call, status, reply["error"], reply["field"])
         foreign = f"Something other than onebit answered {status} for {self._address}."
         raise InputError(foreign) if status in _BAD_REQUESTS else Unavailable(foreign)
+
+
+def _close_if_own(http: httpx.Client, process: int) -> None:
+    """A forked child may have its parent's locks, held for good."""
+    if os.getpid() == process:
+        http.close()
 
 
 def _refusal(call: Call, status: int, message: str, field: str | None) -> Error:
