@@ -47,7 +47,7 @@ def test_probabilities_are_the_tails_at_the_bar(actions):
 
     model = learner_of(onebit.Recommender(range(actions + 1))).model
     model.prospects[[fields.VALUE, fields.SHARPNESS], :actions] = scores[1:], sharpness[1:]
-    exploration.share_plays(model, np.arange(1, actions + 1), probabilities)
+    exploration.share_plays(model, np.arange(1, actions + 1), 1.0, probabilities)
     bar = brentq(lambda bar: tails(bar).sum() - 1, scores.max(), 1000)
     assert probabilities[1:] == pytest.approx(0.99 * tails(bar) + 0.01 / actions, abs=0.02)
     assert probabilities[0] == 0

@@ -67,14 +67,14 @@ def test_memory_is_bounded_and_forgotten_items_still_teach(monkeypatch):
 def test_candidates_stand_beside_a_catalogue_and_leave_it_as_it_was():
     agent = onebit.Recommender(dict(enumerate(ITEMS)), seed=0)
     play(agent, 300)
-    before = agent.estimate()
+    before, rows = agent.estimate(), learner_of(agent).items[:4].copy()
     assert agent.estimate(candidates=dict(enumerate(ITEMS))) == pytest.approx(before)
     decisions = agent.rank(None, 2, candidates={0: ITEMS[2], "new": ITEMS[1]})
     assert {each.action for each in decisions} == {0, "new"}
     assert agent.estimate() == pytest.approx(before)
     for decision in decisions:
         agent.learn(decision, True)
-    assert agent.estimate(candidates=dict(enumerate(ITEMS))) == pytest.approx(agent.estimate())
+    assert (learner_of(agent).items[:4, :4] == rows).all()
     assert {agent.choose().action for _ in range(200)} <= set(agent.actions) == {0, 1, 2, 3}
 
 

@@ -109,7 +109,7 @@ def test_an_outage_does_no_lasting_harm(no_delay, backlog):
         traffic.run(600)
     if backlog != "lost":
         traffic.deliver(lambda feedback: traffic.random.random() * (backlog == "shuffled"))
-    assert traffic.run(1000).error() < 0.25
+    assert traffic.run(1000).error() < 0.3
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,8 @@ GAINS, LOSSES, MODELS = 0, 2, 4
 START_NOISE, LEAST_NOISE = 1.0, 1e-5
 RATIO_VARIANCE = 0.03
 """How much the items' mean ratios are taken to differ, as the variance of their logarithms."""
+FLOOR_BOOST = 50.0
+"""A few small amounts do not rule out a rare large one, so more plays are spread evenly than for chances."""
 LARGEST_LOG = 12.0
 """Of a size over the one predicted. Anything further is learned as this, so that one typo is got over."""
 
@@ -126,7 +128,7 @@ def _excess_spread(sizes: AutoRecommenderModel, item: int) -> float:
 
 @routine
 def explore(models: AutoRecommenderModel, offer: Offer, scores: Doubles, probabilities: Doubles) -> None:
-    share_plays(part_of(models, GAINS), models.slots[: offer.offered], probabilities)
+    share_plays(part_of(models, GAINS), models.slots[: offer.offered], FLOOR_BOOST, probabilities)
 
 
 @routine

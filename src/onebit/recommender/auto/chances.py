@@ -48,7 +48,7 @@ def score(model: AutoRecommenderModel, offer: Offer, scores: Doubles) -> None:
 
 @routine
 def explore(model: AutoRecommenderModel, offer: Offer, scores: Doubles, probabilities: Doubles) -> None:
-    share_plays(model, model.slots[: offer.offered], probabilities)
+    share_plays(model, model.slots[: offer.offered], 1.0, probabilities)
 
 
 @routine

@@ -20,7 +20,7 @@ TAIL_DECAY = 1.5
 TOLERANCE = 0.02
 """How far ln(sum of the tails) may be from 0. They are then divided by their sum."""
 FLOOR_UPDATES = 100.0
-"""After n feedbacks, the share 1 / (n + this) is spread evenly."""
+"""After n feedbacks, the share 1 / (n / boost + this) is spread evenly."""
 TRIALS, TRIAL_SHARE = 30, 0.05
 """An item that is added mid-run gets this many tries, whatever it promises, from this share of plays."""
 
@@ -28,12 +28,12 @@ _ONE = np.float32(1.0)
 
 
 @routine
-def share_plays(model: AutoRecommenderModel, slots: Indices, probabilities: Doubles) -> None:
+def share_plays(model: AutoRecommenderModel, slots: Indices, boost: float, probabilities: Doubles) -> None:
     """From the `prospects` of these slots. Sharpness is 1 / standard deviation."""
     total, newcomers = _set_bar(model.prospects, len(slots)), 0
     for k in slots:
         newcomers += model.trials[k] > 0
-    floor = max(1.0 / (FLOOR_UPDATES + model.totals[REMEMBERED]), model.least_floor[0])
+    floor = max(boost / (boost * FLOOR_UPDATES + model.totals[REMEMBERED]), model.least_floor[0])
     regular, trial = (1.0 - TRIAL_SHARE, TRIAL_SHARE / newcomers) if newcomers else (1.0, 0.0)
     even, scale = regular * floor / len(slots), regular * (1.0 - floor) / total
     fill(probabilities, 0.0)
