@@ -54,7 +54,7 @@ def logistic_world(features: int, arms: int, norm: float, seed: int) -> Logistic
 
 def bernoulli() -> None:
     for what, (means, rounds, seeds) in BERNOULLI.items():
-        show_regret(what, [Bernoulli(means)] * seeds, rounds, "thompson", 1.2)
+        show_regret(what, [Bernoulli(means)] * seeds, rounds, "thompson", 1)
 
 
 def logistic() -> None:
@@ -64,24 +64,10 @@ def logistic() -> None:
             show_regret(f"d {features}, {arms} arms, norm {norm}", worlds, LOGISTIC_ROUNDS, "ol2m", 1)
 
 
-def share_on_the_new_best(policy: str, half_life: float | None, seed: int) -> float:
-    """Two arms swap their means after 10,000 rounds. The share of the next 1,000 plays that follows them."""
-    agent, played = onebit.Recommender(range(2), policy=policy, half_life=half_life, seed=seed), []
-    for number, draw in enumerate(np.random.default_rng(seed).random(11_000)):
-        decision = agent.choose()
-        agent.learn(decision, draw < (0.6 if decision.action == (number >= 10_000) else 0.4))
-        played.append(decision.action)
-    return np.mean(played[10_000:])
-
-
-def drift() -> None:
-    for policy in "auto", "thompson":
-        fading, lasting = (
-            np.mean([share_on_the_new_best(policy, each, seed) for seed in range(10)]) for each in (200, None)
-        )
-        at_least(
-            f"{policy}, half-life 200: on the new best", fading, 0.5, "", f"with no half-life {lasting:.2f}"
-        )
+def weak_arms() -> None:
+    """The setting of Zhang's first experiment, and the best of the widths that `ol2m-arms` tries."""
+    worlds = [logistic_world(100, 1000, 1, seed) for seed in range(3)]
+    show_regret("d 100, 1,000 arms, norm 1, long", worlds, 100_000, "ol2m:eta=0.001", 1)
 
 
 def films() -> None:
@@ -98,6 +84,6 @@ def films() -> None:
 
 if __name__ == "__main__":
     print(__doc__)
-    for part in bernoulli, logistic, drift, films:
+    for part in bernoulli, logistic, weak_arms, films:
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -48,3 +48,12 @@ def test_the_ticket_router_learns_takes_on_a_team_and_survives_a_restart(monkeyp
     assert len(rates) == 6
     assert max(rates[3:]) < 12 < rates[0]
     assert names["router"].predict({"text": "We found a leaked token"}) == "security"
+
+
+def test_the_model_router_keeps_to_each_budget_and_beats_a_random_mix(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    routed = runpy.run_path(str(ROOT / "examples" / "route_models.py"))["main"]([])
+    spent, right = routed[2]
+    assert spent <= 1.02 * 0.321
+    assert right > 0.76  # The best mix of the three at that cost gets 0.735.
+    assert (tmp_path / "route_models.png").stat().st_size > 10_000

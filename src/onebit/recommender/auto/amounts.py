@@ -39,8 +39,10 @@ from onebit.recommender.rounds import Play, Recipe
 GAINS, LOSSES, MODELS = 0, 2, 4
 """Where each side's model of the chance is. That of its size is the next."""
 START_NOISE, LEAST_NOISE = 1.0, 1e-5
-RATIO_VARIANCE = 0.03
+RATIO_VARIANCE = 0.02
 """How much the items' mean ratios are taken to differ, as the variance of their logarithms."""
+EXPLORATION = 2.5
+"""Variances count this many times. A sale's rarity and its size both hide a better action for long."""
 FLOOR_BOOST = 50.0
 """A few small amounts do not rule out a rare large one, so more plays are spread evenly than for chances."""
 LARGEST_LOG = 12.0
@@ -91,7 +93,7 @@ def score(models: AutoRecommenderModel, offer: Offer, scores: Doubles) -> None:
         scores[k] = prospects[VALUE, place] * unit - models.charges[k]
         models.estimates[k] = prospects[VALUE, place] * unit * is_any_seen
         prospects[VALUE, place] -= models.charges[k] / unit
-        prospects[SHARPNESS, place] = 1.0 / math.sqrt(prospects[SHARPNESS, place] + 1e-200)
+        prospects[SHARPNESS, place] = 1.0 / math.sqrt(EXPLORATION * prospects[SHARPNESS, place] + 1e-200)
         prospects[SKEW, place] = 1.0 / prospects[SKEW, place] if prospects[SKEW, place] > 0.0 else 0.0
 
 

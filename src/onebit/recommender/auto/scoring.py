@@ -1,5 +1,7 @@
 """From an offer to the posterior of each allowed item's effect."""
 
+import math
+
 from onebit.engine.arrays import Indices
 from onebit.engine.compiler import routine
 from onebit.engine.rounds import Offer
@@ -26,9 +28,9 @@ from onebit.recommender.auto.terms import (
 
 SHARED_EXPLORATION = 0.5
 """The share of the shared weights' variance that is explored. Rivals are alike, so much of it cancels."""
-INTERACTION_EXPLORATION, WITH_ONE_ENTRY = 0.15, 0.3
-"""The share of the diagonal terms' variance that is explored: the first, plus the second over the context's
-entries. A context of many entries varies much, which explores for free."""
+INTERACTION_EXPLORATION, WITH_ONE_ENTRY = 0.08, 0.37
+"""The share of the diagonal terms' variance that is explored: the first, plus the second over the root of the
+context's entries. A context of many entries varies much, which explores for free."""
 UPDATES_AN_ITEM = 30.0
 """What is peculiar to an item is explored half as much as it might be, at this many feedbacks an item.
 With fewer, what was found out would seldom be used."""
@@ -44,7 +46,8 @@ def fill_moments(model: AutoRecommenderModel, offer: Offer, slots: Indices) -> f
     general = _sum_terms(model, offer, slots) if interacts else 0.0
     updates = 1.0 + model.totals[REMEMBERED]
     own_share = updates / (updates + UPDATES_AN_ITEM * max(len(slots), model.totals[KNOWN_ITEMS]))
-    diagonal_share = INTERACTION_EXPLORATION + WITH_ONE_ENTRY / max(len(offer.context.indices) - 1, 1)
+    entries = max(len(offer.context.indices) - 1, 1)
+    diagonal_share = INTERACTION_EXPLORATION + WITH_ONE_ENTRY / math.sqrt(entries)
     for place in range(len(slots)):
         k, traits, diagonal = slots[place], spare, 0.0
         if model.cached_at[k] == version:
