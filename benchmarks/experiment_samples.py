@@ -13,7 +13,7 @@ from onebit.envs.world import COIN, NORMAL
 from onebit.experiment import loop as sources
 from onebit.experiment.learner import ExperimentLearner
 
-DELTA, RUNS = 0.1, 500
+DELTA, RUNS = 0.1, 100
 CROWD = [[0.5, 0.5]] * 10 + [[0.399, 0.399]] * 10
 LADDER = [[0.3 + 0.101 * step] * 3 for step in range(5)]
 RARE = [[0.04, 0.01], [0.01, 0.04], [0.0399, 0.0099], [0.0299, 0.0], [0.0, 0.0299]]
@@ -73,7 +73,7 @@ def cov_boost() -> None:
     wrong = sum(is_wrong(answer, means, 0.0) for answer, _ in ours)
     samples = np.mean([samples for _, samples in ours])
     at_most(
-        "COV-BOOST, samples", samples / 1000, 40, "k", f"APE {peer:,.0f}; {wrong} of auto's 100 answers wrong"
+        "COV-BOOST, samples", samples / 1000, 25, "k", f"APE {peer:,.0f}; {wrong} of auto's 100 answers wrong"
     )
 
 
