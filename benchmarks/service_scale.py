@@ -1,6 +1,7 @@
-"""Eight agents on PostgreSQL behind nginx, set up as in docs/serving.md: one server, then two, then a kill.
+"""24 agents on PostgreSQL behind nginx, set up as in docs/serving.md: one server, then two, then a kill.
 
 It needs Linux, nginx, and in ONEBIT_TEST_POSTGRES the URL of a database in which it may make a schema.
+How the hash divides the agents depends on the servers' ports, which differ from run to run.
 Each agent is a classifier with `auto` and has one client, which sends batches of 100 decisions under its own
 ids, and retries after a 502. Where cores are few, a server's processor time shows what it could carry.
 """
@@ -27,8 +28,8 @@ from support.load import TEAMS, ticket
 from support.measure import at_most
 from support.server import Server
 
-AGENTS = [f"team-{number}" for number in range(8)]
-BATCHES, BATCH = 60, 100
+AGENTS = [f"team-{number}" for number in range(24)]
+BATCHES, BATCH = 20, 100
 CONTEXTS = [ticket(random.Random(seed))[0] for seed in range(BATCH)]
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
 
@@ -98,7 +99,10 @@ def measure(url: str, count: int) -> float:
     with ExitStack() as stack:
         store = stack.enter_context(new_store(url))
         servers = [stack.enter_context(Server(store)) for _ in range(count)]
-        front, pool = stack.enter_context(balancer(servers)), stack.enter_context(ThreadPoolExecutor(8))
+        front, pool = (
+            stack.enter_context(balancer(servers)),
+            stack.enter_context(ThreadPoolExecutor(len(AGENTS))),
+        )
         for name in AGENTS:
             front.call("PUT", f"/v1/agents/{name}", {"kind": "classifier", "actions": TEAMS, "seed": 0})
             client(front, name, "warm", 1)

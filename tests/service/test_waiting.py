@@ -321,3 +321,15 @@ def test_a_server_stops_once_another_version_has_claimed_the_store(start):
         assert isinstance(refusal, Unavailable)
         assert "onebit 99 has taken the store over" in str(refusal)
     assert counts(start(), "decisions") == [1]
+
+
+def test_a_decision_times_out_on_time_across_a_swap_and_a_shorter_wait(start, day):
+    server = start(settings(wait_seconds=60, share=0.5))
+    server.choose("x", None, None, None, "a")
+    day.serve(4, server)
+    server.swap("x", server.model("x"))
+    server.configure("x", {"wait_seconds": 6})
+    day.serve(1, server)
+    assert counts(server, "pending", "timeouts") == [1, 0]
+    day.serve(2, server)
+    assert counts(start(), "pending", "timeouts") == [0, 1]
