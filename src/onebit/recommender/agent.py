@@ -14,27 +14,27 @@ from onebit.agents.saving.model_file import Snapshot
 from onebit.agents.waiting.pending import Clock
 from onebit.encoding.contexts import Parsed
 from onebit.encoding.embedder import open_embedder
-from onebit.encoding.encoder import Encoder
 from onebit.engine.arrays import Doubles, Flags, Scores
 from onebit.engine.policy import Policy
 from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, quote, whole_number
 from onebit.logs.writer import Record, featured
 from onebit.recommender.batches import Batch
-from onebit.recommender.budget import Budget, checked_cost
+from onebit.recommender.budget import Budget
 from onebit.recommender.candidates import Candidates, ItemTexts, parse_features
-from onebit.recommender.catalogue import CatalogueAgent, catalogue_of
+from onebit.recommender.catalogue import catalogue_of
+from onebit.recommender.feedback import FeedbackAgent
 from onebit.recommender.items import Items
-from onebit.recommender.late_noes import AT_A_DECISION, LateNoes
+from onebit.recommender.late_noes import LateNoes
 from onebit.recommender.learner import Pick, RecommenderLearner
 from onebit.recommender.policy import Conditions, RecommenderPolicy
-from onebit.recommender.rewards import checked_reward, is_amount
+from onebit.recommender.rewards import is_amount
 
 Features = Mapping[Any, Any]
 """From each name to its features."""
 
 
-class Recommender(CatalogueAgent):
+class Recommender(FeedbackAgent):
     """Learns which action earns most, hearing only the reward of the one it chose.
 
     >>> shop = Recommender({"boots": ["shoes"], "sandals": ["shoes"], "cap": ["hats"]}, seed=0)
@@ -235,12 +235,6 @@ class Recommender(CatalogueAgent):
             offer.place_of(action)
         return super()._record_ranking(context, made, offer)
 
-    def _before_deciding(self, id: str | None) -> None:
-        super()._before_deciding(id)
-        if self._late.is_behind:
-            self._anticipate_noes(AT_A_DECISION)
-        self._catch_up()
-
     def _decide(self, id: str | None, context: Parsed, offer: Any, mask: Flags) -> Decision[Name, float]:
         pick = self._next_choice(self._encoder.row(context, self._widen), mask, [], None)
         name, estimate = self._actions.names[pick.action], self._finish(pick, type(offer) is Candidates)
@@ -278,15 +272,6 @@ class Recommender(CatalogueAgent):
             pick.keep_item(self._learner.items)
         return pick.estimate
 
-    def _hold(self, id: str, choice: Pick) -> None:
-        if not self._actions.live[choice.action]:
-            self._actions.remember(choice.action)
-        if self._budget and self._spends:
-            choice.cost = self._budget.spend(self._actions.names[choice.action], choice.estimate or 0.0)
-        if self._learner.anticipates_noes:
-            self._late.waiting[choice.number] = choice
-        super()._hold(id, choice)
-
     def _charge(self, allowed: Flags) -> tuple[Any, Doubles]:
         """Tell the model what the allowed actions' costs are now worth. Returns their slots and costs."""
         assert self._budget
@@ -314,97 +299,6 @@ class Recommender(CatalogueAgent):
             others := self._actions.slots.keys() - {self._actions.names[self._actions.slot(name)]}
         ):
             self._budget.check_possible(others)
-
-    # Feedback.
-
-    def _checked_reward(self, feedback: Any) -> float:
-        return checked_reward(feedback, bool(self._options["amounts"]))
-
-    def _checked_cost(self, cost: object) -> float:
-        if self._budget is None:
-            raise InputError("A cost needs a Recommender that has costs and max_mean_cost.")
-        return checked_cost(cost, "cost")
-
-    def _take_cost(self, choice: Pick, cost: float) -> None:
-        assert self._budget
-        is_kept = self._actions.keeps(choice.action, choice.number)
-        charged = cost if choice.cost < 0.0 else choice.cost  # A baseline's cost is not the budget's.
-        self._budget.report(self._actions.names[choice.action] if is_kept else None, charged, cost)
-
-    def _take_reward(self, choice: Pick, reward: float, mark: str | None) -> None:
-        late = self._late
-        if choice.number not in late.waiting:
-            if reward != 0.0 or not self._spilled_noes_stand():
-                self._update(choice, reward)
-        elif not mark:
-            yes = float(reward != 0.0) if self._options["amounts"] else reward
-            noes = late.hear(choice, yes, self._learner.rounds)
-            self._update(choice, reward)
-            for pick in noes:
-                self._learn_pick(pick, 0.0)
-            if late.waiting:
-                self._anticipate_noes(late.pace)
-        elif late.is_in_gap(choice):  # It timed out because feedback was down.
-            late.close(choice)
-        else:
-            self._update(choice, reward)
-
-    def _anticipate_noes(self, most: int) -> None:
-        silence_is_no = None if self._default_reward is None else self._default_reward == 0.0
-        for pick, is_no in self._late.due(silence_is_no, most):
-            self._learn_pick(pick, 0.0 if is_no else None)
-
-    def _update(self, choice: Pick, reward: float) -> None:
-        if self._late.close(choice):
-            if reward == 0.0:
-                return
-            self._learn_pick(choice, None)
-        self._learn_pick(choice, reward)
-
-    def _withdraw(self, choice: Pick) -> None:
-        if self._late.close(choice):
-            self._learn_pick(choice, None)
-        if self._budget and choice.cost >= 0.0:
-            self._budget.refund(choice.cost)
-
-    def _drop(self, choice: Pick) -> None:
-        self._late.close(choice)
-
-    def _spill(self, id: str) -> None:
-        """It was played, so its cost stands. So does a provisional no, if no real one is to come."""
-        pick = self._pending.find(id)
-        pick.cost = -1.0
-        if self._spilled_noes_stand():
-            self._late.close(pick)
-        self.cancel(id)
-
-    def _spilled_noes_stand(self) -> bool:
-        return self._late.is_one_sided and self._default_reward is None
-
-    def _mark_spilled(self, id: str, charged: float | None) -> None:
-        pick = self._pending.find(id)
-        pick.cost = -1.0 if charged is None else charged
-        self._late.close(pick)
-
-    def _charged(self, choice: Pick) -> float | None:
-        return None if choice.cost < 0.0 else choice.cost
-
-    def _refund(self, charged: float) -> None:
-        if self._budget:
-            self._budget.refund(charged)
-
-    def _mean_cost(self) -> float | None:
-        return self._budget.mean_cost() if self._budget else None
-
-    def _budget_with(self, setting: str, limit: float | None) -> Any:
-        if setting != "max_mean_cost" or not self._budget:
-            return super()._budget_with(setting, limit)
-        (budget := self._budget.restarted(limit)).check_possible(self._actions.slots)
-        return budget
-
-    def _adopt(self, learner: RecommenderLearner, encoder: Encoder) -> None:
-        super()._adopt(learner, encoder)
-        self._items.settle()
 
     # Logs, hosts and files.
 

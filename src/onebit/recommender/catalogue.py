@@ -14,7 +14,6 @@ from onebit.encoding.contexts import Numbers, Parsed, parse
 from onebit.engine.arrays import Flags, Singles
 from onebit.errors import InputError, quote
 from onebit.logs.writer import Record, featured
-from onebit.recommender.batches import LARGEST, Batch
 from onebit.recommender.candidates import Candidates, ItemTexts, features_by_name, parse_features
 from onebit.recommender.items import Features, Items, check_size
 from onebit.recommender.learner import Pick, RecommenderLearner
@@ -31,7 +30,6 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
     _actions: Slots
     _items: Items
     _texts: ItemTexts
-    _batch: Batch
     _features_change: bool = False
     """Whether `update_action` has been used. Until then, a pick from the catalogue needs no copy of them."""
 
@@ -206,34 +204,6 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
         oldest = next(iter(waiting.values())).number if waiting else rounds + 1
         if released := self._actions.release(learner.most_remembered, oldest, rounds):
             learner.reset_actions(released)
-
-    # Learning.
-
-    def _learn_pick(self, pick: Pick, reward: float | None) -> None:
-        """With None, withdraw a no."""
-        if not (self._learner.anticipates_noes and self._batch.holds(pick, reward)):
-            self._learn_now(pick, reward)
-        elif self._batch.size >= LARGEST:
-            self._catch_up()
-
-    def _catch_up(self) -> None:
-        for update in self._batch.end():
-            self._learn_now(*update)
-
-    def _learn_now(self, pick: Pick, reward: float | None) -> None:
-        """An item whose record is gone is learned as a new one, in a blank slot."""
-        slots, learner = self._actions, self._learner
-        if slots.keeps(pick.action, pick.number):
-            learner.learn(pick, reward, slots.live)
-        elif len(pick.item) and reward is not None:
-            self._make_room(1, self._items.width)
-            learner.learn(pick.in_slot(slots.blank[0]), reward, slots.live)
-            learner.reset_actions(slots.blank[:1])
-        else:
-            return
-        self._items.settle()
-        if self._encoder.unlearned:
-            self._learned(pick)
 
     # For hosts.
 

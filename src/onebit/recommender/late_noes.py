@@ -7,6 +7,7 @@ then follows the backlog.
 
 import heapq
 import math
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -36,7 +37,7 @@ _LANE_LISTS = "starts", "ends", "next_to_count", "next_to_withdraw"
 
 class LateNoes:
     def __init__(self) -> None:
-        self.waiting: dict[int, Pick] = {}
+        self.waiting: OrderedDict[int, Pick] = OrderedDict()
         """By number, as are the next two."""
         self.counted: set[int] = set()
         self.in_gaps: set[int] = set()
@@ -173,7 +174,7 @@ class LateNoes:
 
     def restore(self, saved: dict[str, Any] | None, waiting: Iterable[Pick]) -> None:
         """With None, nothing is known of the delays yet."""
-        self.waiting = {pick.number: pick for pick in waiting}
+        self.waiting = OrderedDict((pick.number, pick) for pick in waiting)
         if saved is None:
             return
         for name in _SCALARS:
