@@ -23,6 +23,9 @@ from onebit.recommender.auto.model import (
 from onebit.recommender.auto.scoring import fill_moments
 from onebit.recommender.rounds import Play, Recipe
 
+FLOOR_BOOST = 10.0
+"""It gives an action that began unluckily a few dozen more tries in a long run."""
+
 
 @routine
 def score(model: AutoRecommenderModel, offer: Offer, scores: Doubles) -> None:
@@ -48,7 +51,7 @@ def score(model: AutoRecommenderModel, offer: Offer, scores: Doubles) -> None:
 
 @routine
 def explore(model: AutoRecommenderModel, offer: Offer, scores: Doubles, probabilities: Doubles) -> None:
-    share_plays(model, model.slots[: offer.offered], 1.0, probabilities)
+    share_plays(model, model.slots[: offer.offered], FLOOR_BOOST, probabilities)
 
 
 @routine
