@@ -32,6 +32,12 @@ SETTINGS = {
     "recommender": {"actions": {"billing": ["money"], "bugs": ["code"], "sales": ["money"]}},
     "experiment": {"actions": NAMES, "objectives": {"solved": "max"}, "epsilon": 0.3, "budget": 500},
 }
+CANDIDATES = {7: {"price": 3}, "sales": None, "gift": ["money"]}
+SHOP = {
+    "rewards": "amount",
+    "costs": {"billing": 0.1, "bugs": 1.0, "sales": 0.2, 7: 2.0, "gift": 0.4},
+    "max_mean_cost": 1.0,
+}
 
 
 def feedback(kind: str, action: object, right: object) -> object:
@@ -60,7 +66,27 @@ def write_models(folder: Path) -> dict:
             facts["scores"] = [[each, list(agent.explain(each, top=0).scores.items())] for each in CONTEXTS]
         agent.save(folder / (name := f"{kind}-{policy.name}.onebit"))
         expected[name] = facts
-    return expected
+    return expected | write_shop(folder)
+
+
+def busy_shop(**options: object) -> onebit.Recommender:
+    """Candidates, changing features, amounts and a budget."""
+    shop = onebit.Recommender(**SETTINGS["recommender"], **SHOP, seed=0, default_reward=0, **options)
+    for turn, context in enumerate(CONTEXTS * 3):
+        shop.update_action("bugs", {"price": turn})
+        first, second = shop.rank(context, 2, candidates=CANDIDATES)
+        shop.learn(first, 25.0 * turn - 30, cost=0.5)
+        shop.expire(second)
+    shop.add_action("new", ["code"], cost=0.5)
+    return shop
+
+
+def write_shop(folder: Path) -> dict:
+    shop = busy_shop()
+    facts = {"actions": shop.actions, "waiting": shop.choose(candidates=CANDIDATES).id}
+    facts["scores"] = [[each, list(shop.explain(each, top=0).scores.items())] for each in CONTEXTS]
+    shop.save(folder / "recommender-auto-amounts.onebit")
+    return {"recommender-auto-amounts.onebit": facts}
 
 
 def write_log(folder: Path) -> dict:
@@ -73,7 +99,11 @@ def write_log(folder: Path) -> dict:
     agent.choose()
     for reward, decision in enumerate(decisions):
         agent.learn(decision, reward / 4)
-    return {"rows": [[each.action, each.probability, place / 4] for place, each in enumerate(decisions)]}
+    shop = busy_shop(log=folder / "shop.jsonl")
+    return {
+        "rows": [[each.action, each.probability, place / 4] for place, each in enumerate(decisions)],
+        "shop": shop.counts.decisions,
+    }
 
 
 def write_sweep(folder: Path) -> dict:
@@ -111,8 +141,28 @@ def write_store(folder: Path) -> dict:
         await service.feedback("classifier", f"handed over {turn}", None, 7)
         await service.remove_action("recommender", f"new {turn}")
         await service.rank("recommender", CONTEXTS[1], 2, None, f"page {turn}")
-        for kind in SETTINGS:
-            statuses[kind] = await service.status(kind)
+        await roll_out(service, turn)
+        for name in *SETTINGS, "shop":
+            statuses[name] = await service.status(name)
+
+    async def roll_out(service: Service, turn: int) -> None:
+        """A share, candidates, costs, versions and erasure, with decisions that wait in the store."""
+        costs = {"sales": 0.2, "gift": 0.4}
+        settings = SHOP | {"costs": costs, "max_pending": 1, "wait_seconds": 1e8, "default_reward": 0}
+        if not turn:
+            await service.create("shop", {"kind": "recommender", "seed": 0, **settings})
+        await service.configure("shop", {"share": 0.5})
+        offers = {name: CANDIDATES[name] for name in costs}
+        for place, context in enumerate(CONTEXTS * 2):
+            await service.choose("shop", context, offers, f"{turn}/{place}", "sales")
+            if place % 3:
+                await service.feedback("shop", f"{turn}/{place}", 19.5 - 10 * place, None, 0.3)
+        await service.cancel("shop", f"never came {turn}")
+        for place in 2, 3:
+            await service.erase("shop", f"{turn}/{place}")
+        await service.swap("shop", await service.model("shop"))
+        await service.restore("shop", 1)
+        await service.choose("shop", None, offers, f"{turn}/last", "gift")
 
     with TemporaryDirectory() as scratch:
         path = Path(scratch) / "live.db"

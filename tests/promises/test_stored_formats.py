@@ -100,6 +100,14 @@ def test_a_log_gives_its_rows(fixture, tmp_path):
     assert (log.contexts[1], log.items[7]) == ("plain text", {"price": 3})
 
 
+@pytest.mark.parametrize("fixture", [each for each in versions("log") if "shop" in expected_of(each)])
+def test_a_log_gives_its_candidates_amounts_and_changes(fixture, tmp_path):
+    decisions = unpack(fixture, tmp_path)["shop"]
+    shop = onebit.Recommender(rewards="amount")
+    assert shop.learn_from(tmp_path / "shop.jsonl") == decisions
+    assert shop.estimate(candidates={"gift": ["money"]})["gift"] > 0
+
+
 @pytest.mark.parametrize("fixture", versions("sweep"))
 def test_a_sweep_resumes_with_nothing_left_to_play(fixture, tmp_path):
     expected = unpack(fixture, tmp_path)
@@ -123,6 +131,25 @@ def test_a_store_has_its_agents_their_history_and_their_waiting_decisions(fixtur
         lines = map(json.loads, b"".join(await service.log(kind)).splitlines())
         answered = [line["id"] for line in lines if line.get("reward") is not None]
         assert answered == [f"{turn}/{place}" for turn in range(2) for place in range(3)]
+
+    service = Service(str(tmp_path / "store.db"))
+    try:
+        asyncio.run(check())
+    finally:
+        service.stop()
+
+
+@pytest.mark.parametrize("fixture", [each for each in versions("store") if "shop" in expected_of(each)])
+def test_a_store_has_its_rollout_its_versions_and_its_spending(fixture, tmp_path):
+    expected = unpack(fixture, tmp_path)["shop"]
+
+    async def check():
+        service.start()
+        assert expected.items() <= (await service.status("shop")).items()
+        for id in "0/0", "0/3", "1/0", "1/last":
+            await service.feedback("shop", id, 5.0)
+        assert await service.restore("shop", 2) == expected["version"] + 1
+        assert (await service.status("shop"))["pending"] == expected["pending"] - 4
 
     service = Service(str(tmp_path / "store.db"))
     try:

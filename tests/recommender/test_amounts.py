@@ -38,6 +38,8 @@ def test_estimates_are_the_means_whatever_the_distribution(world):
         amounts.mean(axis=0), abs=4 * amounts.std(axis=0).max() / 50
     )
     assert agent.predict() == amounts.mean(axis=0).argmax()
+    for action in np.flatnonzero(amounts.std(axis=0) == 0):
+        assert estimates[action] == pytest.approx(amounts[0, action], rel=0.02)
 
 
 @pytest.mark.parametrize("world", WORLDS)

@@ -109,3 +109,19 @@ def test_what_cannot_be_kept_to_is_refused(call, message):
     with pytest.raises(onebit.InputError, match=message):
         call(agent)
     assert saved_bytes(agent) == before
+
+
+def test_a_cost_that_is_reported_after_a_timeout_counts():
+    agent, spent = router(3, default_reward=0), []
+    for _ in range(1200):
+        agent.expire(decision := agent.choose())
+        spent.append(10 * COSTS[decision.action] if decision.action != "small" else 1)
+        agent.learn(decision, True, cost=spent[-1])
+    assert np.mean(spent) <= 3.06
+    assert agent.costs["medium"] > 20
+
+
+def test_one_wild_report_does_not_shut_the_cheapest_action_out():
+    agent = router(2)
+    agent.learn(agent.choose(allowed=["small"]), True, cost=12)
+    assert route(agent, 3000, lambda _, action: COSTS[action])[1][2000:].mean() <= 2.04

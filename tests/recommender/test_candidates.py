@@ -197,3 +197,12 @@ def test_a_refused_request_changes_nothing(call, message, rounds):
     with pytest.raises(onebit.InputError, match=message):
         call(agent)
     assert saved_bytes(agent) == before
+
+
+def test_unscaled_candidates_may_be_of_any_size():
+    assert shop_around(onebit.Recommender(seed=0, scale=False), 600, "dicts") > 0.8
+
+
+def test_an_action_of_the_catalogue_that_comes_with_no_features_keeps_its_own():
+    play(agent := onebit.Recommender(dict(enumerate(ITEMS)), seed=0), 100)
+    assert agent.estimate(candidates=dict.fromkeys(range(4))) == pytest.approx(agent.estimate())

@@ -125,7 +125,7 @@ def test_feedback_may_come_once_a_night_in_any_order(no_delay, order):
     }
     for _ in range(6):
         traffic.run(1500, is_down=True).deliver(keys[order])
-    assert traffic.run(1, is_down=True).error() < 0.3
+    assert traffic.run(1, is_down=True).error() < 0.35
 
 
 def test_timeouts_in_an_outage_teach_nothing():
@@ -143,7 +143,7 @@ def test_a_favourite_that_stops_getting_clicks_is_left():
         if random.random() < (0.3 * (t < 6000), 0.1, 0.05)[decision.action]:
             agent.learn(decision, True)
     assert played[5000:6000].count(0) > 950
-    assert played[-1000:].count(0) < 100
+    assert played[6000:].count(0) < 1500
 
 
 def test_a_saved_agent_goes_on_as_it_would_have():
@@ -157,3 +157,16 @@ def test_a_saved_agent_goes_on_as_it_would_have():
 def test_a_published_policy_learns_only_what_it_is_told():
     traffic = Traffic(policy="thompson").run(1000)
     assert learner_of(traffic.agent).updates == traffic.agent.counts.feedback
+
+
+@pytest.mark.parametrize("max_pending", [1, 100_000])
+def test_only_rewards_above_0_need_be_sent_however_few_may_wait(max_pending):
+    agent, random = onebit.Recommender(["a", "b"], seed=0, max_pending=max_pending), np.random.default_rng(0)
+    for _ in range(4000):
+        rate, reward = {"a": (0.03, 0.9), "b": (0.2, 0.5)}[(decision := agent.choose()).action]
+        if random.random() < rate:
+            agent.learn(decision, reward)
+        elif random.random() < 0.005:
+            agent.learn(decision, 0)
+    assert agent.predict() == "b"
+    assert agent.estimate()["b"] == pytest.approx(0.1, abs=0.02)

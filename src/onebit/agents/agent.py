@@ -187,11 +187,12 @@ class Agent(HostHooks):
     def _catch_up(self) -> None:
         """Learn what was put off, before anything reads the model."""
 
-    def _drop(self, choice: Any) -> None:
-        """It was acted on, but is waited for no longer."""
+    def _drop(self, choice: Any) -> bool:
+        """It was acted on, but is waited for no longer. Returns whether its silence has been learned from."""
+        return False
 
-    def _take_cost(self, choice: Any, cost: float) -> None:
-        """For a job that keeps to a budget."""
+    def _take_cost(self, id: str, cost: float | None) -> None:
+        """For a job that keeps to a budget, which a cost counts against even after a timeout."""
 
     def _spill(self, id: str) -> None:
         """A host keeps this decision out of memory, and will `record` it again when its feedback comes."""
@@ -266,11 +267,12 @@ class Agent(HostHooks):
     def _hold(self, id: str, choice: Any) -> None:
         self._counts.decisions += 1
         if self._pending.add(id, choice) and not self._is_hosted:
+            is_lost = False
             for oldest in self._pending.excess():
-                self._drop(self._pending.choices[oldest])
+                is_lost |= not self._drop(self._pending.choices[oldest])
                 self._pending.remove(oldest)
                 self._counts.dropped += 1
-            if self._counts.dropped and not self._warned_of_drops:
+            if is_lost and not self._warned_of_drops:
                 self._warned_of_drops = True
                 _log.warning(
                     "With %s decisions waiting for feedback, the oldest are now dropped, and teach nothing. "
@@ -289,7 +291,8 @@ class Agent(HostHooks):
                 self._counts.feedback += 1
                 return
             if self._log:
-                self._log.feedback(id, reward, "late")
+                self._log.feedback(id, reward, "late", cost)
+            self._take_cost(id, cost)
             del self._pending.timed_out[id]
             self._counts.late += 1
 
@@ -299,8 +302,6 @@ class Agent(HostHooks):
         if self._log:
             self._log.feedback(id, reward, mark, cost)
         self._pending.remove(id)
-        if cost is not None:
-            self._take_cost(choice, cost)
         self._take_reward(choice, reward, mark)
 
     def _take_reward(self, choice: Any, reward: Any, mark: str | None) -> None:

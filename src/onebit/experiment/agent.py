@@ -248,9 +248,10 @@ class Experiment(Agent):
             self._arrivals.withdraw(choice)
             self._release()
 
-    def _drop(self, choice: Choice) -> None:
+    def _drop(self, choice: Choice) -> bool:
         self._arrivals.give_up(choice)
         self._release()
+        return False
 
     def _spill(self, id: str) -> None:
         """It counts as lost until it is recorded again."""

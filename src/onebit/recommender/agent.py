@@ -218,6 +218,8 @@ class Recommender(FeedbackAgent):
         with self._lock:
             if self._budget and cost is None and self._actions.check_new(name) not in self._budget.costs:
                 raise InputError(f"With max_mean_cost, {quote(name)} needs a cost: add_action(..., cost=).")
+            if self._budget and cost is not None and cost > self._budget.limit and not self._actions.slots:
+                raise InputError(f"The first action must cost at most max_mean_cost, not {cost:g}.")
             self._catch_up()
             self._release_slots()
             logged = featured(parsed) | ({} if cost is None else {"cost": cost}) if self._log else {}
@@ -294,11 +296,12 @@ class Recommender(FeedbackAgent):
         if self._budget:
             self._budget.of(names)
 
-    def _check_removal(self, name: Name) -> None:
-        if self._budget and (
-            others := self._actions.slots.keys() - {self._actions.names[self._actions.slot(name)]}
-        ):
-            self._budget.check_possible(others)
+    def _before_removal(self, name: Name) -> None:
+        if budget := self._budget:
+            others = self._actions.slots.keys() - {name}
+            if others and budget.costs[name] < budget.of(others).min():
+                budget.check_possible(others)
+            budget.forget(name)
 
     # Logs, hosts and files.
 

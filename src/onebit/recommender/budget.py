@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import OrderedDict
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Self
 
@@ -23,6 +24,7 @@ LOG_PRICES, START_LOG_PRICE = (-12.0, 5.0), -2.0
 """The price is that of one spread, in usual rewards."""
 MEMORY = 200
 """An action's cost is the mean of about this many reports, and the usual reward of as many estimates."""
+MOST_AWAITED = 10_000
 
 _log = logging.getLogger(__name__)
 
@@ -44,6 +46,8 @@ class Budget:
             check_name(name): checked_cost(cost, f"The cost of {quote(name)}") for name, cost in given.items()
         }
         self.reports: dict[Name, int] = {}
+        self.awaited: OrderedDict[str, tuple[Name | None, float]] = OrderedDict()
+        """By id, the action and the charge of the latest decisions that have timed out."""
         self.balance, self.log_price, self.usual_reward, self.decisions = 0.0, START_LOG_PRICE, 0.0, 0
         self._has_warned = False
 
@@ -67,6 +71,8 @@ class Budget:
 
     def affordable(self, costs: Doubles, earlier: int) -> Flags:
         """The `earlier` places of a ranking are not yet spent, and may each be the dearest."""
+        if min(self.costs.values()) > self.limit:  # Reports made it so, and only more can undo that.
+            return np.ones(len(costs), np.bool_)
         balance = self.balance + earlier * (self.limit - max(self.costs.values()))
         return costs <= max(balance + (1.0 + OVERDRAFT) * self.limit, costs.min())
 
@@ -104,12 +110,23 @@ class Budget:
         self.balance -= self.limit - cost
         self.decisions = max(self.decisions - 1, 0)
 
-    def report(self, name: Name | None, charged: float, cost: float) -> None:
+    def await_cost(self, id: str, name: Name | None, charged: float) -> None:
+        self.awaited[id] = name, charged
+        if len(self.awaited) > MOST_AWAITED:
+            self.awaited.popitem(last=False)
+
+    def report(self, id: str, cost: float) -> None:
         """The cost that was given at first counts as one report."""
+        name, charged = self.awaited.pop(id, (None, cost))
         self.balance += charged - cost
         if name is not None and name in self.costs:
             reports = self.reports[name] = min(self.reports.get(name, 1) + 1, MEMORY)
             self.costs[name] += (cost - self.costs[name]) / reports
+
+    def forget(self, name: Name) -> None:
+        if len(self.costs) > 1:
+            del self.costs[name]
+            self.reports.pop(name, None)
 
     def _spread(self) -> float:
         return max(self.costs.values()) - min(self.costs.values()) or 1.0
@@ -121,12 +138,14 @@ class Budget:
         return {
             "costs": [[name, cost, self.reports.get(name, 1)] for name, cost in self.costs.items()],
             "limit": self.limit,
+            "awaited": [[id, *each] for id, each in self.awaited.items()],
             "state": [self.balance, self.log_price, self.usual_reward, self.decisions],
         }
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         budget = cls({name: cost for name, cost, _ in saved["costs"]}, saved["limit"])
+        budget.awaited.update((str(id), (name, float(charged))) for id, name, charged in saved["awaited"])
         budget.reports = {name: max(int(reports), 1) for name, _, reports in saved["costs"]}
         budget.balance, budget.log_price, budget.usual_reward, decisions = map(float, saved["state"])
         budget.decisions = max(int(decisions), 0)

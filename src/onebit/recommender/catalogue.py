@@ -28,6 +28,7 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
     _Choice = Pick
     _Actions = Slots
     _actions: Slots
+    _options: dict[str, Any]
     _items: Items
     _texts: ItemTexts
     _features_change: bool = False
@@ -55,7 +56,7 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
     def remove_action(self, name: Name) -> None:
         """Stop offering an action. Feedback still to come for it teaches the features that it shares."""
         with self._lock:
-            self._check_removal(name)
+            self._before_removal(self._actions.names[self._actions.slot(name)])
             self._catch_up()
             slots, rounds = self._actions, self._learner.rounds
             slot = slots.remove(name, rounds)
@@ -65,7 +66,8 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
             if self._log:
                 self._log.removed(check_name(name))
 
-    def _check_removal(self, name: Name) -> None: ...
+    def _before_removal(self, name: Name) -> None:
+        """The last chance to refuse it."""
 
     def _add_item(self, name: Name, embedded: list[Parsed], logged: Record) -> None:
         slots = self._actions
@@ -124,6 +126,9 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
             self._make_room(new, self._items.width)
         places, mask = np.array(slots.lend(names, new)), np.zeros(learner.actions, np.bool_)
         mask[places] = True
+        if slots.slots and candidates.matrix is None:  # An action that comes with no features keeps its own.
+            bare = slots.live[places] & np.array([_is_empty(each) for each in candidates.features])
+            rows[bare] = learner.items[places[bare]]
         learner.swap_items(places, rows)
         try:
             yield mask
@@ -176,7 +181,7 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
 
     def _check_features(self, names: Sequence[Name], features: Features, width: int) -> None:
         learner = self._learner
-        if width and not self._items.width and (learner.policy.conditions.has_catalogue or learner.updates):
+        if width and not self._items.width and (self._options["has_catalogue"] or learner.updates):
             name = next(name for name, each in zip(names, features, strict=True) if not _is_empty(each))
             raise InputError(
                 f"{quote(name)} has features, but the other actions have none. "

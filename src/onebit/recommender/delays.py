@@ -11,7 +11,7 @@ LONGEST_DELAYS = np.ceil(2.0 ** (np.arange(1, BUCKETS + 1) / BUCKETS_AN_OCTAVE))
 """Of each bucket, in decisions."""
 MEMORY = 50_000.0
 """The counts cover about this many decisions."""
-STRAY_NOES, FIRST_NOES = 0.02, 3.0
+STRAY_NOES, FIRST_NOES = 0.15, 3.0
 """With fewer noes than so many a yes, and so many more, while nearly all decisions get nothing, only yeses
 are being sent."""
 SLOWER, SETTLED = 1.5, 8.0
@@ -26,12 +26,10 @@ class Delays:
         self.counts = [[0.0] * BUCKETS for _ in range(4)]
         """By bucket: the yeses and noes that came, and the sums of their delays."""
 
-    def note(self, delay: int, yes: float) -> None:
-        counts, bucket = self.counts, min(int(BUCKETS_AN_OCTAVE * math.log2(delay + 1)), BUCKETS - 1)
-        counts[YES][bucket] += yes
-        counts[NO][bucket] += 1.0 - yes
-        counts[YES_DELAYS][bucket] += yes * delay
-        counts[NO_DELAYS][bucket] += (1.0 - yes) * delay
+    def note(self, delay: int, yes: bool) -> None:
+        bucket = min(int(BUCKETS_AN_OCTAVE * math.log2(delay + 1)), BUCKETS - 1)
+        self.counts[YES if yes else NO][bucket] += 1.0
+        self.counts[YES_DELAYS if yes else NO_DELAYS][bucket] += delay
 
     def fade(self, decisions: int) -> None:
         self.counts = (np.array(self.counts) * math.exp(-decisions / MEMORY)).tolist()

@@ -13,15 +13,12 @@ from onebit.recommender.rewards import checked_reward
 
 
 class FeedbackAgent(CatalogueAgent):
-    _options: dict[str, Any]
     _budget: Budget | None
     _late: LateNoes
     _batch: Batch
 
     def _before_deciding(self, id: str | None) -> None:
         super()._before_deciding(id)
-        if self._late.is_behind:
-            self._anticipate_noes(AT_A_DECISION)
         self._catch_up()
 
     def _hold(self, id: str, choice: Pick) -> None:
@@ -32,6 +29,8 @@ class FeedbackAgent(CatalogueAgent):
         if self._learner.anticipates_noes:
             self._late.waiting[choice.number] = choice
         super()._hold(id, choice)
+        if self._late.is_behind:
+            self._anticipate_noes(AT_A_DECISION)
 
     def _checked_reward(self, feedback: Any) -> float:
         return checked_reward(feedback, bool(self._options["amounts"]))
@@ -41,11 +40,17 @@ class FeedbackAgent(CatalogueAgent):
             raise InputError("A cost needs a Recommender that has costs and max_mean_cost.")
         return checked_cost(cost, "cost")
 
-    def _take_cost(self, choice: Pick, cost: float) -> None:
-        assert self._budget
-        is_kept = self._actions.keeps(choice.action, choice.number)
-        charged = cost if choice.cost < 0.0 else choice.cost  # A baseline's cost is not the budget's.
-        self._budget.report(self._actions.names[choice.action] if is_kept else None, charged, cost)
+    def _settle(self, id: str, reward: Any, mark: str | None, cost: float | None = None) -> None:
+        pick = self._pending.find(id)
+        super()._settle(id, reward, mark, cost)
+        if self._budget and (mark or cost is not None):
+            is_kept = self._actions.keeps(pick.action, pick.number)
+            self._budget.await_cost(id, self._actions.names[pick.action] if is_kept else None, pick.cost)
+            self._take_cost(id, cost)
+
+    def _take_cost(self, id: str, cost: float | None) -> None:
+        if self._budget and cost is not None:
+            self._budget.report(id, cost)
 
     def _take_reward(self, choice: Pick, reward: float, mark: str | None) -> None:
         late = self._late
@@ -53,12 +58,11 @@ class FeedbackAgent(CatalogueAgent):
             if reward != 0.0 or not self._spilled_noes_stand():
                 self._update(choice, reward)
         elif not mark:
-            yes = float(reward != 0.0) if self._options["amounts"] else reward
-            noes = late.hear(choice, yes, self._learner.rounds)
+            noes = late.hear(choice, reward != 0.0, self._learner.rounds)
             self._update(choice, reward)
             for pick in noes:
                 self._learn_pick(pick, 0.0)
-            if late.waiting:
+            if late.waiting or self._counts.dropped:
                 self._anticipate_noes(late.pace)
         elif late.is_in_gap(choice):  # It timed out because feedback was down.
             late.close(choice)
@@ -83,8 +87,11 @@ class FeedbackAgent(CatalogueAgent):
         if self._budget and choice.cost >= 0.0:
             self._budget.refund(choice.cost)
 
-    def _drop(self, choice: Pick) -> None:
-        self._late.close(choice)
+    def _drop(self, choice: Pick) -> bool:
+        is_no = self._late.is_one_sided and not self._late.is_in_gap(choice)
+        if not (was_counted := self._late.close(choice)) and is_no:
+            self._learn_pick(choice, 0.0)
+        return was_counted or is_no
 
     def _spill(self, id: str) -> None:
         """It was played, so its cost stands. So does a provisional no, if no real one is to come."""

@@ -26,12 +26,13 @@ FIRST_PACE, AT_A_DECISION = 12, 4
 """How many noes go with a yes until their ratio is known, and with a decision if some are still due."""
 REACH = 20
 """A yes from a gap speaks for decisions up to this many paces away."""
-SILENT_FLOOR = 0.1
+SILENT_FLOOR = 0.2
 """The share of plays to spread evenly in a long silence. The favourite may be broken, not the feedback."""
 
 _NEVER = 2**62
 _COUNTS = "latest", "clock", "planned_at", "heard", "heard_at", "resumed_at", "gap_start", "gap_end"
-_SCALARS = *_COUNTS, "usual_wait", "longest_wait", "yeses", "decisions", "is_one_sided", "is_behind"
+_WAITS = "usual_wait", "gap_wait", "longest_wait"
+_SCALARS = *_COUNTS, *_WAITS, "heard_at_gap", "yeses", "decisions", "is_one_sided", "is_behind"
 _LANE_LISTS = "starts", "ends", "next_to_count", "next_to_withdraw"
 
 
@@ -47,9 +48,9 @@ class LateNoes:
         """The decision up to which feedback is coming; that less the gaps; and that at the latest plan."""
         self.heard = self.heard_at = self.resumed_at = 0
         """How many feedbacks have come; at which decision the latest did; and the first after a gap."""
-        self.gap_start = self.gap_end = 0
-        self.usual_wait = self.longest_wait = self.yeses = self.decisions = 0.0
-        """Waits are between feedbacks. All four are of recent times."""
+        self.gap_start = self.gap_end = self.heard_at_gap = 0
+        self.usual_wait = self.gap_wait = self.longest_wait = self.yeses = self.decisions = 0.0
+        """Of recent times. Waits are between feedbacks, and the longest is of those that ended in a batch."""
         self.is_one_sided = self.is_behind = False
         self.starts, self.ends = [_NEVER] * LANES, [0] * LANES
         """For each lane, the ages between which a waiting decision counts as a no."""
@@ -70,13 +71,14 @@ class LateNoes:
         return was_counted
 
     def is_in_gap(self, pick: Pick) -> bool:
-        return pick.number in self.in_gaps or pick.number > self.latest + self._longest_step()
+        is_ahead = pick.number > self.latest + self._longest_step()
+        return pick.number in self.in_gaps or (is_ahead and not self._is_faltering())
 
     def floor(self, now: int) -> float:
-        is_silent = self.is_one_sided and now - self.heard_at > 2.0 * self.longest_wait + self._longest_step()
-        return SILENT_FLOOR if is_silent else 0.0
+        is_silent = now - self.heard_at > 2.0 * self.longest_wait + self._longest_step()
+        return SILENT_FLOOR if self.is_one_sided and (is_silent or self._is_faltering()) else 0.0
 
-    def hear(self, pick: Pick, yes: float, now: int) -> list[Pick]:
+    def hear(self, pick: Pick, yes: bool, now: int) -> list[Pick]:
         """Note real feedback, before `close`. Returns the decisions of a gap that it shows to be noes."""
         self._advance(pick.number, now)
         self.yeses += yes
@@ -120,6 +122,10 @@ class LateNoes:
             self.next_to_withdraw[lane] = number
         self.is_behind = not room
 
+    def _is_faltering(self) -> bool:
+        """After an outage, feedback is back at its usual rate. If not, the yeses have grown rare."""
+        return self.heard_at_gap > 0 and self.heard - self.heard_at_gap < WAITS_TO_KNOW
+
     def _longest_step(self) -> float:
         return USUAL_WAITS * self.usual_wait + LEAST_GAP if self.heard >= WAITS_TO_KNOW else math.inf
 
@@ -127,10 +133,14 @@ class LateNoes:
         wait, longest = now - self.heard_at, self._longest_step()
         self.heard, self.heard_at, kept = self.heard + 1, now, MEMORY / (MEMORY + wait)
         self.usual_wait += (min(wait, longest) - self.usual_wait) / min(self.heard, 32)
-        self.longest_wait = max(float(wait), kept * self.longest_wait)
+        self.longest_wait *= kept
         self.yeses, self.decisions = kept * self.yeses, kept * self.decisions + wait
+        if self.heard - self.heard_at_gap == WAITS_TO_KNOW and now - self.resumed_at <= LEAST_GAP:
+            self.longest_wait = max(self.gap_wait, self.longest_wait)  # It ended in a batch.
         if wait > longest:
-            self.resumed_at = now
+            if not self._is_faltering():
+                self.resumed_at, self.gap_wait = now, float(wait)
+            self.heard_at_gap = self.heard
         elif longest < math.inf:
             number = max(number, min(self.latest + wait, now))
         step = number - self.latest

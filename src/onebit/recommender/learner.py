@@ -110,7 +110,7 @@ class RecommenderLearner(Learner):
     ) -> None:
         self.half_life = _check_half_life(half_life)
         keep = 1.0 if self.half_life is None else 0.5 ** (1.0 / self.half_life)
-        conditions = Conditions(item_features, keep, on_ball, amounts, has_budget, has_catalogue)
+        conditions = Conditions(item_features, keep, on_ball, amounts, has_budget, has_catalogue or not scale)
         placed = cast(RecommenderPolicy, policy).under(conditions)
         if placed.conditions.amounts and placed.unit_rewards and not placed.takes_amounts:
             raise InputError(f'{policy.name} needs rewards from 0 to 1. For rewards="amount", use auto.')

@@ -20,7 +20,7 @@ class Conditions(NamedTuple):
     """Whether a reward is any finite number."""
     has_budget: bool = False
     has_catalogue: bool = True
-    """Whether it starts with its actions, rather than meeting them as they come."""
+    """False where it meets its items as they come, and the agent keeps their rows scaled."""
 
 
 class RecommenderPolicy(RowPolicy):

@@ -38,7 +38,9 @@ class Slots(Actions):
 
     def mask(self, allowed: list[Name] | None) -> Flags:
         if not self.slots:
-            raise InputError("This Recommender has no actions. Give candidates, or add some with add_action.")
+            raise InputError(
+                "This Recommender has no actions. Give candidates, if this call takes them, or add some."
+            )
         return super().mask(allowed)
 
     def count_new(self, names: Sequence[Name]) -> int:

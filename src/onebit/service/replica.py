@@ -173,7 +173,7 @@ class Replica:
     def apply(self, kind: str, id: str, time: float, body: Body) -> None:
         """Apply any event but a decision."""
         if kind == LATE:
-            self.agent.count_late(id, feedback_in(body))
+            self.agent.count_late(id, feedback_in(body), body.get("cost"))
             self.stats.add_late()
         elif kind == REFUSED:
             self.agent.mark_refused(id, body["reason"])

@@ -380,9 +380,10 @@ class HostedAgent:
         """Whether the model file came with this id as one that may yet get late feedback."""
         return id in self._pending.timed_out
 
-    def count_late(self, id: str, reward: Any) -> None:
+    def count_late(self, id: str, reward: Any, cost: float | None) -> None:
         """Feedback after a timeout is checked and counted, but not learned."""
         self.check_reward(reward)
+        self._agent._take_cost(id, cost)
         self._pending.timed_out.pop(id, None)
         self._agent._counts.late += 1
 

@@ -41,7 +41,7 @@ def let_go(twin: Any, ids: Iterable[str]) -> int:
     """End decisions that got no feedback. Those that count as noes stay so. Returns how many do."""
     noes = len(twin._late.counted)
     for id in ids:
-        twin._drop(twin._pending.find(id))
+        twin._late.close(twin._pending.find(id))
     return noes
 
 

@@ -13,10 +13,15 @@ from onebit.engine.rounds import Offer
 from onebit.engine.rows import fill, list_non_zero
 from onebit.recommender.auto import learning
 from onebit.recommender.auto.calibration import calibration_line
+from onebit.recommender.auto.catalogue import sync_items
 from onebit.recommender.auto.exploration import share_plays
+from onebit.recommender.auto.hierarchy import anchored_effect
 from onebit.recommender.auto.likelihood import sigmoid
 from onebit.recommender.auto.model import (
+    EXPECTED,
     EXPLORED,
+    FALL,
+    LEVELLING,
     LOG_UNIT,
     MEAN,
     MEAN_RATIO,
@@ -25,6 +30,7 @@ from onebit.recommender.auto.model import (
     RATIO_COUNT,
     RATIOS,
     REMEMBERED,
+    RISE,
     SHARE,
     SHARPNESS,
     SKEW,
@@ -111,21 +117,33 @@ def _add_side(models: AutoRecommenderModel, side: int, offer: Offer, slots: Indi
     pooled = sizes.totals[MEAN_RATIO] or 1.0
     prior_count = 1.0 + max(sizes.totals[MEAN_SQUARED_RATIO] / pooled**2 - 1.0, 0.0) / RATIO_VARIANCE
     for place in range(len(slots)):
-        k, spread = slots[place], _excess_spread(sizes, slots[place])
-        trust = prior_count / spread**4
-        ratio = (sizes.records[RATIOS, k] + trust * pooled) / (sizes.records[RATIO_COUNT, k] + trust)
+        k, spread = slots[place], _relative_spread(sizes, slots[place])
+        # The less an item is like the others, the less their ratio says of it.
+        trust = prior_count * min(spread, 1.0 / spread) ** 4
+        own = sizes.records[RATIOS, k] * math.exp(min(-_anchored(sizes, k), 200.0))
+        ratio = (own + trust * pooled) / (sizes.records[RATIO_COUNT, k] + trust)
         mean = prospects[SHARE, place] * ratio * math.exp(min(moments[MEAN, place] + general, 200.0))
+        mean = min(mean, 1e100)
         prospects[VALUE, place] += mean if side == GAINS else -mean
-        prospects[SHARPNESS, place] += mean * mean * (models.estimates[k] + spread * moments[EXPLORED, place])
+        prospects[SHARPNESS, place] += (
+            mean * mean * (models.estimates[k] + max(spread, 1.0) * moments[EXPLORED, place])
+        )
         prospects[SKEW, place] += mean * (side == GAINS)
 
 
 @kernel
-def _excess_spread(sizes: AutoRecommenderModel, item: int) -> float:
-    """An item's sizes vary at least this many times as much as the others'. Theirs then say less of it."""
-    count = sizes.records[RATIO_COUNT, item]
-    plausible = sizes.totals[NOISE] * (count + 3.0 * math.sqrt(2.0 * count))
-    return float(max(sizes.records[SQUARES, item] / plausible, 1.0)) if count > 0.0 else 1.0
+def _anchored(sizes: AutoRecommenderModel, item: int) -> float:
+    return anchored_effect(sizes, item, sizes.records[EXPECTED, item], 0.0)[0]
+
+
+@kernel
+def _relative_spread(sizes: AutoRecommenderModel, item: int) -> float:
+    """An item's variance over the pooled one, as near to 1 as is plausible."""
+    count, squares = sizes.records[RATIO_COUNT, item], sizes.records[SQUARES, item]
+    if count == 0.0:
+        return 1.0
+    ratio, chance = squares / (sizes.totals[NOISE] * count), 1.0 + 3.0 * math.sqrt(2.0 / count)
+    return float(max(ratio / chance, min(ratio * chance * chance, 1.0), 1e-3))
 
 
 @routine
@@ -166,7 +184,12 @@ def _learn_size(sizes: AutoRecommenderModel, offer: Offer, item: int, log_size: 
         totals[LOG_UNIT], totals[NOISE] = log_size, START_NOISE
         totals[MEAN_RATIO] = totals[MEAN_SQUARED_RATIO] = 1.0
     outcome, noise = log_size - totals[LOG_UNIT], totals[NOISE]
+    sync_items(sizes, offer)
+    anchored, spread = _anchored(sizes, item), _relative_spread(sizes, item)
+    alarms = totals[FALL], totals[RISE], totals[LEVELLING]
     foreseen = learning.learn(sizes, offer, item, outcome, 1.0)
+    if spread > 1.0:  # Its surprises are its own, and no sign of a change.
+        totals[FALL], totals[RISE], totals[LEVELLING] = alarms
     # What is left of the residual once the effect has moved, and how unsure of it that leaves us.
     unexplained = noise * foreseen.information
     residual, doubt = unexplained * (outcome - foreseen.mean), noise * (1.0 - unexplained)
@@ -175,7 +198,7 @@ def _learn_size(sizes: AutoRecommenderModel, offer: Offer, item: int, log_size: 
     totals[NOISE] = max(noise + 2.0 * rate * (residual * residual + doubt - noise), LEAST_NOISE)
     totals[MEAN_RATIO] += rate * (ratio - totals[MEAN_RATIO])
     totals[MEAN_SQUARED_RATIO] += rate * (ratio * ratio - totals[MEAN_SQUARED_RATIO])
-    sizes.records[RATIOS, item] += ratio
+    sizes.records[RATIOS, item] += math.exp(min(outcome - foreseen.mean + anchored, 200.0))
     sizes.records[SQUARES, item] += residual * residual
     sizes.records[RATIO_COUNT, item] += 1.0
 

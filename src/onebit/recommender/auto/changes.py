@@ -48,7 +48,7 @@ RECENT_EFFECTS = 100.0
 THRESHOLD = 11.0
 """The log-likelihood ratio that raises the alarm. By chance it is reached once in a million feedbacks."""
 KEPT = 0.5
-"""The share of what an item's offset was that is expected to hold after a change."""
+"""The share of an item's offset, or of a taste, that is expected to hold after a change."""
 LEVEL_VARIANCE, SCALE_VARIANCE, SHARE_REOPENED = 1.0, 0.5, 0.25
 """How far the intercept may have moved, the features' weights all together, and each weight of its prior."""
 
@@ -127,12 +127,12 @@ def _reopen_weights(model: AutoRecommenderModel) -> None:
 
 @routine
 def _reopen_table(model: AutoRecommenderModel, term: int) -> None:
-    """Each weight's evidence is weakened as by a random step."""
+    """Each weight's evidence is weakened as by a random step, and it is drawn towards 0."""
     table = tables_of(model)[term]
     step = SHARE_REOPENED * math.exp(model.hyperparameters[PRIORS, term] - model.totals[GROWTH])
     for i in range(len(table)):
         for j in range(table.shape[2]):
             if table[i, 1, j] > 0.0:
                 kept = 1.0 / (1.0 + step * table[i, 1, j])
-                table[i, 0, j] *= kept
+                table[i, 0, j] *= kept * KEPT
                 table[i, 1, j] *= kept

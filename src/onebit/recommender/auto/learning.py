@@ -10,7 +10,7 @@ from onebit.recommender.auto.catalogue import sync_items
 from onebit.recommender.auto.changes import seems_changed, watch_for_change, weigh_outcome
 from onebit.recommender.auto.hierarchy import count, count_moved, main_effect, refit
 from onebit.recommender.auto.interactions import absorb, assess
-from onebit.recommender.auto.likelihood import Forecast, as_counts, forecast, reweighed, sigmoid
+from onebit.recommender.auto.likelihood import MOST_PULLS, Forecast, as_counts, forecast, reweighed, sigmoid
 from onebit.recommender.auto.model import (
     CHANGED_AT,
     FADED,
@@ -26,6 +26,7 @@ from onebit.recommender.auto.model import (
     TERMS,
     UPDATES,
     USUAL_FORECAST,
+    YESES,
     AutoRecommenderModel,
 )
 from onebit.recommender.auto.terms import (
@@ -41,6 +42,8 @@ REFIT_GROWTH, LONGEST_GAP = 0.1, 1024.0
 """A refit comes when the updates have grown by this share, or by this many."""
 MOST_FADED = 0.04
 """It also comes when the items' counts are due to lose about this share."""
+MOST_OWED = 0.5
+"""How far below 0 an item's yeses or noes may go."""
 MOST_GROWTH = 20.0
 """The tables are brought back to units of 1 when the logarithm of their unit passes this."""
 
@@ -78,7 +81,7 @@ def learn(model: AutoRecommenderModel, offer: Offer, item: int, outcome: float, 
         count(model, item, weight, weight * outcome, offer.allowed)
     else:
         pulls, yeses = as_counts(curvature, surprise, moved, noise)
-        if noise == 0.0:
+        if noise == 0.0 and not (weight > 0.0 and _are_sound(model, item, pulls, yeses)):
             pulls, yeses = reweighed(foreseen, outcome, sigmoid(moved))
         count(model, item, weight * pulls, weight * yeses, offer.allowed)
     totals[REMEMBERED] = max(totals[REMEMBERED] + weight, 1.0)
@@ -103,6 +106,13 @@ def forget(model: AutoRecommenderModel, keep: float) -> None:
         for term in range(TERMS):
             _shrink(tables_of(model)[term], math.exp(-totals[GROWTH]))
         totals[GROWTH] = 0.0
+
+
+@kernel
+def _are_sound(model: AutoRecommenderModel, item: int, pulls: float, yeses: float) -> bool:
+    """The counts that match a forecast's curvature may be negative, and would then pull without end."""
+    all_pulls, all_yeses = model.records[PULLS, item] + pulls, model.records[YESES, item] + yeses
+    return bool(pulls < MOST_PULLS and min(all_yeses, all_pulls - all_yeses) > -MOST_OWED)
 
 
 @kernel

@@ -22,7 +22,7 @@ FORMER = 6
 MOVED = 7
 """1 while its features differ from its anchor."""
 RATIOS, SQUARES, RATIO_COUNT = range(8, 11)
-"""In a model of log sizes: the sums of its sizes over those predicted, of their logs squared, and of ones."""
+"""Of log sizes: the sums of its sizes less the context's part, of its residuals squared, and of ones."""
 # The lines of `columns`.
 CENTRE, FACTOR = range(2)
 # The places in `totals`.
