@@ -206,3 +206,19 @@ def test_unscaled_candidates_may_be_of_any_size():
 def test_an_action_of_the_catalogue_that_comes_with_no_features_keeps_its_own():
     play(agent := onebit.Recommender(dict(enumerate(ITEMS)), seed=0), 100)
     assert agent.estimate(candidates=dict.fromkeys(range(4))) == pytest.approx(agent.estimate())
+
+
+@pytest.mark.parametrize("prices_change", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_rare_clicks_on_many_items_keep_the_main_effect_near_the_rate(seed, prices_change):
+    agent, random = onebit.Recommender(seed=seed), np.random.default_rng(seed)
+    for t in range(3000):
+        live = range(t // 50, t // 50 + 20)
+        offers = {
+            n: {"topic": f"t{n % 8}", "price": random.random() if prices_change else n % 3} for n in live
+        }
+        decision = agent.choose({"segment": f"s{t % 5}"}, candidates=offers)
+        if random.random() < 0.04:
+            agent.learn(decision, True)
+    assert model_of(agent).weights[fields.INTERCEPT] == pytest.approx(np.log(0.04), abs=2)
+    assert model_of(agent).totals[fields.WEIGHT_VARIANCE] < 2

@@ -117,8 +117,9 @@ class Budget:
 
     def report(self, id: str, cost: float) -> None:
         """The cost that was given at first counts as one report."""
-        name, charged = self.awaited.pop(id, (None, cost))
-        self.balance += charged - cost
+        name, charged = self.awaited.pop(id, (None, -1.0))
+        if charged >= 0.0:  # A baseline's cost is not the budget's.
+            self.balance += charged - cost
         if name is not None and name in self.costs:
             reports = self.reports[name] = min(self.reports.get(name, 1) + 1, MEMORY)
             self.costs[name] += (cost - self.costs[name]) / reports

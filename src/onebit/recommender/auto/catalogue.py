@@ -62,7 +62,7 @@ def scale_item(model: AutoRecommenderModel, raw: Singles, traits: Singles) -> bo
     for j in range(len(traits)):
         old, value = traits[j], (raw[j] - model.columns[CENTRE, j]) * model.columns[FACTOR, j] / length
         if not model.has_catalogue:
-            value = raw[j] / USUAL_LENGTH
+            value = raw[j] / USUAL_LENGTH if j else 0.0
         traits[j] = min(max(value, -CLIP / length), CLIP / length)
         changed |= traits[j] != old
     return changed

@@ -8,7 +8,7 @@ need a covariance matrix. What an item earns away from its anchor is evidence on
 from onebit.engine.arrays import Flags, Singles
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.rows import add_vector, assign
-from onebit.recommender.auto.likelihood import as_counts, forecast, posterior_mode
+from onebit.recommender.auto.likelihood import as_counts, forecast, posterior_mode, sigmoid
 from onebit.recommender.auto.model import (
     CURVATURE,
     EXPECTED,
@@ -119,8 +119,11 @@ def count_moved(model: AutoRecommenderModel, item: int, curvature: float, shift:
     predict_item(model, item)
     mode = anchored_effect(model, item, records[EXPECTED, item], 0.0)[0]
     slope = records[SHIFT, item] - records[CURVATURE, item] * mode
-    counts = as_counts(records[CURVATURE, item], slope, mode, model.totals[NOISE])
-    records[PULLS, item], records[YESES, item] = counts
+    pulls, yeses = as_counts(records[CURVATURE, item], slope, mode, model.totals[NOISE])
+    if model.totals[NOISE] == 0.0 and not 0.0 <= yeses <= pulls:  # The same slope, from one kind of outcome.
+        pulls = abs(slope) / sigmoid(mode if slope < 0.0 else -mode)
+        yeses = pulls * (slope > 0.0)
+    records[PULLS, item], records[YESES, item] = pulls, yeses
 
 
 @routine

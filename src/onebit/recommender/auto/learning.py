@@ -42,8 +42,8 @@ REFIT_GROWTH, LONGEST_GAP = 0.1, 1024.0
 """A refit comes when the updates have grown by this share, or by this many."""
 MOST_FADED = 0.04
 """It also comes when the items' counts are due to lose about this share."""
-MOST_OWED = 0.5
-"""How far below 0 an item's yeses or noes may go."""
+MOST_OWED, FEWEST_OF_EACH = 0.5, 50.0
+"""How far below 0 an item's yeses or noes may go, once all items together have about so many of each."""
 MOST_GROWTH = 20.0
 """The tables are brought back to units of 1 when the logarithm of their unit passes this."""
 
@@ -112,6 +112,9 @@ def forget(model: AutoRecommenderModel, keep: float) -> None:
 def _are_sound(model: AutoRecommenderModel, item: int, pulls: float, yeses: float) -> bool:
     """The counts that match a forecast's curvature may be negative, and would then pull without end."""
     all_pulls, all_yeses = model.records[PULLS, item] + pulls, model.records[YESES, item] + yeses
+    usual = model.totals[USUAL_FORECAST]
+    if min(usual, 1.0 - usual) * model.totals[REMEMBERED] < FEWEST_OF_EACH:
+        return False
     return bool(pulls < MOST_PULLS and min(all_yeses, all_pulls - all_yeses) > -MOST_OWED)
 
 
