@@ -159,7 +159,9 @@ def test_a_sorted_table_teaches_the_true_rates(keys):
     agent = onebit.Recommender(range(3))
     agent.learn_from(pl.DataFrame({"group": groups == 1, "action": actions, "reward": rewards}).sort(keys))
     learned = [[agent.estimate({"group": group})[action] for action in range(3)] for group in (False, True)]
-    np.testing.assert_allclose(learned, rates, atol=0.05)
+    errors = np.abs(learned - rates)
+    assert errors.mean() < 0.035
+    assert errors.max() < 0.07
 
 
 def test_a_change_within_a_table_is_followed():
