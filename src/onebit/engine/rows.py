@@ -165,12 +165,18 @@ def list_non_zero(values: NDArray[Any], places: Indices) -> int:
     """Returns how many there are. A vectorised look at each stretch skips those that have none."""
     count = 0
     for start in range(0, len(values), 128):
-        stretch, found = values[start : start + 128], False
+        stretch, found, rest = values[start : start + 128], 0, places[count:]
         for i in range(len(stretch)):
-            found |= stretch[i] != 0
-        for i in range(len(stretch) if found else 0):
-            places[count] = start + i
-            count += stretch[i] != 0
+            found += stretch[i] != 0
+        if found == len(stretch):
+            for i in range(found):
+                rest[i] = start + i
+        elif found:
+            found = 0
+            for i in range(len(stretch)):
+                rest[found] = start + i
+                found += stretch[i] != 0
+        count += found
     return count
 
 

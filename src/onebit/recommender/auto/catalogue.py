@@ -49,7 +49,10 @@ def sync_items(model: AutoRecommenderModel, offer: Offer) -> None:
     if totals[WIDTH] != offer.items.shape[1]:
         solve(model)
     totals[ITEMS_VERSION], totals[WIDTH] = version, offer.items.shape[1]
-    for k in model.slots[: list_non_zero(offer.allowed, model.slots)]:
+    allowed, cached_at, is_stale = offer.allowed, model.cached_at, False
+    for k in range(len(allowed)):
+        is_stale |= allowed[k] & (cached_at[k] != version)
+    for k in model.slots[: list_non_zero(allowed, model.slots) if is_stale else 0]:
         if model.cached_at[k] != version:
             _sync_item(model, k, offer.items[k])
             model.cached_at[k] = version

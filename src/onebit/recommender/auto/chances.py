@@ -34,19 +34,22 @@ def score(model: AutoRecommenderModel, offer: Offer, scores: Doubles) -> None:
     slope, intercept = calibration_line(model)
     general, means, prospects = fill_moments(model, offer, slots), model.moments[MEAN], model.prospects
     values, sharpness, chances = prospects[VALUE], prospects[SHARPNESS], prospects[SHARE]
+    explored = model.moments[EXPLORED]
     fill(prospects[SKEW, : len(slots)], 0.0)
     for place in range(len(slots)):
         values[place] = means[place]
-        sharpness[place] = np.float32(1.0) / np.sqrt(np.float32(model.moments[EXPLORED, place]))
+        sharpness[place] = np.float32(1.0) / np.sqrt(np.float32(explored[place]))
+    for place in range(len(slots)):
         log_odds = slope * (means[place] + general) + intercept
         odds = float(exp_negative(np.float32(min(abs(log_odds), LARGEST_LOG_ODDS))))
         chances[place] = (1.0 if log_odds > 0.0 else odds) / (1.0 + odds)
+    for place in range(len(slots) if model.has_budget else 0):
+        values[place] = chances[place] - model.charges[slots[place]]
+        sharpness[place] /= chances[place] * (1.0 - chances[place])
+    estimates = model.estimates
     for place in range(len(slots)):
-        k, chance = slots[place], chances[place]
-        if model.has_budget:
-            values[place] = chance - model.charges[k]
-            sharpness[place] /= chance * (1.0 - chance)
-        scores[k], model.estimates[k] = values[place], chance
+        k = np.uint32(slots[place])
+        scores[k], estimates[k] = values[place], chances[place]
 
 
 @routine

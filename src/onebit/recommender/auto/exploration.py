@@ -30,16 +30,21 @@ _ONE = np.float32(1.0)
 @routine
 def share_plays(model: AutoRecommenderModel, slots: Indices, boost: float, probabilities: Doubles) -> None:
     """From the `prospects` of these slots. Sharpness is 1 / standard deviation."""
-    total, newcomers = _set_bar(model.prospects, len(slots)), 0
-    for k in slots:
-        newcomers += model.trials[k] > 0
+    total, newcomers, trials, shares = (
+        _set_bar(model.prospects, len(slots)),
+        0,
+        model.trials,
+        model.prospects[SHARE],
+    )
+    for place in range(len(slots)):
+        newcomers += trials[np.uint32(slots[place])] > 0
     floor = max(boost / (boost * FLOOR_UPDATES + model.totals[REMEMBERED]), model.least_floor[0])
     regular, trial = (1.0 - TRIAL_SHARE, TRIAL_SHARE / newcomers) if newcomers else (1.0, 0.0)
     even, scale = regular * floor / len(slots), regular * (1.0 - floor) / total
     fill(probabilities, 0.0)
     for place in range(len(slots)):
-        k = slots[place]
-        probabilities[k] = even + scale * model.prospects[SHARE, place] + trial * (model.trials[k] > 0)
+        k = np.uint32(slots[place])
+        probabilities[k] = even + scale * shares[place] + trial * (trials[k] > 0)
 
 
 @routine
@@ -69,14 +74,18 @@ def _tails(prospects: Doubles, count: int, top: float, rise: float) -> tuple[flo
         prospects[SKEW],
         prospects[SHARE],
     )
-    total, slope = 0.0, 0.0
+    total, slope, is_skewed = 0.0, 0.0, False
+    for k in range(count):
+        is_skewed |= skews[k] > 0.0
     for k in range(count):
         gap = (top - values[k]) + rise
-        root = np.sqrt(np.sqrt(_ONE + np.float32(min(gap * skews[k], 1e12))))
-        z = np.float32(min(4.0 * gap * sharpness[k], 1e30)) / ((_ONE + root) * (_ONE + root * root))
+        z, steepness = np.float32(min(gap * sharpness[k], 1e30)), _ONE
+        if is_skewed:
+            root = np.sqrt(np.sqrt(_ONE + np.float32(min(gap * skews[k], 1e12))))
+            z, steepness = np.float32(4.0) * z / ((_ONE + root) * (_ONE + root * root)), _ONE / root**3
         z = z if z < np.float32(20.0) else np.float32(20.0)  # Where the tail is 0.
         tail = exp_negative(z * (np.float32(0.5) * z + np.float32(TAIL_DECAY)))
         tails[k] = tail
         total += float(tail)
-        slope += float(tail * (z + np.float32(TAIL_DECAY)) / (root * root * root)) * sharpness[k]
+        slope += float(tail * (z + np.float32(TAIL_DECAY)) * steepness) * sharpness[k]
     return total, slope

@@ -53,11 +53,15 @@ def usual_offset(model: AutoRecommenderModel) -> float:
 
 
 @kernel
+def posterior(offset: float, curvature: float, shift: float, expected: float, leverage: float) -> Effect:
+    shrinkage = 1.0 / (1.0 + offset * curvature)
+    return shrinkage * (expected + offset * shift), shrinkage * offset, shrinkage * shrinkage * leverage
+
+
+@kernel
 def anchored_effect(model: AutoRecommenderModel, item: int, expected: float, leverage: float) -> Effect:
     records, offset = model.records, model.totals[OFFSET_VARIANCE]
-    shrinkage = 1.0 / (1.0 + offset * records[CURVATURE, item])
-    mean = shrinkage * (expected + offset * records[SHIFT, item])
-    return mean, shrinkage * offset, shrinkage * shrinkage * leverage
+    return posterior(offset, records[CURVATURE, item], records[SHIFT, item], expected, leverage)
 
 
 @kernel

@@ -2,19 +2,27 @@
 
 import math
 
+import numpy as np
+
 from onebit.engine.arrays import Indices
 from onebit.engine.compiler import routine
 from onebit.engine.rounds import Offer
 from onebit.engine.rows import fill
 from onebit.recommender.auto.catalogue import items_version, scale_item
-from onebit.recommender.auto.hierarchy import effect_at, main_effect
+from onebit.recommender.auto.hierarchy import effect_at, posterior
 from onebit.recommender.auto.interactions import add_columns, add_some_columns, assess
 from onebit.recommender.auto.model import (
+    CURVATURE,
+    EXPECTED,
     EXPLORED,
     GENERAL,
     KNOWN_ITEMS,
+    LEVERAGE,
     MEAN,
+    MOVED,
+    OFFSET_VARIANCE,
     REMEMBERED,
+    SHIFT,
     AutoRecommenderModel,
 )
 from onebit.recommender.auto.terms import (
@@ -48,21 +56,31 @@ def fill_moments(model: AutoRecommenderModel, offer: Offer, slots: Indices) -> f
     own_share = updates / (updates + UPDATES_AN_ITEM * max(len(slots), model.totals[KNOWN_ITEMS]))
     entries = max(len(offer.context.indices) - 1, 1)
     diagonal_share = INTERACTION_EXPLORATION + WITH_ONE_ENTRY / math.sqrt(entries)
-    for place in range(len(slots)):
-        k, traits, diagonal = slots[place], spare, 0.0
-        if model.cached_at[k] == version:
-            traits, (mean, own, shared) = model.traits[k], main_effect(model, k)
-        else:
+    records, offset, cached_at = model.records, model.totals[OFFSET_VARIANCE], model.cached_at
+    means, explored, is_irregular = model.moments[MEAN], model.moments[EXPLORED], False
+    curvatures, shifts, moved = records[CURVATURE], records[SHIFT], records[MOVED]
+    expected, leverages = records[EXPECTED], records[LEVERAGE]
+    for place in range(len(slots)):  # As if all were cached at their anchors, which makes a quick loop.
+        k = np.uint32(slots[place])
+        mean, own, shared = posterior(offset, curvatures[k], shifts[k], expected[k], leverages[k])
+        means[place], explored[place] = mean, SHARED_EXPLORATION * shared + own_share * own
+        is_irregular |= (cached_at[k] != version) | (moved[k] != 0.0)
+    all_traits, item_means, item_variances = model.traits, model.by_item[0], model.by_item[1]
+    for place in range(len(slots) if is_irregular or interacts else 0):
+        k = np.uint32(slots[place])
+        traits = all_traits[k]
+        if is_irregular and (cached_at[k] != version or moved[k]):
+            traits = spare
             scale_item(model, offer.items[k], spare)
-            mean, own, shared = effect_at(model, k, spare)
+            means[place], own, shared = effect_at(model, int(slots[place]), spare)
+            explored[place] = SHARED_EXPLORATION * shared + own_share * own
         if interacts:
-            term_mean, term_variance = model.by_item[0, k], model.by_item[1, k]
+            term_mean, term_variance = item_means[k], item_variances[k]
             for j in range(len(traits)):
                 term_mean += feature_means[j] * traits[j]
                 term_variance += feature_variances[j] * traits[j] * traits[j]
-            mean, diagonal = mean + term_mean, float(term_variance)
-        explored = SHARED_EXPLORATION * shared + own_share * (own + diagonal_share * diagonal)
-        model.moments[MEAN, place], model.moments[EXPLORED, place] = mean, explored
+            means[place] += term_mean
+            explored[place] += own_share * diagonal_share * term_variance
     return general
 
 
