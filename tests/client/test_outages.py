@@ -23,12 +23,13 @@ SLACK = 0.5
 
 @pytest.fixture
 def served(http, upload, connect):
-    """Gives a connection whose `rewards()` reads the log."""
+    """Gives a connection whose `rewards()` reads the log. Neither that nor its counts has the timeout."""
 
     def served(local=None, **options):
         name = upload(local or onebit.Classifier(["a", "b", "c"], policy="bpa", seed=0))
         agent = connect(name, **{"timeout": TIMEOUT} | options)
         agent.rewards = lambda: rewards_in(http.get(f"/v1/agents/{name}/log").text)
+        agent.status = lambda: http.get(f"/v1/agents/{name}").json()
         return agent
 
     return served
