@@ -25,8 +25,8 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: .venv/.installed
-	$(BIN)/python tools/policy_reference.py
+docs: .venv/.installed-docs
+	$(BIN)/python tools/build_manual.py
 
 bench: .venv/.installed-bench
 	@for script in $(BENCHMARKS); do PYTHONDONTWRITEBYTECODE= $(BIN)/python $$script || exit; done
