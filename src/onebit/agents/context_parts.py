@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from onebit.encoding.contexts import Embedded, Numbers, Parsed, Tag, leaves
-from onebit.encoding.encoder import Encoder, NamedRow
+from onebit.encoding.encoder import Encoder
 from onebit.encoding.names import WORD, Named, dotted, gram_names, is_gram, is_prose, split
+from onebit.encoding.reading import NamedRow
 from onebit.engine.arrays import Indices
 
 _NOBODY = -1

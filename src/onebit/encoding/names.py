@@ -36,7 +36,6 @@ _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
 _RUN = re.compile(
     f"[{_IDEOGRAPHS}]+|(?:[^\\W_{_IDEOGRAPHS}]|[\u0900-\u0963\u0970-\u0eff\u1000-\u109f\u1780-\u17d3])+"
 )
-_ASCII_RUNS = bytes(ord(c.lower()) if c.isascii() and c.isalnum() else 32 for c in map(chr, range(256)))
 _THREE_WORDS = re.compile(rf"\S\s++\S++\s++\S|[{_UNSPACED}]{{3}}")
 _PROSE_FIELD = re.compile(
     r"(?i:(?:^|[\W_])(?:text|message|msg|body|subject|title|query|question|prompt|comment|utterance|sentence"
@@ -58,14 +57,22 @@ def _is_prose_field(path: str) -> bool:
 
 def gram_names(text: str) -> Named:
     """Its words' character n-grams, which survive typos and inflection. Codes such as "a17" have none."""
-    if text.isascii():
-        words = text.encode().translate(_ASCII_RUNS).decode().split()
-    else:
-        words = _RUN.findall(unicodedata.normalize("NFKC", text).casefold())
     named: Named = {}
-    for word in words:
-        named |= _remembered_grams(word) if len(word) <= _LONGEST_REMEMBERED else _grams(word)
+    for word in gram_words(text):
+        named |= grams_of_word(word)
     return named
+
+
+def gram_words(text: str, words: list[str] | None = None) -> list[str]:
+    """The runs of letters and digits that n-grams come from. Its `words_of`, if given, may be the same."""
+    if not text.isascii():
+        return _RUN.findall(unicodedata.normalize("NFKC", text).casefold())
+    return words if words is not None and "_" not in text else words_of(text.replace("_", " "))
+
+
+def grams_of_word(word: str) -> Named:
+    """Which must not be changed."""
+    return _remembered_grams(word) if len(word) <= _LONGEST_REMEMBERED else _grams(word)
 
 
 def _grams(word: str) -> Named:
@@ -94,16 +101,26 @@ def spaced(name: str) -> str:
 
 def text_names(path: str, text: str, most_words: int = _WORDS_OF_A_CATEGORY) -> Named:
     """Its words, and a short string itself where they lose something: "A+" is not "a-"."""
-    if text.isascii():
-        words = text.encode().translate(_ASCII_WORDS).decode().split()
-    else:
-        words = _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
-    prefix = path + WORD
-    named = {prefix + word: 1.0 for word in words}
-    is_short = len(text) <= LONGEST_LITERAL and len(words) <= most_words
-    if is_short and (whole := tidy(text)) and prefix + whole not in named:
+    named = word_names(path, words := words_of(text))
+    if is_short(text, words, most_words) and (whole := tidy(text)) and path + WORD + whole not in named:
         named[path + _WHOLE + whole] = 1.0
     return named
+
+
+def words_of(text: str) -> list[str]:
+    if text.isascii():
+        return text.encode().translate(_ASCII_WORDS).decode().split()
+    return _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+def word_names(path: str, words: list[str]) -> Named:
+    prefix = path + WORD
+    return {prefix + word: 1.0 for word in words}
+
+
+def is_short(text: str, words: list[str], most_words: int = _WORDS_OF_A_CATEGORY) -> bool:
+    """Whether a string may be a category as a whole."""
+    return len(words) <= most_words and len(text) <= LONGEST_LITERAL
 
 
 def split(name: str) -> tuple[str, str | None]:

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from onebit.encoding.encoder import Encoder, NamedRow, Widen
+from onebit.encoding.encoder import Encoder, Widen
 from onebit.encoding.fields import CALENDAR, calendar_name
 from onebit.encoding.literals import MAY_BE_LITERAL, Spelling, literal, spelling_shown
 from onebit.encoding.plain_cells import plain_amounts, plain_moments
+from onebit.encoding.reading import NamedRow
 from onebit.engine.arrays import Doubles, Indices, Longs
 from onebit.errors import InputError
 

@@ -38,7 +38,6 @@ class Vocabulary:
         self.has_grams = False
         self.awaiting_prose: Callable[[], Iterable[str]] = tuple
         """Names that get their columns with the first n-gram: a model that meets no prose needs none."""
-        self._latest: tuple[tuple[str, ...], Indices] = (), np.empty(0, np.int32)
         self._columns: dict[int, int] = {}
         self._shareable: list[int] = []
         self._vectors: dict[str, Indices] = {}
@@ -84,15 +83,6 @@ class Vocabulary:
         numbers = min(sum(map(is_number, new)), max(min(_RESERVED_NUMBERS, self.reserved) - reserved, 0))
         shareable = min(len(self._shareable) + len(new) - numbers, max(self.limit, len(self._shareable)))
         return reserved + numbers + shareable
-
-    def known_columns(self, names: tuple[str, ...]) -> Indices | None:
-        """None unless all are in `known`. The same names get the same array, which must not be changed."""
-        if names != self._latest[0]:
-            try:
-                self._latest = names, np.fromiter(map(self.known.__getitem__, names), np.int32, len(names))
-            except KeyError:
-                return None
-        return self._latest[1]
 
     def look_up(self, named: Named, *, grow: bool) -> dict[int, float]:
         """The values by column. Without `grow`, names that have none are left out."""

@@ -9,7 +9,8 @@ import numpy as np
 from onebit.agents.saving.model_file import Snapshot
 from onebit.encoding.batches import any_width
 from onebit.encoding.contexts import Numbers, Parsed, parse
-from onebit.encoding.encoder import Encoder, NamedRow
+from onebit.encoding.encoder import Encoder
+from onebit.encoding.reading import NamedRow
 from onebit.encoding.vocabulary import Vocabulary
 from onebit.engine.arrays import Doubles, Singles
 from onebit.engine.rows import PackedRawRow
