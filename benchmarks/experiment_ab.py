@@ -16,9 +16,9 @@ TIES = {
     "5% buy, spread 1.5": ((0.05, 0.05), (50, 50), 1.5),
     "1% buy, spread 2": ((0.01, 0.01), (50, 50), 2.0),
     "5% buy at 50 against 0.5% at 500, spread 1": ((0.05, 0.005), (50, 500), 1.0),
-    "5% buy, spread 0.3 against 1.5": ((0.05, 0.05), (50, 50), (0.3, 1.5)),
 }
 """The chances of a sale, the mean baskets, and the deviation of a basket's logarithm."""
+UNLIKE_TAILS = (0.3, 1.5), (0.3, 2.0), (1.0, 2.0)
 
 
 def sales(
@@ -68,6 +68,10 @@ def ties() -> None:
     for what, shop in TIES.items():
         winners = [ab_test(sales(seed, *shop, 5000), ANY, seed).certain for seed in range(200)]
         at_most(f"winners in a tie: {what}", 100 * np.mean(winners), 5, "%", "")
+    for spreads in UNLIKE_TAILS:
+        shop = (0.05, 0.05), (50, 50), spreads
+        winners = [ab_test(sales(seed, *shop, 20_000), ANY, seed).certain for seed in range(200)]
+        at_most(f"winners in a long tie: 5% buy, spreads {spreads}", 100 * np.mean(winners), 5, "%", "")
     winners = []
     for seed in range(200):
         paid = sales(seed, *TIES["5% buy, spread 1.5"], 5500)

@@ -71,6 +71,29 @@ def test_the_variation_in_use_is_at_least_the_true_one(chance, height):
         assert learner.model.doubts[bounds.VARIATION, 0, 0] >= true
 
 
+@pytest.mark.parametrize(("buys", "spread", "each"), [(0.05, 1.5, 50_000), (0.05, 2, 50_000), (1, 1.5, 5000)])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_tie_between_a_light_and_a_heavy_tail_seldom_has_a_winner_however_long_it_runs(
+    buys, spread, each, sign
+):
+    trial = learner_for("auto", np.zeros((2, 1)), bounded=False, estimated=np.array([True]), control=0).trial
+    random, spreads = np.random.default_rng(0), np.array([0.3, spread])[::sign]
+    looks, winners = np.geomspace(300, each, 40).astype(int), 0
+    for _ in range(200):
+        sales = random.binomial(np.diff(looks, prepend=0), buys, (2, len(looks))).cumsum(axis=1).T
+        baskets = sign * random.lognormal(-(spreads**2) / 2, spreads, (sales.max() + 1, 2))
+        baskets[0] = 0
+        sums, squares = (np.take_along_axis((baskets**power).cumsum(axis=0), sales, 0) for power in (1, 2))
+        for look, count in enumerate(looks):
+            trial.counts[:], trial.nonzero[:, 0], trial.means[:, 0] = count, sales[look], sums[look] / count
+            trial.squares[:, 0] = squares[look] - sums[look] ** 2 / count
+            low, high = bounds.lift_intervals(trial)[1, 0]
+            if not low <= 0 <= high:
+                winners += 1
+                break
+    assert winners <= 200 * trial.delta
+
+
 @pytest.mark.parametrize("opposed", [False, True])
 def test_answers_are_wrong_less_often_than_delta_with_correlated_objectives(opposed):
     means, wrong = np.array([[0.5, 0.5]] * 3 + [[0.299, 0.299]] * 3), 0

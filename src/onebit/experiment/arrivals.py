@@ -128,7 +128,8 @@ class Arrivals:
         squares = trial.squares + trial.counts[:, None] * (trial.means - means) ** 2
         np.add.at(squares, arms, np.where(has_come[:, None], (values - means[arms]) ** 2, 1.0))
         unknown = np.bincount(arms[~has_come], minlength=len(counts))
-        return trial._replace(counts=counts, means=means, squares=squares, unknown=unknown)
+        np.add.at(nonzero := trial.nonzero.copy(), arms, values != 0)
+        return trial._replace(counts=counts, means=means, squares=squares, nonzero=nonzero, unknown=unknown)
 
     def intervals(self) -> tuple[Doubles, Doubles]:
         """Of the means, by the better of the two ways."""

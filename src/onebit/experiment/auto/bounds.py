@@ -14,7 +14,7 @@ FOR_VARIANCES, FOR_MEANS, FOR_CHANGED_ARMS, FOR_COMPARISONS = 0.05, 0.1, 0.05, 0
 # A comparison has an early and a late normal mixture. Any values of these are valid.
 EARLY_PRECISION = 30.0
 """In measurements. A mixture is tightest at about ten times its precision."""
-LATE, LATE_ESTIMATED = (1000.0, 0.5), (2000.0, 0.9)
+LATE, LATE_ESTIMATED = (1000.0, 0.5), (2000.0, 0.97)
 """The precision, and the share of delta. An estimated variance has no bounds at first, so it starts later."""
 BOUNDED_VARIANCE = 0.06
 """What one measurement of a bounded objective counts for in a precision."""
@@ -32,6 +32,10 @@ are not 0, it waits for outcomes ten times as rare."""
 FEW_NONZERO = 40.0
 """With this many values that are not 0, an estimated variance is doubled: few sales understate it just when
 they understate the mean. The allowance falls with the square of their number."""
+HEAVIER_TAIL = 1.75
+"""How many times its rival's dispersion an arm needs, for its tail to count as the heavier."""
+TAIL_VALUES, TAIL_VALUES_A_DISPERSION, MOST_DISPERSION = 1000.0, 300.0, 10.0
+"""How many values that are not 0 it takes, for the allowance for such a tail to fall to their variance."""
 UNEVEN_LOSS, PLAINLY_UNEVEN_LOSS = 3.0, 5.0
 """The standard errors by which an arm's rate of loss must pass the others' to count, and to be reported."""
 
@@ -72,9 +76,11 @@ def narrow_lifts(trial: Trial, terms: Doubles, ends: Doubles) -> None:
         level = levels(trial, arm, control)[0]
         for j in range(len(trial.bounded)):
             lift = trial.means[arm, j] - trial.means[control, j]
-            width = 0.0 if arm == control else radius(trial, terms, arm, control, j, level)
-            ends[arm, j, 0] = max(ends[arm, j, 0], lift - width)
-            ends[arm, j, 1] = min(ends[arm, j, 1], lift + width)
+            below, above = (
+                (0.0, 0.0) if arm == control else radii(trial, terms, control, arm, j, level, level)
+            )
+            ends[arm, j, 0] = max(ends[arm, j, 0], lift - below)
+            ends[arm, j, 1] = min(ends[arm, j, 1], lift + above)
 
 
 @entry
@@ -141,16 +147,17 @@ def uneven_losses(trial: Trial, arm: int, errors: float) -> float:
 
 @kernel
 def radius(trial: Trial, terms: Doubles, arm: int, rival: int, j: int, level: float) -> float:
-    """How far a difference of means can be to one side of its estimate, but for a chance of exp(-level)."""
-    return radii(trial, terms, arm, rival, j, level, level)[0]
+    """Of the two `radii`, the one that points toward a tie."""
+    below, above = radii(trial, terms, arm, rival, j, level, level)
+    return below if trial.means[rival, j] > trial.means[arm, j] else above
 
 
 @kernel
 def radii(
-    trial: Trial, terms: Doubles, arm: int, rival: int, j: int, level: float, second_level: float
+    trial: Trial, terms: Doubles, arm: int, rival: int, j: int, level_below: float, level_above: float
 ) -> tuple[float, float]:
-    """The `radius` at two levels, for the work of one."""
-    width = second = terms[MARGIN, arm, j] + terms[MARGIN, rival, j]
+    """How far the rival's lead can be below its estimate, and above, but for a chance of exp(-level) each."""
+    below = above = terms[MARGIN, arm, j] + terms[MARGIN, rival, j]
     own, other = terms[VARIATION, arm, j], terms[VARIATION, rival, j]
     if own + other < math.inf:
         a, b = 1.0 / trial.counts[arm], 1.0 / trial.counts[rival]
@@ -165,12 +172,41 @@ def radii(
         x, y = own / precision, other / precision
         growth = stiffness + (x + y) * (1.0 + stiffness) / 2.0 + x * y
         penalty = math.log(growth / (stiffness * share * share)) + LEAN * LEAN
-        spread += _prior_spread(a, b, precision, stiffness)
+        mixed = spread + _prior_spread(a, b, precision, stiffness)
         lean = LEAN * math.sqrt(precision / 2.0) * (a + b)
-        width = min(width, math.sqrt(spread * (2.0 * level + penalty)) - lean)
-        second = min(second, math.sqrt(spread * (2.0 * second_level + penalty)) - lean)
+        below = min(below, math.sqrt(mixed * (2.0 * level_below + penalty)) - lean)
+        above = min(above, math.sqrt(mixed * (2.0 * level_above + penalty)) - lean)
+        if trial.estimated[j]:
+            unseen = _unseen_tail(trial, rival, arm, j) - _unseen_tail(trial, arm, rival, j)
+            below *= math.sqrt(1.0 + max(-unseen, 0.0) / spread)
+            above *= math.sqrt(1.0 + max(unseen, 0.0) / spread)
     slack = terms[SLACK, arm, j] + terms[SLACK, rival, j]
-    return float(width + slack), float(second + slack)
+    return float(below + slack), float(above + slack)
+
+
+@routine
+def _unseen_tail(trial: Trial, arm: int, rival: int, j: int) -> float:
+    """What to add to the variance of the arm's mean if its tail is the heavier, with the sign of that mean.
+
+    Until its largest values come, such an arm's mean and variance both look too small. Between arms with
+    like tails those errors cancel.
+    """
+    squares, dispersion = _nonzero_spread(trial, arm, j)
+    excess = dispersion - HEAVIER_TAIL * _nonzero_spread(trial, rival, j)[1]
+    if excess <= 0.0:
+        return 0.0
+    needed = TAIL_VALUES + TAIL_VALUES_A_DISPERSION * min(dispersion, MOST_DISPERSION)
+    allowance = excess / dispersion * needed / max(trial.nonzero[arm, j], FEWEST_NONZERO)
+    return math.copysign(allowance * squares / float(trial.counts[arm]) ** 2, trial.means[arm, j])
+
+
+@kernel
+def _nonzero_spread(trial: Trial, arm: int, j: int) -> tuple[float, float]:
+    """Of the values that are not 0: their sum of squares, and their variance over their mean's square."""
+    count, nonzero = trial.counts[arm], max(trial.nonzero[arm, j], 1)
+    squared_means = (count * trial.means[arm, j]) ** 2 / nonzero
+    squares = max(trial.squares[arm, j] - squared_means * (count - nonzero) / count, 0.0)
+    return float(squares), float(squares / max(squared_means, 1e-12 * squares, 1e-300))
 
 
 @kernel
