@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from onebit.agents.hosts.hosted import Made, Offered
+from onebit.agents.hosts.decisions import Made, Offered
 from onebit.encoding.embedder import Embedder
 from onebit.service.embedders import Vectors, action_vectors, context_vectors
 from onebit.service.errors import TooLarge

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from onebit.agents.actions import Name
-from onebit.agents.hosts.hosted import Offered
+from onebit.agents.hosts.decisions import Offered
 from onebit.service.embedders import embedded_item
 from onebit.service.events import Body
 

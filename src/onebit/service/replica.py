@@ -9,7 +9,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from onebit.agents.hosts.hosted import Feedback, HostedAgent, Made, Past
+from onebit.agents.hosts.decisions import Made
+from onebit.agents.hosts.hosted import HostedAgent
+from onebit.agents.hosts.rewards import Feedback, Past
 from onebit.service.embedders import Embedders, embedded, embedded_item, unpacked
 from onebit.service.events import (
     ADD,

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 from onebit.agents.decisions import looks_issued, ranked_id
 from onebit.agents.hosts.cost import Veto
-from onebit.agents.hosts.hosted import Made, Offered
+from onebit.agents.hosts.decisions import Made, Offered
 from onebit.errors import InputError, quote
 from onebit.service import events, splitting
 from onebit.service.embedders import Unembedded, Vectors, embedded, embedded_item, pack

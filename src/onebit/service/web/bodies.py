@@ -7,7 +7,7 @@ import fastapi
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, GetPydanticSchema, Tag
 from pydantic_core import core_schema
 
-from onebit.agents.hosts.hosted import Offered
+from onebit.agents.hosts.decisions import Offered
 from onebit.errors import InputError
 from onebit.service import calls
 from onebit.service.calls import Call

@@ -10,7 +10,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Send
 
-from onebit.agents.hosts.hosted import MAX_PENDING_BYTES
+from onebit.agents.hosts.base import MAX_PENDING_BYTES
 from onebit.service.core import Service
 from onebit.service.errors import Unavailable
 from onebit.service.web import batch, bodies, replies
