@@ -259,9 +259,16 @@ class Experiment(Agent):
             choice = self._pending.find(id)
             self._pending.remove(id)
             self._counts.decisions -= 1
-            if self._actions.still_holds(choice.arm, choice.number):
-                self._learner.withdraw(choice.arm)
-                self._drop(choice)
+            self._stop_awaiting(choice)
+
+    def _await_nothing(self) -> None:
+        for choice in self._arrivals.awaited():
+            self._stop_awaiting(choice)
+
+    def _stop_awaiting(self, choice: Choice) -> None:
+        if self._actions.still_holds(choice.arm, choice.number):
+            self._learner.withdraw(choice.arm)
+            self._drop(choice)
 
     def _mark_spilled(self, id: str, charged: float | None) -> None:
         self._arrivals.find(self._pending.find(id).arm)

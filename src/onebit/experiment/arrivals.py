@@ -55,6 +55,9 @@ class Arrivals:
     def _is_spent(self) -> bool:
         return 0 < self.learner.trial.budget <= self.samples
 
+    def awaited(self) -> list[Choice]:
+        return [choice for choice, values in self._queue.items() if values is None]
+
     def expect(self, choice: Choice) -> None:
         self._queue[choice] = None
 

@@ -54,8 +54,7 @@ class Creator:
         agent = self._new_agent({}, model)
         check_same_job(job, agent.job())
         agent.warm_up()
-        for id in list(agent.pending):  # The live agent's wait in its store.
-            agent.spill(id)
+        agent.spill_all()  # The live agent's wait in its store.
         return partial(HostedAgent.from_file, agent.draft()(), "The body", self._embedders.locate)
 
     def _new_agent(self, settings: Body, model: bytes | None) -> HostedAgent:

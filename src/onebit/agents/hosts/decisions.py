@@ -82,6 +82,12 @@ class HostedDecisions(HostedBase):
         self._agent._spill(id)
         self._release(id)
 
+    def spill_all(self) -> None:
+        """Also those that a `draft` has left out."""
+        for id in list(self.pending):
+            self.spill(id)
+        self._agent._await_nothing()
+
     @contextmanager
     def _spending_nothing(self) -> Iterator[None]:
         self._agent._spends = False
