@@ -57,6 +57,17 @@ def test_a_server_loads_what_it_is_asked_about_and_lets_go_of_what_another_serve
     until(lambda: list(second.replicas.loaded) == ["y"])
 
 
+def test_an_overview_loads_no_agent_and_keeps_none_in_memory(start):
+    first, second = start(SIMPLE), start()
+    assert second.overview("x") == first.overview("x")
+    first.choose("x")
+    assert (second.overview("x").status["decisions"], bool(second.overview("x").as_of)) == (0, True)
+    live, asked_at = first.overview("x"), first.replicas.loaded["x"].asked_at
+    assert (first.overview("x").status["decisions"], first.replicas.loaded["x"].asked_at) == (1, asked_at)
+    first.stop()
+    assert (second.overview("x"), second.replicas.loaded) == (live, {})
+
+
 def test_an_agent_that_nobody_asks_about_still_times_out_and_is_pruned(start, monkeypatch):
     server = start(SIMPLE | {"wait_seconds": 0.3, "default_reward": False})
     server.create("y", SIMPLE)

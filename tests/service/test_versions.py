@@ -138,3 +138,49 @@ def test_every_job_takes_its_own_model_back(start, kind):
     server.swap("x", server.model("x"))
     server.feedback("x", id, [] if kind == "tagger" else 1)
     assert start().status("x").items() >= {"version": 2, "pending": 0, "feedback": 1}.items()
+
+
+def test_a_restored_version_keeps_the_later_changes_of_actions(start):
+    server = start(SIMPLE)
+    server.add_action("x", "earlier")
+    server.swap("x", file_bytes(trained("a", ["a", "b", "c", "its own"])))
+    for name in "b", "c":
+        server.remove_action("x", name)
+    server.add_action("x", "new")
+    server.swap("x", file_bytes(trained("a", ["a", "c", "new"])))
+    server.restore("x", 1)
+    assert set(start().status("x")["actions"]) == {"a", "c", "earlier", "new"}
+    assert set(lines(server)[-1]["actions"]) == {"a", "c", "earlier", "new"}
+
+
+@on_sqlite
+def test_a_restored_recommender_has_its_items_latest_features(start):
+    items = {"hat": {"price": 1}, "boots": {"price": 9}}
+    server = start({"kind": "recommender", "actions": items, "policy": "linucb", "seed": 0})
+    server.swap("x", server.model("x"))
+    server.update_action("x", "hat", {"price": 30})
+    server.add_action("x", "scarf", {"price": 4})
+    before = server.explain("x")
+    server.restore("x", 1)
+    assert server.explain("x") == before
+
+
+@on_sqlite
+def test_a_version_with_only_removed_actions_is_not_restored(start):
+    server = start(SIMPLE | {"actions": ["a"]})
+    server.swap("x", file_bytes(trained("a")))
+    server.remove_action("x", "a")
+    with pytest.raises(Conflict, match="'a' has been removed since"):
+        server.restore("x", 1)
+    assert server.status("x").items() >= {"version": 2, "actions": ["b", "c"]}.items()
+
+
+@on_sqlite
+def test_a_restored_experiment_does_not_wait_for_decisions_that_have_ended(start):
+    waits = {"wait_seconds": 600, "default_reward": 0}
+    server = start({"kind": "experiment", "actions": ["a", "b"], "objectives": {"x": "max"}, **waits})
+    id = server.choose("x")["id"]
+    server.swap("x", server.model("x"))
+    server.feedback("x", id, 1)
+    server.restore("x", 1)
+    assert server.result("x")["outstanding"] == 0

@@ -11,7 +11,7 @@ from sqlalchemy import exc, func, select
 
 import onebit
 from onebit.agents.agent import restore
-from onebit.agents.hosts import hosted
+from onebit.agents.hosts import base
 from onebit.evaluation.targets.new_agents import agent_like
 from onebit.logs.own import read_own
 from onebit.service import committer, maintenance
@@ -212,7 +212,7 @@ def test_decisions_past_max_pending_wait_in_the_store(kind, start, day):
 
 @on_sqlite
 def test_the_limit_on_bytes_loses_nothing_with_no_default_reward_or_within_one_commit(start, monkeypatch):
-    monkeypatch.setattr(hosted, "MAX_PENDING_BYTES", 2000)
+    monkeypatch.setattr(base, "MAX_PENDING_BYTES", 2000)
     server = start(settings("recommender", default_reward=None))
     service, ids = server.service, [f"{page}:{place}" for page in range(5) for place in (1, 2)]
     server.rank("x", None, 2, None, "0")
@@ -333,3 +333,33 @@ def test_a_decision_times_out_on_time_across_a_swap_and_a_shorter_wait(start, da
     assert counts(server, "pending", "timeouts") == [1, 0]
     day.serve(2, server)
     assert counts(start(), "pending", "timeouts") == [0, 1]
+
+
+@pytest.mark.parametrize("max_pending", [1, 100])
+def test_only_a_decision_that_is_known_to_have_arrived_learns_the_default(start, day, learned, max_pending):
+    server = start(settings(wait_seconds=1, max_pending=max_pending))
+    twin = restore(server.model("x"), "twin")
+    ids = "confirmed", "cancelled", "confirmed late", "answered late"
+    made = {id: server.choose("x", "text", None, id, None, True) for id in ids}
+    assert all(each["confirm"] for each in made.values())
+    server.stop()
+    day.serve(4, server := start())
+    assert counts(server, "pending") == [4]
+    server.confirm("x", ["confirmed", "confirmed", "unheard of"])
+    day.serve(4, server)
+    assert counts(server, "pending", "timeouts") == [0, 1]
+    assert [id for id, row in rows(server).items() if row["reward"] is not None] == ["confirmed"]
+    for _ in range(2):
+        server.cancel("x", "cancelled")
+        server.confirm("x", ["confirmed late"])
+        server.feedback("x", "answered late", 1)
+    assert [rows(server)[id]["reward"] for id in ids] == [0, None, 0, 1]
+    twin.learn(twin.record("text", made["confirmed"]["action"], made["confirmed"]["probability"]), 0)
+    scores = {each["action"]: each["score"] for each in server.explain("x", "text", 0)}
+    assert scores == pytest.approx(twin.explain("text", top=0).scores)
+    assert learned(start().model("x")) == learned(server.model("x"))
+
+
+@on_sqlite
+def test_a_decision_that_cannot_time_out_needs_no_confirming(start):
+    assert "confirm" not in start(settings()).choose("x", None, None, None, None, True)

@@ -27,6 +27,7 @@ class Call(Generic[Reply]):
     writes: bool = True
     alone: bool = False
     """Whether it needs a transaction to itself."""
+    keeps_loaded: bool = True
 
 
 def plain(serve: Callable[[AgentTransaction], Reply], **needs: Any) -> Call[Reply]:
@@ -35,19 +36,29 @@ def plain(serve: Callable[[AgentTransaction], Reply], **needs: Any) -> Call[Repl
 
 
 def choose(
-    context: Any = None, offered: Offered = None, id: str | None = None, baseline: Any = None
+    context: Any = None,
+    offered: Offered = None,
+    id: str | None = None,
+    baseline: Any = None,
+    confirm: bool = False,
 ) -> Call[Body]:
     embed = partial(context_vectors, context, offered)
     return Call(
-        lambda each, vectors: each.choose(context, offered, id, baseline, vectors), embed, keys_of(id)
+        lambda each, vectors: each.choose(context, offered, id, baseline, vectors, confirm),
+        embed,
+        keys_of(id),
     )
 
 
-def rank(context: Any, k: int, offered: Offered = None, id: str | None = None) -> Call[list[Body]]:
+def rank(
+    context: Any, k: int, offered: Offered = None, id: str | None = None, confirm: bool = False
+) -> Call[list[Body]]:
     if k > MAX_RANKED:
         raise TooLarge(f"k: it may be at most {MAX_RANKED}.")
     embed = partial(context_vectors, context, offered)
-    return Call(lambda each, vectors: each.rank(context, k, offered, id, vectors), embed, keys_of(id, k))
+    return Call(
+        lambda each, vectors: each.rank(context, k, offered, id, vectors, confirm), embed, keys_of(id, k)
+    )
 
 
 def record(
@@ -63,6 +74,10 @@ def feedback(id: str, reward: Any = None, answer: Any = None, cost: float | None
 
 def cancel(id: str) -> Call[None]:
     return plain(lambda each: each.cancel(id), decision=id)
+
+
+def confirm(ids: Sequence[str]) -> Call[None]:
+    return plain(lambda each: each.confirm(ids), keys=ids)
 
 
 def expire(id: str) -> Call[None]:

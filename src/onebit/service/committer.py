@@ -300,7 +300,7 @@ class Committer:
             agent.clock.seconds = replica.clock.advance(
                 agent.clock.seconds, row.clock_time, now, replica.pending
             )
-        if any(each.batcher for each in group):
+        if any(each.batcher and each.call.keeps_loaded for each in group):
             replica.asked_at = time.monotonic()
         served = _serve_each(AgentTransaction(replica, journal, self._limits, now), group)
         if writes:

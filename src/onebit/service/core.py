@@ -13,6 +13,7 @@ from onebit.encoding.embedder import Embedder
 from onebit.errors import Error, InputError
 from onebit.service import batcher, calls, export
 from onebit.service.calls import Call
+from onebit.service.catalogue import ChangesSince
 from onebit.service.committer import Committer, Request
 from onebit.service.creation import Creator
 from onebit.service.embedders import Embedders, Unembedded, Vectors
@@ -20,6 +21,7 @@ from onebit.service.errors import TooLarge, Unavailable
 from onebit.service.events import Body
 from onebit.service.limits import Limits
 from onebit.service.maintenance import Maintenance
+from onebit.service.replica import Overview
 from onebit.service.replicas import Replicas
 from onebit.service.store import queries
 from onebit.service.store.database import Database
@@ -120,6 +122,7 @@ class Service:
     record = _verb(calls.record)
     feedback = _verb(calls.feedback)
     cancel = _verb(calls.cancel)
+    confirm = _verb(calls.confirm)
     expire = _verb(calls.expire)
     teach = _verb(calls.teach)
     add_action = _verb(calls.add_action)
@@ -130,7 +133,18 @@ class Service:
     explain = _verb(calls.explain)
 
     async def status(self, name: str) -> Body:
-        return {"name": name} | await self._read(name, AgentTransaction.status)
+        return {"name": name} | await self._read(name, lambda each: each.replica.status())
+
+    async def overview(self, name: str) -> Overview:
+        """It neither loads the agent nor keeps it in memory, unless its snapshot is from an older release."""
+
+        def stored(connection: Connection) -> Overview | None:
+            row = queries.get(connection, name)
+            return Overview.stored(queries.service_state(connection, row), is_latest=row.saved == row.head)
+
+        found = None if name in self.replicas.loaded else await self._query(stored)
+        call = calls.plain(lambda each: each.replica.overview(), writes=False, keeps_loaded=False)
+        return found or await self.run(name, call)
 
     async def configure(self, name: str, settings: Body) -> Body:
         """Change some settings, and give the status."""
@@ -142,20 +156,20 @@ class Service:
     async def model(self, name: str) -> bytes:
         return await asyncio.to_thread(await self._read(name, lambda each: each.agent.draft()))
 
-    async def swap(self, name: str, model: bytes, restored_from: int | None = None) -> int:
+    async def swap(self, name: str, model: bytes, restoring: ChangesSince | None = None) -> int:
         """Put a model file live, and give its version. The old one serves until its code is compiled."""
         job = await self._read(name, lambda each: each.agent.job())
         successor = await asyncio.to_thread(self._creator.successor, model, job)
-        return await self.run(
-            name, calls.plain(lambda each: each.swap(successor(), restored_from), alone=True)
-        )
+        return await self.run(name, calls.plain(lambda each: each.swap(successor(), restoring), alone=True))
 
     async def restore(self, name: str, version: int) -> int:
-        """Put an earlier version live again, as it was when it was replaced, under a new number."""
+        """Put an earlier version live again, under a new number and with the later changes of actions."""
         if await self._read(name, lambda each: each.check_version(version)):
             return version
         model = await self._query(lambda each: queries.model(each, queries.get(each, name), version))
-        return await self.swap(name, model, version)
+        changes = ChangesSince(version)
+        await self._query(lambda each: changes.read(each, queries.get(each, name)))
+        return await self.swap(name, model, changes)
 
     async def erase(self, name: str, id: str) -> None:
         await self.run(name, calls.plain(lambda each: each.erase(id), keys=[id], alone=True))

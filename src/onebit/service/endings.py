@@ -1,6 +1,7 @@
 """The rules of the requests that end a decision: feedback, cancel and timeouts, and their retries."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from onebit.agents.decisions import looks_issued
@@ -12,6 +13,7 @@ from onebit.service.journal import Journal
 from onebit.service.limits import check_amount
 from onebit.service.replica import Replica
 from onebit.service.store.queries import is_key
+from onebit.service.waiting import CONFIRM_SECONDS
 
 _LAST_WORDS = *ENDINGS, events.LATE
 _MOST_TIMEOUTS = 2000
@@ -76,11 +78,13 @@ class Endings:
         self._note_refusal(id, None)
 
     def _cancel(self, id: str) -> None:
-        body = {}
-        if (made := self._waiting(id)) and made.version != events.FROM_A_FILE:
-            refund = None if id in self.agent.pending else made.charged
-            body = {"action": made.action} | present(arm=made.arm, refund=refund)
-        self._apply(events.CANCEL, id, body)
+        self._apply(events.CANCEL, id, self._withdrawal(id))
+
+    def _withdrawal(self, id: str) -> Body:
+        if not (made := self._waiting(id)) or made.version == events.FROM_A_FILE:
+            return {}
+        refund = None if id in self.agent.pending else made.charged
+        return {"action": made.action} | present(arm=made.arm, refund=refund)
 
     def _cancel_if_timed_out(self, last: Event | None) -> bool:
         """The model cannot unlearn the default, but the log must not say that the action earned it."""
@@ -88,6 +92,15 @@ class Endings:
             return False
         self._apply(events.CANCEL, last.key, {"timed_out": True})
         return True
+
+    def confirm(self, ids: Sequence[str]) -> None:
+        """These decisions have reached their client. Any that need no such word are passed over."""
+        if waiting := [id for id in ids if id in self.replica.unconfirmed]:
+            self._apply(events.CONFIRM, None, {"ids": waiting})
+        for id in ids:
+            last = self._journal.latest(id, (*_LAST_WORDS, events.CONFIRM))
+            if last and last.kind == events.TIMEOUT and "unconfirmed" in json.loads(last.body):
+                self._apply(events.CONFIRM, id, {"ids": [id]})
 
     def expire(self, id: str) -> None:
         if self.agent.default_reward is None:
@@ -104,11 +117,22 @@ class Endings:
         grace = self.replica.clock.grace(reading, agent.wait_seconds)
         if self.replica.spilled:
             for id in self._journal.pending_since(reading - agent.wait_seconds - grace, _MOST_TIMEOUTS):
-                self.expire(id)
+                if not self._time_out(id, grace):
+                    return
         for id in agent.overdue(grace):
-            if len(self._journal.events) >= _MOST_TIMEOUTS:
-                break
+            if len(self._journal.events) >= _MOST_TIMEOUTS or not self._time_out(id, grace):
+                return
+
+    def _time_out(self, id: str, grace: float) -> bool:
+        """False if it must wait a little longer. An action that may not have been played learns nothing."""
+        if (made_at := self.replica.unconfirmed.get(id)) is None:
             self.expire(id)
+        elif self.agent.clock.seconds < made_at + CONFIRM_SECONDS + grace:
+            return False
+        else:
+            body = {"reward": self.agent.default_reward, "unconfirmed": True}
+            self._apply(events.TIMEOUT, id, body | self._withdrawal(id))
+        return True
 
     def _note_refusal(self, id: str, reason: str | None) -> None:
         """The one event that a refused request adds."""

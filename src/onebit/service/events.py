@@ -18,11 +18,15 @@ A recommender's may have `candidates`, each a [name, features], their `candidate
 `names_cap` on its words that the room for them has left, and what each decision was `charged`.
 `version` is the model's, and 1 if absent. A request with a baseline has `split`: its `baseline`, the
 `share`, whether it was decided `by_agent`, and the action's true `probability`. The one among `decisions`,
-which the model learns with, is then that of whoever decided."""
+which the model learns with, is then that of whoever decided. With `confirm`, its decisions learn no default
+until their client says that it has them."""
+CONFIRM = "confirm"
+"""The body has the `ids` of such decisions. One that has timed out meanwhile is the key of its own event."""
 FEEDBACK, TIMEOUT, LATE = "feedback", "timeout", "late"
 """The body has `reward` or `answer`, and may have `cost`. If the decision had left memory, it has that too,
 as `spilled`, and perhaps the `item` that its action has since had `replaced`. If it counts toward the lift,
-it has its `arm` and its `action`. A tagger's has the number of `tags` that were proposed."""
+it has its `arm` and its `action`. A tagger's has the number of `tags` that were proposed. A timeout that is
+`unconfirmed` has a cancellation's fields too, and is one to the model."""
 SETTLED = "settled"
 """By feedback on another place of its ranking. The body has that `answer`, the `reward` that follows from
 it, and `spilled` if the decision had left memory."""

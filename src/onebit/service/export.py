@@ -10,6 +10,7 @@ from onebit.recommender.candidates import as_context
 from onebit.service.events import (
     CANCEL,
     CHANGES,
+    CONFIRM,
     DECISIONS,
     FEEDBACK,
     FROM_A_FILE,
@@ -49,7 +50,7 @@ def pages(database: Database, row: AgentRow, definition: Definition, about: Reco
         rewards = {
             (each.key, each.kind): each
             for each in later
-            if each.kind in (*REWARDS, CANCEL) and each.seq <= row.head
+            if each.kind in (*REWARDS, CANCEL, CONFIRM) and each.seq <= row.head
         }
         yield b"".join(
             line(record)
@@ -79,16 +80,7 @@ def _records(
             record |= shown | {"reward": None}
             if split := body.get("split"):
                 record |= {"baseline": split["baseline"], "share": split["share"]}
-            if (id, CANCEL) not in rewards and (
-                ending := rewards.get((id, FEEDBACK))
-                or rewards.get((id, TIMEOUT))
-                or rewards.get((id, SETTLED))
-            ):
-                heard = json.loads(rewards.get((id, LATE), ending).body)
-                what = "reward" if "reward" in heard else "answer"
-                record |= {what: heard[what], "feedback_seq": ending.seq} | present(cost=heard.get("cost"))
-                record |= {mark: True for mark in (TIMEOUT, LATE) if (id, mark) in rewards}
-            yield record
+            yield record | _outcome(id, rewards)
     elif event.kind == SWAP:
         actions = _described(kind, body["actions"], dict(body["described"]))
         yield start_record(body["about"], actions, event.time) | when | {"version": body["version"]}
@@ -104,6 +96,19 @@ def _records(
             **fields,
             **_features(kind, body.get("action"), body.get("features")),
         }
+
+
+def _outcome(id: str, rewards: dict[tuple[str | None, str], Event]) -> Record:
+    """Empty while it waits, and for an action that may not have been played."""
+    ending = rewards.get((id, FEEDBACK)) or rewards.get((id, TIMEOUT)) or rewards.get((id, SETTLED))
+    if not ending or (id, CANCEL) in rewards:
+        return {}
+    heard = json.loads(rewards.get((id, LATE), ending).body)
+    if "unconfirmed" in heard and (id, CONFIRM) not in rewards:
+        return {}
+    what = "reward" if "reward" in heard else "answer"
+    marks = {mark: True for mark in (TIMEOUT, LATE) if (id, mark) in rewards}
+    return {what: heard[what], "feedback_seq": ending.seq} | present(cost=heard.get("cost")) | marks
 
 
 def _offer(kind: str, body: Record) -> Record:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from onebit.agents.actions import Name
 from onebit.agents.decisions import looks_issued
+from onebit.service.catalogue import ChangesSince
 from onebit.service.events import DECISIONS, ENDINGS, UPDATE, Body, Event, Spilled, arm_in, encode, update_key
 from onebit.service.limits import MAX_RANKED
 from onebit.service.store import queries
@@ -86,6 +87,9 @@ class Journal:
         """The ids of the oldest waiting decisions made by `clock`. Call it before `add`."""
         self._pending |= (found := queries.pending_since(self._connection, self.row.id, clock, most))
         return list(found)
+
+    def read_changes(self, changes: ChangesSince) -> None:
+        changes.read(self._connection, self.row)
 
     def add(self, event: Event, body: Body) -> None:
         self.events.append(event)

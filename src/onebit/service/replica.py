@@ -7,27 +7,29 @@ import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any, Self
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 from onebit.agents.hosts.decisions import Made
 from onebit.agents.hosts.hosted import HostedAgent
 from onebit.agents.hosts.rewards import Feedback, Past
-from onebit.service.embedders import Embedders, embedded, embedded_item, unpacked
+from onebit.service.catalogue import change_action
+from onebit.service.embedders import Embedders, embedded, unpacked
 from onebit.service.events import (
-    ADD,
     CANCEL,
+    CHANGES,
+    CONFIRM,
     DECISIONS,
+    ENDINGS,
     ERASE,
     LATE,
     REFUSED,
-    REMOVE,
     REWARDS,
     SETTINGS,
     SETTLED,
     SWAP,
     TEACH,
     TIMEOUT,
-    UPDATE,
     Body,
     Event,
     arm_in,
@@ -53,6 +55,23 @@ class Version:
     restored_from: int | None = None
 
 
+class Overview(NamedTuple):
+    """What the dashboard shows of an agent. A snapshot has it too, so that a look need not load the agent."""
+
+    status: Body
+    result: Body | None
+    as_of: float | None = None
+    """The time of its last event, if there have been others since."""
+
+    @classmethod
+    def stored(cls, service_state: bytes, *, is_latest: bool) -> Self | None:
+        """Older snapshots have none."""
+        if "overview" not in (state := _decoded(service_state)):
+            return None
+        status, result, _ = state["overview"]
+        return cls(status, result, None if is_latest else state["time"])
+
+
 @dataclass(eq=False)
 class Replica:
     """Only one thread may change it. A refused change raises before anything has changed."""
@@ -68,6 +87,8 @@ class Replica:
     """For the draws between the agent and a baseline."""
     first_start: Body | None = None
     """What the log's start says of the first version, once that has been replaced."""
+    unconfirmed: dict[str, float] = field(default_factory=dict)
+    """The decisions that may not have reached their clients, each with the clock's reading at its making."""
     asked_at: float = -math.inf
     """When a client last asked this server about it."""
     id: int = 0
@@ -85,7 +106,7 @@ class Replica:
 
     @classmethod
     def restore(cls, row: AgentRow, snapshot: Snapshot, definition: Definition, embedders: Embedders) -> Self:
-        state, source = json.loads(zlib.decompress(snapshot.service_state)), f"The snapshot of {row.name}"
+        state, source = _decoded(snapshot.service_state), f"The snapshot of {row.name}"
         # Store format 1 kept the clients' ids and the settings of waiting outside the model file.
         older = state["format_1"] | {"waiting": definition.settings} if "format_1" in state else {}
         agent = HostedAgent.from_file(
@@ -93,7 +114,8 @@ class Replica:
         )
         replica = cls(agent, state["time"], Stats.from_json(state["tallies"]), [], state.get("share"))
         replica.id, replica.spilled = row.id, state["spilled"]
-        replica.seq = replica.saved = snapshot.seq
+        replica.seq, replica.unconfirmed = snapshot.seq, state.get("unconfirmed", {})
+        replica.saved = snapshot.seq
         if "versions" in state:
             replica.versions = [Version(**each) for each in state["versions"]]
             replica.lift = Lift.from_json(state["lift"])
@@ -113,9 +135,23 @@ class Replica:
             "share": self.share,
             "lift": self.lift.to_json(),
         }
-        state |= {"first_start": self.first_start}
+        state |= {
+            "first_start": self.first_start,
+            "unconfirmed": self.unconfirmed,
+            "overview": self.overview(),
+        }
         text = json.dumps(state | {"spilled": self.spilled, "pinned": list(agent.pinned)})
         return lambda: Snapshot(seq, encode_model(), zlib.compress(text.encode(), 1))
+
+    def status(self) -> Body:
+        about = self.agent.describe()
+        lift = partial(self.lift.report, amounts=about["rewards"] == "amount")
+        versions = [vars(each) | {"lift": lift(each.version)} for each in self.versions]
+        about |= {"version": self.version, "versions": versions, "share": self.share, "lift": lift()}
+        return about | {"pending": self.pending} | self.stats.report()
+
+    def overview(self) -> Overview:
+        return Overview(self.status(), self.agent.result() if self.agent.has("result") else None)
 
     @property
     def is_saving(self) -> bool:
@@ -158,8 +194,10 @@ class Replica:
 
     def count(self, seq: int, body: Body) -> None:
         """Of an event among DECISIONS."""
-        for _, action, _ in body["decisions"]:
+        for id, action, _ in body["decisions"]:
             self.stats.add_decision(action)
+            if "confirm" in body:
+                self.unconfirmed[id] = self.agent.clock.seconds
         if arm := arm_in(seq, body):
             self.lift.open(arm, times_out=self.agent.wait_seconds is not None)
 
@@ -183,10 +221,13 @@ class Replica:
             self.agent.close_implied(id)
             self.spilled -= "spilled" in body
             self.stats.add_reward(time, float(body["reward"]), timeout=False)
+        elif "unconfirmed" in body or (kind == CANCEL and "timed_out" not in body):
+            self._cancel(id, body)
         elif kind in REWARDS:
             self._reward(id, time, body, timeout=kind == TIMEOUT)
-        elif kind == CANCEL and "timed_out" not in body:
-            self._cancel(id, body)
+        elif kind == CONFIRM:
+            for each in body["ids"]:
+                self.unconfirmed.pop(each, None)
         elif kind == ERASE:
             self.spill(body["spilled"])
         elif kind == SETTINGS:
@@ -194,18 +235,13 @@ class Replica:
             self.share = body.get("share", self.share)
             if self.agent.wait_seconds is None:
                 self.lift.stop_holding()
-        elif kind == ADD and self.agent.has_features:
-            self.agent.add_item(body["action"], _features_in(body), body.get("cost"))
-        elif kind == ADD:
-            vectors = unpacked(body["embedding"]) if "embedding" in body else None
-            self.agent.add_action(body["action"], body.get("features"), vectors)
-        elif kind == UPDATE:
-            self.agent.update_item(body["action"], _features_in(body))
-        elif kind == REMOVE:
-            self.agent.remove_action(body["action"])
+        elif kind in CHANGES:
+            change_action(self.agent, kind, body)
         elif kind == TEACH:
             self.agent.teach(_context_in(body), body["answer"], None)
             self.stats.taught += 1
+        if kind in ENDINGS:
+            self.unconfirmed.pop(id, None)
 
     def _cancel(self, id: str, body: Body) -> None:
         if id in self.agent.pending:
@@ -241,5 +277,5 @@ def _context_in(body: Body) -> Any:
     return embedded(body["context"], body.get("embedding"))
 
 
-def _features_in(body: Body) -> Any:
-    return embedded_item(body.get("features"), body.get("embedding"))
+def _decoded(service_state: bytes) -> Any:
+    return json.loads(zlib.decompress(service_state))

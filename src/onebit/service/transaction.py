@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from functools import partial
 from typing import Any, TypeVar, cast
 
 from onebit.agents.decisions import looks_issued, ranked_id
@@ -34,23 +33,29 @@ class AgentTransaction(Versions, Erasure):
         self._limits = limits
 
     def choose(
-        self, context: Any, offered: Offered, id: str | None, baseline: Any, vectors: Vectors | None
+        self,
+        context: Any,
+        offered: Offered,
+        id: str | None,
+        baseline: Any,
+        vectors: Vectors | None,
+        confirm: bool,
     ) -> Body:
-        split: Body = {}
+        terms = self._terms(confirm)
         baseline = self._as_offered(baseline, offered)
 
         def make(seen: Any, offer: Offered) -> list[Made]:
             splitting.check_share(self.replica.share, baseline)
             if baseline is None:
                 return self.agent.choose(seen, offer, id, self._veto(offer))
-            return [self._choose_or_follow(seen, offer, id, baseline, split)]
+            return [self._choose_or_follow(seen, offer, id, baseline, terms)]
 
-        return self._decide(events.CHOOSE, context, vectors, offered, keys_of(id), make, "allowed", split)[0]
+        return self._decide(events.CHOOSE, context, vectors, offered, keys_of(id), make, "allowed", terms)[0]
 
     def _choose_or_follow(
-        self, seen: Any, offer: Offered, id: str | None, baseline: Any, split: Body
+        self, seen: Any, offer: Offered, id: str | None, baseline: Any, terms: Body
     ) -> Made:
-        """Fills in the event's `split`."""
+        """Adds the `split` to the event's `terms`."""
         agent, replica, share = self.agent, self.replica, cast(float, self.replica.share)
         is_list = agent.kind == "tagger"
         splitting.check_baseline(baseline, agent.actions if offer is None else offer, is_list=is_list)
@@ -61,11 +66,16 @@ class AgentTransaction(Versions, Erasure):
             certain = Made(id, baseline, [1.0] * len(baseline) if is_list else 1.0)
             made, own = agent.record_baseline(seen, offer, certain, self._veto(offer))
         probability = splitting.true_probability(made.action, own, baseline, share)
-        split |= {"baseline": baseline, "share": share, "by_agent": by_agent, "probability": probability}
+        terms["split"] = {
+            "baseline": baseline,
+            "share": share,
+            "by_agent": by_agent,
+            "probability": probability,
+        }
         return made
 
     def rank(
-        self, context: Any, k: int, offered: Offered, id: str | None, vectors: Vectors | None
+        self, context: Any, k: int, offered: Offered, id: str | None, vectors: Vectors | None, confirm: bool
     ) -> list[Body]:
         def make(seen: Any, offer: Offered) -> list[Made]:
             splitting.check_share(self.replica.share, None)
@@ -73,7 +83,12 @@ class AgentTransaction(Versions, Erasure):
 
         self._need("rank")
         self._limits.check(self.agent.cost(picks=k)._replace(bytes=0), "k")
-        return self._decide(events.RANK, context, vectors, offered, keys_of(id, k), make, "k or allowed")
+        keys, terms = keys_of(id, k), self._terms(confirm)
+        return self._decide(events.RANK, context, vectors, offered, keys, make, "k or allowed", terms)
+
+    def _terms(self, confirm: bool) -> Body:
+        """A decision that cannot time out needs no confirming."""
+        return {"confirm": True} if confirm and self.agent.wait_seconds else {}
 
     def record(self, context: Any, offered: Offered, made: Made, vectors: Vectors | None) -> Body:
         def make(seen: Any, offer: Offered) -> list[Made]:
@@ -174,13 +189,6 @@ class AgentTransaction(Versions, Erasure):
         self._need("result")
         return self.agent.result()
 
-    def status(self) -> Body:
-        about, replica = self.agent.describe(), self.replica
-        lift = partial(replica.lift.report, amounts=about["rewards"] == "amount")
-        versions = [vars(each) | {"lift": lift(each.version)} for each in replica.versions]
-        about |= {"version": replica.version, "versions": versions, "share": replica.share, "lift": lift()}
-        return about | {"pending": replica.pending} | replica.stats.report()
-
     def configure(self, settings: Body) -> Body:
         """Gives the status."""
         now = self.agent.describe() | {"share": self.replica.share}
@@ -188,7 +196,7 @@ class AgentTransaction(Versions, Erasure):
             splitting.check_can_share(self.agent, changes.get("share"))
             check_amount(changes.get("default_reward"), "default_reward")
             self._apply(events.SETTINGS, None, changes)
-        return self.status()
+        return self.replica.status()
 
     def _decide(
         self,
@@ -199,7 +207,7 @@ class AgentTransaction(Versions, Erasure):
         keys: list[str],
         make: Callable[[Any, Offered], list[Made]],
         otherwise: str,
-        split: Body | None = None,
+        terms: Body | None = None,
     ) -> list[Body]:
         key = keys[0] if keys else None
         if key and (earlier := self._journal.latest(key, DECISIONS)) and earlier.kind == kind:
@@ -216,8 +224,7 @@ class AgentTransaction(Versions, Erasure):
         agent, first = self.agent, made[0]
         body = {"context": context, **offer, "decisions": [each[:3] for each in made]}
         body["number"], body["version"] = agent.rounds + 1 - len(made), self.replica.version
-        if split:
-            body["split"] = split
+        body |= terms or {}
         if first.estimate is not None:
             body["estimates"] = [each.estimate for each in made]
         if agent.has_features and agent.charged(first.id) is not None:
@@ -335,4 +342,5 @@ def _replies(body: Body) -> list[Body]:
     replies, estimates = events.shown_decisions(body), body.get("estimates")
     for place, reply in enumerate(replies):
         reply["estimate"] = estimates[place] if estimates else None
+        reply |= present(confirm=body.get("confirm"))
     return replies

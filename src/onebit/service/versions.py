@@ -3,6 +3,7 @@
 from onebit.agents.hosts.hosted import HostedAgent
 from onebit.errors import InputError, quote
 from onebit.service import events
+from onebit.service.catalogue import ChangesSince
 from onebit.service.endings import Endings
 from onebit.service.errors import Conflict, NotFound
 from onebit.service.replica import Version
@@ -19,10 +20,14 @@ class Versions(Endings):
             raise NotFound(f"version: there is no version {number}. Those kept are {kept[0]} to {kept[-1]}.")
         return number == kept[-1]
 
-    def swap(self, successor: HostedAgent, restored_from: int | None) -> int:
+    def swap(self, successor: HostedAgent, restoring: ChangesSince | None) -> int:
         """The waiting decisions go on in the store, and teach the successor when they end."""
         replica, old = self.replica, self.agent
         check_same_job(old.job(), successor.job())
+        restored_from = restoring.version if restoring else None
+        if restoring:
+            self._journal.read_changes(restoring)
+            restoring.apply(successor, old.actions)
         try:
             successor.take_over(old)
         except InputError as error:

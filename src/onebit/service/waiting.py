@@ -13,6 +13,8 @@ _COUNTED_OF_A_STALL = 0.25
 HOLD_SECONDS = 1.5
 """A server with requests that wait for their agent to load stops the clock for all, this long at a time."""
 LEAST_GRACE, MOST_GRACE = 2.0, 60.0
+CONFIRM_SECONDS = 5.0
+"""However short the wait for feedback, a client has this long to say that a decision has reached it."""
 
 
 def counted_until(before: float, now: float) -> float:

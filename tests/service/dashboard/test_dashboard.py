@@ -69,6 +69,9 @@ class Scripted:
     async def result(self, name):
         return await self._give(self.agents[name][1])
 
+    async def overview(self, name):
+        return [await self._give(each) for each in self.agents[name]]
+
     async def _give(self, answer):
         if isinstance(answer, Exception):
             raise answer

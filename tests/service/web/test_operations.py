@@ -81,7 +81,7 @@ def test_the_app_token_opens_only_the_routes_of_decisions(tmp_path):
             ).status_code
             != 403
         }
-        verbs = {"choose", "rank", "record", "cancel", "feedback", "predict", "estimate", "batch"}
+        verbs = {"choose", "rank", "record", "cancel", "confirm", "feedback", "predict", "estimate", "batch"}
         assert opened == {*verbs, "healthz"}
         assert client.post("/v1/agents/x/choose").status_code == 200
         assert client.post("/v1/agents/x/choose", headers={"Origin": "http://other"}).status_code == 403

@@ -58,11 +58,11 @@ async def _read(service: Service, name: str, place: PageState, typed: str | None
     """One agent's report, or None if it is gone. Its failure must not spoil the page for the others."""
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
+            if place.agent is None:
+                return AgentReport(name, *await service.overview(name))
             status = await service.status(name)
             result = await service.result(name) if status["kind"] == "experiment" else None
             report = AgentReport(name, status, result)
-            if place.agent is None:
-                return report
             if not place.trying:
                 return replace(report, latest=await latest.latest(service, name, status))
             if typed is not None:

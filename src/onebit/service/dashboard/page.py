@@ -31,6 +31,7 @@ class AgentReport:
     name: str
     status: Body | None = None
     result: Body | None = None
+    as_of: float | None = None
     trouble: str = ""
     latest: Sequence[Row] = ()
     trial: Trial | None = None
@@ -105,7 +106,7 @@ def _view(report: AgentReport, limits: DisplayLimits, now: float) -> Body:
     status, result = report.status, report.result
     if status is None:
         return vars(report)
-    shares, chart = status["recent_shares"], reward_chart(status, now)
+    shares, chart = status["recent_shares"], reward_chart(status, report.as_of or now)
     return vars(report) | {
         "chart": chart,
         "figures": figures.figures(status, chart),

@@ -180,6 +180,14 @@ def snapshot(connection: Connection, row: AgentRow) -> Snapshot:
     return Snapshot._make(found)
 
 
+def service_state(connection: Connection, row: AgentRow) -> bytes:
+    """Of its snapshot, without the model."""
+    found = connection.scalar(select(snapshots.c.service_state).where(snapshots.c.agent == row.id))
+    if found is None:
+        raise NotFound.agent(row.name)
+    return cast(bytes, found)
+
+
 def save(connection: Connection, agent: int, saved: Snapshot) -> None:
     """Store a snapshot, unless another server has stored a later one."""
     newer = update(agents).where(agents.c.id == agent, agents.c.saved < saved.seq).values(saved=saved.seq)
@@ -205,6 +213,12 @@ def model(connection: Connection, row: AgentRow, version: int) -> bytes:
 def after(connection: Connection, agent: int, seq: int) -> list[Event]:
     """The next page of events."""
     return list(map(Event._make, connection.execute(_AFTER, {"agent": agent, "seq": seq})))
+
+
+def changes_after(connection: Connection, agent: int, seq: int, through: int) -> list[Event]:
+    """The next page of swaps and changes of actions, which pruning spares."""
+    wanted = _AFTER.where(events.c.kind.in_((*CHANGES, SWAP)), events.c.seq <= through)
+    return list(map(Event._make, connection.execute(wanted, {"agent": agent, "seq": seq})))
 
 
 def keyed(connection: Connection, agent: int, keys: Collection[str]) -> list[Event]:

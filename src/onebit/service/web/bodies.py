@@ -111,19 +111,24 @@ class _Deciding(_Offer):
     """Your own id for the decision. A repeat gets the same answer."""
 
 
-class Choose(_Deciding):
+class _Drawing(_Deciding):
+    confirm: bool = False
+    """You will confirm the decision if the reply asks for that. Until you do, it learns no default reward."""
+
+
+class Choose(_Drawing):
     baseline: Answer | None = Field(None, examples=[None])
     """What your present system would do. It goes with the agent's share."""
 
     def call(self) -> Call[Any]:
-        return calls.choose(self.context, self.offered(), self.id, self.baseline)
+        return calls.choose(self.context, self.offered(), self.id, self.baseline, self.confirm)
 
 
-class Rank(_Deciding):
+class Rank(_Drawing):
     k: int = Field(ge=1, le=MAX_RANKED)
 
     def call(self) -> Call[Any]:
-        return calls.rank(self.context, self.k, self.offered(), self.id)
+        return calls.rank(self.context, self.k, self.offered(), self.id, self.confirm)
 
     def reply(self, result: Any) -> Any:
         return {"decisions": result}
@@ -148,6 +153,13 @@ class Cancel(Issued, Verb):
         return calls.cancel(self.id)
 
 
+class Confirm(Verb):
+    ids: list[IssuedId] = Field(max_length=MAX_BATCHED, examples=[["ticket-1"]])
+
+    def call(self) -> Call[Any]:
+        return calls.confirm(self.ids)
+
+
 class Feedback(Issued, Verb):
     reward: Reward | None = None
     answer: Action | None = Field(None, examples=[None])
@@ -163,7 +175,7 @@ class Feedback(Issued, Verb):
 
 BATCHED: dict[str, type[Verb]] = {
     each.__name__.lower(): cast(type[Verb], each)
-    for each in (Choose, Rank, Record, Cancel, Feedback, Predict, Estimate)
+    for each in (Choose, Rank, Record, Cancel, Confirm, Feedback, Predict, Estimate)
 }
 """By their routes' names. These are also all that the app token may do."""
 
@@ -173,8 +185,8 @@ class Batch(Body):
         max_length=MAX_BATCHED,
         examples=[[{"choose": {"id": "ticket-2"}}, {"feedback": {"id": "ticket-2", "reward": True}}]],
     )
-    """Each has one key, among choose, rank, record, cancel, feedback, predict and estimate, and under it
-    that route's body."""
+    """Each has one key, among choose, rank, record, cancel, confirm, feedback, predict and estimate, and
+    under it that route's body."""
 
 
 class Teach(Body):

@@ -48,6 +48,7 @@ class Decision(TypedDict):
     estimate: float | list[float] | None
     version: int
     by: NotRequired[Literal["agent", "baseline"]]
+    confirm: NotRequired[bool]
 
 
 class Recorded(TypedDict):

@@ -84,6 +84,12 @@ async def cancel(service: TheService, name: AgentName, body: bodies.Cancel) -> N
     await _answer(service, name, body)
 
 
+@router.post(f"{AGENT}/confirm", status_code=204)
+async def confirm(service: TheService, name: AgentName, body: bodies.Confirm) -> None:
+    """Say that these decisions have reached you, so that a timeout teaches their default reward."""
+    await _answer(service, name, body)
+
+
 @router.post(f"{AGENT}/expire", status_code=204)
 async def expire(service: TheService, name: AgentName, body: bodies.Issued) -> None:
     """Time a decision out now, so that it learns the default reward. A repeat is accepted."""
@@ -216,7 +222,7 @@ async def list_versions(service: TheService, name: AgentName) -> Any:
 async def restore_version(
     service: TheService, name: AgentName, version: Annotated[str, Path(pattern=_VERSION, examples=["1"])]
 ) -> Any:
-    """Go back to a version as it was when it was replaced. It goes live under a new number."""
+    """Go back to a version, under a new number. Later changes of actions still hold."""
     if not re.fullmatch(_VERSION, version):
         raise FieldError(["version"], "it is a whole number, as GET versions lists them.")
     return {"version": await service.restore(name, int(version))}
