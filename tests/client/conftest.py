@@ -1,6 +1,7 @@
 import asyncio
 import itertools
 import threading
+from concurrent.futures import wait
 from contextlib import ExitStack
 
 import httpx
@@ -9,11 +10,38 @@ from http_server import listening
 from starlette.responses import Response
 
 import onebit
+from onebit.client import decider, transport
 from onebit.service.core import Service
 from onebit.service.limits import Limits
 from onebit.service.web.app import create_app
 
 _numbers = itertools.count()
+
+
+class Clock:
+    """The client's. Only its pauses and a stalled request move it, however busy the machine is."""
+
+    def __init__(self):
+        self.now, self.stalled = 0.0, None
+
+    def monotonic(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+    def wait(self, futures, seconds):
+        while not (found := wait(futures, 0.005)).done:
+            if stalled := self.stalled:
+                self.now, self.stalled = self.now + seconds, None
+                stalled.set()
+                break
+        return found
+
+    async def stall(self):
+        """Until the client has given up."""
+        self.stalled = stalled = threading.Event()
+        await asyncio.to_thread(stalled.wait, 120)
 
 
 class Network:
@@ -24,7 +52,8 @@ class Network:
         self.reset()
 
     def reset(self):
-        self.faults, self.weather, self.posts, self.parked = [], None, [], 0
+        self.faults, self.weather, self.posts, self.parked = [], None, [], set()
+        self.clock = Clock()
 
     async def __call__(self, scope, receive, send):
         fault = None
@@ -45,20 +74,26 @@ class Network:
 
     async def reply_late(self, scope, receive, send):
         await self.app(scope, receive, lambda _: asyncio.sleep(0))
-        await receive()  # Until the client hangs up.
+        await self.clock.stall()
+        await self.down(scope, receive, send)
 
     async def request_late(self, scope, receive, send):
         request = await receive()
-        self.parked += 1
-        await asyncio.to_thread(self.released.wait, 30)
-        await self.app(scope, lambda: asyncio.sleep(0, request), send)
-        self.parked -= 1
+
+        async def arrive():
+            await asyncio.to_thread(self.released.wait, 120)
+            await self.app(scope, lambda: asyncio.sleep(0, request), lambda _: asyncio.sleep(0))
+
+        self.parked.add(task := asyncio.create_task(arrive()))
+        task.add_done_callback(self.parked.discard)
+        await self.clock.stall()
+        await self.down(scope, receive, send)
 
     async def trickle(self, scope, receive, send):
         await send({"type": "http.response.start", "status": 200})
-        for more in [True] * 40 + [False]:
-            await send({"type": "http.response.body", "body": b" ", "more_body": more})
-            await asyncio.sleep(0.05)
+        await send({"type": "http.response.body", "body": b" ", "more_body": True})
+        await self.clock.stall()
+        await send({"type": "http.response.body"})
 
 
 @pytest.fixture(scope="module")
@@ -73,9 +108,13 @@ def http(tmp_path_factory):
 
 
 @pytest.fixture
-def network(http, connect):
+def network(http, connect, monkeypatch):
     http.network.released.clear()
     http.network.reset()
+    for module in transport, decider:
+        monkeypatch.setattr(module, "time", http.network.clock)
+    monkeypatch.setattr(transport, "wait", http.network.clock.wait)
+    monkeypatch.setattr(transport, "longer", lambda pause: 2 * pause + 1)  # Few tries use a minute up.
     yield http.network
     http.network.released.set()
     http.network.reset()

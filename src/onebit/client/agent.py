@@ -277,7 +277,7 @@ class RemoteAgent:
 
     @property
     def lost(self) -> int:
-        """How many calls found no room to be held, or were refused when they were delivered."""
+        """How many calls found no room, were refused on delivery, or were still held at `close`."""
         return self._decider.backlog.lost
 
     def flush(self, timeout: float = 10.0) -> bool:

@@ -3,12 +3,16 @@
 import atexit
 import logging
 import os
+import sys
 import threading
 import weakref
-from collections import OrderedDict, deque
-from itertools import islice
+from collections import Counter, OrderedDict, deque
+from collections.abc import Iterable
+from functools import cache
+from itertools import count, islice
 
 from onebit.client.transport import Call, Defect, Misdirected, Transport, longer
+from onebit.client.wire import post
 from onebit.errors import Error, Unavailable, UnknownDecision, quote
 
 MAX_BYTES = 2**26
@@ -16,6 +20,8 @@ _LEAST_TIMEOUT = 2.0
 """Nobody is waiting for a delivery, and a service that has just started is slow."""
 _TRIES_ON_DEFECT = 5
 _BATCHED, _MOST_BATCHED, _BATCH_BYTES = ("/record", "/feedback", "/cancel"), 256, 2**19
+_GATHER_SECONDS, _MOST_CONFIRMED = 0.1, 500
+_ALWAYS_HELD = "/cancel", "/confirm"
 
 _log = logging.getLogger(__name__)
 _alive: weakref.WeakSet["Backlog"] = weakref.WeakSet()
@@ -33,6 +39,8 @@ class Backlog:
         self._urgent: Queue = OrderedDict()
         """On decisions that the service has, and would time out."""
         self._records: Queue = OrderedDict()
+        self._to_confirm: dict[str, None] = {}
+        self._numbers = count()
         self._bytes = self._finished = self.lost = 0
         self._is_delivering = self._warned_of_room = False
         _alive.add(self)
@@ -64,12 +72,10 @@ class Backlog:
         with self._changed:
             if self.follow(id, call):
                 return
-            if not self.is_full or call.path == "/cancel":
+            if not self.is_full or call.path in _ALWAYS_HELD:
                 (self._records if call.path == "/record" else self._urgent)[id] = deque([call])
                 self._bytes += len(call.body)
-                if not self._is_delivering:
-                    threading.Thread(target=self._deliver, name="onebit-backlog", daemon=True).start()
-                    self._is_delivering = True
+                self._wake()
                 return
             self.lost += 1
             must_warn, self._warned_of_room = not self._warned_of_room, True
@@ -80,9 +86,19 @@ class Backlog:
                 f"{len(self):,}",
             )
 
+    def confirm_soon(self, ids: Iterable[str]) -> None:
+        with self._changed:
+            self._to_confirm |= dict.fromkeys(ids)
+            self._wake()
+
+    def skip_confirming(self, id: str) -> None:
+        with self._changed:
+            self._to_confirm.pop(id, None)
+
     def flush(self, stall_seconds: float) -> bool:
         """Wait until all is delivered, or nothing has been for that long."""
         with self._changed:
+            self._hold_confirmations()
             while len(self):
                 before = self._finished
                 if not self._changed.wait_for(lambda: self._finished != before, stall_seconds):  # noqa: B023
@@ -91,13 +107,43 @@ class Backlog:
 
     def close(self) -> None:
         if not self._closed.is_set() and not self.flush(self._timeout):
-            _log.error("Gave up on %s decisions that the service has not taken.", f"{len(self):,}")
+            self._give_up()
         self._closed.set()
+
+    def _give_up(self) -> None:
+        with self._changed:
+            self._closed.set()
+            held = {**self._urgent, **self._records}
+            verbs = Counter(call.path[1:] for calls in held.values() for call in calls)
+            self.lost += verbs.total()
+        _log.error(
+            "Lost what %s has not taken: %s. The first ids are %s.",
+            self._transport.address,
+            ", ".join(f"{calls:,} {verb}" for verb, calls in verbs.items()),
+            quote(list(islice(held, 5))),
+        )
+
+    def _wake(self) -> None:
+        if not self._is_delivering:
+            threading.Thread(target=self._deliver, name="onebit-backlog", daemon=True).start()
+            self._is_delivering = True
+            _deliver_before_a_worker_ends(os.getpid())
+
+    def _hold_confirmations(self) -> None:
+        ids, self._to_confirm = list(self._to_confirm), {}
+        for start in range(0, len(ids), _MOST_CONFIRMED):
+            self.hold(
+                f"(confirmation {next(self._numbers)})", confirmation(ids[start : start + _MOST_CONFIRMED])
+            )
+            self._changed.notify_all()
 
     def _deliver(self) -> None:
         pause, defects, most = 0.0, 0, _MOST_BATCHED
         while not self._closed.wait(pause):
             with self._changed:
+                if self._to_confirm:
+                    self._changed.wait_for(self.__len__, _GATHER_SECONDS)
+                    self._hold_confirmations()
                 if not (queue := self._urgent or self._records):
                     self._is_delivering = self._warned_of_room = False
                     return
@@ -146,6 +192,10 @@ class Backlog:
             self._changed.notify_all()
 
 
+def confirmation(ids: list[str]) -> Call:
+    return post("/confirm", {"ids": ids})
+
+
 def _next_batch(queue: Queue, most: int) -> dict[str, Call]:
     """Only the first call on each decision, since the next depends on how that is answered."""
     batch, size = dict[str, Call](), 0
@@ -161,6 +211,15 @@ def _next_batch(queue: Queue, most: int) -> dict[str, Call]:
 def _deliver_before_exit() -> None:
     for backlog in list(_alive):
         backlog.close()
+
+
+@cache
+def _deliver_before_a_worker_ends(_process: int) -> None:
+    """A process that `multiprocessing` has started may skip `atexit`."""
+    if (module := sys.modules.get("multiprocessing")) and module.parent_process():
+        from multiprocessing.util import Finalize
+
+        Finalize(None, _deliver_before_exit, exitpriority=0)
 
 
 if hasattr(os, "register_at_fork"):  # What is held is the parent's to deliver.

@@ -4,17 +4,23 @@ import json
 import re
 import secrets
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from onebit.agents.decisions import Decision, check_id, ranked_id
-from onebit.client.backlog import Backlog
+from onebit.client.backlog import Backlog, confirmation
 from onebit.client.transport import Address, Call, Transport, Unsent
 from onebit.client.wire import Body, Offer, post
-from onebit.errors import InputError, Unavailable, UnknownDecision, quote
+from onebit.errors import Error, InputError, Unavailable, UnknownDecision, quote
 
 Decisions = list[Decision[Any, Any]]
+
+_AT_ONCE, _AT_ONCE_A_SECOND = 50.0, 2.0
+"""So many decisions are confirmed before they are given, and so many more a second. A process that makes
+few may be frozen or ended before its threads run. A busier one confirms many in a request."""
 
 
 class Decider:
@@ -26,6 +32,7 @@ class Decider:
         self._lock = threading.Lock()
         self._successors: OrderedDict[str, Decision[Any, Any] | None] = OrderedDict()
         """From the caller's own ids that were given up, to the decisions that took their places."""
+        self._at_once, self._counted_at = _AT_ONCE, time.monotonic()
 
     def close(self) -> None:
         self.backlog.close()
@@ -39,10 +46,13 @@ class Decider:
         if earlier := self._successors_of(own_ids):
             return earlier
         id = self._id_to_send(own_id, own_ids)
-        call = post("/choose" if k is None else "/rank", body | offer.fields | {"id": id, "k": k})
+        body = body | offer.fields | {"id": id, "k": k, "confirm": True}
+        call, deadline = post("/choose" if k is None else "/rank", body), time.monotonic() + self._timeout
         try:
             reply = self._ask(call, has_fallback=fallbacks is not None)
             made = [offer.decision(each) for each in reply.get("decisions", [reply])]
+            if "confirm" in reply.get("decisions", [reply])[0]:
+                self._confirm([each.id for each in made], deadline)
         except BaseException as error:
             is_unanswered = isinstance(error, Unavailable) or not isinstance(error, Exception)  # As Ctrl-C.
             if is_unanswered and not isinstance(error, Unsent):
@@ -74,6 +84,8 @@ class Decider:
                     raise UnknownDecision(f"Decision {quote(id)} was cancelled, as it did not come in time.")
                 id = successor.id
         self.send_or_hold(id, post(path, body | {"id": id}))
+        if id not in self.backlog:
+            self.backlog.skip_confirming(id)
 
     def send_or_hold(self, id: str, call: Call) -> Any:
         if self.backlog.follow(id, call):
@@ -83,6 +95,19 @@ class Decider:
         except Unavailable:
             self.backlog.hold(id, call)
             return None
+
+    def _confirm(self, ids: list[str], deadline: float) -> None:
+        """Until it hears this, the service teaches them no default reward."""
+        with self._lock:
+            now = time.monotonic()
+            self._at_once = min(self._at_once + _AT_ONCE_A_SECOND * (now - self._counted_at), _AT_ONCE)
+            is_at_once = self._at_once >= 1 and deadline - now > self._timeout / 2
+            self._at_once, self._counted_at = self._at_once - is_at_once, now
+        if is_at_once:
+            with suppress(Error):
+                self.transport.call(confirmation(ids), deadline - now, has_fallback=True)
+                return
+        self.backlog.confirm_soon(ids)
 
     def _successors_of(self, own_ids: list[str]) -> Decisions:
         """A repeat gets the first answer, as it would from the service."""

@@ -82,7 +82,7 @@ class Transport:
     """Safe to share between threads."""
 
     def __init__(self, address: Address) -> None:
-        self._address = address
+        self.address = address
         self._http = httpx.Client(
             headers=address.headers,
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=100),
@@ -103,13 +103,13 @@ class Transport:
         if is_hasty:
             with self._news:
                 if not self._news.wait_for(lambda: not (self.is_down and self._trying), _PATIENCE * timeout):
-                    raise Unsent(f"{self._address} is not answering.")
+                    raise Unsent(f"{self.address} is not answering.")
         may_have_arrived, pause = False, 0.0
         while True:
             try:
                 return self._attempt_until(deadline, call, may_have_arrived)
             except Defect as error:
-                _log.warning("%s: %s", self._address, error)
+                _log.warning("%s: %s", self.address, error)
                 raise
             except Unavailable as error:
                 may_have_arrived |= not isinstance(error, Unsent)
@@ -161,7 +161,7 @@ class Transport:
 
         threading.Thread(target=run, name="onebit-request", daemon=True).start()
         if not wait([outcome], max(deadline - time.monotonic(), 0)).done:
-            raise Unavailable(f"{self._address} did not answer in time.")
+            raise Unavailable(f"{self.address} did not answer in time.")
         return outcome.result()
 
     def _note_outage(self, error: Unavailable) -> None:
@@ -172,12 +172,12 @@ class Transport:
 
     def _send(self, call: Call, timeout: float) -> httpx.Response:
         try:
-            url = f"{self._address.url}{call.path}"
+            url = f"{self.address.url}{call.path}"
             return self._http.request(call.method, url, content=call.body, timeout=timeout)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise Unsent(f"Cannot reach {self._address}: {error}.") from error
+            raise Unsent(f"Cannot reach {self.address}: {error}.") from error
         except httpx.HTTPError as error:
-            raise Unavailable(f"{self._address} did not answer: {error or type(error).__name__}.") from error
+            raise Unavailable(f"{self.address} did not answer: {error or type(error).__name__}.") from error
 
     def _read(self, call: Call, response: httpx.Response) -> Any:
         status = response.status_code
@@ -193,7 +193,7 @@ class Transport:
             return reply
         if isinstance(reply, dict) and reply.keys() >= {"error", "field"}:
             raise _refusal(call, status, reply["error"], reply["field"])
-        foreign = f"Something other than onebit answered {status} for {self._address}."
+        foreign = f"Something other than onebit answered {status} for {self.address}."
         raise InputError(foreign) if status in _BAD_REQUESTS else Unavailable(foreign)
 
 
