@@ -1,4 +1,4 @@
-"""`onebit reproduce` in full. Its verdicts replace the table in docs/reproducing.md."""
+"""`onebit reproduce` in full. Its verdicts replace the table in docs/explanations/reproduction.md."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from support import data
 from support.measure import at_most, command
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "reproducing.md"
+PAGE = Path(__file__).resolve().parents[1] / "docs/explanations/reproduction.md"
 
 if __name__ == "__main__":
     print(__doc__)

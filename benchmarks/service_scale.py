@@ -1,4 +1,4 @@
-"""24 agents on PostgreSQL behind nginx, set up as in docs/serving.md: one server, then two, then a kill.
+"""24 agents on PostgreSQL behind nginx, as in docs/guides/operate.md: one server, then two, then a kill.
 
 It needs Linux, nginx, and in ONEBIT_TEST_POSTGRES the URL of a database in which it may make a schema.
 How the hash divides the agents depends on the servers' ports, which differ from run to run.
@@ -51,7 +51,7 @@ def new_store(url: str) -> Iterator[str]:
 
 @contextmanager
 def balancer(servers: list[Server]) -> Iterator[Server]:
-    front, manual = Server(None), (Path(__file__).parents[1] / "docs" / "serving.md").read_text()
+    front, manual = Server(None), (Path(__file__).parents[1] / "docs/guides/operate.md").read_text()
     block = re.findall(r"```nginx\n(map .*?)```", manual, re.DOTALL)[0].replace(":8000;", f":{front.port};")
     upstream = "".join(f"server 127.0.0.1:{each.port};" for each in servers)
     block = re.sub(r"server \S+:8001;\s*server \S+:8002;", upstream, block)

@@ -1,44 +1,49 @@
-"""The examples, and the Python in the README and the manual, run as written."""
+"""The manual builds, its links hold and `examples` runs. cli/test_manual_examples.py runs the pages."""
 
 import re
 import runpy
-from pathlib import Path
-from unittest.mock import patch
+import shutil
+import subprocess
+import sys
 
-import pytest
-
-from onebit.engine.registry import registered
-
-ROOT = Path(__file__).resolve().parents[1]
-PAGES = [
-    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text()
-]
+from manual import DOCS, ROOT
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_runs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    with patch.dict(registered()):  # A page may define a policy.
-        for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
-            exec(compile(block, page.name, "exec"), names)
-    assert "onebit" in names
+def test_the_readmes_links_lead_somewhere_and_to_every_page():
+    links = re.findall(r"\]\((?!https?:)([^)#]+)#?([^)]*)", (ROOT / "README.md").read_text("utf-8"))
+    for path, anchor in links:
+        assert (ROOT / path).exists(), path
+        if anchor:
+            assert f"# {anchor.replace('-', ' ')}\n" in (ROOT / path).read_text("utf-8").lower(), anchor
+    assert set(DOCS.rglob("*.md")) - {ROOT / path for path, _ in links} == set()
 
 
-def test_links_between_pages_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+def test_the_site_has_the_generated_reference_and_a_broken_anchor_fails_it(tmp_path):
+    for folder in "docs", "examples", "tools", "tests/promises":
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for page in "CHANGELOG.md", "CONTRIBUTING.md":
+        shutil.copy(ROOT / page, tmp_path)
+    with (tmp_path / "docs" / "index.md").open("a") as index:
+        index.write("\n[Broken](tutorial.md#no-such-step)\n")
+    done = subprocess.run(
+        [sys.executable, tmp_path / "tools" / "build_manual.py"], capture_output=True, text=True
+    )
+
+    [only_warning] = done.stderr.splitlines()
+    assert done.returncode == 1
+    assert "no-such-step" in only_warning
+    site = tmp_path / "build" / "manual"
+    assert 'id="onebit.Classifier.choose"' in (site / "reference" / "python.html").read_text("utf-8")
+    assert "--retention-days" in (site / "reference" / "commands.html").read_text("utf-8")
+    assert "aggress" in (site / "searchindex.js").read_text("utf-8")  # From a parameter of `bpa`.
 
 
-def test_the_policy_reference_is_what_the_declarations_give():
-    tool = runpy.run_path(str(ROOT / "tools" / "policy_reference.py"))
-    assert tool["PAGE"].read_text(encoding="utf-8") == tool["page"](), "Run: make docs"
-
-
-def test_the_readme_leads_to_every_page():
-    readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name}" not in readme] == []
+def test_pages_that_the_source_names_exist():
+    files = (
+        file for folder in ("src", "tests", "tools", "benchmarks") for file in (ROOT / folder).rglob("*.py")
+    )
+    named = {path for file in files for path in re.findall(r"\bdocs/[\w/-]+\.md", file.read_text("utf-8"))}
+    assert [path for path in named if not (ROOT / path).exists()] == []
 
 
 def test_the_ticket_router_learns_takes_on_a_team_and_survives_a_restart(monkeypatch, capsys):

@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 import typer.main
+from manual_reference import MADE_BY_USERS, PINNED, filled
 
 from onebit.cli import app
 from onebit.engine.parameters import OneOf
@@ -16,10 +17,7 @@ from onebit.policies import Policy
 from onebit.service.web.docs import describe
 
 ROOT = Path(__file__).resolve().parents[1]
-PINNED = ROOT / "tests" / "promises" / "surface.txt"
 MODULES = "onebit", "onebit.datasets", "onebit.envs", "onebit.extending", "onebit.pareto", "onebit.policies"
-MADE_BY_USERS = {"Classifier", "Tagger", "Recommender", "Experiment", "Objective"}
-"""With the environments and the policies. The other classes are only ever returned."""
 
 
 def surface() -> set[str]:
@@ -28,8 +26,8 @@ def surface() -> set[str]:
 
 def documented(lines: set[str]) -> set[str]:
     """The lines whose last name occurs in the manual."""
-    pages = ROOT / "README.md", *ROOT.glob("docs/*.md")
-    words = set(re.findall(r"[A-Za-z]\w*", " ".join(page.read_text("utf-8") for page in pages)))
+    pages = [page.read_text("utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/**/*.md"))]
+    words = set(re.findall(r"[A-Za-z]\w*", " ".join(map(filled, pages))))
     return {line for line in lines if re.findall(r"[A-Za-z]\w*", line.partition(" at ")[0])[-1] in words}
 
 

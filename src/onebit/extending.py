@@ -1,4 +1,4 @@
-"""What a policy written outside the package builds on. docs/custom-policies.md shows how."""
+"""What a policy written outside the package builds on. docs/guides/custom-policy.md shows how."""
 
 from onebit import policies as _policies  # noqa: F401  The built-in names are taken first.
 from onebit.classifier import rounds as classifier

@@ -169,7 +169,7 @@ def test_a_forked_child_has_its_own_sockets_and_ids(twins):
 
 
 def test_the_manual_runs(http, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "client.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/client.md").read_text()
     create(http, "router", actions=["billing", "bugs", "sales"])
     monkeypatch.setenv("ONEBIT_APP_TOKEN", "secret")
     names = {}

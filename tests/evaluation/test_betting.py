@@ -7,7 +7,7 @@ from onebit.evaluation.betting import gain_interval, value_interval
 from onebit.evaluation.overlap import measure_overlap
 from onebit.evaluation.weights import Weights
 
-# The mixture of bets that docs/evaluating.md describes.
+# The mixture of bets that docs/explanations/evaluation.md describes.
 STAKES = 0.98 * 0.5 ** np.arange(20)
 PRIOR = np.where(STAKES > 1e-3, 1.0, 0.25)
 

@@ -1,4 +1,4 @@
-"""The steps of the proof in docs/auto-experiment.md, and the guarantee itself."""
+"""The steps of the proof in docs/explanations/experiment.md, and the guarantee itself."""
 
 import numpy as np
 import pytest

@@ -30,7 +30,7 @@ print(agent.choose("it crashes").probability, onebit.simulate("digits", "logisti
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("outside")
-    page = (ROOT / "docs" / "custom-policies.md").read_text()
+    page = (ROOT / "docs/guides/custom-policy.md").read_text()
     (folder / "logistic_sgd.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])
     return folder
 

@@ -11,7 +11,10 @@ import onebit
 
 @pytest.fixture(scope="module")
 def surfaces():
-    tool = runpy.run_path(str(Path(__file__).resolve().parents[2] / "tools" / "public_surface.py"))
+    tools = Path(__file__).resolve().parents[2] / "tools"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(tools)
+        tool = runpy.run_path(str(tools / "public_surface.py"))
     present = tool["surface"]()
     return set(tool["PINNED"].read_text().splitlines()), present, tool["documented"](present)
 

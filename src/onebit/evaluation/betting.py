@@ -1,4 +1,4 @@
-"""Confidence sequences for a policy's value, by betting. docs/evaluating.md gives the argument.
+"""Confidence sequences for a policy's value, by betting. docs/explanations/evaluation.md gives the argument.
 
 They need no independence: the logging policy may learn, and the value may drift, in which case they bound
 its mean over the rows.

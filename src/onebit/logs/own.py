@@ -1,4 +1,4 @@
-"""Reading onebit's own log. docs/logs.md gives the format."""
+"""Reading onebit's own log. docs/reference/logs.md gives the format."""
 
 import heapq
 import io

@@ -1,4 +1,4 @@
-"""Appending to onebit's own log. docs/logs.md gives the format."""
+"""Appending to onebit's own log. docs/reference/logs.md gives the format."""
 
 import json
 import os

@@ -25,8 +25,10 @@ def http(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def address(http, tmp_path_factory):
-    manual = (Path(__file__).parents[3] / "docs" / "dashboard.md").read_text()
-    location = re.search(r"(?s)```nginx\n(.*?)```", manual)[1].replace("8000", str(http.base_url.port))
+    manual = (Path(__file__).parents[3] / "docs/guides/operate.md").read_text()
+    location = re.search(r"(?s)```nginx\n(location .*?)```", manual)[1].replace(
+        "8000", str(http.base_url.port)
+    )
     with nginx(tmp_path_factory.mktemp("nginx"), location) as origin:
         yield f"{origin}/onebit/"
 

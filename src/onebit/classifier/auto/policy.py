@@ -39,8 +39,8 @@ class Auto(ClassifierPolicy):
     """The default: the actions' names and several quick learners, mixed by how well each predicts.
 
     A round costs O(actions x non-zeros) plus one pass over at most 4,096 stored rows in 64 dimensions.
-    Every allowed action has a probability of at least epsilon / allowed. docs/auto.md gives the rule.
-    It has no regret bound.
+    Every allowed action has a probability of at least epsilon / allowed.
+    docs/explanations/classifier.md gives the rule. It has no regret bound.
 
     >>> import onebit
     >>> onebit.simulate("digits", seed=0).error_rate < 0.15

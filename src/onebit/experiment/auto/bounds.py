@@ -1,4 +1,4 @@
-"""Bounds on means, and on their differences, that hold at all times. docs/auto-experiment.md proves them."""
+"""Bounds on means and their differences that always hold. docs/explanations/experiment.md proves them."""
 
 import math
 

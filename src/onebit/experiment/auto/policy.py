@@ -56,8 +56,9 @@ class AutoExperiment(ExperimentPolicy):
 
     With probability 1 - delta it returns every Pareto-optimal arm and none with a Pareto gap above epsilon,
     however often one looks. Its bounds adapt to each arm's variance. A measurement costs
-    O(arms x objectives), and the model a byte for each pair of arms. docs/auto-experiment.md gives the rule
-    and the proof, which needs each arm's measurements to be independent and alike, however late they come.
+    O(arms x objectives), and the model a byte for each pair of arms.
+    docs/explanations/experiment.md gives the rule and the proof, which needs each arm's measurements to be
+    independent and alike, however late they come.
 
     >>> import onebit
     >>> experiment = onebit.Experiment(["old", "new"], {"quality": "max"}, seed=0)

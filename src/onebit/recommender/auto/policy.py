@@ -27,7 +27,7 @@ class AutoRecommender(RecommenderPolicy):
     An action is played about as often as it might be the best, by a closed form after Maillard sampling
     (Bian and Jun 2022), so every allowed action has an exact, positive probability. The prior variances
     are learned. A round costs O((non-zeros + item features) x (actions + item features)).
-    docs/auto-recommender.md gives the rule. It has no regret bound.
+    docs/explanations/recommender.md gives the rule. It has no regret bound.
 
     >>> import onebit
     >>> agent = onebit.Recommender(["tea", "coffee"], seed=0)

@@ -46,7 +46,7 @@ class Auto(TaggerPolicy):
 
     A round costs O(tags x non-zeros) plus one pass over at most 2,048 kept rows in 128 dimensions.
     Every allowed tag has a probability of at least epsilon / allowed, for good.
-    docs/auto.md gives the rule. It has no regret bound.
+    docs/explanations/classifier.md gives the rule. It has no regret bound.
 
     >>> import onebit
     >>> tagger = onebit.Tagger(["bug", "billing", "urgent"], seed=0)
