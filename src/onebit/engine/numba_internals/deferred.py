@@ -1,25 +1,20 @@
 """Has Numba translate a kernel once, and LLVM optimise it only inside the entry that uses it.
 
 Numba links, optimises and assembles each function with all of its callees, so a kernel five calls deep is
-worked on six times. Skipping that takes Numba's internals, so it is done only with the version that the
-tests run on; any other compiles the ordinary way.
+worked on six times.
 """
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import llvmlite.binding as llvm
-import numba
-from numba.core import analysis, ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import register_pass
-from numba.core.lowering import Lower
 from numba.core.targetconfig import ConfigStack
 from numba.core.typed_passes import NativeLowering, NopythonRewrites
 
-_TESTED_VERSION = (0, 68)
+from onebit.engine.numba_internals.lowering import LeanLower
 
 
 class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -94,33 +89,10 @@ def _link(module: Any, libraries: Iterable[Any]) -> None:
             module.link_in(library._get_module_for_linking(), preserve=True)
 
 
-class _Lower(Lower):  # type: ignore[misc]
-    """Keeps variables off the stack, where each use of a model would copy its hundreds of fields."""
-
-    def _find_singly_assigned_variable(self) -> None:
-        # Numba takes those that stay within a block. Any will do that is sure to be set before it is used.
-        blocks = self.func_ir.blocks
-        assigned = [
-            (each.target.name, label) for label in blocks for each in blocks[label].find_insts(ir.Assign)
-        ]
-        homes, counts = dict(assigned), Counter(name for name, _ in assigned)
-        values = {name for name in counts if counts[name] == 1} - analysis.must_use_alloca(blocks)
-        dominators = analysis.compute_cfg_from_blocks(blocks).dominators()
-        for label, used in analysis.compute_use_defs(blocks).usemap.items():
-            # Blocks are translated in the order of their labels.
-            earlier = {each for each in dominators.get(label, ()) if each < label}
-            values -= {name for name in used if homes.get(name) not in earlier}
-        self._singly_assigned_vars = set() if self.func_ir.func_id.is_generator else values
-        self._blk_local_varmap: dict[str, Any] = {}
-
-    def delvar(self, name: str) -> None:
-        """With no reference counts there is nothing to release."""
-
-
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _Lowering(NativeLowering):  # type: ignore[misc]
     _name = "onebit_lowering"
-    lowering_class = _Lower
+    lowering_class = LeanLower
 
 
 class _KernelCompiler(Compiler):  # type: ignore[misc]
@@ -148,6 +120,5 @@ class _EntryCompiler(_KernelCompiler):
     library_class = _EntryLibrary
 
 
-_TESTED = numba.version_info.short == _TESTED_VERSION
-KERNEL_OPTIONS = {"pipeline_class": _KernelCompiler} if _TESTED else {}
-ENTRY_OPTIONS = {"pipeline_class": _EntryCompiler} if _TESTED else {}
+KERNEL_OPTIONS = {"pipeline_class": _KernelCompiler}
+ENTRY_OPTIONS = {"pipeline_class": _EntryCompiler}
