@@ -3,6 +3,7 @@
 import gc
 import io
 import logging
+import re
 import sys
 
 import numba
@@ -10,9 +11,10 @@ import numpy as np
 import pytest
 from numba.core import event
 
-from onebit.engine import compiler
+from onebit.classifier.auto.policy import Auto
+from onebit.engine import compile_notice, compiler
 from onebit.engine.compiler import entry, kernel, routine
-from onebit.engine.numba_internals import deferred
+from onebit.policies import BPA
 
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="needs the compiler")
 
@@ -37,7 +39,6 @@ def eighth(x):
     return quarter(halve(x))
 
 
-@pytest.mark.skipif(not deferred.KERNEL_OPTIONS, reason="needs the tested version of Numba")
 def test_a_kernel_is_compiled_once_whoever_calls_it():
     @kernel
     def halve(x):  # Its own, since other tests may have compiled the module's.
@@ -92,7 +93,8 @@ def test_the_wait_is_announced_once(terminal, level, printed, logged, monkeypatc
     stderr = io.StringIO()
     stderr.isatty = lambda: terminal
     monkeypatch.setattr(sys, "stderr", stderr)
-    monkeypatch.setattr(compiler._while_compiling, "announced", False)
+    monkeypatch.setattr(compiler._while_compiling, "_translated", set())
+    monkeypatch.setattr(compile_notice, "_pace", lambda: 1.0)
     caplog.set_level(level, "onebit")
 
     def nothing():
@@ -109,3 +111,15 @@ def test_the_wait_is_announced_once(terminal, level, printed, logged, monkeypatc
         gc.set_threshold(*thresholds)
     assert len(stderr.getvalue().splitlines()) == printed
     assert caplog.text.count("Compiling") == logged
+
+
+def test_the_notice_grows_with_the_code_and_with_the_machines_slowness(monkeypatch, caplog):
+    caplog.set_level(logging.INFO, "onebit")
+
+    def seconds(pace, *recipe):
+        monkeypatch.setattr(compile_notice, "_pace", lambda: pace)
+        compile_notice.WhileCompiling()._announce(lambda: recipe)
+        return int(re.search(r"about (\d+) s", caplog.messages[-1])[1])
+
+    linear, default = (policy.recipe().update for policy in (BPA(), Auto()))
+    assert 2 * seconds(1, linear) < seconds(1, default) < seconds(3, default) / 2

@@ -1,58 +1,141 @@
-"""Machine code on disk. It only saves time, so no fault in it may stop a run."""
+"""Machine code on disk. It only saves time, so no fault in it may stop a run.
 
+Each file holds one entry for one set of types, and is named after a digest of all that it was built from and
+for. So a file is valid in any folder on any machine that asks for its name, and no index is needed.
+"""
+
+import hashlib
+import os
+import pickle
+import sys
 import time
+import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from types import FunctionType
 from typing import Any
 
-from numba.core.caching import FunctionCache
+import llvmlite
+import llvmlite.binding as llvm
+import numba
+from numba.core import serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.types.containers import BaseTuple
+from numba.misc.appdirs import user_cache_dir
 
+from onebit.engine.numba_internals.targets import Target, own_target, portable_target
+
+SUFFIX = ".code"
+BUILT_WITH = {
+    "python": sys.implementation.cache_tag + getattr(sys, "abiflags", ""),
+    "numba": numba.__version__,
+    "llvmlite": llvmlite.__version__,
+}
+
+_PACKAGE = Path(__file__).parents[2]
 _UNUSED_SECONDS = 30 * 24 * 3600
+_precompiled: set[Path] | None = None
 
 
-class Cache(FunctionCache):  # type: ignore[misc]
-    """The files of one entry. Raises RuntimeError if no folder is writable."""
+def precompiled_folder() -> Path:
+    """What a wheel brings or `onebit compile` fills. Ordinary runs only read it."""
+    return Path(os.environ.get("ONEBIT_PRECOMPILED") or _PACKAGE / "precompiled").absolute()
 
-    def __init__(self, function: FunctionType) -> None:
-        super().__init__(function)
-        self._function = function
-        self._prune()
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, context)
-        except Exception:  # Unpickling a damaged file can raise anything.
-            self._discard()
-            return None
+def start_precompiling() -> set[Path]:
+    """From now on use that folder alone. The set gathers the files that are needed."""
+    global _precompiled
+    _precompiled = set()
+    return _precompiled
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        try:
-            super().save_overload(signature, compiled)
-        except Exception:
-            self._discard()
 
-    def _discard(self) -> None:
-        """All of them, or a new index could point at an old file, which is for other types."""
-        for path in filter(self._is_own, self._versions()):
-            try:
-                path.unlink(missing_ok=True)
-            except OSError:
-                self.disable()
+def _cache_folders() -> list[Path]:
+    if numba.config.CACHE_DIR:
+        return [Path(numba.config.CACHE_DIR, "onebit")]
+    return [_PACKAGE / "__pycache__" / "machine_code", Path(user_cache_dir("numba", False), "onebit")]
 
-    def _prune(self) -> None:
-        """Mark this entry's files as used, and delete its siblings that long have not been."""
-        for path in self._versions():
-            with suppress(OSError):  # Another process may be pruning too.
-                if self._is_own(path):
-                    path.touch()
-                elif time.time() - path.stat().st_mtime > _UNUSED_SECONDS:
-                    path.unlink()
 
-    def _versions(self) -> Iterator[Path]:
-        module = Path(self._function.__code__.co_filename).stem
-        return Path(self.cache_path).glob(f"{module}.{self._function.__name__}_*.nb[ic]")
+class Cache(NullCache):  # type: ignore[misc]
+    """The files of one entry, whose `digest` covers its sources and settings."""
 
-    def _is_own(self, path: Path) -> bool:
-        return self._function.__qualname__ in path.name
+    def __init__(self, name: str, digest: str) -> None:
+        self._name, self._digest = name, digest
+
+    def load_overload(self, arguments: Any, context: Any) -> Any:
+        for path in self._places_to_read(arguments):
+            with suppress(Exception):  # Unpickling can raise anything.
+                compiled = _unpack(path.read_bytes(), context)
+                if _precompiled is not None:
+                    _precompiled.add(path)
+                elif path.parent != precompiled_folder():
+                    with suppress(OSError):
+                        os.utime(path)  # Marks it as used.
+                return compiled
+        return None
+
+    def save_overload(self, arguments: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:  # Addresses, which hold only in this process.
+            return
+        name = self._file_name(arguments, own_target())
+        if _precompiled is not None:
+            _write(precompiled_folder() / name, _pack(compiled))
+            _precompiled.add(precompiled_folder() / name)
+            return
+        for folder in _cache_folders():
+            with suppress(Exception):
+                _write(folder / name, _pack(compiled))
+                _prune(folder)
+                return
+
+    def _places_to_read(self, arguments: Any) -> Iterator[Path]:
+        own = self._file_name(arguments, own_target())
+        yield precompiled_folder() / own
+        if _precompiled is None:
+            yield precompiled_folder() / self._file_name(arguments, portable_target())
+            yield from (folder / own for folder in _cache_folders())
+
+    def _file_name(self, arguments: Any, target: Target) -> str:
+        key = repr((self._digest, [_layout(each) for each in arguments], target, BUILT_WITH))
+        return f"{self._name}.{hashlib.sha256(key.encode()).hexdigest()[:24]}.{target.cpu}{SUFFIX}"
+
+
+def _layout(type_: Any) -> Any:
+    """A named tuple's own text leaves out the names of its fields."""
+    if not isinstance(type_, BaseTuple):
+        return str(type_)
+    named = getattr(type_, "instance_class", tuple)
+    return named.__module__, named.__name__, getattr(named, "_fields", ()), [_layout(each) for each in type_]
+
+
+def _pack(compiled: Any) -> bytes:
+    module = compiled.library._final_module
+    needed = [each.name for each in (*module.functions, *module.global_variables) if each.is_declaration]
+    # The annotated source is large and slow to print, and is never read.
+    parts = compiled._replace(type_annotation="")._reduce()
+    return zlib.compress(serialize.dumps(([name for name in needed if not name.startswith("llvm.")], parts)))
+
+
+def _unpack(packed: bytes, context: Any) -> Any:
+    needed, parts = pickle.loads(zlib.decompress(packed))  # zlib's checksum catches damage.
+    if not all(map(llvm.address_of_symbol, needed)):
+        context.refresh()  # Seldom needed, and slow: it imports all of Numba, and SciPy's linear algebra.
+    return CompileResult._rebuild(context, *parts)
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{uuid.uuid4().hex}.partial{SUFFIX}")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _prune(folder: Path) -> None:
+    for path in folder.glob(f"*{SUFFIX}"):
+        with suppress(OSError):  # Another process may be pruning too.
+            if time.time() - path.stat().st_mtime > _UNUSED_SECONDS:
+                path.unlink()
