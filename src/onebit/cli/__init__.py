@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from onebit.cli import evaluate, front, policies, predict, reproduce, serve, simulate, sweep, train
+from onebit.cli import compile, evaluate, front, policies, predict, reproduce, serve, simulate, sweep, train
 from onebit.cli.process import run
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ app.command(short_help="Print the rows of a table that no other row beats.")(fro
 app.command(short_help="Rerun the published experiments, and judge their claims.")(reproduce.reproduce)
 app.command()(serve.serve)
 app.command()(policies.policies)
+app.command(short_help="Compile the default policies ahead of their first use.")(compile.compile)
 
 
 def _show_version(asked: bool) -> None:

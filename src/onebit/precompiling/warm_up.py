@@ -1,0 +1,128 @@
+"""A little of everything that users do with a default policy, so that all of it gets compiled.
+
+When `tools/check_precompiled.py` finds code that is missing, add a use of it here, by its public name.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import onebit
+from onebit.classifier.auto.policy import Auto
+from onebit.classifier.learner import ClassifierLearner
+
+_NAMES = ["billing", "bugs", "sales"]
+_TEXT = "I was charged twice for one order"
+_ROWS = np.random.default_rng(0).random((60, 3))
+_CONTEXTS = [{"text": f"{_TEXT} {i}", "plan": "abc"[i % 3], "age": i} for i in range(len(_ROWS))]
+_LABELS = _NAMES * 20
+_MEANS = [0.2, 0.5, 0.8]
+
+
+def classifier(folder: Path) -> None:
+    _use_labels(onebit.Classifier, folder, _LABELS, lambda decision: decision.action == "bugs")
+    agent = onebit.Classifier(_NAMES, default_reward=0, max_error=0.1)
+    agent.learn(agent.choose(_TEXT), answer="bugs")
+    agent.expire(agent.rank(_TEXT, 2)[0])
+    (folder / "rows.libsvm").write_text("1 1:0.5 3:1\n2 2:0.5\n" * 10)
+    onebit.simulate(folder / "rows.libsvm")
+    # What an agent with an embedder does, for which a model would have to be downloaded.
+    embedding = ClassifierLearner(Auto(), len(_NAMES), 8, 0, embedding_width=4)
+    embedding.policy.after_describing(embedding.model)
+
+
+def tagger(folder: Path) -> None:
+    _use_labels(onebit.Tagger, folder, [[each] for each in _LABELS], lambda decision: list(decision.action))
+
+
+def recommender(folder: Path, **rewards: Any) -> None:
+    make: Any = partial(onebit.Recommender, **rewards)
+    _use(make, folder, lambda decision: float(decision.action == "bugs"))
+    items = {name: {"price": place, "kind": name} for place, name in enumerate(_NAMES)}
+    offer: dict[str, Any]
+    for agent, offer in [
+        (make(_NAMES, default_reward=0, wait_seconds=3600), {}),
+        (make(items, half_life=100), {}),
+        (make(), {"candidates": items}),
+    ]:
+        for context in _CONTEXTS:
+            first, second = agent.rank(context, 2, **offer)
+            agent.learn(first, 1)
+            agent.cancel(second) if agent.default_reward is None else agent.expire(second)
+        agent.estimate(_CONTEXTS[0], **offer)
+        agent.record(_CONTEXTS[0], "bugs", **offer)
+    thrifty = make(_NAMES, costs=dict(zip(_NAMES, _MEANS, strict=True)), max_mean_cost=0.5)
+    thrifty.learn(thrifty.choose(_TEXT), 1)
+    if rewards:
+        return
+    for environment in (
+        onebit.envs.Bernoulli(_MEANS),
+        onebit.envs.Logistic(_ROWS, _MEANS),
+        onebit.envs.Logistic(_ROWS.reshape(2, -1, 3), _MEANS),
+        onebit.envs.Adversarial(_ROWS),
+    ):
+        onebit.simulate(environment, rounds=20)
+
+
+def amounts(folder: Path) -> None:
+    recommender(folder, rewards="amount")
+    onebit.simulate(onebit.envs.Gaussian(_MEANS), rounds=20)
+
+
+def experiment(folder: Path) -> None:
+    objectives: dict[str, Any] = {"bought": "max", "seconds": onebit.Objective("min", sigma="auto")}
+    log, model = folder / "experiment.jsonl", folder / "experiment.onebit"
+    agent = onebit.Experiment(_NAMES, objectives, control="billing", budget=50, log=log)
+    for bought, seconds, _ in _ROWS:
+        agent.learn(agent.choose(), {"bought": bought > 0.5, "seconds": seconds})
+        agent.result()
+    agent.save(model)
+    onebit.load(model).choose()
+    again = onebit.Experiment(_NAMES, objectives, control="billing")
+    again.learn_from(log)
+    again.cancel(again.choose())
+    again.remove_action("sales")
+    again.result()
+    onebit.simulate(onebit.envs.Bernoulli(_ROWS[:3]), rounds=20)
+    onebit.pareto.rank(np.random.default_rng(0).random((1000, 4)))
+
+
+WARM_UPS: dict[str, Callable[[Path], None]] = {
+    each.__name__: each for each in (amounts, recommender, classifier, tagger, experiment)
+}
+"""The longest first, so that processes that share them out end at about the same time."""
+
+
+def _use_labels(make: Any, folder: Path, labels: list[Any], feedback: Callable[[Any], Any]) -> None:
+    _use(make, folder, feedback)
+    agent = make({name: f"all about {name}" for name in _NAMES})
+    for context, label in zip(_CONTEXTS, labels, strict=True):
+        agent.teach(context, label)
+    agent.explain(_CONTEXTS[0])
+    onebit.simulate((_ROWS, labels))
+    onebit.simulate((_CONTEXTS, labels))
+
+
+def _use(make: Any, folder: Path, feedback: Callable[[Any], Any]) -> None:
+    """What every agent that takes contexts does."""
+    for number, contexts in enumerate[Any]((_CONTEXTS, _ROWS)):
+        log, model = folder / f"{number}.jsonl", folder / f"{number}.onebit"
+        agent = make(_NAMES, log=log, seed=0)
+        for context in contexts:
+            decision = agent.choose(context)
+            agent.learn(decision, feedback(decision))
+        agent.record(context, decision.action)
+        agent.predict(context)
+        agent.estimate(context)
+        agent.explain(context)
+        agent.predict_many(contexts)
+        agent.estimate_many(contexts)
+        agent.save(model)
+        onebit.load(model).choose(context)
+        make(_NAMES).learn_from(log)
+        if agent.kind != "tagger":
+            for target in ("auto", make(_NAMES)):
+                onebit.evaluate(log, target)
