@@ -40,6 +40,8 @@ STYLE = """
 table.docutils { width: 100%; font-size: 0.9em; }
 table.docutils th { text-align: left; }
 table.docutils td { vertical-align: top; }
+[id^="onebit-"] td:first-child { white-space: nowrap; }
+.highlight-text .highlight { background: none; border-left: 3px solid var(--color-background-border); }
 """
 
 
