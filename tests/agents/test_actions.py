@@ -96,3 +96,23 @@ def test_endless_turnover_of_actions_does_not_grow_the_model():
         sizes.append(len(saved_bytes(agent)))
     assert agent.actions == (1198, 1199)
     assert sizes[-1] < 1.05 * sizes[5]
+
+
+@pytest.mark.parametrize("slot_is_reused", [False, True])
+def test_an_answer_that_has_been_removed_says_only_that_the_others_were_wrong(slot_is_reused):
+    agent, (contexts, labels) = onebit.Classifier(range(3), policy="bpa", seed=0), blobs(40)
+    play(agent, contexts[:10], labels[:10])
+    waiting = [agent.choose(context) for context in contexts]
+    assert {each.action for each in waiting} == {0, 1, 2}
+    agent.remove_action(0)
+    if slot_is_reused:
+        agent.add_action("new")
+    agent, twin = deepcopy(agent), deepcopy(agent)
+    with pytest.raises(onebit.InputError, match="There is no action 7"):
+        agent.learn(waiting[0], answer=7)
+    for decision in waiting:
+        agent.learn(decision, answer=0)
+        twin.learn(decision, decision.action == 0)
+    assert saved_bytes(agent) == saved_bytes(twin)
+    with pytest.raises(onebit.InputError, match="There is no action 0"):
+        agent.learn(agent.choose(contexts[0]), answer=0)

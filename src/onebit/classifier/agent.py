@@ -16,6 +16,7 @@ from onebit.agents.saving.model_file import Snapshot
 from onebit.agents.waiting.pending import Clock
 from onebit.agents.waiting.silence import SAYS_NOTHING, Silence
 from onebit.agents.waiting.unanswered import Unanswered
+from onebit.classifier.answers import AnswerableActions
 from onebit.classifier.handover import ErrorBudget, lot
 from onebit.classifier.learner import HANDED_OVER, ActionChoice, ClassifierLearner
 from onebit.engine.arrays import Doubles, Flags
@@ -55,6 +56,8 @@ class Classifier(
     kind = "classifier"
     _Learner = ClassifierLearner
     _Choice = ActionChoice
+    _Actions = AnswerableActions
+    _actions: AnswerableActions
     _takes_answers = True
 
     def __init__(
@@ -98,11 +101,10 @@ class Classifier(
             choice = self._learner.choose(self._row(parsed), mask)
             if self._budget and self._goes_to_a_person(choice, self._budget):
                 return self._issue(id, parsed, names, choice, None, choice.probability)
-            action, estimate = (
-                self._actions.names[choice.action],
-                None if choice.estimate < 0.0 else choice.estimate,
+            action, estimate = self._actions.names[choice.action], choice.estimate
+            return self._issue(
+                id, parsed, names, choice, action, choice.probability, None if estimate < 0.0 else estimate
             )
-            return self._issue(id, parsed, names, choice, action, choice.probability, estimate)
 
     def learn(
         self,
@@ -225,7 +227,7 @@ class Classifier(
     def _settle(self, id: str, reward: bool | Answer, mark: str | None, cost: float | None = None) -> None:
         choice, answer = self._pending.find(id), None
         if isinstance(reward, Answer):
-            answer = self._actions.slot(reward.action)
+            answer = self._actions.slot_of_answer(reward.action, choice.number)
             self._learner.ensure_room()
         elif choice.action == HANDED_OVER and not mark:
             raise _needs_answer(id)
@@ -236,12 +238,14 @@ class Classifier(
             self._log.feedback(id, reward, mark, implied=implied)
         self._pending.remove(id)
         if answer is not None:
-            self._take_answer(choice, answer)
+            self._take_answer(choice, answer, self._is_right(choice, reward))
         elif mark and choice.estimate >= 0.0:
             self._take_silence(choice, bool(reward))
         elif choice.action != HANDED_OVER:
-            self._hear(choice, bool(reward))
-            self._update(choice, reward)
+            # An answer that has been removed says only whether this action was right.
+            right = reward if type(reward) is bool else self._is_right(choice, reward)
+            self._hear(choice, right)
+            self._update(choice, right)
         for other in implied:
             self._close_implied(other)
 
@@ -256,15 +260,14 @@ class Classifier(
         choice, waiting = self._pending.find(id), self._pending.choices
         ids = choice.ranked_ids if reward is not False and choice.ranked_ids else []
         others = {each: waiting[each] for each in ids if each != id and each in waiting}
-        answer = self._actions.slots.get(reward.action) if isinstance(reward, Answer) else None
         return {
-            each: self._played(other, answer)
+            each: isinstance(reward, Answer) and self._is_right(other, reward)
             for each, other in others.items()
             if other.ranking == choice.ranking
         }
 
-    def _played(self, choice: ActionChoice, slot: int | None) -> bool:
-        return choice.action == slot and self._actions.still_holds(choice.action, choice.number)
+    def _is_right(self, choice: ActionChoice, reward: bool | Answer) -> bool:
+        return self._actions.was_played(reward.action, choice) if isinstance(reward, Answer) else reward
 
     def _hear(self, choice: ActionChoice, right: bool) -> None:
         if choice.estimate >= 0.0:
@@ -276,8 +279,8 @@ class Classifier(
             self._budget.add(choice.risk - risk)
             choice.risk = risk
 
-    def _take_answer(self, choice: ActionChoice, answer: int) -> None:
-        self._hear(choice, self._played(choice, answer))
+    def _take_answer(self, choice: ActionChoice, answer: int, right: bool) -> None:
+        self._hear(choice, right)
         if self._budget and choice.action == HANDED_OVER:
             self._silence.note_delay(self._learner.rounds - choice.number)
             self._budget.take_answer(choice.risk, answer != int(choice.scores.argmax()))
@@ -299,7 +302,7 @@ class Classifier(
         if choice.ranking and choice.estimate < 0.0:
             # A rule with no estimates assumes the draw that it made, which had none of the earlier places.
             if reward:
-                self._take_answer(choice, choice.action)
+                self._take_answer(choice, choice.action, True)
                 return
             above = choice.scores > choice.scores[choice.action]
             choice = _without(choice, above & (choice.number > choice.ranking))
@@ -313,11 +316,7 @@ class Classifier(
         return action == answer
 
     def _score(self, choice: ActionChoice, reward: bool | Answer) -> float | None:
-        if choice.action == HANDED_OVER:
-            return None
-        if isinstance(reward, Answer):
-            return float(self._played(choice, self._actions.slots[reward.action]))
-        return float(reward)
+        return None if choice.action == HANDED_OVER else float(self._is_right(choice, reward))
 
     def _budget_with(self, setting: str, limit: float | None) -> Any:
         if setting != "max_error":
@@ -329,12 +328,14 @@ class Classifier(
 
     def _check_spilled(self, id: str, action: Name | None, reward: bool | Answer) -> None:
         if isinstance(reward, Answer):
-            self._actions.slot(reward.action)
+            self._actions.slot_of_answer(reward.action)
         elif action is None:
             raise _needs_answer(id)
 
     def _offered_part(self, action: Any, probability: Any, reward: Any) -> tuple[Any, Any, Any] | None:
-        if isinstance(reward, Answer) and action not in self._actions.slots:
+        if isinstance(reward, Answer) and reward.action not in self._actions.slots:
+            reward = False  # If it was right, then the action is gone too.
+        elif isinstance(reward, Answer) and action not in self._actions.slots:
             return None, probability, reward
         return super()._offered_part(action, probability, reward)
 
@@ -349,6 +350,9 @@ class Classifier(
         return super()._log_settings() | ({"max_error": self.max_error} if self._budget else {})
 
     def _snapshot(self) -> Snapshot:
+        if not self._is_hosted:  # A host has decisions that wait outside memory too.
+            oldest = next(iter(self._pending.choices.values()), None)
+            self._actions.forget_removed(oldest.number if oldest else self._learner.rounds + 1)
         description, arrays = super()._snapshot()
         own = {"error_budget": self._budget and self._budget.to_json(), "silence": self._silence.to_json()}
         return Snapshot(description | own, arrays)
