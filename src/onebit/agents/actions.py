@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from onebit.engine.arrays import Flags
+from onebit.engine.arrays import Flags, Indices, Longs
 from onebit.errors import InputError, quote, suggest
 from onebit.limits import MAX_ACTIONS
 
@@ -71,6 +71,10 @@ class Actions:
         if slot is None:
             raise InputError(f"There is no action {quote(name)}. {suggest(name, self.slots)}")
         return slot
+
+    def names_of(self, slots: Indices | Longs) -> list[Name]:
+        names: list[Name] = np.array(self.names, object)[slots].tolist()
+        return names
 
     def mask(self, allowed: list[Name] | None) -> Flags:
         if allowed is None:

@@ -1,9 +1,8 @@
 """What the agents that decide from a context share: an encoder, a learner, and changes of actions."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from itertools import repeat
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar, cast
 
 import numpy as np
@@ -16,12 +15,13 @@ from onebit.agents.explanations import Explanation, explain
 from onebit.agents.hosts.cost import Cost
 from onebit.agents.learner import Learner
 from onebit.agents.saving.model_file import Snapshot
-from onebit.encoding.batches import Contexts, batches
+from onebit.encoding.batches import Contexts
 from onebit.encoding.contexts import Numbers, Parsed, parse
 from onebit.encoding.embedder import Embedder
 from onebit.encoding.encoder import Encoder
 from onebit.encoding.vocabulary import Vocabulary
-from onebit.engine.arrays import Doubles, Flags, Scores
+from onebit.engine.arrays import Doubles, Flags
+from onebit.engine.assessing import Assessments
 from onebit.engine.logged import LEAST_SHARE
 from onebit.engine.policy import Policy
 from onebit.engine.registry import resolve
@@ -95,21 +95,20 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
 
     def predict_many(self, rows: Any) -> list[Any]:
         """`predict` for each row of a data frame or a 2-D array, or each of a list of contexts."""
-        from onebit.agents.offline.bulk import contexts_of
+        from onebit.agents.many_rows import contexts_of, predict_rows
 
         contexts = contexts_of(rows, self._encoder)
         with self._lock:
-            return list(self._each_row(contexts, repeat(None), type(self)._prediction))
+            return predict_rows(self, contexts)
 
     def estimate_many(self, rows: Any) -> "pl.DataFrame":
         """`estimate` for the same: a Polars frame with a row for each, and a column an action."""
-        from onebit.agents.offline.bulk import contexts_of, frame_of
+        from onebit.agents.many_rows import contexts_of, estimate_rows
 
         self._need_estimates("estimate_many")
         contexts = contexts_of(rows, self._encoder)
         with self._lock:
-            estimates = self._each_row(contexts, repeat(None), ContextualAgent._estimates)
-            return frame_of(estimates, contexts.count, self._actions.slots)
+            return estimate_rows(self, contexts)
 
     def add_action(self, name: Name) -> None:
         """Offer one more action from now on. It starts with a blank record, and gets tried."""
@@ -167,24 +166,20 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
     def _on_offer(self, offer: Any, *, decides: bool) -> AbstractContextManager[Flags]:
         return nullcontext(self._actions.mask(offer))
 
-    def _each_row(
-        self, contexts: Contexts, allowed: Iterator[list[Name] | None], question: Question[Reply]
-    ) -> Iterator[Reply]:
-        reader = self._reader(contexts)
-        for _, batch in batches(reader._encoder, contexts, None):
-            for row, mask in zip(batch.rows(), map(self._actions.mask, allowed), strict=False):
-                yield question(reader, row, mask)
+    def _before_predicting(self, allowed: Flags) -> None:
+        """For a job whose best action depends on more than its estimates."""
 
     def _prediction(self, row: PackedRawRow, allowed: Flags) -> Any:
-        return self._actions.names[int(self._scores(row, allowed).argmax())]
-
-    def _estimates(self, row: PackedRawRow, allowed: Flags) -> Doubles:
-        """By slot, and valid until the next call."""
+        self._before_predicting(allowed)
         self._learner.assess(row, allowed)
-        return cast(Doubles, self._learner.estimates)
+        return self._actions.names[int(self._learner.scores.argmax())]
+
+    def _predictions(self, found: Assessments) -> list[Any]:
+        return self._actions.names_of(found.best)
 
     def _ranked_estimates(self, row: PackedRawRow, allowed: Flags) -> dict[Name, float]:
-        estimates = self._estimates(row, allowed)
+        self._learner.assess(row, allowed)
+        estimates = cast(Doubles, self._learner.estimates)
         # By score, so that ties and chances that round to 0 or 1 fall as they do in `predict`.
         order = np.argsort(-self._learner.scores, kind="stable")[: np.count_nonzero(allowed)]
         return dict(
@@ -197,10 +192,6 @@ class ContextualAgent(Agent, Generic[JobLearner, JobChoice]):
                 f"{what} needs chances of being right, which the {self.kind} policy {self.policy.name} "
                 "does not give. The policy auto does."
             )
-
-    def _scores(self, row: PackedRawRow, allowed: Flags) -> Scores:
-        self._learner.assess(row, allowed)
-        return cast(Scores, self._learner.scores)
 
     def _context_to_teach(self, context: Any) -> Parsed:
         is_id = isinstance(context, str) and (context in self._pending.choices or looks_issued(context))

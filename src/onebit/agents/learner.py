@@ -6,7 +6,7 @@ Agents add names and decisions to it. Simulations run on it directly.
 import copy
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -18,10 +18,11 @@ from onebit.encoding.encoder import Encoder
 from onebit.encoding.vocabulary import MAX_NAMES
 from onebit.engine import logged
 from onebit.engine.arrays import Doubles, Flags, Indices, Longs, Singles
+from onebit.engine.assessing import Assessments, on_all_cores
 from onebit.engine.policy import Policy, RowPolicy
 from onebit.engine.random import new_generator
 from onebit.engine.rounds import Packed, Scaling, Storage
-from onebit.engine.rows import PackedRawRow, Rows
+from onebit.engine.rows import PackedRawRow, Rows, row_at
 from onebit.engine.state import (
     ACTIONS,
     ENTRIES,
@@ -39,6 +40,8 @@ from onebit.engine.state import (
 )
 from onebit.errors import InputError, quote
 from onebit.limits import MAX_FEATURES, MAX_MODEL_BYTES
+
+_NO_STARTS, _FIRST_ROW = np.empty(0, np.int64), np.zeros(1, np.int64)
 
 
 class Learner(ABC):
@@ -195,6 +198,10 @@ class Learner(ABC):
         self._workspace = self._pack("workspace", self._Workspace, {})
         self.generator, self._rounds, self.scores, self.probabilities = self._workspace[:4]
         self._row = self.state["scaler.row_indices"], self.state["scaler.row_values"]
+        estimates = np.empty(0) if self.estimates is None else self.estimates
+        self._findings = estimates, self.state.get("workspace.greedy", np.empty(0, np.int32))
+        """Where scoring a row leaves its estimates and its greedy set. Either may be empty."""
+        self._one_assessment = tuple(Assessments.empty(1))
 
     def _pack(self, part: str, fields: Any, constants: dict[str, Any]) -> Packed:
         return packed(part, fields, self.state, constants)
@@ -239,7 +246,38 @@ class Learner(ABC):
 
     def assess(self, raw: PackedRawRow, allowed: Flags) -> None:
         """Fill in `scores` and `probabilities` as `choose` would, and change nothing else."""
-        self._steps.assess(self._model, self._scaler, self._workspace, raw, allowed)
+        self._assess_one(raw, allowed)
+
+    def _assess_one(self, raw: PackedRawRow, allowed: Flags) -> int:
+        """Returns the size of the greedy answer."""
+        indices, values, absent = raw
+        rows, kept = (_NO_STARTS, indices, values, absent, len(values)), self._one_assessment
+        size: int = self._steps.assess(
+            self._model, self._scaler, self._workspace, self._findings, rows, _FIRST_ROW, allowed, kept
+        )
+        return size
+
+    def new_assessments(self, rows: int, *, with_estimates: bool) -> Assessments:
+        """The scores come with the estimates, which go in their order."""
+        estimates, sets = map(len, self._findings)
+        return Assessments.empty(rows, *(estimates * with_estimates,) * 2, sets)
+
+    def assess_rows(self, rows: Rows, numbers: Longs, allowed: Flags, kept: Assessments) -> None:
+        """`assess` for the rows of these numbers, on all cores. Their arrays must be writable."""
+        self.assess(row_at(rows, numbers[0]), allowed)  # It may compile, which is not to be timed.
+        shared = self._model, self._scaler, self._workspace, self._findings
+
+        def worker(parts: Sequence[Packed]) -> Callable[[Longs], int]:
+            return lambda some: self._steps.assess(*parts, tuple(rows), some, allowed, tuple(kept))
+
+        on_all_cores(numbers, worker(shared), lambda: worker(self._with_own_scratch(shared)))
+
+    def _with_own_scratch(self, parts: Sequence[Packed]) -> list[Packed]:
+        """For another thread to score with."""
+        scratch = {name: array for name, array in self.layout.items() if array.scratch}
+        copies = allocate(scratch, self.size, {name: self.state[name] for name in scratch})
+        own = {id(self.state[name]): array for name, array in copies.items()}
+        return [tuple(own.get(id(field), field) for field in part) for part in parts]
 
     def teach(self, raw: PackedRawRow, allowed: Flags, answer: int | Flags) -> None:
         self.make_room()

@@ -57,20 +57,11 @@ class ClassifierLearner(RelearningLearner):
         self._follow(rounds.classifier_pass(self.policy.recipe(), scaling.SCALING), stretch, first, end)
 
     def choose(self, raw: PackedRawRow, allowed: Flags, observe: bool = True) -> ActionChoice:
-        length, number, (action, probability) = self._steps.choose(
+        indices, values, number, scores, (action, probability) = self._steps.choose(
             self._model, self._scaler, self._workspace, raw, allowed, observe
         )
-        indices, values = self._row
-        return ActionChoice(
-            indices[:length].copy(),
-            values[:length].copy(),
-            number,
-            self.updates,
-            self.scores.copy(),
-            action,
-            probability,
-            -1.0 if self.estimates is None else self.estimates.item(action),
-        )
+        estimate = -1.0 if self.estimates is None else self.estimates.item(action)
+        return ActionChoice(indices, values, number, self.updates, scores, action, probability, estimate)
 
     def take_answer(self, choice: ActionChoice, answer: int) -> None:
         """`teach`, for the row and the offer that a choice had."""

@@ -188,11 +188,11 @@ class RemoteAgent:
         """`estimate` for the same: a Polars frame with a row for each, and a column an action."""
         import numpy as np
 
-        from onebit.agents.offline.bulk import frame_of
+        from onebit.agents.many_rows import frame_of
 
         contexts, slots = wire.contexts_of(rows), {name: slot for slot, name in enumerate(self.actions)}
         lines = (
-            np.array([each.get(name, np.nan) for name in slots]) for each in map(self.estimate, contexts)
+            np.array([[each.get(name, np.nan) for name in slots]]) for each in map(self.estimate, contexts)
         )
         return frame_of(lines, len(contexts), slots)
 

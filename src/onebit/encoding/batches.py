@@ -66,8 +66,6 @@ def _batches(
         if encoder.width is None:
             rows, given = tables.with_known_names(rows, encoder, contexts.spellings)
             spellings = tables.spellings_of(rows, encoder, given)
-        elif rows.width == encoder.width and all(dtype.is_numeric() for dtype in rows.dtypes):
-            rows, is_table = rows.to_numpy(), False
     while start < contexts.count:
         part = slice(start, min(start + min(size, most), contexts.count))
         if rows is None or (is_table and not rows.width):
@@ -77,10 +75,12 @@ def _batches(
             batch = _batch(*frame.entries(contexts.source, start), math.nan)
             if encoder.embedder:
                 batch = _with_embeddings(batch, encoder.embedded(rows[part].to_dicts()))
-        elif getattr(rows, "ndim", 1) == 2 and rows.dtype.kind in "biuf":
-            batch = _of_matrix(encoder, rows[part], widen, contexts.source)
+        elif (matrix := _as_matrix(some := rows[part], encoder.width)) is not None:
+            batch = _of_matrix(encoder, matrix, widen, contexts.source)
+        elif type(some) is list and (numbers := encoder.all_numbers(some)) is not None:
+            batch = _of_dense(*numbers, math.nan)
         else:
-            each = rows[part].iter_rows(named=True) if is_table else rows[part]
+            each = some.iter_rows(named=True) if is_table else some
             batch = _one_by_one(encoder, each, widen, contexts.source, start)
         if widen and encoder.unlearned:
             encoder.learned(np.unique(batch.indices))
@@ -115,6 +115,29 @@ def any_width(columns: int) -> None:
     """The `widen` of an encoder that has no model."""
 
 
+def is_finite(values: NDArray[Any]) -> bool:
+    """Whether all are real and finite. It takes no memory."""
+    if values.dtype.kind != "f":
+        return values.dtype.kind in "biu"
+    return bool(np.isfinite(values.min(initial=0)) and np.isfinite(values.max(initial=0)))
+
+
+def _as_matrix(rows: Any, width: int | None) -> Any:
+    """None unless they are a matrix, or else fit a model that goes by position as one would."""
+    if hasattr(rows, "iter_rows"):
+        is_numeric = rows.width == width and all(dtype.is_numeric() for dtype in rows.dtypes)
+        rows = rows.to_numpy(order="c") if is_numeric else None
+    elif type(rows) is list and width is not None and {np.ndarray, list, tuple}.issuperset(map(type, rows)):
+        with suppress(ValueError):  # Their shapes differ.
+            stacked = np.array(rows)
+            return stacked if stacked.shape[1:] == (width,) and is_finite(stacked) else None
+    return rows if getattr(rows, "ndim", 1) == 2 and rows.dtype.kind in "biuf" else None
+
+
+def _of_dense(columns: Indices, matrix: NDArray[Any], absent: float) -> Batch:
+    return _batch(np.full(len(matrix), len(columns)), np.tile(columns, len(matrix)), matrix, absent)
+
+
 def _of_matrix(encoder: Encoder, matrix: Any, widen: Widen, source: str) -> Batch:
     count, width = matrix.shape
     try:
@@ -124,7 +147,7 @@ def _of_matrix(encoder: Encoder, matrix: Any, widen: Widen, source: str) -> Batc
     if encoder.width is None:
         return _batch(np.zeros(count), [], [], math.nan)
     if isinstance(matrix, np.ndarray):
-        return _batch(np.full(count, width), np.tile(np.arange(width, dtype=np.int32), count), matrix, 0.0)
+        return _of_dense(np.arange(width, dtype=np.int32), matrix, 0.0)
     matrix.sum_duplicates()
     return _batch(np.diff(matrix.indptr), matrix.indices, matrix.data, 0.0)
 

@@ -21,6 +21,8 @@ from onebit.errors import InputError, quote
 from onebit.limits import MAX_FEATURES, MAX_NESTING
 
 _DOUBLE = np.dtype(np.float64)
+_TOP_BYTES = slice(7 if sys.byteorder == "little" else 0, None, 8)
+"""Of each double: its sign and all but four bits of its exponent."""
 _NUMBER_OR_NONE = frozenset({float, int, np.float64, np.float32, np.int64, np.int32, type(None)})
 
 
@@ -58,6 +60,8 @@ def parse(context: Any) -> Parsed:
     if type(context) is dict:
         return context
     if type(context) is np.ndarray:
+        if context.ndim == 1 and context.dtype is _DOUBLE:
+            return _numbers(_all_columns(width := len(context)), context.copy(), width)
         return _dense(context)
     if context is None:
         return {}
@@ -223,8 +227,6 @@ def _only_row(frame: Any) -> dict[object, object]:
 
 
 def _dense(context: Any) -> Numbers:
-    if type(context) is np.ndarray and context.ndim == 1 and context.dtype is _DOUBLE:
-        return _numbers(_all_columns(len(context)), context.copy(), len(context))
     try:
         array = np.asarray(context)
         numeric = array.dtype.kind in "biuf" or (
@@ -280,8 +282,9 @@ def _all_columns(width: int) -> Indices:
 
 
 def _numbers(indices: Indices, values: Doubles, width: int) -> Numbers:
-    finite = np.isfinite(values)
-    if 0 in finite.tobytes():  # On a short row, several times faster than finite.all().
+    # On a short row this is four times as fast as isfinite, which then only has the huge to tell apart.
+    tops = values.tobytes()[_TOP_BYTES]
+    if (0x7F in tops or 0xFF in tops) and not (finite := np.isfinite(values)).all():
         at = np.argmin(finite)
         what = "missing (NaN)" if math.isnan(values[at]) else "infinite"
         raise InputError(

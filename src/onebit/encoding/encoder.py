@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from onebit.encoding.names import SHARED, gram_words, is_prose, is_short, words_
 from onebit.encoding.pieces import Piece, Pieces, Unplaced, entry
 from onebit.encoding.reading import LARGEST, FieldReader, NamedRow, all_finite
 from onebit.encoding.vocabulary import Vocabulary
-from onebit.engine.arrays import Indices
+from onebit.engine.arrays import Doubles, Indices
 from onebit.engine.rows import PackedRawRow
 from onebit.engine.state import State
 from onebit.errors import InputError
@@ -93,6 +94,22 @@ class Encoder(FieldReader):
         indices, values, absent = self._of_fields(self._as_dict(embedded), widen)
         columns = self.embedding_columns[: len(embedded.vector)]
         return np.concatenate((indices, columns)), np.concatenate((values, embedded.vector)), absent
+
+    def all_numbers(self, contexts: list[Any]) -> tuple[Indices, Doubles] | None:
+        """Their columns and a matrix, if all are dicts that have just the same settled numbers."""
+        if self.embedder or {*map(type, contexts)} != {dict} or len({*map(len, contexts)}) > 1:
+            return None
+        keys, known = list(contexts[0]), self.vocabulary.known
+        if not (keys and self._numeric.issuperset(keys)) or [*chain.from_iterable(contexts)] != keys * len(
+            contexts
+        ):
+            return None
+        if not all_finite(values := [*chain.from_iterable(map(dict.values, contexts))]):
+            return None
+        columns = self.row(contexts[0])[0]
+        if columns.tolist() != list(map(known.get, keys)):  # Some are left out, or share a column.
+            return None
+        return columns, np.fromiter(values, _DOUBLE, len(values)).reshape(-1, len(keys))
 
     def embedded(self, contexts: Sequence[Parsed]) -> list[Embedded]:
         """Each context with its embedding, for an encoder that has an embedder. It needs no lock."""

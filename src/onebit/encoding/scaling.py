@@ -151,13 +151,17 @@ def _comes_weighted(scaler: Scaler, raw: RawRow) -> bool:
 
 @kernel
 def _copy(scaler: Scaler, raw: RawRow, shift: int, gain: float) -> int:
-    length = shift
+    indices, values, zeros = scaler.row_indices[shift:], scaler.row_values[shift:], 0
+    for i in range(len(raw.indices)):  # As if all were kept, which makes a loop that vectorises.
+        indices[i], values[i] = raw.indices[i] + shift, gain * _clip(raw.values[i], UNSCALED_RANGE)
+        zeros += not abs(raw.values[i]) >= 1.0 / UNSCALED_RANGE
+    if zeros == 0:
+        return shift + len(raw.indices)
+    length = 0
     for i in range(len(raw.indices)):
-        if abs(raw.values[i]) >= 1.0 / UNSCALED_RANGE:
-            length = _emit(
-                scaler, length, raw.indices[i] + shift, gain * _clip(raw.values[i], UNSCALED_RANGE)
-            )
-    return length
+        indices[length], values[length] = indices[i], values[i]
+        length += abs(raw.values[i]) >= 1.0 / UNSCALED_RANGE
+    return shift + length
 
 
 @kernel
@@ -197,9 +201,10 @@ def _scale(scaler: Scaler, raw: RawRow, observe: bool) -> int:
         if not math.isnan(value):
             column = scaler.columns[index]
             length = _emit(scaler, length, index + 1, MEAN_DEVIATION * _in_spreads(column, value))
-            column[NONZERO] += observe & (value != 0.0)
-            if observe and (phase < PROBED or scaler.runs[index, LENGTH] > 0.0):
-                _follow_centred(column, scaler.runs[index], _clip(value, LARGEST))
+            if observe:
+                column[NONZERO] += value != 0.0
+                if phase < PROBED or scaler.runs[index, LENGTH] > 0.0:
+                    _follow_centred(column, scaler.runs[index], _clip(value, LARGEST))
     if sampled:
         # Backwards, since a column that leaves is replaced by the last.
         for place in range(centred - 1, -1, -1):
@@ -208,7 +213,8 @@ def _scale(scaler: Scaler, raw: RawRow, observe: bool) -> int:
                 _stop_centring(scaler, place)
             elif not math.isnan(value):
                 _observe_centred(column, _clip(value, LARGEST))
-    scaler.totals[ROWS] += observe
+    if observe:  # Or else nothing is written, since threads may share the statistics.
+        scaler.totals[ROWS] += 1
     return length
 
 

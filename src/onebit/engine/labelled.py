@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from onebit.engine.arrays import Flags, Generator, Longs
+from onebit.engine.arrays import Flags, Generator, Indices, Longs, Singles
+from onebit.engine.assessing import AssessStep, assess_step_for
 from onebit.engine.compiler import entry, kernel, step
+from onebit.engine.copies import copied
 from onebit.engine.random import start_draws
 from onebit.engine.rounds import Packed, Scaling, forbid_others, fullness_test, no_update
 from onebit.engine.rows import RawRow, Row, Rows, prefetch_row, row_at
+from onebit.engine.simd import prefetch
 
 
 class Job(NamedTuple):
@@ -27,11 +30,13 @@ class Job(NamedTuple):
     """(workspace, play, greedy size, answer, records, round) -> the feedback. It also fills the records."""
 
 
+Chosen = tuple[Indices, Singles, int, Singles, Any]
+"""Copies of the scaled row's two arrays, the round, a copy of the scores, and the job's report."""
+
+
 class Steps(NamedTuple):
-    choose: Callable[[Packed, Packed, Packed, Packed, Flags, bool], tuple[int, int, Any]]
-    """-> the length of the scaled row, the round, and the job's report of the play."""
-    assess: Callable[[Packed, Packed, Packed, Packed, Flags], int]
-    """-> the size of the greedy answer."""
+    choose: Callable[[Packed, Packed, Packed, Packed, Flags, bool], Chosen]
+    assess: AssessStep
     learn: Callable[[Packed, Generator, Packed, Packed, Any], None]
     scale: Callable[[Packed, Packed, bool], int]
     """-> the length of the scaled row."""
@@ -55,9 +60,13 @@ def labelled_steps(recipe: Any, scaling: Scaling, job: Job) -> Steps:
         forbid_others(allowed, workspace.scores)
 
     @kernel
-    def play_row(model: Any, workspace: Any, row: Row, allowed: Flags) -> tuple[Any, int]:
+    def assess_row(model: Any, workspace: Any, row: Row, allowed: Flags) -> int:
         score_allowed(model, workspace, row, allowed)
-        greedy = assess(model, workspace)
+        return assess(model, workspace)
+
+    @kernel
+    def play_row(model: Any, workspace: Any, row: Row, allowed: Flags) -> tuple[Any, int]:
+        greedy = assess_row(model, workspace, row, allowed)
         workspace.rounds[0] += 1
         start_draws(workspace.generator, workspace.rounds[0], workspace.draws)
         return draw(model, workspace), greedy
@@ -70,16 +79,10 @@ def labelled_steps(recipe: Any, scaling: Scaling, job: Job) -> Steps:
     @step
     def choose_step(
         model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags, observe: bool
-    ) -> tuple[int, int, Any]:
+    ) -> Chosen:
         row, at = prepare(Scaler(*scaler), RawRow(*raw), observe), Workspace(*workspace)
         play, _ = play_row(Model(*model), at, row, allowed)
-        return len(row.indices), at.rounds[0], report(play)
-
-    @entry
-    def assess_step(model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags) -> int:
-        row, at, fitted = prepare(Scaler(*scaler), RawRow(*raw), False), Workspace(*workspace), Model(*model)
-        score_allowed(fitted, at, row, allowed)
-        return assess(fitted, at)
+        return copied(row.indices), copied(row.values), at.rounds[0], copied(at.scores), report(play)
 
     @step
     def learn_step(model: Packed, generator: Generator, row: Packed, play: Packed, right: Any) -> None:
@@ -110,6 +113,7 @@ def labelled_steps(recipe: Any, scaling: Scaling, job: Job) -> Steps:
         for t in range(len(order)):
             if is_full(model, full_at):
                 return t
+            prefetch(rows.starts, order[min(t + 4, len(order) - 1)])
             prefetch_row(rows, order[min(t + 2, len(order) - 1)])
             raw, (answer,) = row_at(rows, order[t]), look_up(workspace, labels, order[t])
             row = prepare(scaler, raw, True)
@@ -121,4 +125,5 @@ def labelled_steps(recipe: Any, scaling: Scaling, job: Job) -> Steps:
                 update(model, row, play, right, workspace.generator)
         return len(order)
 
+    assess_step = assess_step_for(Model, Workspace, scaling, assess_row)
     return Steps(choose_step, assess_step, learn_step, scale_step, teach_step, replay)

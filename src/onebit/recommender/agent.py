@@ -14,7 +14,7 @@ from onebit.agents.saving.model_file import Snapshot
 from onebit.agents.waiting.pending import Clock
 from onebit.encoding.contexts import Parsed
 from onebit.encoding.embedder import open_embedder
-from onebit.engine.arrays import Doubles, Flags, Scores
+from onebit.engine.arrays import Doubles, Flags
 from onebit.engine.policy import Policy
 from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, quote, whole_number
@@ -282,10 +282,9 @@ class Recommender(FeedbackAgent):
         self._learner.model.charges[slots] = self._budget.charges(costs)
         return slots, costs
 
-    def _scores(self, row: PackedRawRow, allowed: Flags) -> Scores:
+    def _before_predicting(self, allowed: Flags) -> None:
         if self._budget:
             self._charge(allowed)
-        return super()._scores(row, allowed)
 
     def _reader(self, contexts: Any) -> Any:
         if self._budget:  # Estimates and explanations are of rewards alone.

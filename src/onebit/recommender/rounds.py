@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from onebit.engine.arrays import Doubles, Flags, Generator, Indices, Longs, Singles
+from onebit.engine.assessing import AssessStep, assess_step_for
 from onebit.engine.choice import best, epsilon_greedy, sample
 from onebit.engine.compiler import entry, kernel, step
 from onebit.engine.random import mix, start_draws
@@ -89,7 +90,7 @@ class Steps(NamedTuple):
     choose: Callable[[Packed, Packed, Packed, Packed, Flags, int], tuple[int, int, float, int, int]]
     """-> the scaled row's length, the action, its probability, how many were offered and the round.
     The last argument is 0, or the length of the scaled row that the scaler holds, to use that again."""
-    assess: Callable[[Packed, Packed, Packed, Packed, Flags], None]
+    assess: AssessStep
     learn: Callable[[Packed, Packed, Packed, Flags, int, int, Packed, float], None]
     withdraw: Callable[[Packed, Packed, Packed, Flags, int, int], None]
     chance: Callable[[Packed, Packed, Packed, Flags, int], float] | None
@@ -214,11 +215,13 @@ def steps_for(recipe: Recipe, scaling: Scaling, on_ball: bool = False) -> Steps:
         at.rounds[0] += 1
         return scaled, play.action, play.probability, offer.offered, offer.round
 
-    @entry
-    def assess_step(model: Packed, scaler: Packed, workspace: Packed, raw: Packed, allowed: Flags) -> None:
-        row, at = prepare(Scaler(*scaler), RawRow(*raw), False), OfferWorkspace(*workspace)
-        score(Model(*model), next_offer(at, row, allowed, count_offered(allowed)), at.scores)
+    @kernel
+    def assess_row(model: Any, at: OfferWorkspace, row: Row, allowed: Flags) -> int:
+        score(model, next_offer(at, row, allowed, count_offered(allowed)), at.scores)
         forbid_others(allowed, at.scores)
+        return 1
+
+    assess_step = assess_step_for(Model, OfferWorkspace, scaling, assess_row)
 
     @step
     def learn_step(

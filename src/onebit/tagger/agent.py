@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from onebit.agents.waiting.pending import Clock
 from onebit.agents.waiting.silence import SAYS_NOTHING, Silence
 from onebit.agents.waiting.unanswered import Unanswered
 from onebit.engine.arrays import Doubles, Flags, Indices
+from onebit.engine.assessing import Assessments
 from onebit.engine.policy import Policy
 from onebit.engine.registry import catalogue, resolve
 from onebit.engine.rows import PackedRawRow
@@ -141,6 +143,10 @@ class Tagger(LabellingAgent[TaggerLearner, SetChoice]):
 
     def _prediction(self, row: PackedRawRow, allowed: Flags) -> tuple[Name, ...]:
         return self._names(self._learner.predict(row, allowed))
+
+    def _predictions(self, found: Assessments) -> list[Any]:
+        names = self._actions.names_of(found.sets[np.arange(found.sets.shape[1]) < found.sizes[:, None]])
+        return [tuple(names[start:end]) for start, end in pairwise([0, *found.sizes.cumsum().tolist()])]
 
     def _names(self, tags: Indices) -> tuple[Name, ...]:
         return tuple(map(self._actions.names.__getitem__, tags.tolist()))

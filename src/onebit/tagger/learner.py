@@ -97,16 +97,16 @@ class TaggerLearner(RelearningLearner):
     _steps_for = staticmethod(rounds.steps_for)
 
     def choose(self, raw: PackedRawRow, allowed: Flags) -> SetChoice:
-        length, number, count = self._steps.choose(
+        indices, values, number, scores, count = self._steps.choose(
             self._model, self._scaler, self._workspace, raw, allowed, True
         )
-        (indices, values), tags = self._row, self.state["workspace.played"][:count].copy()
+        tags = self.state["workspace.played"][:count].copy()
         return SetChoice(
-            indices[:length].copy(),
-            values[:length].copy(),
+            indices,
+            values,
             number,
             self.updates,
-            self.scores.copy(),
+            scores,
             tags,
             self.state["workspace.played_probabilities"][:count].copy(),
             self.estimates_of(tags),
@@ -118,7 +118,7 @@ class TaggerLearner(RelearningLearner):
 
     def predict(self, raw: PackedRawRow, allowed: Flags) -> Indices:
         """The greedy set, valid until the next call."""
-        count = self._steps.assess(self._model, self._scaler, self._workspace, raw, allowed)
+        count = self._assess_one(raw, allowed)
         return self.state["workspace.greedy"][:count]
 
     def learn(self, choice: SetChoice, right: Flags | Doubles) -> None:

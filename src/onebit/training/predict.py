@@ -1,22 +1,18 @@
 """A saved agent's greedy answer for each row of a file, and its best actions with their chances."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import chain
 from typing import Any, TextIO
+
+import numpy as np
 
 from onebit.agents.actions import Name
 from onebit.agents.agent import load
 from onebit.agents.contextual import ContextualAgent
-from onebit.agents.offline.bulk import (
-    Best,
-    Prediction,
-    encoder_of,
-    predict_rows,
-    rank_rows,
-    require_estimates,
-)
+from onebit.agents.many_rows import Allowed, Best, Prediction, predict_rows, rank_rows
+from onebit.agents.offline.bulk import encoder_of, require_estimates
 from onebit.datasets.labels import names_of
 from onebit.encoding.spelling import fold
 from onebit.errors import InputError, quote, whole_number
@@ -43,13 +39,18 @@ class Predictions:
             "prediction",
             *(f"{title}_{n + 1}" for n in range(self.top) for title in ("action", "chance")),
         ]
-        lines = [
-            ["|".join(map(str, each)) if isinstance(each, tuple) else str(each)] for each in self.answers
-        ]
-        for line, best in zip(lines, self.best, strict=False):
-            line += [cell for name, chance in best for cell in (str(name), f"{chance:.6f}")]
-            line += [""] * (len(header) - len(line))
-        csv.writer(file, lineterminator="\n").writerows(without_formulas([header, *lines]))
+        distinct = set(self.answers)
+        cells = {each: "|".join(map(str, each)) if type(each) is tuple else str(each) for each in distinct}
+        writer = csv.writer(file, lineterminator="\n")
+        if self.top:
+            lines = [[cells[each]] for each in self.answers]
+            for line, best in zip(lines, self.best, strict=True):
+                line += [cell for name, chance in best for cell in (str(name), f"{chance:.6f}")]
+                line += [""] * (len(header) - len(line))
+            writer.writerows(without_formulas([header, *lines]))
+        else:  # There are few different lines, so each is made once.
+            line_of = dict(zip(cells, without_formulas([[cell] for cell in cells.values()]), strict=True))
+            writer.writerows(chain([header], map(line_of.__getitem__, self.answers)))
         file.flush()
 
 
@@ -65,27 +66,24 @@ def predictions(model: str, path: str, *, top: int | None = None, embedder: str 
     contexts, table = contexts_in(path, encoder)
     allowed = _allowed(table and table.without(*encoder.fields), agent.actions)
     if not top:
-        return Predictions(list(predict_rows(agent, contexts, allowed)))
+        return Predictions(predict_rows(agent, contexts, allowed))
     top = min(top, len(agent.actions))
-    rows = list(rank_rows(agent, contexts, allowed, top))
-    return Predictions([answer for answer, _ in rows], [best for _, best in rows], top)
+    return Predictions(*rank_rows(agent, contexts, allowed, top), top)
 
 
-def _allowed(table: Table | None, actions: Sequence[Name]) -> Iterator[list[Name] | None]:
+def _allowed(table: Table | None, actions: Sequence[Name]) -> Allowed | None:
     """Each row's actions, from a column called allowed, as a log has it. An empty cell allows all."""
     column = next((name for name in (table.columns if table else ()) if fold(name) == "allowed"), None)
     if table is None or column is None or (lists := allowed_names(table, column)) is None:
-        yield from repeat(None)
-        return
+        return None
     by_spelling = {str(name): name for name in actions}
     written, of_rows = lists
     spellings = (
         [str(key) for each in zip(names, names_of(names), strict=True) for key in each] for names in written
     )
     known = [[by_spelling[key] for key in keys if key in by_spelling] for keys in spellings]
-    for row, which in enumerate(of_rows.tolist()):
-        if which >= 0 and not known[which]:
-            raise InputError(
-                f"{table.origin.at(row, column)}: the model has none of {quote(written[which])}."
-            )
-        yield known[which] if which >= 0 else None
+    if len(unknown := np.flatnonzero(np.isin(of_rows, [at for at, names in enumerate(known) if not names]))):
+        row = int(unknown[0])
+        names = quote(written[of_rows[row]])
+        raise InputError(f"{table.origin.at(row, column)}: the model has none of {names}.")
+    return Allowed(known, of_rows.astype(np.int64))

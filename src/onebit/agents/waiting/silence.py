@@ -52,11 +52,11 @@ class Silence:
     def count(self, estimate: float) -> None:
         """Count a decision that has ended, heard or not."""
         doubt, heard, expected = 1.0 - estimate, self.heard, self.expected
-        heard[:] = _KEPT * heard[0], _KEPT * heard[1]
-        expected[:] = _KEPT * expected[0] + doubt**3, _KEPT * expected[1] + estimate**2
+        heard[0], heard[1] = _KEPT * heard[0], _KEPT * heard[1]
+        expected[0], expected[1] = _KEPT * expected[0] + doubt**3, _KEPT * expected[1] + estimate**2
         heard, expected = self.all_heard, self.all_expected
-        heard[:] = _KEPT_LONG * heard[0], _KEPT_LONG * heard[1]
-        expected[:] = _KEPT_LONG * expected[0] + doubt, _KEPT_LONG * expected[1] + estimate
+        heard[0], heard[1] = _KEPT_LONG * heard[0], _KEPT_LONG * heard[1]
+        expected[0], expected[1] = _KEPT_LONG * expected[0] + doubt, _KEPT_LONG * expected[1] + estimate
         self.longest_streak *= _KEPT
 
     def weigh(self, estimate: float, usually_right: bool) -> float:
