@@ -27,5 +27,5 @@ def race(title: str, name: str, target: float, folder: Path) -> None:
 if __name__ == "__main__":
     print(__doc__)
     with TemporaryDirectory() as folder:
-        race("Letter", data.LETTER, 20, Path(folder))
-        race("RCV1, 52 classes", data.RCV1_52, 15, Path(folder))
+        race("Letter", data.LETTER, 30, Path(folder))
+        race("RCV1, 52 classes", data.RCV1_52, 30, Path(folder))

@@ -36,5 +36,5 @@ if __name__ == "__main__":
         lambda: python_loop(dicts, labels, actions),
         lambda: vw.python_loop(lines, labels, actions),
     )
-    show_race("An array context", with_arrays, theirs, rounds=len(labels), target=10)
-    show_race("A dict of 16 fields", with_dicts, theirs, rounds=len(labels), target=4)
+    show_race("An array context", with_arrays, theirs, rounds=len(labels), target=25)
+    show_race("A dict of 16 fields", with_dicts, theirs, rounds=len(labels), target=15)

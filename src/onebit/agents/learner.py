@@ -242,7 +242,8 @@ class Learner(ABC):
 
     @property
     def rounds(self) -> int:
-        return int(self._rounds[0])
+        rounds: int = self._rounds.item()
+        return rounds
 
     def assess(self, raw: PackedRawRow, allowed: Flags) -> None:
         """Fill in `scores` and `probabilities` as `choose` would, and change nothing else."""

@@ -1,7 +1,6 @@
 """Waiting decisions that are older than feedback ever gets: evidence, if only one kind of it comes."""
 
 from collections import deque
-from collections.abc import Iterator
 from typing import Any
 
 from onebit.agents.waiting.pending import Pending
@@ -32,16 +31,18 @@ class Unanswered:
             self._silence.count(choice.estimate)
         self._silence.hear(choice.estimate, right)
 
-    def examine(self, now: int) -> Iterator[Any]:
+    def examine(self, now: int) -> list[Any]:
         """The choices that have waited too long, once each. They go on waiting for feedback."""
-        queue, silence, waiting, examined = self._queue, self._silence, self._pending.choices, 0
-        while queue and examined < _EXAMINED_AT_ONCE:
+        queue, waiting = self._queue, self._pending.choices
+        silent: list[Any] = []
+        while queue:
             number, id = queue[0]
-            choice = waiting.get(id)
-            is_waiting = choice is not None and choice.number == number
-            if is_waiting and not 0 <= silence.longest_delay < now - number:
-                return
+            if (choice := waiting.get(id)) is not None and choice.number == number:
+                if not 0 <= self._silence.longest_delay < now - number:
+                    break
+                choice.examined = True
+                silent.append(choice)
             queue.popleft()
-            if choice and is_waiting:
-                choice.examined, examined = True, examined + 1
-                yield choice
+            if len(silent) == _EXAMINED_AT_ONCE:
+                break
+        return silent
