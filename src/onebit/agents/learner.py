@@ -122,7 +122,13 @@ class Learner(ABC):
     def resize(self, actions: int, features: int) -> None:
         """Grow, keeping all that was learned."""
         self.check_size(self.policy, actions, features)
-        self._allocate(self._roomy_size(actions, features + scaling.EXTRA_FEATURES), self._in_use())
+        size = self._roomy_size(actions, features + scaling.EXTRA_FEATURES)
+        kept = {
+            name: array for name, array in self.state.items() if array.shape == self.layout[name].shape(size)
+        }
+        growing = {name: array for name, array in self.layout.items() if name not in kept}
+        known = {name: array for name, array in self.state.items() if name in growing}
+        self._take(size, kept | allocate(growing, size, cut(self.layout, self._size_in_use(), known)))
 
     def widen(self, needed: int, limit: int) -> None:
         """Have at least `needed` features. It takes some to spare, up to `limit`, so as to grow seldom."""
@@ -154,10 +160,8 @@ class Learner(ABC):
         points, entries = self._storage.used(self.model) if self._storage else (0, 0)
         return int(points), int(entries)
 
-    def _in_use(self) -> State:
-        return cut(
-            self.layout, self._size(self.policy, self.size.features, self.actions, *self._used()), self.state
-        )
+    def _size_in_use(self) -> Size:
+        return self._size(self.policy, self.size.features, self.actions, *self._used())
 
     def _update_size(self, features: int) -> tuple[int, int]:
         points = self._storage.points_per_update if self._storage else 0
@@ -182,7 +186,10 @@ class Learner(ABC):
         )
 
     def _allocate(self, size: Size, known: State) -> None:
-        self.state = allocate(self.layout, size, known)
+        self._take(size, allocate(self.layout, size, known))
+
+    def _take(self, size: Size, state: State) -> None:
+        self.state = state
         self.size, self.actions, self.features = size, size.actions, size.features - scaling.EXTRA_FEATURES
         self._room_until = -1 if self._storage else sys.maxsize
         """The last update that is sure to find room."""
@@ -214,7 +221,8 @@ class Learner(ABC):
             self.policy.forget_action(self.model, action)
 
     def saved_state(self) -> State:
-        return {name: array for name, array in self._in_use().items() if not self.layout[name].scratch}
+        in_use = cut(self.layout, self._size_in_use(), self.state)
+        return {name: array for name, array in in_use.items() if not self.layout[name].scratch}
 
     def restore(self, features: int, saved: State) -> None:
         """Take over a `saved_state`. Raises ValueError if compiled code could not safely run on it."""

@@ -1,10 +1,11 @@
 """A frame's rows, read column by column so that each distinct cell goes through the encoder once."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from onebit.encoding.encoder import Encoder, Widen
 from onebit.encoding.fields import CALENDAR, calendar_name
@@ -14,7 +15,7 @@ from onebit.encoding.reading import NamedRow
 from onebit.engine.arrays import Doubles, Indices, Longs
 from onebit.errors import InputError
 
-_SAMPLE = 2000
+_FEW, _SAMPLE = 100, 2000
 _MICROSECONDS_A_DAY = 86_400e6
 
 
@@ -54,12 +55,15 @@ def spellings_of(frame: pl.DataFrame, encoder: Encoder, given: Mapping[str, Spel
 
 def _shown(column: pl.Series) -> Spelling:
     """Ordinary numbers all show the same, so a few of them will do."""
-    is_plain = column.cast(pl.Float64, strict=False).is_not_null()
-    others = column.filter(~is_plain).drop_nulls().unique(maintain_order=True)
-    others = others.filter(others.str.contains(MAY_BE_LITERAL))
-    # From all over, since a sorted file's first days may fit either order.
-    others = others.sample(min(len(others), _SAMPLE), seed=0)
-    return spelling_shown(map(literal, [*column.filter(is_plain).head(100), *others]))
+    distinct = column.unique(maintain_order=True)
+    if len(distinct) > _FEW:
+        is_plain = distinct.cast(pl.Float64, strict=False).is_not_null()
+        others = distinct.filter(~is_plain & distinct.str.contains(MAY_BE_LITERAL))
+        # From all over, since a sorted file's first days may fit either order.
+        distinct = (
+            distinct.filter(is_plain).head(_FEW).append(others.sample(min(len(others), _SAMPLE), seed=0))
+        )
+    return spelling_shown(literal(cell) for cell in distinct.to_list() if cell is not None)
 
 
 class FrameEncoder:
@@ -75,6 +79,9 @@ class FrameEncoder:
         self._vectors: dict[str, Indices] = {}
         self._row = 0
         """The one that was last read."""
+        self._cells = [Entries(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0))]
+        """The entries of the cells read so far, which are numbered in this order. Number 0 is empty."""
+        self._cell_count = 1
 
     def entries(self, source: str, first: int) -> Entries:
         """`first` is the number of rows before these, for a message."""
@@ -89,18 +96,22 @@ class FrameEncoder:
 
     def _coded(self) -> Entries:
         frame = self._frame
-        if all(self._is_numeric(column) and not column.has_nulls() for column in frame):
-            values = frame.cast(pl.Float64).to_numpy(order="c").reshape(-1)
-            each = np.array([self._code(name) for name in frame.columns], np.int32)
-            return Entries(np.full(frame.height, frame.width), np.tile(each, frame.height), values)
-        parts = [part for column in frame for part in self._of_column(column)]
-        lengths = np.sum([part.lengths for part in parts], axis=0)
-        filled = np.cumsum(lengths) - lengths
-        codes, values = np.empty(lengths.sum(), np.int32), np.empty(lengths.sum())
-        for part in parts:
-            places = _joined_ranges(filled, part.lengths)
-            codes[places], values[places] = part.codes, part.values
-            filled += part.lengths
+        if all(map(self._encoder.is_numeric, frame.columns)) and all(map(_is_plain_number, frame.dtypes)):
+            values = frame.to_numpy(order="c").reshape(-1).astype(np.float64, copy=False)
+            if np.isfinite(values).all():
+                each = np.array([self._code(name) for name in frame.columns], np.int32)
+                return Entries(np.full(frame.height, frame.width), np.tile(each, frame.height), values)
+        cells = np.zeros((frame.width, frame.height), np.int64)
+        for column, numbers in zip(frame.get_columns(), cells, strict=True):
+            self._number_cells(column, numbers)
+        sizes, codes, values = (np.concatenate(each) for each in zip(*self._cells, strict=True))
+        in_order, lengths = cells.T.ravel(), sizes[cells].sum(axis=0)
+        starts = np.cumsum(sizes) - sizes
+        if sizes.max() > 1:
+            places = _joined_ranges(starts[in_order], sizes[in_order])
+        else:
+            places = starts[in_order[sizes[in_order] > 0]]
+        codes, values = codes.astype(np.int32)[places], values[places]
         if self._vectors:  # As in a single row, they come last.
             in_vector = np.array([type(key) is tuple for key in self._codes])[codes]
             order = np.argsort(2 * np.repeat(np.arange(frame.height), lengths) + in_vector, kind="stable")
@@ -130,77 +141,72 @@ class FrameEncoder:
     def _code(self, key: str | tuple[str, int]) -> int:
         return self._codes.setdefault(key, len(self._codes))
 
-    def _is_numeric(self, column: pl.Series) -> bool:
-        simple = column.dtype.is_float() or column.dtype.is_integer()
-        return simple and self._encoder.is_numeric(column.name) and column.is_finite().all()
-
-    def _of_column(self, column: pl.Series) -> Iterator[Entries]:
-        """Parts that each have a length for every row.
+    def _number_cells(self, column: pl.Series, numbers: Longs) -> None:
+        """Read a column, and fill in each of its cells' `numbers`.
 
         Cells go one at a time for as long as each may change the field. Then plain numbers and dates go
         all at once, and the others by distinct value.
         """
-        path, rows, cells = column.name, np.flatnonzero(column.is_not_null().to_numpy()), column.drop_nulls()
-        each, done = list[Entries](), 0
-        while done < len(cells) and (column.dtype.is_nested() or self._is_unsettled(path)):
-            for cell in cells.slice(done, 16).to_list():
-                each.append(self._of_cell(path, cell, rows[done]))
+        path, dtype = column.name, column.dtype
+        rows = (
+            np.flatnonzero(column.is_not_null().to_numpy()) if column.has_nulls() else np.arange(len(column))
+        )
+        cells, done = column.drop_nulls() if len(rows) < len(column) else column, 0
+        while done < len(rows) and (dtype.is_nested() or self._is_unsettled(path)):
+            for cell in cells.slice(done, 1 + min(done, _FEW)).to_list():
+                numbers[rows[done]] = self._keep(self._of_cell(path, cell, rows[done]))
                 done += 1
-        if done:
-            yield self._spread(_joined(each), rows[:done])
-        rows, cells = rows[done:], cells.slice(done).alias("")
-        if len(cells) and (typed := self._typed(path, cells)) is not None:
-            is_typed = typed.is_not_null().to_numpy()
-            if is_typed.any():
-                yield self._spread(self._of_typed(path, typed.drop_nulls()), rows[is_typed])
-                rows, cells = rows[~is_typed], cells.filter(~is_typed)
-        yield self._spread(self._of_distinct(path, cells, rows) if len(cells) else _joined([]), rows)
+        rows, cells = rows[done:], cells.slice(done)
+        if len(rows) and (typed := self._typed(path, cells)) is not None:
+            is_typed = np.isfinite(typed)
+            typed = typed[is_typed]
+            numbers[rows[is_typed]] = self._keep(self._of_typed(path, typed)) + np.arange(len(typed))
+            if len(typed) == len(rows):
+                return
+            rows, cells = rows[~is_typed], cells.filter(~is_typed)
+        self._number_distinct(path, cells.to_list(), rows, numbers)
 
-    def _spread(self, part: Entries, rows: Longs) -> Entries:
-        lengths = np.zeros(self._frame.height, np.int64)
-        lengths[rows] = part.lengths
-        return part._replace(lengths=lengths)
+    def _number_distinct(self, path: str, cells: list[Any], rows: Longs, numbers: Longs) -> None:
+        known, place = dict.fromkeys(cells, 0), 0
+        for cell in known:
+            place = cells.index(cell, place)
+            known[cell] = self._keep(self._of_cell(path, cell, rows[place]))
+        numbers[rows] = np.fromiter(map(known.__getitem__, cells), np.int64, len(cells))
 
-    def _typed(self, path: str, cells: pl.Series) -> pl.Series | None:
-        """The cells as numbers or as moments in UTC, and null where the encoder might make more of one."""
+    def _keep(self, cells: Entries) -> int:
+        """The number of the first of them."""
+        self._cells.append(cells)
+        self._cell_count += len(cells.lengths)
+        return self._cell_count - len(cells.lengths)
+
+    def _typed(self, path: str, cells: pl.Series) -> NDArray[Any] | None:
+        """The cells as numbers or as moments in UTC. Where the encoder might make more of one, not finite."""
         field, is_number = self._encoder.fields.get(path), self._encoder.is_numeric(path)
         if field is None or not (is_number or (field.kind == "date" and not field.from_format_1)):
             return None
-        if is_number and (cells.dtype.is_float() or cells.dtype.is_integer()):
-            return cells.cast(pl.Float64) if cells.is_finite().all() else None
+        if is_number and _is_plain_number(cells.dtype):
+            return cells.to_numpy().astype(np.float64, copy=False)
         if not is_number and cells.dtype in (pl.Date, pl.Datetime):
-            return cells.dt.epoch("us").cast(pl.Datetime("us"))
+            return cells.alias("").dt.epoch("us").to_numpy().astype("datetime64[us]")
         if cells.dtype != pl.String or self._learn:  # Text may yet show the field's spelling.
             return None
         spelling = self._spellings.get(path, Spelling()).filled(field.spelling)
         if is_number:
-            return plain_amounts(cells, spelling.decimal, field.spelling.unit or "")
-        return plain_moments(cells, spelling.day_first)
+            return plain_amounts(cells.alias(""), spelling.decimal, field.spelling.unit or "").to_numpy()
+        return plain_moments(cells.alias(""), spelling.day_first).to_numpy()
 
-    def _of_typed(self, path: str, typed: pl.Series) -> Entries:
+    def _of_typed(self, path: str, typed: NDArray[Any]) -> Entries:
         own = np.full(len(typed), self._code(path), np.int32)
-        if typed.dtype == pl.Float64:
-            return Entries(np.ones(len(typed), np.int64), own, typed.to_numpy())
-        codes = [own]
+        if typed.dtype == np.float64:
+            return Entries(np.ones(len(typed), np.int64), own, typed)
+        codes, moments = [own], pl.Series(typed).dt
         values = np.full((len(typed), 1 + len(CALENDAR)), self._encoder.fields[path].calendar_value)
-        values[:, 0] = typed.dt.epoch("us").to_numpy() / _MICROSECONDS_A_DAY
+        values[:, 0] = typed.astype(np.int64) / _MICROSECONDS_A_DAY
         for part in CALENDAR:
-            numbers, which = np.unique(getattr(typed.dt, part)().to_numpy(), return_inverse=True)
+            numbers, which = np.unique(getattr(moments, part)().to_numpy(), return_inverse=True)
             names = (calendar_name(path, part, number) for number in numbers.tolist())
             codes.append(np.fromiter(map(self._code, names), np.int32)[which])
         return Entries(np.full(len(typed), len(codes)), np.stack(codes, axis=1).ravel(), values.ravel())
-
-    def _of_distinct(self, path: str, cells: pl.Series, rows: Longs) -> Entries:
-        firsts = cells.arg_unique().to_numpy()
-        distinct = _joined(
-            self._of_cell(path, cell, row)
-            for row, cell in zip(rows[firsts], cells.gather(firsts).to_list(), strict=True)
-        )
-        ranks = cells.to_physical().rank("dense").to_numpy()
-        which = np.argsort(ranks[firsts])[ranks - 1]
-        sizes = distinct.lengths
-        places = _joined_ranges((np.cumsum(sizes) - sizes)[which], sizes[which])
-        return Entries(sizes[which], distinct.codes[places], distinct.values[places])
 
     def _is_unsettled(self, path: str) -> bool:
         field = self._encoder.fields.get(path)
@@ -221,13 +227,9 @@ class FrameEncoder:
         return Entries([len(codes)], codes, values)  # type: ignore[arg-type]
 
 
-def _joined(parts: Iterable[Entries]) -> Entries:
-    lengths, codes, values = zip(Entries(*np.empty((3, 0))), *parts, strict=True)
-    return Entries(
-        np.concatenate(lengths).astype(np.int64),
-        np.concatenate(codes).astype(np.int32),
-        np.concatenate(values),
-    )
+def _is_plain_number(dtype: pl.DataType) -> bool:
+    """Of a type that NumPy has too."""
+    return dtype.is_float() or (dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128))
 
 
 def _once_each(entries: Entries) -> Entries:

@@ -178,8 +178,8 @@ class RecommenderLearner(Learner):
     def _wider(self, item_features: int) -> RecommenderPolicy:
         return self.policy.under(self.policy.conditions._replace(item_features=item_features))
 
-    def _allocate(self, size: Size, known: State) -> None:
-        super()._allocate(size, known)
+    def _take(self, size: Size, state: State) -> None:
+        super()._take(size, state)
         far = [bytes_needed(self.layout, size._replace(actions=REMEMBERED[1] + more)) for more in (0, 1)]
         self.most_remembered = min(max(REMEMBERED_BYTES // (far[1] - far[0]), REMEMBERED[0]), REMEMBERED[1])
 
