@@ -42,6 +42,8 @@ from onebit.errors import InputError, quote
 from onebit.limits import MAX_FEATURES, MAX_MODEL_BYTES
 
 _NO_STARTS, _FIRST_ROW = np.empty(0, np.int64), np.zeros(1, np.int64)
+_FEWEST_SPARE = 256
+"""Updates that a model which stores rows makes room for at once."""
 
 
 class Learner(ABC):
@@ -168,15 +170,20 @@ class Learner(ABC):
         return points, points * features
 
     def _roomy_size(self, actions: int, features: int) -> Size:
-        """Room for the next update, and for as much again as is stored, or what part of that fits."""
+        """Room for the next update, and for as much again as is stored, or what part of that fits.
+
+        A multiple of 16 points keeps the lines of an array aligned, and an odd one spreads them in the cache.
+        """
         (points, entries), (more_points, more_entries) = self._used(), self._update_size(features)
-        for halvings in range(max(points, entries).bit_length() + 1):
+        spare = max(points, _FEWEST_SPARE * more_points), max(entries, _FEWEST_SPARE * min(more_entries, 64))
+        for halvings in range(max(spare).bit_length() + 1):
+            room = points + more_points + (spare[0] >> halvings)
             size = self._size(
                 self.policy,
                 features,
                 actions,
-                points + more_points + (points >> halvings),
-                entries + more_entries + (entries >> halvings),
+                (room + 15) // 32 * 32 + 16 if spare[0] >> halvings else room,
+                entries + more_entries + (spare[1] >> halvings),
             )
             if bytes_needed(self.layout, size) <= MAX_MODEL_BYTES:
                 return size

@@ -1,6 +1,7 @@
 """A frame's rows, read column by column so that each distinct cell goes through the encoder once."""
 
 from collections.abc import Mapping
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +35,8 @@ def with_known_names(
     taken, names = set(frame.columns), dict[str, str]()
     for name in frame.columns:
         taken.add(names.setdefault(name, encoder.field_for(name, taken)))
-    renamed = pl.DataFrame({names[column.name]: column for column in frame})
+    renamed = frame.clone()
+    renamed.columns = list(names.values())
     return renamed, {names[name]: spelling for name, spelling in spellings.items() if name in names}
 
 
@@ -147,31 +149,28 @@ class FrameEncoder:
         Cells go one at a time for as long as each may change the field. Then plain numbers and dates go
         all at once, and the others by distinct value.
         """
-        path, dtype = column.name, column.dtype
-        rows = (
-            np.flatnonzero(column.is_not_null().to_numpy()) if column.has_nulls() else np.arange(len(column))
-        )
-        cells, done = column.drop_nulls() if len(rows) < len(column) else column, 0
-        while done < len(rows) and (dtype.is_nested() or self._is_unsettled(path)):
-            for cell in cells.slice(done, 1 + min(done, _FEW)).to_list():
-                numbers[rows[done]] = self._keep(self._of_cell(path, cell, rows[done]))
+        path, is_nested, done = column.name, column.dtype.is_nested(), 0
+        while done < len(numbers) and (is_nested or self._is_unsettled(path)):
+            for cell in column.slice(done, 1 + min(done, _FEW)).to_list():
+                numbers[done] = self._number_cell(path, cell, done)
                 done += 1
-        rows, cells = rows[done:], cells.slice(done)
+        rows, cells = np.arange(done, len(numbers)), column.slice(done)
         if len(rows) and (typed := self._typed(path, cells)) is not None:
             is_typed = np.isfinite(typed)
             typed = typed[is_typed]
             numbers[rows[is_typed]] = self._keep(self._of_typed(path, typed)) + np.arange(len(typed))
-            if len(typed) == len(rows):
+            if len(typed) + cells.null_count() == len(rows):
                 return
             rows, cells = rows[~is_typed], cells.filter(~is_typed)
-        self._number_distinct(path, cells.to_list(), rows, numbers)
+        firsts: dict[object, int] = {}
+        first_alike = np.fromiter(map(firsts.setdefault, cells.to_list(), count()), np.int64, len(rows))
+        found = np.empty(len(rows), np.int64)
+        for cell, first in firsts.items():
+            found[first] = self._number_cell(path, cell, int(rows[first]))
+        numbers[rows] = found[first_alike]
 
-    def _number_distinct(self, path: str, cells: list[Any], rows: Longs, numbers: Longs) -> None:
-        known, place = dict.fromkeys(cells, 0), 0
-        for cell in known:
-            place = cells.index(cell, place)
-            known[cell] = self._keep(self._of_cell(path, cell, rows[place]))
-        numbers[rows] = np.fromiter(map(known.__getitem__, cells), np.int64, len(cells))
+    def _number_cell(self, path: str, cell: object, row: int) -> int:
+        return 0 if cell is None else self._keep(self._of_cell(path, cell, row))
 
     def _keep(self, cells: Entries) -> int:
         """The number of the first of them."""
@@ -187,7 +186,7 @@ class FrameEncoder:
         if is_number and _is_plain_number(cells.dtype):
             return cells.to_numpy().astype(np.float64, copy=False)
         if not is_number and cells.dtype in (pl.Date, pl.Datetime):
-            return cells.alias("").dt.epoch("us").to_numpy().astype("datetime64[us]")
+            return cells.alias("").dt.epoch("us").cast(pl.Datetime("us")).to_numpy()
         if cells.dtype != pl.String or self._learn:  # Text may yet show the field's spelling.
             return None
         spelling = self._spellings.get(path, Spelling()).filled(field.spelling)
@@ -212,8 +211,8 @@ class FrameEncoder:
         field = self._encoder.fields.get(path)
         return self._learn and not (field and field.settled)
 
-    def _of_cell(self, path: str, cell: object, row: Any) -> Entries:
-        self._row, reading, encoder = int(row), NamedRow({}), self._encoder
+    def _of_cell(self, path: str, cell: object, row: int) -> Entries:
+        self._row, reading, encoder = row, NamedRow({}), self._encoder
         encoder.add(reading, path, cell, learn=self._learn, spelling=self._spellings.get(path))
         encoder.take(reading, learn=self._learn)
         codes: Any = list(map(self._code, reading.named))

@@ -106,11 +106,13 @@ def dot_all_singles(weights: Singles, row: Row, scores: Singles) -> None:
     last = len(scores) - LANES
     if last < 0:
         # A plain sum may be reordered differently in each caller, and a resumed run would then drift.
-        total = spread(0.0)
+        # Three sums take turns, so that none waits for its own last addition.
+        first = second = third = spread(0.0)
         for i in range(len(row.indices)):
             few = load_first(weights[np.uint32(row.indices[i])], len(scores))
-            total = multiply_add(spread(row.values[i]), few, total)
-        store_first(scores, len(scores), total)
+            first, second, third = second, third, multiply_add(spread(row.values[i]), few, first)
+        one = spread(1.0)
+        store_first(scores, len(scores), multiply_add(one, first, multiply_add(one, second, third)))
         return
     for a in range(0, len(scores), 4 * LANES):
         a, b, c, d = min(a, last), min(a + LANES, last), min(a + 2 * LANES, last), min(a + 3 * LANES, last)

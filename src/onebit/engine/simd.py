@@ -96,6 +96,19 @@ def _emit_multiply_add(context: Any, builder: Any, signature: Any, arguments: An
     )
 
 
+def _emit_minimum(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", *arguments), *arguments)
+
+
+def _emit_at_most(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    flags = builder.bitcast(builder.fcmp_ordered("<=", *arguments), ir.IntType(LANES))
+    return builder.zext(flags, ir.IntType(64))
+
+
+def _emit_lowest_bit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.cttz(arguments[0], cgutils.false_bit)
+
+
 def _emit_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     address = _address(context, builder, signature, arguments, ir.IntType(8))
     type_ = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
@@ -106,7 +119,7 @@ def _emit_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -
 
 
 @_compiled_as(_emit_spread, _LANES)
-def spread(value: float) -> Lanes:
+def spread(value: float | np.float32) -> Lanes:
     return np.full(LANES, value, np.float32)
 
 
@@ -133,6 +146,23 @@ def store_first(array: Singles, count: int, lanes: Lanes) -> None:
 @_compiled_as(_emit_multiply_add, _LANES)
 def multiply_add(left: Lanes, right: Lanes, total: Lanes) -> Lanes:
     return left * right + total
+
+
+@_compiled_as(_emit_minimum, _LANES)
+def minimum(left: Lanes, right: Lanes) -> Lanes:
+    return np.where(left < right, left, right)
+
+
+@_compiled_as(_emit_at_most, types.int64)
+def at_most(left: Lanes, right: Lanes) -> int:
+    """A bit for each lane, the first lowest."""
+    return int(np.packbits(left <= right, bitorder="little")[0])
+
+
+@_compiled_as(_emit_lowest_bit, types.int64)
+def lowest_bit(bits: int) -> int:
+    """The place of the lowest bit that is set, or 64."""
+    return (bits & -bits).bit_length() - 1 if bits else 64
 
 
 @_compiled_as(_emit_prefetch, types.none)

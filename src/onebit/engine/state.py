@@ -15,6 +15,8 @@ State = dict[str, NDArray[Any]]
 _MARGIN_BYTES = 256
 """Unused, on each side of an array. A vectorised loop falls back to scalar code for arrays that lie closer,
 and then sums in another order: a run's last digits would depend on where its arrays were allocated."""
+_CACHE_LINE_BYTES = 64
+"""Arrays start at a line, since a vector that straddles two takes twice as long to load."""
 
 
 class Axis(Enum):
@@ -69,7 +71,9 @@ class Array:
 
     def new(self, size: Size) -> NDArray[Any]:
         shape, margin = self.shape(size), _MARGIN_BYTES // np.dtype(self.dtype).itemsize
-        array = np.zeros(math.prod(shape) + 2 * margin, self.dtype)[margin:-margin].reshape(shape)
+        room = np.zeros(math.prod(shape) + 3 * margin, self.dtype)
+        first = margin + -room.ctypes.data % _CACHE_LINE_BYTES // room.itemsize
+        array = room[first : first + math.prod(shape)].reshape(shape)
         if self.start:
             self._start(array)
         return array

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from onebit.classifier.auto import model as fields
 from onebit.classifier.auto.discriminant import learn_discriminant
 from onebit.classifier.auto.model import MASS, OVERLAP, SEEN, SQUARED_LENGTH, SQUARES, YESES, AutoModel
@@ -46,15 +48,16 @@ def learn_centroids(
     """Credit the row to the action now thought likeliest, as far as that is sure."""
     model.tallies[YESES, action] += surprise.yes * surprise.after
     model.tallies[fields.NOES, action] += surprise.no
-    likeliest = 0
+    likeliest, chance = 0, 0.0
     for k in range(len(posterior)):
-        likeliest = k if posterior[k] > posterior[likeliest] else likeliest
-    share = posterior[likeliest] ** CREDIT_POWER
+        if posterior[k] > chance:
+            likeliest, chance = k, posterior[k]
+    share = 1.0 if chance == 1.0 else chance**CREDIT_POWER
     model.tallies[MASS, likeliest] += share
     added = share * length
     model.tallies[SQUARED_LENGTH, likeliest] += added * (2.0 * model.evidence[OVERLAP, likeliest] + added)
     for i in range(len(row.indices)):
-        j, value = row.indices[i], float(row.values[i])
+        j, value = np.uint32(row.indices[i]), float(row.values[i])
         model.sums[j, likeliest] += share * value
         model.features[j, SQUARES] += share * value * value
         model.features[j, SEEN] += share

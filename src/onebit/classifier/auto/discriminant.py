@@ -16,7 +16,7 @@ from onebit.classifier.auto.model import (
 from onebit.encoding.scaling import EMBEDDING_SHARE
 from onebit.engine.arrays import Singles
 from onebit.engine.compiler import routine
-from onebit.engine.rows import Row, add_vector, assign, fill, inner
+from onebit.engine.rows import Row, add_vector, assign, dot_all_singles, fill, inner
 
 RIDGE, RIDGE_A_ROW = 4.0, 0.02
 """The covariance is shrunk towards a sphere by this many rows times the root of its width, and this share."""
@@ -34,13 +34,12 @@ def discriminant_signal(model: AutoModel, row: Row, unit: Row) -> None:
     for i in range(len(row.indices)):
         if 0 < row.indices[i] <= len(leading):
             leading[row.indices[i] - 1] = values[i]
-    fill(overlaps, 0.0)
-    squares = 1e-30
-    for i in range(model.counts[WHITENED_COLUMNS]):
-        line = model.cholesky[i]
-        whitened[i] = (leading[i] - model.centre[i] - _dot(line[:i], whitened)) / line[i]
-        squares += float(whitened[i]) ** 2
-        add_vector(overlaps, whitened[i], model.whitened_sums[i])
+    columns = model.leading_columns[: model.counts[WHITENED_COLUMNS]]
+    for i in range(len(columns)):
+        columns[i], whitened[i] = i, leading[i] - model.centre[i]
+    _solve(model.cholesky, whitened[: len(columns)])
+    squares = 1e-30 + inner(whitened[: len(columns)], whitened)
+    dot_all_singles(model.whitened_sums, Row(columns, whitened), overlaps)
     for k in range(len(overlaps)):
         cosine = overlaps[k] / math.sqrt(max(model.tallies[WHITENED_SQUARES, k], 1e-30) * squares)
         model.evidence[fields.DISCRIMINANT, k] = min(max(cosine, -1.0), 1.0)
@@ -104,6 +103,25 @@ def _factor(model: AutoModel, ridge: float) -> None:
                 model.scatter[i, j] - _dot(means, model.leading_sums[j]) - _dot(line[:j], model.cholesky[j])
             )
             line[j] = rest / model.cholesky[j, j] if j < i else math.sqrt(max(rest, 0.0) + ridge)
+
+
+@routine
+def _solve(lower: Singles, vector: Singles) -> None:
+    """By forward substitution, in place. Rows go four at a time, since each waits for those before it."""
+    whole = len(vector) // 4 * 4
+    for i in range(0, whole, 4):
+        first, second, third, fourth = lower[i], lower[i + 1], lower[i + 2], lower[i + 3]
+        a, b, c, d = vector[i], vector[i + 1], vector[i + 2], vector[i + 3]
+        for j in range(i):
+            a, b = a - first[j] * vector[j], b - second[j] * vector[j]
+            c, d = c - third[j] * vector[j], d - fourth[j] * vector[j]
+        a /= first[i]
+        b = (b - second[i] * a) / second[i + 1]
+        c = (c - third[i] * a - third[i + 1] * b) / third[i + 2]
+        d = (d - fourth[i] * a - fourth[i + 1] * b - fourth[i + 2] * c) / fourth[i + 3]
+        vector[i], vector[i + 1], vector[i + 2], vector[i + 3] = a, b, c, d
+    for i in range(whole, len(vector)):
+        vector[i] = (vector[i] - _dot(lower[i, :i], vector)) / lower[i, i]
 
 
 @routine

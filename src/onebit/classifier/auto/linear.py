@@ -2,11 +2,8 @@
 
 from onebit.classifier.auto.model import (
     HINGE,
-    HINGE_VARIANCE,
     PAIRS,
-    PAIRS_VARIANCE,
     SOFTMAX,
-    SOFTMAX_VARIANCE,
     YESES,
     AutoModel,
 )
@@ -32,13 +29,10 @@ FIRST_YES_BOOST = 1.5
 
 
 @routine
-def linear_signals(model: AutoModel, unit: Row, squares: Row) -> None:
+def linear_signals(model: AutoModel, unit: Row) -> None:
     for learner in (SOFTMAX, HINGE):
         dot_all_singles(model.weights[learner], unit, model.evidence[learner])
-        dot_all_singles(model.variances[learner], squares, model.evidence[SOFTMAX_VARIANCE + learner])
-    pairs, pair_squares = products(model)
-    dot_all_singles(model.pair_weights, pairs, model.evidence[PAIRS])
-    dot_all_singles(model.pair_variances, pair_squares, model.evidence[PAIRS_VARIANCE])
+    dot_all_singles(model.pair_weights, products(model)[0], model.evidence[PAIRS])
 
 
 @routine
@@ -46,17 +40,29 @@ def learn_softmaxes(
     model: AutoModel, unit: Row, feedback: Feedback, surprise: Surprise, posterior: Doubles
 ) -> None:
     """A diagonal Newton step on the log-likelihood of the feedback, for the features and for their pairs."""
-    for signal, least, row, weights, variances in (
-        (SOFTMAX, LEAST_SOFTMAX_VARIANCE, unit, model.weights[SOFTMAX], model.variances[SOFTMAX]),
-        (PAIRS, LEAST_PAIRS_VARIANCE, products(model)[0], model.pair_weights, model.pair_variances),
+    pairs, pair_squares = products(model)
+    for signal, least, row, squares, weights, variances in (
+        (
+            SOFTMAX,
+            LEAST_SOFTMAX_VARIANCE,
+            unit,
+            Row(unit.indices, model.unit[1]),
+            model.weights[SOFTMAX],
+            model.variances[SOFTMAX],
+        ),
+        (PAIRS, LEAST_PAIRS_VARIANCE, pairs, pair_squares, model.pair_weights, model.pair_variances),
     ):
+        spread, is_known = model.scores[1], False
         prior, (before, after) = model.priors[signal], before_and_after(model, signal, feedback)
         for k in range(len(before)):
             gradient = (1.0 - MIXTURE_SHARE) * after[k] + MIXTURE_SHARE * posterior[k] - before[k]
             if abs(gradient) > NEGLIGIBLE:
+                if not is_known:
+                    dot_all_singles(variances, squares, spread)
+                    is_known = True
                 observed = 1.0 if k == feedback.action and feedback.support == 0.0 else surprise.yes
                 curvature = max(observed * before[k] * (1.0 - before[k]), 0.5 * gradient * gradient)
-                gain = prior / (1.0 + curvature * prior * model.evidence[SOFTMAX_VARIANCE + signal, k])
+                gain = prior / (1.0 + curvature * prior * spread[k])
                 shrink = SOFTMAX_SHRINK * gain * curvature
                 adaptive_step(weights[:, k], variances[:, k], row, gain * gradient, shrink, least)
 
@@ -64,7 +70,7 @@ def learn_softmaxes(
 @routine
 def learn_hinge(model: AutoModel, unit: Row, feedback: Feedback, surprise: Surprise) -> None:
     """One action against the rest. A yes lowers only rivals above 0, which spares the untried ones."""
-    weight = surprise.yes * surprise.after + surprise.no
+    weight, spread, is_known = surprise.yes * surprise.after + surprise.no, model.scores[1], False
     for k in range(len(feedback.offered) if weight > NEGLIGIBLE else 0):
         score, yes = model.evidence[HINGE, k], surprise.yes > 0.0 and k == feedback.action
         if yes:
@@ -76,7 +82,10 @@ def learn_hinge(model: AutoModel, unit: Row, feedback: Feedback, surprise: Surpr
         else:
             gap = 0.0
         if gap != 0.0:
+            if not is_known:
+                dot_all_singles(model.variances[HINGE], Row(unit.indices, model.unit[1]), spread)
+                is_known = True
             prior, noise = model.priors[HINGE], NOISE_OF_YES if yes else NOISE_OF_NO
-            gain = weight * prior / (prior * model.evidence[HINGE_VARIANCE, k] + noise)
             weights, variances = model.weights[HINGE, :, k], model.variances[HINGE, :, k]
+            gain = weight * prior / (prior * spread[k] + noise)
             adaptive_step(weights, variances, unit, gain * gap, HINGE_SHRINK * gain, LEAST_VARIANCE)

@@ -1,6 +1,5 @@
 """The stored rows: the latest ones that taught something, kept whole so that they can be projected anew."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from onebit.classifier.auto.projection import add_to, choose_dimensions
 from onebit.engine.arrays import Singles
 from onebit.engine.compiler import kernel, routine
 from onebit.engine.rows import Row, fill
+from onebit.engine.simd import prefetch
 
 LONGEST_ROW = 4096
 FAR = 1e36
@@ -49,17 +49,38 @@ def store(model: AutoModel, row: Row, action: int, right: bool) -> int:
     return int(place)
 
 
+@kernel
+def prefetch_stored(model: AutoModel, place: int) -> None:
+    start = model.points[place, START] & (model.pool - 1)
+    for entry in range(start, start + min(model.points[place, LENGTH], 128) + 15, 16):
+        prefetch(model.pool_indices, entry)
+        prefetch(model.pool_values, entry)
+    prefetch(model.coefficients[place], 0)
+
+
 @routine
 def cosine_with(model: AutoModel, place: int) -> float:
     """Of a stored row and the unit row in `spread_out`. It is 0 if the stored one has been overwritten."""
-    start, product, squares = model.points[place, START], np.float32(0.0), np.float32(1e-30)
-    if start >= model.counts[WRITTEN] - model.pool:
-        for i in range(start, start + model.points[place, LENGTH]):
-            entry = np.uint64(i & (model.pool - 1))
-            value = model.pool_values[entry]
-            product += value * model.spread_out[np.uint32(model.pool_indices[entry])]
-            squares += value * value
-    return float(product) / math.sqrt(squares)
+    start, length = model.points[place, START], model.points[place, LENGTH]
+    if start < model.counts[WRITTEN] - model.pool:
+        return 0.0
+    indices, values, unit, wrap = model.pool_indices, model.pool_values, model.spread_out, model.pool - 1
+    even = odd = even_squares = np.float32(0.0)
+    odd_squares = np.float32(1e-30)
+    for i in range(start, start + length - 1, 2):
+        a, b = np.uint64(i & wrap), np.uint64((i + 1) & wrap)
+        prefetch(
+            values, (i & wrap) + 32
+        )  # It also keeps LLVM from using gathers, which are several times slower.
+        even += values[a] * unit[np.uint32(indices[a])]
+        odd += values[b] * unit[np.uint32(indices[b])]
+        even_squares += values[a] * values[a]
+        odd_squares += values[b] * values[b]
+    if length & 1:
+        a = np.uint64((start + length - 1) & wrap)
+        even += values[a] * unit[np.uint32(indices[a])]
+        even_squares += values[a] * values[a]
+    return float((even + odd) / np.sqrt(even_squares + odd_squares))
 
 
 @routine
@@ -76,13 +97,15 @@ def project_again(model: AutoModel) -> None:
             model.projected[DIMENSIONS, place] = FAR
         else:
             for i in range(point[START], point[START] + point[LENGTH]):
-                entry = i & (model.pool - 1)
+                entry = np.uint64(i & (model.pool - 1))
                 add_to(model, model.pool_indices[entry], model.pool_values[entry], position)
             live += 1
+            share, squares = np.float32(1.0 / live), 0.0
             for j in range(DIMENSIONS):
-                gap = float(position[j] - mean[j])
-                mean[j] += gap / live
-                scatter += gap * gap * (1.0 - 1.0 / live)
+                gap = position[j] - mean[j]
+                mean[j] += gap * share
+                squares += np.float64(gap) * gap
+            scatter += squares * (1.0 - 1.0 / live)
             _put(model, place, position)
     model.typical_distance[0] = 2.0 * scatter / max(live, 1)
 

@@ -21,8 +21,7 @@ LEADING_COLUMNS = 64
 SOFTMAX, HINGE, PAIRS, CENTROID, KERNEL, CONFIRMED, REFUSED, NEAREST, NEWNESS = range(9)
 BASE_RATE, DESCRIPTION, LIKEST_YES, LIKEST_NO, DISCRIMINANT = range(9, 14)
 SIGNALS = 14
-SOFTMAX_VARIANCE, HINGE_VARIANCE, PAIRS_VARIANCE = range(SIGNALS, SIGNALS + 3)
-OVERLAP, WHITENED_OVERLAP, LOCAL_UNCERTAINTY = range(SIGNALS + 3, SIGNALS + 6)
+OVERLAP, WHITENED_OVERLAP, LOCAL_UNCERTAINTY = range(SIGNALS, SIGNALS + 3)
 # The rows of `tallies`.
 YESES, NOES, MASS, SQUARED_LENGTH, LEADING_MASS, WHITENED_SQUARES = range(6)
 # The columns of `features`.
@@ -66,13 +65,14 @@ class AutoModel(NamedTuple):
     typical_distance: Annotated[Doubles, Array((1,))]
     """The mean squared distance between two stored rows."""
     scatter: Singles
-    """The sum of xx' over the credited rows' leading columns. `Auto.layout` sizes it and the next five."""
+    """The sum of xx' over the credited rows' leading columns. `Auto.layout` sizes it and the next six."""
     leading_sums: Singles
     centre: Singles
     cholesky: Singles
     whitened_sums: Singles
     whitened: Singles
     """Two lines: the present row's leading columns, and the same whitened."""
+    leading_columns: Indices
     description_share: Annotated[Doubles, Array((1,))]
     """How much of the score of a row unlike any example is what a new model would give."""
     unfaded_weight: Annotated[Doubles, Array((1,), scratch=True)]
@@ -93,6 +93,8 @@ class AutoModel(NamedTuple):
     query: Annotated[Singles, Array((2, DIMENSIONS + 4), scratch=True)]
     distances: Annotated[Singles, Array((POINTS,), scratch=True)]
     nearby: Annotated[Indices, Array((BUDGET + 1,), scratch=True)]
+    closeness: Annotated[Singles, Array((BUDGET,), scratch=True)]
+    """Of the rows in `nearby`."""
     posteriors: Annotated[Doubles, Array((3, ACTIONS), scratch=True)]
     scores: Annotated[Singles, Array((2, ACTIONS), scratch=True)]
     newton: Annotated[Doubles, Array((2, SIGNALS), scratch=True)]

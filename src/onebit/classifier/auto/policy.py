@@ -15,6 +15,7 @@ from onebit.classifier.auto.model import (
     BUDGET,
     LEADING_COLUMNS,
     NEXT_REFIT,
+    PLACE,
     POOL,
     UPDATES,
     AutoModel,
@@ -30,6 +31,7 @@ from onebit.engine.compiler import entry, routine
 from onebit.engine.parts import Parts
 from onebit.engine.rounds import Storage, count_offered
 from onebit.engine.rows import Row, fingerprint, squared_norm
+from onebit.engine.simd import prefetch
 from onebit.engine.state import ACTIONS, Array, Layout
 from onebit.engine.updates.adaptive import at_unit_length, fade_share
 from onebit.engine.updates.exploration import epsilon_parameter
@@ -82,6 +84,7 @@ class Auto(ClassifierPolicy):
             **dict.fromkeys(("leading_sums", "whitened_sums"), Array((width, ACTIONS))),
             "centre": Array((width,)),
             "whitened": Array((2, width), scratch=True),
+            "leading_columns": Array((width,), np.int32, scratch=True),
         }
 
     def pushes(self, model: AutoModel, parts: Parts, allowed: Flags) -> Doubles:
@@ -93,6 +96,8 @@ class Auto(ClassifierPolicy):
 
 REFIT_GROWTH, LONGEST_GAP = 0.3, 1024
 """The projection and the whitening are refitted when the updates have grown by this share, or this many."""
+FORESEEN = 0.98
+"""A yes that the mixture gave this probability has nothing to teach the fitted learners."""
 
 
 @routine
@@ -128,9 +133,11 @@ def _compute_signals(model: AutoModel, row: Row) -> None:
     if model.assessed[0] == mark:
         return
     model.assessed[0] = mark
-    unit, squares = at_unit_length(row, model.unit)
+    for index in row.indices:
+        prefetch(model.features[np.uint32(index)], PLACE)
+    unit, _ = at_unit_length(row, model.unit)
     multiply(model, row)
-    linear_signals(model, unit, squares)
+    linear_signals(model, unit)
     centroid_signals(model, unit)
     discriminant_signal(model, row, unit)
     neighbour_signals(model, row, unit)
@@ -145,9 +152,10 @@ def _learn(model: AutoModel, row: Row, feedback: Feedback, taught: Any) -> None:
     _compute_signals(model, row)
     unit, posterior = Row(row.indices, model.unit[0]), model.posteriors[0]
     surprise = learn_mixture(model, feedback, taught, posterior)
-    learn_softmaxes(model, unit, feedback, surprise, posterior)
-    learn_hinge(model, unit, feedback, surprise)
-    learn_neighbours(model, row, feedback, surprise)
+    if surprise.yes == 0.0 or surprise.before <= FORESEEN:
+        learn_softmaxes(model, unit, feedback, surprise, posterior)
+        learn_hinge(model, unit, feedback, surprise)
+        learn_neighbours(model, row, feedback, surprise)
     learn_centroids(model, row, math.sqrt(squared_norm(row)), feedback.action, surprise, posterior)
     model.assessed[0] = 0
     model.counts[UPDATES] += 1

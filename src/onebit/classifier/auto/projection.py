@@ -19,7 +19,8 @@ POWER = 0.72
 
 @kernel
 def add_to(model: AutoModel, feature: int, value: float, point: Singles) -> None:
-    point[np.uint32(model.features[feature, PLACE])] += model.features[feature, STRETCH] * value
+    known = model.features[np.uint32(feature)]
+    point[np.uint32(np.int32(known[PLACE]))] += known[STRETCH] * value
 
 
 @routine
