@@ -1,6 +1,7 @@
 """Encodes a context as a row of features. It is saved with the model, so training and serving agree."""
 
 import math
+import struct
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from typing import Any, Self
@@ -23,6 +24,7 @@ from onebit.errors import InputError
 
 _INDEX, _DOUBLE = np.dtype(np.int32), np.dtype(np.float64)
 _SCALARS = frozenset((str, bool, int, float))
+_DICTS_IN_CACHE = 128
 _NO_VECTOR = np.empty(0, np.float32)
 
 Widen = Callable[[int], None] | None
@@ -97,19 +99,22 @@ class Encoder(FieldReader):
 
     def all_numbers(self, contexts: list[Any]) -> tuple[Indices, Doubles] | None:
         """Their columns and a matrix, if all are dicts that have just the same settled numbers."""
-        if self.embedder or {*map(type, contexts)} != {dict} or len({*map(len, contexts)}) > 1:
+        keys = list(contexts[0]) if type(contexts[0]) is dict and not self.embedder else []
+        if not (keys and self._numeric.issuperset(keys)):
             return None
-        keys, known = list(contexts[0]), self.vocabulary.known
-        if not (keys and self._numeric.issuperset(keys)) or [*chain.from_iterable(contexts)] != keys * len(
-            contexts
-        ):
-            return None
-        if not all_finite(values := [*chain.from_iterable(map(dict.values, contexts))]):
-            return None
+        matrix = np.empty((len(contexts), len(keys)))
+        for start in range(0, len(contexts), _DICTS_IN_CACHE):
+            some = contexts[start : start + _DICTS_IN_CACHE]
+            if {*map(type, some)} != {dict} or {*map(len, some)} != {len(keys)}:
+                return None
+            if [*chain.from_iterable(some)] != keys * len(some):
+                return None
+            if not all_finite(values := [*chain.from_iterable(map(dict.values, some))]):
+                return None
+            struct.pack_into(f"{len(values)}d", matrix.data, start * matrix.strides[0], *values)
         columns = self.row(contexts[0])[0]
-        if columns.tolist() != list(map(known.get, keys)):  # Some are left out, or share a column.
-            return None
-        return columns, np.fromiter(values, _DOUBLE, len(values)).reshape(-1, len(keys))
+        is_plain = columns.tolist() == list(map(self.vocabulary.known.get, keys))  # None left out or shared.
+        return (columns, matrix) if is_plain else None
 
     def embedded(self, contexts: Sequence[Parsed]) -> list[Embedded]:
         """Each context with its embedding, for an encoder that has an embedder. It needs no lock."""
