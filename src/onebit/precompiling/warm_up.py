@@ -38,38 +38,15 @@ def tagger(folder: Path) -> None:
     _use_labels(onebit.Tagger, folder, [[each] for each in _LABELS], lambda decision: list(decision.action))
 
 
-def recommender(folder: Path, **rewards: Any) -> None:
-    make: Any = partial(onebit.Recommender, **rewards)
-    _use(make, folder, lambda decision: float(decision.action == "bugs"))
-    items = {name: {"price": place, "kind": name} for place, name in enumerate(_NAMES)}
-    offer: dict[str, Any]
-    for agent, offer in [
-        (make(_NAMES, default_reward=0, wait_seconds=3600), {}),
-        (make(items, half_life=100), {}),
-        (make(), {"candidates": items}),
-    ]:
-        for context in _CONTEXTS:
-            first, second = agent.rank(context, 2, **offer)
-            agent.learn(first, 1)
-            agent.cancel(second) if agent.default_reward is None else agent.expire(second)
-        agent.estimate(_CONTEXTS[0], **offer)
-        agent.record(_CONTEXTS[0], "bugs", **offer)
-    thrifty = make(_NAMES, costs=dict(zip(_NAMES, _MEANS, strict=True)), max_mean_cost=0.5)
-    thrifty.learn(thrifty.choose(_TEXT), 1)
-    if rewards:
-        return
-    for environment in (
-        onebit.envs.Bernoulli(_MEANS),
-        onebit.envs.Logistic(_ROWS, _MEANS),
-        onebit.envs.Logistic(_ROWS.reshape(2, -1, 3), _MEANS),
-        onebit.envs.Adversarial(_ROWS),
-    ):
-        onebit.simulate(environment, rounds=20)
+def recommender(folder: Path) -> None:
+    _use_items(onebit.Recommender, folder)
+    for arms in (_ROWS, _ROWS.reshape(2, -1, 3)):  # One set of them, and sets that change.
+        onebit.simulate(onebit.envs.Logistic(arms, _MEANS), rounds=20)
+    onebit.simulate(onebit.envs.Bernoulli(_MEANS), rounds=20)
 
 
 def amounts(folder: Path) -> None:
-    recommender(folder, rewards="amount")
-    onebit.simulate(onebit.envs.Gaussian(_MEANS), rounds=20)
+    _use_items(partial(onebit.Recommender, rewards="amount"), folder)
 
 
 def experiment(folder: Path) -> None:
@@ -91,7 +68,7 @@ def experiment(folder: Path) -> None:
 
 
 WARM_UPS: dict[str, Callable[[Path], None]] = {
-    each.__name__: each for each in (amounts, recommender, classifier, tagger, experiment)
+    each.__name__: each for each in (recommender, amounts, classifier, tagger, experiment)
 }
 """The longest first, so that processes that share them out end at about the same time."""
 
@@ -104,6 +81,24 @@ def _use_labels(make: Any, folder: Path, labels: list[Any], feedback: Callable[[
     agent.explain(_CONTEXTS[0])
     onebit.simulate((_ROWS, labels))
     onebit.simulate((_CONTEXTS, labels))
+
+
+def _use_items(make: Any, folder: Path) -> None:
+    _use(make, folder, lambda decision: float(decision.action == "bugs"))
+    items = {name: {"price": place, "kind": name} for place, name in enumerate(_NAMES)}
+    for agent, offer in ((make(items, half_life=100), {}), (make(), {"candidates": items})):
+        for context in _CONTEXTS:
+            agent.learn(agent.rank(context, 2, **offer)[0], 1)
+        agent.estimate(context, **offer)
+    thrifty = make(_NAMES, costs=dict(zip(_NAMES, _MEANS, strict=True)), max_mean_cost=0.5)
+    thrifty.learn(thrifty.choose(_TEXT), 1)
+    # Decisions that wait long are counted as noes, which their late yeses withdraw.
+    patient, late = make(_NAMES, default_reward=0), []
+    for _ in range(100):
+        late.append(patient.choose())
+        patient.learn(patient.choose(), 1)
+    for decision in late:
+        patient.learn(decision, 1)
 
 
 def _use(make: Any, folder: Path, feedback: Callable[[Any], Any]) -> None:

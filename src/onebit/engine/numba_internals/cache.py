@@ -110,11 +110,17 @@ def _layout(type_: Any) -> Any:
 
 
 def _pack(compiled: Any) -> bytes:
-    module = compiled.library._final_module
-    needed = [each.name for each in (*module.functions, *module.global_variables) if each.is_declaration]
-    # The annotated source is large and slow to print, and is never read.
-    parts = compiled._replace(type_annotation="")._reduce()
-    return zlib.compress(serialize.dumps(([name for name in needed if not name.startswith("llvm.")], parts)))
+    library, module = compiled.library, compiled.library._final_module
+    symbols = (*module.functions, *module.global_variables)
+    needed = [each.name for each in symbols if each.is_declaration and not each.name.startswith("llvm.")]
+    # Numba would add the annotated source, and the bitcode for callers to link. An entry has no callers.
+    wrapper = compiled.fndesc.llvm_cpython_wrapper_name
+    library._shared_module = llvm.parse_assembly(f'define void @"{wrapper}"() {{ ret void }}')
+    try:
+        parts = compiled._replace(type_annotation="")._reduce()
+    finally:
+        library._shared_module = None
+    return zlib.compress(serialize.dumps((needed, parts)))
 
 
 def _unpack(packed: bytes, context: Any) -> Any:
