@@ -2,9 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+DIST ?= dist
 BENCHMARKS ?= $(sort $(wildcard benchmarks/*.py))
 
-.PHONY: demo serve test quick lint docs bench
+.PHONY: demo serve test quick lint docs wheel bench
 
 demo: .venv/.installed
 	$(BIN)/onebit simulate digits --report digits.html
@@ -28,6 +29,11 @@ lint: .venv/.installed-dev
 docs: .venv/.installed-docs
 	$(BIN)/python tools/build_manual.py
 
+# Code in build/precompiled that is still valid is not compiled again.
+wheel: .venv/.installed-wheel
+	ONEBIT_PRECOMPILED=build/precompiled $(BIN)/onebit compile
+	HATCH_BUILD_HOOK_ENABLE_CUSTOM=1 $(BIN)/python -m build --wheel --outdir $(DIST)
+
 bench: .venv/.installed-bench
 	@for script in $(BENCHMARKS); do PYTHONDONTWRITEBYTECODE= $(BIN)/python $$script || exit; done
 
@@ -42,4 +48,4 @@ $(BIN)/pip:
 # Making bytecode for every module, of which few are ever imported, would add half a minute.
 .venv/.installed-%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --no-compile --editable '.[$*]'
-	@touch $@ .venv/.installed
+	@touch $@ .venv/.installed $(if $(filter dev,$*),$(addprefix .venv/.installed-,docs serve wheel))

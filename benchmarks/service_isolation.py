@@ -33,7 +33,7 @@ def beside(server: Server, what: str, work: Callable[[], object]) -> None:
 if __name__ == "__main__":
     print(__doc__)
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["NUMBA_CACHE_DIR"] = folder
+        os.environ["NUMBA_CACHE_DIR"] = os.environ["ONEBIT_PRECOMPILED"] = folder
         with Server(Path(folder, "store.db")) as server:
             server.call("PUT", QUICK, {"kind": "classifier", "actions": ["a", "b"], "policy": "bpa"})
             slow = {"kind": "recommender", "actions": list(range(200)), "policy": "thompson:samples=100000"}
