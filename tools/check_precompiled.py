@@ -27,12 +27,12 @@ from onebit.engine.numba_internals.cache import precompiled_folder
 
 PATIENCE_SECONDS = 15
 """Room for a busy machine. `benchmarks/startup.py` measures the real time."""
-FIRST_DECISIONS = {
-    "Classifier": "onebit.Classifier(['a', 'b']).choose('hello there')",
-    "Tagger": "onebit.Tagger(['a', 'b']).choose('hello there')",
-    "Recommender": "onebit.Recommender(['a', 'b']).choose({'hour': 9})",
-    "Experiment": "onebit.Experiment(['a', 'b'], {'bought': 'max'}).choose()",
-}
+FIRST_DECISIONS = [
+    "onebit.Classifier(['a', 'b']).choose('hello there')",
+    "onebit.Tagger(['a', 'b']).choose('hello there')",
+    "onebit.Recommender(['a', 'b']).choose({'hour': 9})",
+    "onebit.Experiment(['a', 'b'], {'bought': 'max'}).choose()",
+]
 FOR_OTHER_POLICIES = {"onebit.experiment.auto.bounds._narrow_lifts_now"}
 
 TEAMS = ["cards", "loans", "fraud", "other"]
@@ -160,32 +160,35 @@ def entries_with_no_code():
             if {"entry", "step"} & set(map(ast.unparse, getattr(node, "decorator_list", ()))):
                 name = f"{module}.{node.name}"
                 if name not in FOR_OTHER_POLICIES and not any(each.startswith(f"{name}.") for each in files):
-                    yield name
+                    yield f"{name} has no code"
 
 
-class Refusal(event.Listener):
-    def on_start(self, started):
-        function = started.data["dispatcher"].py_func
-        raise AssertionError(
-            f"{function.__module__}.{function.__name__} is not precompiled for {started.data['args']}. "
-            "Use it in src/onebit/precompiling/warm_up.py, or call it with the types that are used there."
-        )
+def compiled_by(*uses):
+    with event.install_recorder("numba:compile") as recorder:
+        for use in uses:
+            use()
+    depth = 0
+    for _, each in recorder.buffer:
+        if each.is_start and not depth:
+            function = each.data["dispatcher"].py_func
+            yield f"{function.__module__}.{function.__name__} was compiled, for {each.data['args']}"
+        depth += 1 if each.is_start else -1
 
-    def on_end(self, ended):
-        pass
+
+def check_first_decisions():
+    for decision in FIRST_DECISIONS:
+        command = [sys.executable, "-c", f"import onebit; {decision}"]
+        subprocess.run(command, check=True, timeout=PATIENCE_SECONDS)
+        if any(Path(scratch.name).rglob("*.code")):
+            sys.exit(f"{decision} compiled.")
 
 
 if __name__ == "__main__":
     logging.disable()
+    os.environ["ONEBIT_PRECOMPILED"] = str(precompiled_folder())  # It may be relative.
     with scratch, contextlib.chdir(scratch.name):
-        event.register("numba:compile", Refusal())
-        use_agents()
-        use_experiments()
-        use_commands()
-        for decision in FIRST_DECISIONS.values():
-            code = f"import onebit; {decision}"
-            subprocess.run([sys.executable, "-c", code], check=True, timeout=PATIENCE_SECONDS)
-        assert not list(Path().rglob("*.code")), "A first decision compiled."
-    if missing := sorted(entries_with_no_code()):
-        sys.exit(f"src/onebit/precompiling/warm_up.py never reaches {', '.join(missing)}.")
+        check_first_decisions()
+        faults = [*compiled_by(use_agents, use_experiments, use_commands), *entries_with_no_code()]
+    if faults:
+        sys.exit("\n".join([*faults, "Use these in src/onebit/precompiling/warm_up.py."]))
     print("Nothing was compiled.")
