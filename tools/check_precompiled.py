@@ -33,7 +33,10 @@ FIRST_DECISIONS = [
     "onebit.Recommender(['a', 'b']).choose({'hour': 9})",
     "onebit.Experiment(['a', 'b'], {'bought': 'max'}).choose()",
 ]
-FOR_OTHER_POLICIES = {"onebit.experiment.auto.bounds._narrow_lifts_now"}
+FOR_OTHER_POLICIES = {
+    "onebit.experiment.auto.bounds._narrow_lifts_now",
+    "onebit.recommender.rounds.chance_step",
+}
 
 TEAMS = ["cards", "loans", "fraud", "other"]
 RANDOM = np.random.default_rng(1)
@@ -136,7 +139,8 @@ def use_commands():
         "simulate rows.svm",
         "simulate bernoulli:0.5,0.4 --rounds 200",
         "simulate gaussian:0.5,0.4 --rounds 200",
-        "simulate logistic:features=3,arms=5,sets=2 --rounds 200",
+        "simulate logistic:features=3,arms=5,sets=2 --rounds 200 --policy auto",
+        "simulate logistic:features=3,arms=5 --rounds 200",
         "simulate linear:features=3,arms=5 --rounds 200",
         "simulate bernoulli:0.5/0.2,0.3/0.6 --epsilon 0.3",
         "train tickets.csv --label team --out router.onebit",
@@ -146,7 +150,7 @@ def use_commands():
         "front runs.csv --by model --max good --min seconds --control cards --sigma seconds=1",
         "front points.csv --max a --max b --min c",
     ):
-        with contextlib.redirect_stdout(io.StringIO()):
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
             app(command.split(), standalone_mode=False)
     onebit.compare((SPARSE, LABELS), ["auto"], seeds=2)
 

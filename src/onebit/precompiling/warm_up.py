@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 import onebit
+from onebit import envs
 from onebit.classifier.auto.policy import Auto
 from onebit.classifier.learner import ClassifierLearner
+from onebit.simulation.arguments import Scenario
 
 _NAMES = ["billing", "bugs", "sales"]
 _TEXT = "I was charged twice for one order"
@@ -40,9 +42,9 @@ def tagger(folder: Path) -> None:
 
 def recommender(folder: Path) -> None:
     _use_items(onebit.Recommender, folder)
-    for arms in (_ROWS, _ROWS.reshape(2, -1, 3)):  # One set of them, and sets that change.
-        onebit.simulate(onebit.envs.Logistic(arms, _MEANS), rounds=20)
-    onebit.simulate(onebit.envs.Bernoulli(_MEANS), rounds=20)
+    for environment in (envs.Bernoulli(_MEANS), envs.Logistic(_ROWS, _MEANS), envs.Linear(_ROWS, _MEANS)):
+        _compare(environment)
+    onebit.simulate(envs.Logistic(_ROWS.reshape(2, -1, 3), _MEANS), rounds=20)  # Its arms change.
 
 
 def amounts(folder: Path) -> None:
@@ -63,7 +65,8 @@ def experiment(folder: Path) -> None:
     again.cancel(again.choose())
     again.remove_action("sales")
     again.result()
-    onebit.simulate(onebit.envs.Bernoulli(_ROWS[:3]), rounds=20)
+    for means in (_ROWS[:3], _ROWS[0]):
+        _compare(envs.Bernoulli(means), epsilon=0.2)
     onebit.pareto.rank(np.random.default_rng(0).random((1000, 4)))
 
 
@@ -79,7 +82,7 @@ def _use_labels(make: Any, folder: Path, labels: list[Any], feedback: Callable[[
     for context, label in zip(_CONTEXTS, labels, strict=True):
         agent.teach(context, label)
     agent.explain(_CONTEXTS[0])
-    onebit.simulate((_ROWS, labels))
+    _compare((_ROWS, labels))
     onebit.simulate((_CONTEXTS, labels))
 
 
@@ -121,3 +124,9 @@ def _use(make: Any, folder: Path, feedback: Callable[[Any], Any]) -> None:
         if agent.kind != "tagger":
             for target in ("auto", make(_NAMES)):
                 onebit.evaluate(log, target)
+
+
+def _compare(data: object, **options: Any) -> None:
+    """As `onebit simulate` does when it is given no policy: the default beside a few baselines."""
+    policies = Scenario(data, rounds=50, **options).task().default_policies()
+    onebit.compare(data, policies, seeds=1, rounds=50, **options)
