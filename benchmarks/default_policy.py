@@ -110,6 +110,6 @@ if __name__ == "__main__":
         drawn[TITLES.get(name, name)] = ours.error_rate, rival
         times.append(ours.seconds / theirs.seconds)
     at_most("Error over VW's, geometric mean", geometric_mean(errors), 0.8 if own_sets else 0.7, "x")
-    at_most("Time over VW's, geometric mean", geometric_mean(times), 1, "x")
+    at_most("Time over VW's, geometric mean", geometric_mean(times), 0.5, "x")
     if not own_sets:
         chart.draw_mistakes(drawn)
