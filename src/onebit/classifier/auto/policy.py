@@ -96,8 +96,8 @@ class Auto(ClassifierPolicy):
 
 REFIT_GROWTH, LONGEST_GAP = 0.3, 1024
 """The projection and the whitening are refitted when the updates have grown by this share, or this many."""
-FORESEEN = 0.98
-"""A yes that the mixture gave this probability has nothing to teach the fitted learners."""
+FORESEEN = 0.99
+"""A yes that the mixture gave this probability has nothing to teach the softmax and kernel learners."""
 
 
 @routine
@@ -154,8 +154,8 @@ def _learn(model: AutoModel, row: Row, feedback: Feedback, taught: Any) -> None:
     surprise = learn_mixture(model, feedback, taught, posterior)
     if surprise.yes == 0.0 or surprise.before <= FORESEEN:
         learn_softmaxes(model, unit, feedback, surprise, posterior)
-        learn_hinge(model, unit, feedback, surprise)
         learn_neighbours(model, row, feedback, surprise)
+    learn_hinge(model, unit, feedback, surprise)
     learn_centroids(model, row, math.sqrt(squared_norm(row)), feedback.action, surprise, posterior)
     model.assessed[0] = 0
     model.counts[UPDATES] += 1
