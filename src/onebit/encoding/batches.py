@@ -1,10 +1,11 @@
 """Encoding many contexts at once, into the same rows as one at a time."""
 
 import math
+import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +14,14 @@ from numpy.typing import NDArray
 from onebit.encoding.contexts import Embedded, Numbers, parse
 from onebit.encoding.encoder import Encoder, Widen
 from onebit.encoding.literals import Spelling
+from onebit.encoding.reading import all_finite
 from onebit.engine.arrays import Doubles, Indices, Longs
 from onebit.engine.rows import PackedRawRow, Rows
 from onebit.errors import InputError
 from onebit.progress import progress_bar
 
 _FIRST_ROWS, _MOST_ROWS, _MOST_ENTRIES = 1024, 2**16, 2**19
+_DICTS_IN_CACHE = 128
 
 
 @dataclass(frozen=True)
@@ -68,17 +71,18 @@ def _batches(
             spellings = tables.spellings_of(rows, encoder, given)
     while start < contexts.count:
         part = slice(start, min(start + min(size, most), contexts.count))
+        some: Any = None if rows is None else rows[part]
         if rows is None or (is_table and not rows.width):
             batch = _batch(np.zeros(part.stop - start), [], [], math.nan)
+        elif (numbers := _as_named_numbers(some, encoder)) is not None:
+            batch = _of_dense(*numbers, math.nan)
         elif is_table and encoder.width is None:
-            frame = tables.FrameEncoder(encoder, rows[part], spellings, widen)
+            frame = tables.FrameEncoder(encoder, some, spellings, widen)
             batch = _batch(*frame.entries(contexts.source, start), math.nan)
             if encoder.embedder:
-                batch = _with_embeddings(batch, encoder.embedded(rows[part].to_dicts()))
-        elif (matrix := _as_matrix(some := rows[part], encoder.width)) is not None:
+                batch = _with_embeddings(batch, encoder.embedded(some.to_dicts()))
+        elif (matrix := _as_matrix(some, encoder.width)) is not None:
             batch = _of_matrix(encoder, matrix, widen, contexts.source)
-        elif type(some) is list and (numbers := encoder.all_numbers(some)) is not None:
-            batch = _of_dense(*numbers, math.nan)
         else:
             each = some.iter_rows(named=True) if is_table else some
             batch = _one_by_one(encoder, each, widen, contexts.source, start)
@@ -126,12 +130,41 @@ def _as_matrix(rows: Any, width: int | None) -> Any:
     """None unless they are a matrix, or else fit a model that goes by position as one would."""
     if hasattr(rows, "iter_rows"):
         is_numeric = rows.width == width and all(dtype.is_numeric() for dtype in rows.dtypes)
-        rows = rows.to_numpy(order="c") if is_numeric else None
+        rows = rows.cast(float).to_numpy(order="c") if is_numeric else None
     elif type(rows) is list and width is not None and {np.ndarray, list, tuple}.issuperset(map(type, rows)):
         with suppress(ValueError):  # Their shapes differ.
             stacked = np.array(rows)
             return stacked if stacked.shape[1:] == (width,) and is_finite(stacked) else None
     return rows if getattr(rows, "ndim", 1) == 2 and rows.dtype.kind in "biuf" else None
+
+
+def _as_named_numbers(rows: Any, encoder: Encoder) -> tuple[Indices, Doubles] | None:
+    """Their columns and a matrix, if a frame or a list of dicts has a settled number in each place."""
+    is_dicts = type(rows) is list and type(rows[0]) is dict
+    keys = list(rows[0] if is_dicts else getattr(rows, "columns", ()))
+    if (columns := encoder.number_columns(keys)) is None:
+        return None
+    if is_dicts:
+        matrix = _stacked(rows, keys)
+    elif all((each.dtype.is_float() or each.dtype.is_integer()) and not each.has_nulls() for each in rows):
+        matrix = rows.cast(float).to_numpy(order="c")
+    else:
+        return None
+    return (columns, matrix) if matrix is not None and is_finite(matrix) else None
+
+
+def _stacked(dicts: list[Any], keys: list[Any]) -> Doubles | None:
+    """None unless each has just these keys, in this order, with finite numbers."""
+    matrix = np.empty((len(dicts), len(keys)))
+    for start in range(0, len(dicts), _DICTS_IN_CACHE):
+        some = dicts[start : start + _DICTS_IN_CACHE]
+        if {*map(type, some)} != {dict} or {*map(len, some)} != {len(keys)}:
+            return None
+        values = [*chain.from_iterable(map(dict.values, some))]
+        if [*chain.from_iterable(some)] != keys * len(some) or not all_finite(values):
+            return None
+        struct.pack_into(f"{len(values)}d", matrix.data, start * matrix.strides[0], *values)
+    return matrix
 
 
 def _of_dense(columns: Indices, matrix: NDArray[Any], absent: float) -> Batch:

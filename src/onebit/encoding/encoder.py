@@ -1,9 +1,7 @@
 """Encodes a context as a row of features. It is saved with the model, so training and serving agree."""
 
 import math
-import struct
 from collections.abc import Callable, Mapping, Sequence
-from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -17,14 +15,13 @@ from onebit.encoding.names import SHARED, gram_words, is_prose, is_short, words_
 from onebit.encoding.pieces import Piece, Pieces, Unplaced, entry
 from onebit.encoding.reading import LARGEST, FieldReader, NamedRow, all_finite
 from onebit.encoding.vocabulary import Vocabulary
-from onebit.engine.arrays import Doubles, Indices
+from onebit.engine.arrays import Indices
 from onebit.engine.rows import PackedRawRow
 from onebit.engine.state import State
 from onebit.errors import InputError
 
 _INDEX, _DOUBLE = np.dtype(np.int32), np.dtype(np.float64)
 _SCALARS = frozenset((str, bool, int, float))
-_DICTS_IN_CACHE = 128
 _NO_VECTOR = np.empty(0, np.float32)
 
 Widen = Callable[[int], None] | None
@@ -97,24 +94,12 @@ class Encoder(FieldReader):
         columns = self.embedding_columns[: len(embedded.vector)]
         return np.concatenate((indices, columns)), np.concatenate((values, embedded.vector)), absent
 
-    def all_numbers(self, contexts: list[Any]) -> tuple[Indices, Doubles] | None:
-        """Their columns and a matrix, if all are dicts that have just the same settled numbers."""
-        keys = list(contexts[0]) if type(contexts[0]) is dict and not self.embedder else []
-        if not (keys and self._numeric.issuperset(keys)):
+    def number_columns(self, keys: Sequence[Any]) -> Indices | None:
+        """None unless all are fields of settled numbers, whose values alone would then be a whole row."""
+        if self.embedder or not (keys and self._numeric.issuperset(keys)):
             return None
-        matrix = np.empty((len(contexts), len(keys)))
-        for start in range(0, len(contexts), _DICTS_IN_CACHE):
-            some = contexts[start : start + _DICTS_IN_CACHE]
-            if {*map(type, some)} != {dict} or {*map(len, some)} != {len(keys)}:
-                return None
-            if [*chain.from_iterable(some)] != keys * len(some):
-                return None
-            if not all_finite(values := [*chain.from_iterable(map(dict.values, some))]):
-                return None
-            struct.pack_into(f"{len(values)}d", matrix.data, start * matrix.strides[0], *values)
-        columns = self.row(contexts[0])[0]
-        is_plain = columns.tolist() == list(map(self.vocabulary.known.get, keys))  # None left out or shared.
-        return (columns, matrix) if is_plain else None
+        columns = self.row(dict.fromkeys(keys, 0.0))[0]
+        return columns if columns.tolist() == list(map(self.vocabulary.known.get, keys)) else None
 
     def embedded(self, contexts: Sequence[Parsed]) -> list[Embedded]:
         """Each context with its embedding, for an encoder that has an embedder. It needs no lock."""

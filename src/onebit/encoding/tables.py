@@ -98,11 +98,6 @@ class FrameEncoder:
 
     def _coded(self) -> Entries:
         frame = self._frame
-        if all(map(self._encoder.is_numeric, frame.columns)) and all(map(_is_plain_number, frame.dtypes)):
-            values = frame.to_numpy(order="c").reshape(-1).astype(np.float64, copy=False)
-            if np.isfinite(values).all():
-                each = np.array([self._code(name) for name in frame.columns], np.int32)
-                return Entries(np.full(frame.height, frame.width), np.tile(each, frame.height), values)
         cells = np.zeros((frame.width, frame.height), np.int64)
         for column, numbers in zip(frame.get_columns(), cells, strict=True):
             self._number_cells(column, numbers)
