@@ -55,6 +55,7 @@ class Agent(HostHooks):
     """A subclass adds the verbs whose types depend on its job, and fills in the abstract steps."""
 
     kind: ClassVar[str]
+    """Which of the four agents this is, as the service names it."""
     """The job: "classifier", "tagger", "recommender" or "experiment"."""
     _learner: Learner
 
@@ -76,11 +77,13 @@ class Agent(HostHooks):
 
     @property
     def actions(self) -> tuple[Name, ...]:
+        """The names now on offer."""
         with self._lock:
             return tuple(self._actions.slots)
 
     @property
     def policy(self) -> Policy:
+        """The algorithm that it runs, with its hyperparameters."""
         return self._learner.policy
 
     @property

@@ -18,10 +18,11 @@ class Decision(Generic[Action, Probability]):
     """What an agent chose. Keep it, or just its `id`, to give feedback later."""
 
     id: str
+    """The one that you gave, or else one that is unique across loads, copies and forks."""
     action: Action
     """A name, or for a `Tagger` a tuple of names, best first. None if it is handed to a person."""
     probability: Probability
-    """The chance with which this action was drawn, or for a `Tagger` each name's chance.
+    """The propensity: the chance with which this action was drawn, or for a `Tagger` each name's.
     None for a recorded decision that came with none."""
     estimate: Any = None
     """The calibrated chance that the action is right, or for a `Tagger` each name's. None if the policy

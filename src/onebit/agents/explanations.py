@@ -40,7 +40,9 @@ class Explanation:
     """Each action's score, best first, and the parts of the context that moved it most, up or down."""
 
     scores: dict[Name, float]
+    """By action, best first."""
     reasons: Mapping[Name, tuple[Reason, ...]]
+    """By action: `(field, word, push)`, where the push is what the score loses without that part."""
 
     def __str__(self) -> str:
         width = max(len(repr(action)) for action in self.scores)

@@ -20,7 +20,7 @@ Data = Annotated[
         help="A CSV, TSV, Parquet, JSON Lines, xlsx, libsvm or ARFF file; a named set such as digits; "
         "or an environment: bernoulli:0.5,0.4, gaussian:1,0,sigma=2, adversarial:FILE, "
         "linear:features=10,arms=100 or logistic:features=10,arms=ball. "
-        "Slashes part an arm's objectives: bernoulli:0.5/0.2,0.4/0.6.",
+        "Slashes separate an arm's objectives: bernoulli:0.5/0.2,0.4/0.6.",
     ),
 ]
 Label = Annotated[
@@ -28,7 +28,7 @@ Label = Annotated[
     typer.Option(
         metavar="COL",
         help="The column of right answers. Default: label, class or target, else the last. "
-        "For a 0/1 column a tag, repeat it or give a pattern such as 'y_*'.",
+        "If each tag has a 0/1 column, repeat it or give a pattern such as 'y_*'.",
     ),
 ]
 TagSeparator = Annotated[

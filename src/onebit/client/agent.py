@@ -221,10 +221,12 @@ class RemoteAgent:
 
     @property
     def actions(self) -> tuple[Name, ...]:
+        """The names now on offer."""
         return tuple(self.status()["actions"])
 
     @property
     def policy(self) -> "Policy":
+        """The algorithm that it runs, with its hyperparameters."""
         from onebit.engine.registry import resolve
 
         status = self.status()

@@ -36,11 +36,13 @@ class ExperimentResult:
     front: tuple[Name, ...]
     """The answer, or until the experiment is done the best guess."""
     samples: int
+    """The measurements in all, including those of actions since removed."""
     certain: bool
     """Whether the answer carries the policy's guarantee."""
     note: str
     """That guarantee, or why there is none."""
     counts: Mapping[Name, int]
+    """The measurements of each action."""
     means: Mapping[Name, Mapping[str, float]]
     """By action and then objective. NaN for an action that has no measurement yet."""
     intervals: Mapping[Name, Mapping[str, tuple[float, float]]]
@@ -63,6 +65,7 @@ class ExperimentResult:
     budget: int
     epsilon: Mapping[str, float]
     done: bool
+    """Whether the experiment has stopped, with certainty or at its budget."""
     delta: float
     objectives: Objectives = field(compare=False)
 
