@@ -3,13 +3,15 @@ import datetime as dt
 import numpy as np
 import polars as pl
 import pytest
+from scipy import sparse
 
 import onebit
 from onebit import evaluate
 from onebit.evaluation.targets.held_out import unlearned
-from onebit.logs.fingerprints import of_log
+from onebit.logs.fingerprints import of_log, of_rows
 from onebit.logs.marks import Marks
 from onebit.logs.reading import as_log
+from onebit.training.train import train
 
 ACTIONS = ["a", "b", "c", "d"]
 
@@ -120,3 +122,48 @@ def test_typed_and_spelled_contexts_have_the_same_fingerprints(tmp_path):
     found = [of_log(as_log(each)).contexts for each in (frame, tmp_path / "log.csv", tmp_path / "own.jsonl")]
     assert found[0].tolist() == found[1].tolist() == found[2].tolist()
     assert found[0][0] != found[0][1]
+
+
+def labelled(rows, users=None, seed=0):
+    """Labels that nothing predicts, and a log of random play on the same rows."""
+    log = noise(rows, users, seed).with_columns(label=np.random.default_rng(seed + 9).choice(ACTIONS, rows))
+    log = log.with_columns(reward=(pl.col("action") == pl.col("label")).cast(pl.Float64))
+    return log.select("user", "label"), log.drop("label")
+
+
+def taught(examples, **options):
+    agent = onebit.Classifier(ACTIONS, policy="bpa", seed=0, **options)
+    for user, label in examples.iter_rows():
+        agent.teach({"user": user}, label)
+    return agent
+
+
+def test_a_model_is_not_judged_on_the_rows_that_it_was_taught(tmp_path):
+    examples, log = labelled(3000)
+    examples[:2000].write_csv(tmp_path / "labels.csv")
+    live = taught(examples[:2000], log=tmp_path / "own.jsonl")
+    rebuilt = onebit.Classifier(ACTIONS, policy="bpa")
+    rebuilt.learn_from(tmp_path / "own.jsonl")
+    from_file = train(str(tmp_path / "labels.csv"), "bpa", seed=0, label=["label"]).agent
+    for agent in live, rebuilt, from_file:
+        agent.save(tmp_path / "model.onebit")
+        result = evaluate(log, tmp_path / "model.onebit")
+        assert result.low < 0.25 < result.high
+        assert "not judged on 2,000 rows" in " ".join(result.notes)
+
+
+@pytest.mark.parametrize("users", [1, 30, 1000, 10_000])
+def test_fresh_rows_that_repeat_taught_contexts_by_chance_are_kept(users):
+    assert left(taught(labelled(1500, users)[0]), labelled(4000, users, seed=1)[1]) == 4000
+
+
+def test_more_taught_rows_than_the_sketch_holds_are_all_left_out():
+    examples, log = labelled(9000)
+    kept = unlearned(taught(examples[:6000]), as_log(log))[0].contexts["user"]
+    assert len(kept) > 1500
+    assert not set(kept) & set(examples[:6000]["user"])
+
+
+def test_a_sparse_row_has_the_hash_of_the_dense_one():
+    dense = np.random.default_rng(0).integers(3, size=(20, 4)).astype(float)
+    assert of_rows(sparse.csr_array(dense), 20).tolist() == of_rows(dense, 20).tolist()

@@ -190,6 +190,10 @@ class Agent(HostHooks):
     def _catch_up(self) -> None:
         """Learn what was put off, before anything reads the model."""
 
+    def _all_marks(self) -> Longs:
+        """The packed sketch of the rows that it has learned from."""
+        return self._marks
+
     def _drop(self, choice: Any) -> bool:
         """It was acted on, but is waited for no longer. Returns whether its silence has been learned from."""
         return False
@@ -383,7 +387,7 @@ class Agent(HostHooks):
             "timed_out": list(pending.timed_out),
         }
         copies = {name: array.copy() for name, array in arrays.items()}
-        copies |= {"marks": self._marks, "ages": np.array(pending.ages() if ids else [], np.int64)}
+        copies |= {"marks": self._all_marks(), "ages": np.array(pending.ages() if ids else [], np.int64)}
 
         def finish() -> Snapshot:
             waiting = self._choices_snapshot(choices)

@@ -19,12 +19,16 @@ from onebit.agents.waiting.unanswered import Unanswered
 from onebit.classifier.answers import AnswerableActions
 from onebit.classifier.handover import ErrorBudget, lot
 from onebit.classifier.learner import HANDED_OVER, ActionChoice, ClassifierLearner
-from onebit.engine.arrays import Doubles, Flags
+from onebit.engine.arrays import Doubles, Flags, Longs
 from onebit.engine.policy import Policy
 from onebit.engine.rows import PackedRawRow
 from onebit.errors import InputError, quote
+from onebit.logs.hashing import of_contexts
 from onebit.logs.history import Answer
+from onebit.logs.marks import Marks
 from onebit.logs.writer import Record
+
+_MOST_UNMARKED_BYTES = 2**13
 
 
 class Classifier(
@@ -59,6 +63,8 @@ class Classifier(
     _Actions = AnswerableActions
     _actions: AnswerableActions
     _takes_answers = True
+    _unmarked = b""
+    """The hashes of the latest taught contexts, which go into `_marks` together."""
 
     def __init__(
         self,
@@ -131,6 +137,9 @@ class Classifier(
         with self._lock:
             slot = self._actions.slot(answer)
             self._teach(parsed, slot, self._actions.names[slot])
+            self._unmarked += of_contexts([parsed]).tobytes()
+            if len(self._unmarked) >= _MOST_UNMARKED_BYTES:
+                self._all_marks()
 
     # Decisions.
 
@@ -345,6 +354,12 @@ class Classifier(
     def _warm_up(self, decision: Decision[Any, Any]) -> None:
         self.learn(self.record(None, self.predict(), 1.0), False)
         self.teach(None, self.predict())
+
+    def _all_marks(self) -> Longs:
+        if self._unmarked:
+            taught, self._unmarked = np.frombuffer(self._unmarked, np.uint64), b""
+            self._marks = Marks.unpacked(self._marks).including_taught(taught).packed()
+        return self._marks
 
     def _log_settings(self) -> Record:
         return super()._log_settings() | ({"max_error": self.max_error} if self._budget else {})

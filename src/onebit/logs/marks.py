@@ -1,4 +1,4 @@
-"""A sketch of the logs that a model learned from, in at most 85 KiB, so that evaluation can skip them."""
+"""A sketch of the rows that a model learned from, in at most 85 KiB, so that evaluation can skip them."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,7 +7,7 @@ import numpy as np
 
 from onebit.engine.arrays import Doubles, Flags, Longs
 from onebit.errors import ModelFileError
-from onebit.logs.fingerprints import Fingerprints, Hashes, mixed
+from onebit.logs.hashing import Fingerprints, Hashes, mixed
 
 MOST_RUNS, MOST_PAIRS = 512, 4096
 
@@ -17,6 +17,10 @@ _BASE = 0x9E3779B97F4A7C15
 _ACTION_BITS = 16
 _EVERY_CONTEXT = 2**46
 _START, _END = 2, 4
+_TAUGHT = 0
+"""In place of an action, for a context that came with its answer."""
+_LEAST_REUSE = 0.02
+"""A smaller share of taught rows in a log is left in, since it moves a value by less than that."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,13 @@ class Marks:
         runs = np.concatenate([self.runs, _runs(rows, int(self.runs[:, _END].max(initial=0)))])
         if len(runs) > MOST_RUNS:
             runs = runs[_spread(runs[:, _START], int(runs[-1, _END]))]
-        fresh = np.unique(_keys(rows), return_counts=True)
+        return self._with(runs, _keys(rows.contexts, rows.actions))
+
+    def including_taught(self, contexts: Hashes) -> Self:
+        return self._with(self.runs, _keys(contexts, np.uint64(_TAUGHT))) if len(contexts) else self
+
+    def _with(self, runs: Longs, new_keys: Longs) -> Self:
+        fresh = np.unique(new_keys, return_counts=True)
         both = np.concatenate([self.pairs, np.column_stack(fresh)[: MOST_PAIRS + 1]])
         keys, places = np.unique(both[:, 0], return_inverse=True)
         limit = (
@@ -84,7 +94,7 @@ class Marks:
         """For each row, its action's share of the marked rows with its context, or NaN if there are none;
         the action's share of all marked rows; and whether the context was surely never learned.
         """
-        (keys, counts), asked = self.pairs.T, _keys(rows)
+        (keys, counts), asked = self.pairs.T, _keys(rows.contexts, rows.actions)
         contexts, action = asked >> _ACTION_BITS, 2**_ACTION_BITS - 1
         totals = np.r_[0, counts.cumsum()]
 
@@ -96,6 +106,21 @@ class Marks:
         shares = counted(keys, asked) / np.where(with_context, with_context, np.nan)
         overall = np.bincount(keys & action, counts, action + 1)[asked & action] / max(totals[-1], 1)
         return shares, overall, (with_context == 0) & (contexts < self.limit)
+
+    def maybe_taught(self, contexts: Hashes) -> Flags:
+        """The rows that may have been taught, if more of them are known than fresh rows would be.
+
+        By Good and Turing, a fresh row has a context that was taught once with the chance 2 N2 / N, where
+        N2 of N taught contexts came twice.
+        """
+        keys, counts = self.pairs[self.pairs[:, 0] % 2**_ACTION_BITS == _TAUGHT].T
+        asked = _keys(contexts, np.uint64(_TAUGHT))
+        is_sampled = asked >> _ACTION_BITS < self.limit
+        reused, sampled = np.isin(keys[counts == 1], asked).sum(), is_sampled.sum()
+        by_chance = sampled * 2 * (np.count_nonzero(counts == 2) + 1) / max(counts.sum(), 1)
+        if reused <= by_chance + 4 * by_chance**0.5 + _LEAST_REUSE * sampled:
+            return np.zeros(len(asked), np.bool_)
+        return np.asarray(np.isin(asked, keys) | ~is_sampled)
 
 
 class _Windows:
@@ -121,9 +146,9 @@ def _powers(base: int, count: int) -> Hashes:
     return powers.cumprod()
 
 
-def _keys(rows: Fingerprints) -> Longs:
-    contexts = mixed(rows.contexts) % np.uint64(_EVERY_CONTEXT)
-    return ((contexts << _ACTION_BITS) | (rows.actions >> (64 - _ACTION_BITS))).astype(np.int64)
+def _keys(contexts: Hashes, actions: Hashes | np.uint64) -> Longs:
+    contexts = mixed(contexts) % np.uint64(_EVERY_CONTEXT)
+    return ((contexts << _ACTION_BITS) | (actions >> (64 - _ACTION_BITS))).astype(np.int64)
 
 
 def _runs(rows: Fingerprints, first: int) -> Longs:

@@ -16,6 +16,7 @@ from onebit.encoding.contexts import prose_of
 from onebit.encoding.encoder import Encoder
 from onebit.engine.arrays import Doubles, Flags, Longs
 from onebit.errors import InputError
+from onebit.logs.fingerprints import of_rows
 from onebit.logs.log import Log
 from onebit.logs.marks import Marks
 
@@ -52,6 +53,9 @@ def teach_dataset(agent: ContextualAgent[Any, Any], dataset: Dataset, order: Lon
         agent._learner.follow_descriptions(agent._encoder)
         for row, answer in zip(batch.rows(), _answers(labels[order[rows]]), strict=True):
             agent._learner.teach(row, agent._actions.live, answer)
+    if agent.kind == "classifier":
+        taught = of_rows(contexts, len(dataset))
+        agent._marks = Marks.unpacked(agent._marks).including_taught(taught).packed()
 
 
 def require_estimates(agent: ContextualAgent[Any, Any], what: str) -> None:
@@ -73,7 +77,7 @@ def probabilities_along(agent: ContextualAgent[Any, Any], log: Log, *, learn: bo
 def learned_rows(agent: Agent, log: Log) -> tuple[Flags, Marks]:
     """Which rows are the model's own past decisions, and its record of the logs that it learned from."""
     with agent._lock:
-        lineage, rounds, marks = agent._lineage, agent._learner.rounds, Marks.unpacked(agent._marks)
+        lineage, rounds, marks = agent._lineage, agent._learner.rounds, Marks.unpacked(agent._all_marks())
     if lineage and log.sources:
         return (log.sources.agents == lineage) & (log.sources.numbers <= rounds), marks
     return np.zeros(len(log), np.bool_), marks

@@ -19,7 +19,8 @@ from onebit.engine.arrays import Longs
 from onebit.errors import InputError, quote
 from onebit.logs.building import history_of
 from onebit.logs.fingerprints import of_history, of_log
-from onebit.logs.history import History
+from onebit.logs.hashing import of_contexts
+from onebit.logs.history import History, Taught
 from onebit.logs.log import Log
 from onebit.logs.marks import Marks
 from onebit.logs.ordering import unsorted
@@ -119,6 +120,9 @@ def _marks_after(agent: Agent, found: Log | History) -> Longs:
     marks = Marks.unpacked(agent._marks)
     for rows in [of_log(found)] if isinstance(found, Log) else of_history(found):
         marks = marks.including(rows)
+    if isinstance(found, History):
+        taught = (each.context for each in found.events if isinstance(each, Taught))
+        marks = marks.including_taught(of_contexts(taught))
     return marks.packed()
 
 

@@ -7,7 +7,8 @@ from onebit.agents.offline.bulk import learned_rows
 from onebit.engine.arrays import Flags
 from onebit.evaluation.betting import TEST_CONFIDENCE, least_mean
 from onebit.evaluation.weights import Weights
-from onebit.logs.fingerprints import Fingerprints, of_log
+from onebit.logs.fingerprints import of_log
+from onebit.logs.hashing import Fingerprints
 from onebit.logs.log import Log
 from onebit.logs.marks import Marks
 from onebit.text import counted
@@ -17,7 +18,7 @@ def unlearned(agent: Agent, log: Log) -> tuple[Log, list[str]]:
     """The held-out rows, and notes on the others. Rewards play no part in the choice."""
     own, marks = learned_rows(agent, log)
     kept, notes = ~own, []
-    rows = of_log(log) if len(marks.runs) else None
+    rows = of_log(log) if len(marks.runs) or len(marks.pairs) else None
     if rows:
         kept &= ~marks.in_order(rows)
     if not kept.all():
@@ -26,6 +27,12 @@ def unlearned(agent: Agent, log: Log) -> tuple[Log, list[str]]:
         kept &= ~suspect
         notes.append(
             "The model has learned from rows of this log in another order, so it is not judged on "
+            f"{counted(int(suspect.sum()), 'rows')} whose contexts it may have seen."
+        )
+    if rows and (suspect := kept & marks.maybe_taught(rows.contexts)).any():
+        kept &= ~suspect
+        notes.append(
+            "The model was taught the answers to rows of this log, so it is not judged on "
             f"{counted(int(suspect.sum()), 'rows')} whose contexts it may have seen."
         )
     if notes and log.rewarded[kept].any():
