@@ -22,6 +22,9 @@ _USABLE = 0.95
 _PATIENCE = 0.1
 """Of the timeout: in an outage, how long to wait for news from a request that is already trying."""
 _ENDINGS = "/feedback", "/cancel", "/expire"
+_ALWAYS_REPLIED = {"": "kind", "/choose": "id", "/record": "id", "/rank": "decisions", "/batch": "results"}
+_ALWAYS_REPLIED |= {"/predict": "action", "/estimate": "estimates", "/explain": "actions"}
+"""A field of each reply that has a body, which tells it from a gateway's own."""
 _BAD_REQUESTS = 400, 413, 414
 
 _log = logging.getLogger(__name__)
@@ -189,7 +192,7 @@ class Transport:
             reply = json.loads(response.content)
         except ValueError:
             reply = None
-        if isinstance(reply, dict) and status == 200:
+        if isinstance(reply, dict) and status == 200 and _ALWAYS_REPLIED.get(call.path) in reply:
             return reply
         if isinstance(reply, dict) and reply.keys() >= {"error", "field"}:
             raise _refusal(call, status, reply["error"], reply["field"])
