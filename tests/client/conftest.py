@@ -65,6 +65,12 @@ class Network:
     async def down(self, scope, receive, send):
         await Response("<h1>Bad Gateway</h1>", 502)(scope, receive, send)
 
+    async def foreign(self, scope, receive, send):
+        await Response('{"status": "maintenance"}')(scope, receive, send)
+
+    async def no_records(self, scope, receive, send):
+        await (self.down if scope["path"].endswith(("/record", "/batch")) else self.app)(scope, receive, send)
+
     async def defect(self, scope, receive, send):
         await Response('{"error": "A defect.", "field": null}', 500)(scope, receive, send)
 

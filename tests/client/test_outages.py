@@ -42,11 +42,13 @@ def rewards_in(log):
     return {each["id"]: (each["action"], each["reward"]) for each in lines if each.get("reward") is not None}
 
 
-@pytest.mark.parametrize("fault", ["down", "defect", "reply_lost", "reply_late", "request_late", "trickle"])
+@pytest.mark.parametrize(
+    "fault", ["down", "foreign", "defect", "reply_lost", "reply_late", "request_late", "trickle"]
+)
 @pytest.mark.parametrize("id", [None, "ticket-1"])
 def test_a_fallback_comes_in_time_and_alone_gets_the_reward(served, network, fault, id):
     agent = served()
-    if fault in ("down", "reply_lost"):  # The others use the timeout up.
+    if fault in ("down", "foreign", "reply_lost"):  # The others use the timeout up.
         network.weather = fault
     network.faults = [fault]
     decision = agent.choose("hello", id=id, fallback="c")
@@ -143,6 +145,16 @@ def test_a_decision_is_given_in_time_even_if_its_confirmation_stalls(impatient, 
     decision = impatient.choose("hello", allowed=["a"])
     assert network.clock.now <= TIMEOUT
     until(lambda: impatient.rewards() == {decision.id: ("a", False)})
+
+
+def test_feedback_from_another_process_may_be_delivered_before_the_fallback(http, upload, connect, network):
+    name = upload(onebit.Classifier(["a", "b"], policy="bpa"))
+    shows, hears, network.weather = connect(name), connect(name), "no_records"
+    network.faults = ["defect"]
+    hears.learn((decision := shows.choose(fallback="b")).id, True)
+    network.weather = None
+    assert (shows.flush(TIMEOUT), hears.flush(TIMEOUT), shows.lost, hears.lost) == (True, True, 0, 0)
+    assert rewards_in(http.get(f"/v1/agents/{name}/log").text) == {decision.id: ("b", True)}
 
 
 def test_tags_and_a_handover_are_fallbacks_too(served, network):

@@ -14,7 +14,7 @@ from onebit.agents.agent import restore
 from onebit.agents.hosts import base
 from onebit.evaluation.targets.new_agents import agent_like
 from onebit.logs.own import read_own
-from onebit.service import committer, maintenance
+from onebit.service import calls, committer, maintenance
 from onebit.service.errors import Conflict, NotFound, Unavailable
 from onebit.service.store import queries, schema
 from onebit.service.waiting import WaitingClock
@@ -363,3 +363,42 @@ def test_only_a_decision_that_is_known_to_have_arrived_learns_the_default(start,
 @on_sqlite
 def test_a_decision_that_cannot_time_out_needs_no_confirming(start):
     assert "confirm" not in start(settings()).choose("x", None, None, None, None, True)
+
+
+@on_sqlite
+def test_an_experiments_quick_yeses_wait_for_the_silent_decisions_that_left_memory(start, day, learned):
+    server = start(settings("experiment", actions=["a", "b"], policy="auto", budget=None, epsilon=0.3))
+    server.configure("x", {"wait_seconds": 2, "max_pending": 5})
+    given = []
+    for number in range(600):
+        action = "ab"[number % 2]
+        given.append(calls.record(None, action, 0.5, None, f"visit {number}"))
+        if number % 20 < (4 if action == "a" else 16):
+            given.append(calls.feedback(f"visit {number}", 1))
+    server.batch("x", [*given, calls.cancel("visit 4")])
+    server.erase("x", "visit 6")
+    for each, rate in zip(server.result("x")["actions"], (0.2, 0.8), strict=True):
+        assert each["objectives"]["x"]["low"] <= rate <= each["objectives"]["x"]["high"]
+    server.crash()
+    day.serve(5, server := start())
+    result = server.result("x")
+    assert (result["front"], result["certain"], result["samples"]) == (["b"], True, 599)
+    assert (result["outstanding"], learned(start().model("x"))) == (0, learned(server.model("x")))
+
+
+def test_feedback_may_come_before_a_record_that_another_process_holds(start):
+    server = start(settings())
+    with pytest.raises(NotFound):
+        server.feedback("x", "held", 1)
+    with pytest.raises(onebit.InputError):
+        server.feedback("x", "held", "nonsense", None, None, True)
+    for _ in range(2):
+        server.feedback("x", "held", 1, None, None, True)
+    with pytest.raises(Conflict):
+        server.feedback("x", "held", 0, None, None, True)
+    server.crash()
+    server = start()
+    for _ in range(2):
+        server.record("x", "text", "b", 1.0, None, "held")
+        server.feedback("x", "held", 1, None, None, True)
+    assert (counts(server, "feedback", "pending"), rows(server)["held"]["reward"]) == ([1, 0], 1)

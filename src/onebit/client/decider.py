@@ -18,6 +18,7 @@ from onebit.errors import Error, InputError, Unavailable, UnknownDecision, quote
 
 Decisions = list[Decision[Any, Any]]
 
+_CHOSEN, _RECORDED = "-c", "-r"
 _AT_ONCE, _AT_ONCE_A_SECOND = 50.0, 2.0
 """So many decisions are confirmed before they are given, and so many more a second. A process that makes
 few may be frozen or ended before its threads run. A busier one confirms many in a request."""
@@ -71,7 +72,8 @@ class Decider:
             if earlier.action != offer.named(body["action"]):
                 raise InputError(f"id: {quote(own_id)} already has the action {quote(earlier.action)}.")
             return earlier
-        call = post("/record", body | offer.fields | {"id": (id := self._id_to_send(own_id, own_ids))})
+        id = self._id_to_send(own_id, own_ids, _RECORDED)
+        call = post("/record", body | offer.fields | {"id": id})
         made = offer.decision(self.send_or_hold(id, call) or json.loads(call.body))
         self._replace(own_ids, [made])
         return made
@@ -83,6 +85,8 @@ class Decider:
                 if (successor := self._successors[id]) is None:
                     raise UnknownDecision(f"Decision {quote(id)} was cancelled, as it did not come in time.")
                 id = successor.id
+        if path == "/feedback" and id.endswith(_RECORDED) and is_new_id(id):
+            body = body | {"early": True}  # Another process may still hold its record.
         self.send_or_hold(id, post(path, body | {"id": id}))
         if id not in self.backlog:
             self.backlog.skip_confirming(id)
@@ -115,9 +119,9 @@ class Decider:
             found = [each for each in map(self._successors.get, own_ids) if each]
         return found if len(found) == len(own_ids) else []
 
-    def _id_to_send(self, own_id: str | None, own_ids: list[str]) -> str:
+    def _id_to_send(self, own_id: str | None, own_ids: list[str], ending: str = _CHOSEN) -> str:
         if own_id is None or any(id in self._successors for id in own_ids):
-            return new_id()
+            return new_id(ending)
         if any(id in self.backlog for id in own_ids):
             raise InputError(f"id: {quote(own_id)} belongs to a decision that is held for the service.")
         return own_id
@@ -129,7 +133,13 @@ class Decider:
 
     def _fall_back(self, context: Any, offer: Offer, action: Any) -> Decision[Any, Any]:
         certain = [1.0] * len(action) if isinstance(action, list) else 1.0
-        body = {"id": new_id(), "context": context, "action": action, "probability": certain, **offer.fields}
+        body = {
+            "id": new_id(_RECORDED),
+            "context": context,
+            "action": action,
+            "probability": certain,
+            **offer.fields,
+        }
         self.backlog.hold(body["id"], post("/record", body))
         return offer.decision(body)
 
@@ -142,12 +152,12 @@ class Decider:
                 self._successors.popitem(last=False)
 
 
-def new_id() -> str:
-    return f"{secrets.token_hex(12)}-c"
+def new_id(ending: str = _CHOSEN) -> str:
+    return secrets.token_hex(12) + ending
 
 
 def is_new_id(text: object) -> bool:
-    return isinstance(text, str) and re.fullmatch(r"[0-9a-f]{24}-c(:[0-9]+)?", text) is not None
+    return isinstance(text, str) and re.fullmatch(r"[0-9a-f]{24}-[cr](:[0-9]+)?", text) is not None
 
 
 def _ids_of(id: str, k: int | None) -> list[str]:

@@ -48,7 +48,8 @@ class Experiment(Agent):
         budget: Stop after this many measurements have come back, certain or not.
         policy: An object from `onebit.policies`, or its spec.
         seed: Makes the run repeatable.
-        max_pending: How many decisions may wait for a measurement. Past that, the oldest is dropped.
+        max_pending: How many decisions may wait for a measurement. Past that, the oldest times out, or with
+            no `wait_seconds` is dropped.
         wait_seconds: How long a decision waits for feedback before it times out.
         default_reward: What a decision learns when it times out, or is given to `expire`.
         log: A file to append all that the agent decides and learns to, for `learn_from`.
@@ -217,6 +218,10 @@ class Experiment(Agent):
             self._release()
 
     def _hold(self, id: str, choice: Choice) -> None:
+        waiting = self._pending
+        # Were it dropped, only the decisions that had something to report would be measured.
+        if len(waiting.choices) >= waiting.limit and waiting.wait_seconds and not self._is_hosted:
+            self._time_out(next(iter(waiting.choices)))
         self._arrivals.expect(choice)
         super()._hold(id, choice)
 
@@ -260,6 +265,14 @@ class Experiment(Agent):
             self._pending.remove(id)
             self._counts.decisions -= 1
             self._stop_awaiting(choice)
+
+    def _set_aside(self, id: str) -> None:
+        """A host keeps this decision out of memory, and later measurements go on waiting for it."""
+        self._pending.remove(id)
+        self._counts.decisions -= 1
+
+    def _resume(self, id: str, number: int, action: Name) -> None:
+        super()._hold(id, Choice(number, self._actions.slot(action), 0))
 
     def _await_nothing(self) -> None:
         for choice in self._arrivals.awaited():

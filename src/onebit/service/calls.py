@@ -68,8 +68,10 @@ def record(
     return Call(lambda each, vectors: each.record(context, offered, made, vectors), embed, keys_of(id))
 
 
-def feedback(id: str, reward: Any = None, answer: Any = None, cost: float | None = None) -> Call[None]:
-    return Call(lambda each, _: each.feedback(id, reward, answer, cost), decision=id)
+def feedback(
+    id: str, reward: Any = None, answer: Any = None, cost: float | None = None, early: bool = False
+) -> Call[None]:
+    return Call(lambda each, _: each.feedback(id, reward, answer, cost, early), decision=id)
 
 
 def cancel(id: str) -> Call[None]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from onebit.agents.decisions import looks_issued
@@ -27,7 +28,10 @@ class Endings:
         self.replica, self.agent, self._journal = replica, replica.agent, journal
         self._now = max(now, replica.time)
 
-    def feedback(self, id: str, reward: Any, answer: Any = None, cost: float | None = None) -> None:
+    def feedback(
+        self, id: str, reward: Any, answer: Any = None, cost: float | None = None, early: bool = False
+    ) -> None:
+        """If `early`, its decision may be yet to be recorded."""
         if answer is not None and not self.agent.takes_answers:
             raise InputError(
                 f"answer: only a classifier takes one, and this is a {self.agent.kind}. Give reward."
@@ -49,10 +53,25 @@ class Endings:
                     )
                 self._apply(events.LATE, id, body)
                 self._note_refusal(id, None)
+            elif early and not self._journal.latest(id, (*_LAST_WORDS, events.BAR)):
+                self._keep_early(id, body, blamed)
             elif not self._is_repeat(id, reward, answer):
                 raise self._not_waiting(id, blamed)
             elif cost is not None and cost != self._heard(id).get("cost"):
                 raise Conflict(f"cost: decision {quote(id)} already has its feedback, without this cost.")
+
+    def _keep_early(self, id: str, body: Body, blamed: str) -> None:
+        if (earlier := self._journal.latest(id, (events.EARLY,))) is None:
+            self.agent.check_reward(feedback_in(body))
+            self._add(events.EARLY, id, body)
+        elif json.loads(earlier.body) != body:
+            raise Conflict(f"{blamed}: decision {quote(id)} already has other feedback.")
+
+    def _take_early(self, id: str) -> None:
+        if (early := self._journal.latest(id, (events.EARLY,))) and self._is_pending(id):
+            given = json.loads(early.body)
+            with suppress(Error):  # It does not fit the decision, which goes on waiting.
+                self.feedback(id, given.get("reward"), given.get("answer"), given.get("cost"))
 
     def cancel(self, id: str) -> None:
         """Of a decision, of a ranking's places that wait, or of a client's id that is yet to arrive."""
@@ -83,8 +102,8 @@ class Endings:
     def _withdrawal(self, id: str) -> Body:
         if not (made := self._waiting(id)) or made.version == events.FROM_A_FILE:
             return {}
-        refund = None if id in self.agent.pending else made.charged
-        return {"action": made.action} | present(arm=made.arm, refund=refund)
+        body = {"action": made.action} | present(arm=made.arm)
+        return body if id in self.agent.pending else body | present(refund=made.charged, number=made.number)
 
     def _cancel_if_timed_out(self, last: Event | None) -> bool:
         """The model cannot unlearn the default, but the log must not say that the action earned it."""
@@ -166,8 +185,9 @@ class Endings:
 
     def _waiting(self, id: str) -> Spilled | None:
         made = self._journal.pending_decision(id)
-        # Each version has a budget of its own.
-        return made._replace(charged=None) if made and made.version != self.replica.version else made
+        if made and made.version != self.replica.version:  # Each has a budget and a numbering of its own.
+            return made._replace(charged=None, number=None)
+        return made
 
     def _store_bare(self, id: str) -> None:
         """Let a decision that came in a model file wait in the store, which will never have its context."""

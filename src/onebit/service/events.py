@@ -19,7 +19,7 @@ A recommender's may have `candidates`, each a [name, features], their `candidate
 `version` is the model's, and 1 if absent. A request with a baseline has `split`: its `baseline`, the
 `share`, whether it was decided `by_agent`, and the action's true `probability`. The one among `decisions`,
 which the model learns with, is then that of whoever decided. With `confirm`, its decisions learn no default
-until their client says that it has them."""
+until their client says that it has them. With `places_kept`, an experiment still awaits those `spilled`."""
 CONFIRM = "confirm"
 """The body has the `ids` of such decisions. One that has timed out meanwhile is the key of its own event."""
 FEEDBACK, TIMEOUT, LATE = "feedback", "timeout", "late"
@@ -31,11 +31,13 @@ SETTLED = "settled"
 """By feedback on another place of its ranking. The body has that `answer`, the `reward` that follows from
 it, and `spilled` if the decision had left memory."""
 REWARDS = FEEDBACK, TIMEOUT, LATE, SETTLED
+EARLY = "early"
+"""Feedback that came before its decision was recorded, and is given to it then."""
 REFUSED = "refused"
 """An experiment's value was out of range. The body has the `reason`, or null once that is mended."""
 CANCEL = "cancel"
-"""The body has the decision's `action`, if the store had it, and perhaps its `arm` and a `refund`. If it had
-`timed_out`, only the log changes."""
+"""The body has the decision's `action`, if the store had it, and perhaps its `arm`, a `refund` and its
+`number`. If it had `timed_out`, only the log changes."""
 BAR = "bar"
 """Its key was cancelled before any decision had it, and none may now take it."""
 ENDINGS = FEEDBACK, TIMEOUT, SETTLED, CANCEL
@@ -89,6 +91,7 @@ class Spilled(NamedTuple):
     version: int = 1
     arm: Arm | None = None
     erased: bool = False
+    number: int | None = None
 
 
 def present(**fields: Any) -> Body:

@@ -142,6 +142,7 @@ def decision_in(event: Event, id: str) -> Spilled:
         body.get("version", 1),
         arm_in(event.seq, body),
         "erased" in body,
+        body["number"] + place if "number" in body else None,
     )
 
 

@@ -187,7 +187,7 @@ class Replica:
             self.count(event.seq, body)
             if "names_cap" in body:
                 agent.set_names_cap(body["names_cap"])
-            self.spill(body.get("spilled", ()))
+            self.spill(body.get("spilled", ()), keep_places="places_kept" in body)
         else:
             self.apply(event.kind, event.key or "", event.time, body)
         self.seq, self.time = event.seq, event.time
@@ -201,11 +201,11 @@ class Replica:
         if arm := arm_in(seq, body):
             self.lift.open(arm, times_out=self.agent.wait_seconds is not None)
 
-    def spill(self, ids: Iterable[str]) -> list[str]:
+    def spill(self, ids: Iterable[str], *, keep_places: bool = False) -> list[str]:
         """Drop these decisions from memory, to wait in the store alone."""
         spilled = []
         for id in ids:
-            self.agent.spill(id)
+            self.agent.spill(id, keep_place=keep_places)
             spilled.append(id)
         self.spilled += len(spilled)
         return spilled
@@ -244,6 +244,7 @@ class Replica:
             self.unconfirmed.pop(id, None)
 
     def _cancel(self, id: str, body: Body) -> None:
+        self._resume(id, body)
         if id in self.agent.pending:
             self.agent.cancel(id)
         else:
@@ -254,9 +255,18 @@ class Replica:
             self.lift.close(Arm(*body["arm"]), None)
         self.stats.cancel(body.get("action"), known="action" in body)
 
+    def _resume(self, id: str, made: Body) -> bool:
+        """Bring a spilled decision back to the place that an experiment has kept for it, if it has."""
+        is_back = bool(made.get("number")) and self.agent.resume(id, made["number"], made["action"])
+        self.spilled -= is_back
+        return is_back
+
     def _reward(self, id: str, time: float, body: Body, *, timeout: bool) -> None:
         feedback = Feedback(feedback_in(body), body.get("cost"), timeout)
-        if (spilled := body.get("spilled")) and spilled.get("erased"):
+        if (spilled := body.get("spilled")) and spilled.get("number") and self.agent.keeps_places:
+            self.agent.check_reward(feedback.reward)
+            spilled = None if self._resume(id, spilled) else spilled
+        if spilled and spilled.get("erased"):
             self.agent.check_reward(feedback.reward)
             self.spilled, score = self.spilled - 1, None
         elif spilled:

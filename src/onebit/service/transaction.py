@@ -98,6 +98,7 @@ class AgentTransaction(Versions, Erasure):
         (reply,) = self._decide(events.RECORD, context, vectors, offered, keys, make, "action or allowed")
         if reply["action"] != made.action:
             raise Conflict(f"id: {quote(made.id)} already recorded the action {quote(reply['action'])}.")
+        self._take_early(reply["id"])
         return reply
 
     def teach(self, context: Any, answer: Any, id: str | None, vectors: Vectors | None) -> None:
@@ -233,8 +234,8 @@ class AgentTransaction(Versions, Erasure):
             body |= present(embedding=self._packed(vectors))
         if "candidates" in offer:
             body |= present(names_cap=agent.recap_names(self._limits.fits))
-        if spilled := self.replica.spill(agent.excess()):
-            body["spilled"] = spilled
+        if spilled := self.replica.spill(agent.excess(), keep_places=agent.keeps_places):
+            body |= {"spilled": spilled} | present(places_kept=agent.keeps_places or None)
         self._add(kind, key or made[0].id, body)
         self.replica.count(self.replica.seq, body)
         return _replies(body)

@@ -77,10 +77,21 @@ class HostedDecisions(HostedBase):
         self._agent.cancel(id)
         self._release(id)
 
-    def spill(self, id: str) -> None:
-        """Let a decision leave memory, to wait in the host's store."""
-        self._agent._spill(id)
+    @property
+    def keeps_places(self) -> bool:
+        """Whether it learns in the order of its decisions, spilled ones included."""
+        return getattr(self._agent.policy, "learns_in_order", False)
+
+    def spill(self, id: str, *, keep_place: bool = False) -> None:
+        """Let a decision leave memory, to wait in the host's store. If it keeps its place, `resume` it."""
+        (self._agent._set_aside if keep_place else self._agent._spill)(id)
         self._release(id)
+
+    def resume(self, id: str, number: int, action: Name) -> bool:
+        """Let a spilled decision wait in memory again, to be ended at once. False if it has no place."""
+        if has_place := self.keeps_places and action in self.actions:
+            self._agent._resume(id, number, action)
+        return has_place
 
     def spill_all(self) -> None:
         """Also those that a `draft` has left out."""

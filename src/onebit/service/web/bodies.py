@@ -166,11 +166,13 @@ class Feedback(Issued, Verb):
     """For a classifier, in place of the reward: the right action."""
     cost: Cost | None = Field(None, examples=[None])
     """For a recommender with max_mean_cost: what the decision turned out to cost."""
+    early: bool = False
+    """The decision may be yet to be recorded. If so, this feedback is kept for it."""
 
     def call(self) -> Call[Any]:
         if self.reward is None and self.answer is None:
             raise InputError("reward: it is required, unless a classifier is given answer.")
-        return calls.feedback(self.id, self.reward, self.answer, self.cost)
+        return calls.feedback(self.id, self.reward, self.answer, self.cost, self.early)
 
 
 BATCHED: dict[str, type[Verb]] = {
