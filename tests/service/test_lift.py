@@ -20,7 +20,7 @@ def looks(generator, shares, lift, base=lambda _: 0.25, requests=200):
         counts, chances = (requests - by_agent, by_agent), (base(stretch), base(stretch) + lift)
         yeses = generator.binomial(counts, chances)
         comparison.add(share, [[count, yes, yes] for count, yes in zip(counts, yeses, strict=True)])
-        if report := comparison.report(1.0, 1.0):
+        if report := comparison.report(1.0, amounts=False, times_out=True):
             yield report
 
 
@@ -60,3 +60,20 @@ def test_amounts_of_any_size_give_the_same_interval(unit):
         lift.close(arm, unit * generator.expovariate(1 / (20 + 5 * arm.by_agent)))
     report = lift.report(amounts=True)
     assert 2 < report["low"] / unit < 5 < report["high"] / unit < 8
+
+
+@pytest.mark.parametrize(("reported", "scale"), [(1, 1), (0, 1), (1, 30)])
+def test_silence_counts_where_only_clicks_complaints_or_sales_are_reported(reported, scale):
+    generator, missed = np.random.default_rng(0), 0
+    for _ in range(20):
+        lift, reports = Lift(), []
+        for seq, by_agent in enumerate((generator.random(3000) < 0.3).tolist()):
+            lift.open(arm := Arm(seq, 1, 0.3, by_agent), times_out=False)
+            if (generator.random() < (0.5 if by_agent else 0.1)) == reported:
+                lift.close(arm, float(reported * scale))
+            if seq % 100 == 99:
+                reports.append(lift.report(amounts=scale > 1))
+        missed += any(not each["low"] <= 0.4 * scale <= each["high"] for each in reports)
+        assert reports[-1] == lift.report(1, amounts=scale > 1)
+        assert reports[-1]["low"] > 0.1 * scale
+    assert missed <= 1

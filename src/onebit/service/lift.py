@@ -4,6 +4,9 @@ With a share s, the means m1 and m0 of earlier rewards, and a reward r, a reques
 s (1 - s) (m1 - m0), plus (1 - s) (r - m1) if the agent decided or less s (r - m0) if the baseline did. Its
 mean is s (1 - s) times that request's lift, however the share and the rewards change. The interval is an
 empirical Bernstein confidence sequence on the sum of the terms.
+
+Where nothing times out and only one kind of feedback comes, such as clicks, silence stands for the other
+kind. Every request then counts, with m1 = m0 = 0, and its term is filled in when its feedback comes.
 """
 
 import math
@@ -16,6 +19,8 @@ _STAKES = [0.9 * 0.5**halvings for halvings in range(16)]
 _PENALTIES = [-math.log1p(-stake) - stake for stake in _STAKES]
 _BLOCKS = 32
 """About this many hold the decisions that are yet to be counted."""
+_STRAY = 0.01
+"""Feedback is of one kind if no more than this share of it is of the other."""
 
 Sums = list[float]
 """Of some rewards: their count, their sum and the sum of their squares."""
@@ -31,16 +36,34 @@ class Arm(NamedTuple):
 
 
 def _no_rewards() -> list[Sums]:
-    """The baseline's, then the agent's."""
     return [[0.0] * 3, [0.0] * 3]
 
 
 @dataclass
 class Comparison:
     arms: list[Sums] = field(default_factory=_no_rewards)
+    """The baseline's, then the agent's."""
     weight: float = 0.0
     total: float = 0.0
     variation: float = 0.0
+    requests: float = 0.0
+    """The weight of all of them, answered or not."""
+    reports: list[Sums] = field(default_factory=_no_rewards)
+    """Of the noes' terms, then of the other rewards'."""
+    unanswered: int = 0
+
+    def open(self, share: float) -> None:
+        self.requests, self.unanswered = self.requests + share * (1.0 - share), self.unanswered + 1
+
+    def hear(self, arm: Arm, reward: float | None) -> None:
+        """A no's term is its distance from the yes that silence would stand for."""
+        self.unanswered -= 1
+        if reward is None:
+            self.requests -= arm.share * (1.0 - arm.share)
+            return
+        term = (arm.by_agent - arm.share) * (reward or -1.0)
+        count, total, squares = self.reports[reward != 0]
+        self.reports[reward != 0] = [count + 1.0, total + term, squares + term * term]
 
     def add(self, share: float, arms: list[Sums]) -> None:
         means = [total / max(count, 1.0) for count, total, _ in self.arms]
@@ -51,12 +74,17 @@ class Comparison:
             self.variation += factor**2 * max(squares - 2.0 * mean * total + count * mean**2, 0.0)
             own[:] = map(sum, zip(own, sums, strict=True))
 
-    def report(self, spread: float, most: float) -> dict[str, float] | None:
-        """Rewards lie within `spread` of each other, and the lift is at most `most` in size."""
-        if not (self.arms[0][0] and self.arms[1][0]):
+    def report(self, spread: float, *, amounts: bool, times_out: bool) -> dict[str, float] | None:
+        """Rewards lie within `spread` of each other."""
+        stray, usual = self.reports if amounts else sorted(self.reports)
+        if not times_out and stray[0] < min(_STRAY * usual[0], self.unanswered):
+            weight, (_, total, variation) = self.requests, usual
+        elif self.arms[0][0] and self.arms[1][0]:
+            weight, total, variation = self.weight, self.total, self.variation
+        else:
             return None
-        value = self.total / self.weight
-        radius = spread * _boundary(self.variation / spread / spread) / self.weight
+        value, most = total / weight, 1e300 if amounts else 1.0
+        radius = spread * _boundary(variation / spread / spread) / weight
         ends = {"value": value, "low": value - radius, "high": value + radius}
         return {name: min(max(end, -most), most) for name, end in ends.items()}
 
@@ -102,6 +130,8 @@ class Lift:
         self.waiting += 1
         if arm.version not in self.by_version:
             self.by_version[arm.version] = Comparison()
+        for comparison in self._comparisons(arm.version):
+            comparison.open(arm.share)
         if not times_out:
             return
         last = self.blocks[-1] if self.blocks else None
@@ -117,6 +147,8 @@ class Lift:
     def close(self, arm: Arm, reward: float | None) -> None:
         """A decision that was cancelled has no reward."""
         self.waiting -= 1
+        for comparison in self._comparisons(arm.version):
+            comparison.hear(arm, reward)
         place = bisect_right(self.blocks, arm.seq, key=lambda each: each.seq)
         block = self.blocks[place - 1] if place else _Block(arm.seq, arm.version, arm.share)
         block.waiting -= 1
@@ -135,16 +167,17 @@ class Lift:
             self._count(self.blocks.pop(0))
 
     def _count(self, block: _Block) -> None:
-        self.overall.add(block.share, block.arms)
-        if comparison := self.by_version.get(block.version):
+        for comparison in self._comparisons(block.version):
             comparison.add(block.share, block.arms)
+
+    def _comparisons(self, version: int) -> list[Comparison]:
+        return [self.overall, self.by_version[version]] if version in self.by_version else [self.overall]
 
     def report(self, version: int | None = None, *, amounts: bool) -> dict[str, float] | None:
         """Amounts have no bounds, so the range of those seen stands in."""
         comparison = self.overall if version is None else self.by_version.get(version, Comparison())
-        if amounts:
-            return comparison.report(self.greatest - self.least or 1.0, 1e300)
-        return comparison.report(1.0, 1.0)
+        spread = (self.greatest - self.least or 1.0) if amounts else 1.0
+        return comparison.report(spread, amounts=amounts, times_out=bool(self.blocks))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
