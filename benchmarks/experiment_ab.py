@@ -2,7 +2,7 @@
 
 import heapq
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,13 @@ from numpy.typing import ArrayLike
 from support.measure import at_most
 
 from onebit import Experiment, ExperimentResult, Objective
+from onebit.engine.compiler import entry
+from onebit.experiment.auto.comparisons import AutoExperimentModel
+from onebit.experiment.auto.policy import AutoExperiment
+from onebit.experiment.learner import ExperimentLearner
+from onebit.experiment.rounds import CERTAIN, RUNNING, Trial, round_for
 
-ANY = Objective("max", sigma="auto")
+choose, learn = round_for(AutoExperiment().recipe())
 TIES = {
     "5% buy, spread 1.5": ((0.05, 0.05), (50, 50), 1.5),
     "1% buy, spread 2": ((0.01, 0.01), (50, 50), 2.0),
@@ -37,10 +42,24 @@ def finish(experiment: Experiment, measure: Callable[..., Any]) -> ExperimentRes
     return experiment.result()
 
 
-def ab_test(paid: np.ndarray, objective: Objective, seed: int) -> ExperimentResult:
-    streams = [iter(each) for each in paid.T.tolist()]
-    experiment = Experiment([0, 1], {"paid": objective}, control=0, budget=2 * len(paid) - 2, seed=seed)
-    return finish(experiment, lambda action: next(streams[action]))
+@entry
+def play(packed_model: Any, packed_trial: Any, paid: np.ndarray) -> int:
+    """An Experiment's own rounds, in one compiled call. `paid` is samples x actions x objectives."""
+    model, trial = AutoExperimentModel(*packed_model), Trial(*packed_trial)
+    for _ in range(trial.budget):
+        arm, _, detail = choose(model, trial, trial.live, -1)
+        status = learn(model, trial, arm, detail, paid[trial.counts[arm], arm])
+        if status != RUNNING:
+            return status
+    return RUNNING
+
+
+def ab_test(paid: np.ndarray, seed: int, sigma: float | None = None) -> tuple[int, int | None]:
+    """The samples, and the winner if there is one."""
+    settings: dict[str, Any] = {"control": 0, "budget": 2 * len(paid) - 2, "estimated": np.array([not sigma])}
+    learner = ExperimentLearner(AutoExperiment(), 2, np.array([False]), np.zeros(1), seed=seed, **settings)
+    learner.take_status(play(tuple(learner.model), tuple(learner.trial), paid[..., None] / (sigma or 1)))
+    return learner.samples, int(learner.front().argmax()) if learner.status == CERTAIN else None
 
 
 def plain_sequential_test(paid: np.ndarray) -> int:
@@ -56,8 +75,8 @@ def plain_sequential_test(paid: np.ndarray) -> int:
 def revenue() -> None:
     runs = []
     for seed in range(100):
-        result = ab_test(paid := sales(seed, (0.05, 0.075), (50, 50), 1.5, 100_000), ANY, seed)
-        runs.append((result.samples, plain_sequential_test(paid), result.verdicts[1] == "better"))
+        samples, winner = ab_test(paid := sales(seed, (0.05, 0.075), (50, 50), 1.5, 100_000), seed)
+        runs.append((samples, plain_sequential_test(paid), winner == 1))
     ours, plain, right = np.mean(runs, axis=0)
     at_most(
         "revenue, samples over a plain test's", ours / plain, 1.15, "x", f"{ours:,.0f}; {right:.0%} right"
@@ -65,18 +84,33 @@ def revenue() -> None:
 
 
 def ties() -> None:
+    def report(what: str, outcomes: Iterable[tuple[int, int | None]]) -> None:
+        share = np.mean([winner is not None for _, winner in outcomes])
+        at_most(f"winners in a tie: {what}", 100 * share, 5, "%", "")
+
     for what, shop in TIES.items():
-        winners = [ab_test(sales(seed, *shop, 5000), ANY, seed).certain for seed in range(200)]
-        at_most(f"winners in a tie: {what}", 100 * np.mean(winners), 5, "%", "")
+        report(what, (ab_test(sales(seed, *shop, 5000), seed) for seed in range(200)))
+    pilots = (sales(seed, *TIES["5% buy, spread 1.5"], 5500) for seed in range(200))
+    report(
+        "sigma from a pilot of 1,000",
+        (ab_test(x[500:], seed, x[:500].std()) for seed, x in enumerate(pilots)),
+    )
     for spreads in UNLIKE_TAILS:
-        shop = (0.05, 0.05), (50, 50), spreads
-        winners = [ab_test(sales(seed, *shop, 20_000), ANY, seed).certain for seed in range(200)]
-        at_most(f"winners in a long tie: 5% buy, spreads {spreads}", 100 * np.mean(winners), 5, "%", "")
-    winners = []
-    for seed in range(200):
-        paid = sales(seed, *TIES["5% buy, spread 1.5"], 5500)
-        winners.append(ab_test(paid[500:], Objective("max", sigma=paid[:500].std()), seed).certain)
-    at_most("winners in a tie: sigma from a pilot of 1,000", 100 * np.mean(winners), 5, "%", "")
+        runs = (ab_test(sales(seed, (0.05, 0.05), (50, 50), spreads, 100_000), seed) for seed in range(400))
+        report(f"5% buy, spreads {spreads}, 200,000 samples", runs)
+
+
+def light_tail_wins() -> None:
+    """What the allowance for a heavier tail costs."""
+    shop = (0.05, 0.075), (50, 50), (1.5, 0.3)
+    samples, winners = zip(*(ab_test(sales(seed, *shop, 100_000), seed) for seed in range(100)), strict=True)
+    at_most(
+        "the lighter tail is better: missed",
+        100 - winners.count(1),
+        5,
+        "%",
+        f"{np.mean(samples):,.0f} samples",
+    )
 
 
 def guardrail() -> None:
@@ -127,5 +161,6 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     revenue()
     ties()
+    light_tail_wins()
     guardrail()
     latency()
