@@ -22,6 +22,8 @@ MOST_NOISE = 5.0
 """In means: a limit on that deviation, so that a tenth more of a rare event is no tie."""
 NEAR_VERDICT = 0.4
 """In radii: more than a tie mostly shows."""
+FEW_WANTED = 50
+"""With many more arms than this to measure, they are compared only once each has had about one more."""
 UNSAFE_SHARE = 0.25
 """Of its usual traffic, for an arm whose means break a guardrail. The control makes up for it."""
 
@@ -69,7 +71,7 @@ def compare_arms(model: AutoExperimentModel, trial: Trial) -> int:
         tied += model.verdicts[arm] == TIED
         is_open |= trial.live[arm] and model.verdicts[arm] == OPEN
     # This costs O(wanted x arms), so spacing it out keeps a measurement at O(arms).
-    model.next_review[0] = trial.totals[MEASURED] + (wanted + 2) // 3
+    model.next_review[0] = trial.totals[MEASURED] + max((wanted + 2) // 3, wanted - FEW_WANTED)
     return RUNNING if wanted > 0 or is_open else FINISHED if tied > 0 else CERTAIN
 
 
