@@ -161,7 +161,7 @@ def test_a_sorted_table_teaches_the_true_rates(keys):
     learned = [[agent.estimate({"group": group})[action] for action in range(3)] for group in (False, True)]
     errors = np.abs(learned - rates)
     assert errors.mean() < 0.035
-    assert errors.max() < 0.07
+    assert errors.max() < 0.05
 
 
 def test_a_change_within_a_table_is_followed():

@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-from onebit.engine.arrays import Singles
+from onebit.engine.arrays import Doubles, Singles
 from onebit.engine.compiler import kernel, routine
-from onebit.engine.rows import Row
-from onebit.engine.updates.adaptive import at_unit_length, kalman_step
+from onebit.engine.rows import Row, add_vector, inner
+from onebit.engine.updates.adaptive import at_unit_length
 from onebit.recommender.auto.curves import curves_of
 from onebit.recommender.auto.interactions import Term
 from onebit.recommender.auto.model import (
@@ -21,6 +21,7 @@ from onebit.recommender.auto.model import (
     OWN_CELLS,
     OWN_PAIRS,
     PRIORS,
+    REMEMBERED,
     START_HYPERPARAMETERS,
     TERMS,
     WIDE,
@@ -31,8 +32,11 @@ TERMS_BY_ITEM, TERMS_BY_TRAIT = (OWN, OWN_PAIRS, OWN_CELLS), (CROSSED, WIDE, CRO
 LOWEST, HIGHEST = (-4.0, -1.0), (0.0, 3.0)
 """How far the log priors and log gains may move from their start. A term that proves strong gets a higher
 gain. A wider prior would let it explain every residual, and leave the others nothing to learn."""
-LARGEST_SURPRISE = 15.0
-"""That of a yes in a thousand. Beyond it a step would overshoot."""
+LARGEST_SURPRISE = 30.0
+"""In standard deviations: that of a yes in a thousand. Beyond it a step would overshoot."""
+DRIFT, DRIFT_UPDATES = 3e-4, 1000.0
+"""After n updates, each returns the hyperparameters' covariance DRIFT / (1 + n / DRIFT_UPDATES)^2 of the way
+to its start. Their best values move with ln n, and a steady drift would keep every estimate wandering."""
 
 
 class Context(NamedTuple):
@@ -88,14 +92,27 @@ def gain_of(model: AutoRecommenderModel, term: int) -> float:
 @routine
 def tune_hyperparameters(model: AutoRecommenderModel, information: float, surprise: float) -> None:
     """`newton[line, 0]` holds the derivatives of the effect that this outcome has informed of."""
-    # A step of logistic regression at a chance of a half, in units that give it as much information.
-    scale = 2.0 * math.sqrt(information)
-    y = 0.5 + min(max(surprise / scale, -LARGEST_SURPRISE), LARGEST_SURPRISE)
+    largest = LARGEST_SURPRISE * math.sqrt(information)
+    surprise = min(max(surprise, -largest), largest)
+    drift = DRIFT / (1.0 + model.totals[REMEMBERED] / DRIFT_UPDATES) ** 2
     for line in PRIORS, GAINS:
         values, covariance = model.hyperparameters[line], model.hyperparameter_covariances[line]
-        for term in range(TERMS):
-            model.newton[line, 0, term] *= scale
-        kalman_step(values, covariance, model.newton[line], HYPERPARAMETER_VARIANCES, 0.5, y, False)
+        _kalman_step(values, covariance, model.newton[line], information, surprise, drift)
         for term in range(TERMS):
             start = START_HYPERPARAMETERS[line][term]
             values[term] = min(max(values[term], start + LOWEST[line]), start + HIGHEST[line])
+
+
+@kernel
+def _kalman_step(
+    values: Doubles, covariance: Doubles, work: Doubles, information: float, surprise: float, drift: float
+) -> None:
+    gradient, direction = work[0], work[1]
+    for i in range(TERMS):
+        direction[i] = inner(gradient, covariance[i])
+    gain = 1.0 / (1.0 + information * inner(gradient, direction))
+    add_vector(values, gain * surprise, direction)
+    for i in range(TERMS):
+        for j in range(TERMS):
+            kept = covariance[i, j] - gain * information * direction[i] * direction[j]
+            covariance[i, j] = kept + drift * ((i == j) * HYPERPARAMETER_VARIANCES[i] - kept)
