@@ -9,7 +9,7 @@ from inspection import file_bytes, learner_of, model_of, saved_bytes
 
 import onebit
 from onebit.agents.agent import restore
-from onebit.recommender.auto.model import PULLS, YESES
+from onebit.recommender.auto.model import CHANGED_AT, PULLS, YESES
 
 RATES = np.array([[0.05, 0.1, 0.25], [0.25, 0.1, 0.05]])
 NEVER = np.inf
@@ -46,9 +46,10 @@ class Traffic:
             self.now += 1
         return self
 
-    def deliver(self, key=lambda feedback: 0):
-        for feedback in sorted(self.held, key=key):
+    def deliver(self, key=lambda feedback: 0, *, trickles=False):
+        for place, feedback in enumerate(sorted(self.held, key=key)):
             self.agent.learn(*feedback)
+            self.run(trickles and place % 5 == 0)
         self.held = []
         return self
 
@@ -67,6 +68,7 @@ class Traffic:
     [
         {},
         {"no_delay": 2000},
+        {"no_delay": 2000, "lost": 0.5},
         {"no_delay": 100_000},
         {"yes_delay": 600},
         {"no_delay": None, "lost": 0.5},
@@ -99,17 +101,33 @@ def test_cancelling_takes_a_provisional_no_back():
     assert pulls == pytest.approx(yeses)
 
 
-@pytest.mark.parametrize("no_delay", [NEVER, 500])
-@pytest.mark.parametrize("backlog", ["first", "later", "shuffled", "lost"])
+@pytest.mark.parametrize("no_delay", [NEVER, 1000, None])
+@pytest.mark.parametrize("backlog", ["first", "later", "shuffled", "trickling", "lost"])
 def test_an_outage_does_no_lasting_harm(no_delay, backlog):
     traffic = Traffic(no_delay).run(4000)
-    before = traffic.error()
+    before, changed_at = traffic.error(), model_of(traffic.agent).totals[CHANGED_AT]
     assert traffic.run(5000, is_down=True).error() == pytest.approx(before, abs=0.02)
     if backlog != "first":
         traffic.run(600)
     if backlog != "lost":
-        traffic.deliver(lambda feedback: traffic.random.random() * (backlog == "shuffled"))
-    assert traffic.run(1000).error() < 0.3
+        traffic.deliver(
+            lambda feedback: traffic.random.random() * (backlog == "shuffled"),
+            trickles=backlog == "trickling",
+        )
+    assert traffic.run(1000).error() < 0.25
+    assert model_of(traffic.agent).totals[CHANGED_AT] == changed_at
+
+
+def test_noes_that_overtake_the_backlog_are_learned_with_it():
+    traffic = Traffic(1000, contexts=False).run(4000).run(1000, is_down=True).run(1200)
+    pulls, yeses = model_of(traffic.agent).records[[PULLS, YESES]].sum(axis=1)
+    assert yeses / pulls == pytest.approx(RATES[0].mean(), rel=0.07)
+    assert model_of(traffic.deliver().run(1).agent).records[PULLS].sum() == pytest.approx(6200, rel=0.03)
+
+
+def test_late_noes_of_which_half_are_lost_do_not_lower_the_estimates():
+    estimates = Traffic(2000, lost=0.5, rates=RATES + 0.1, contexts=False).run(16_000).agent.estimate()
+    assert sum(estimates.values()) == pytest.approx((RATES[0] + 0.1).sum(), rel=0.06)
 
 
 @pytest.mark.parametrize(
@@ -125,7 +143,7 @@ def test_feedback_may_come_once_a_night_in_any_order(no_delay, order):
     }
     for _ in range(6):
         traffic.run(1500, is_down=True).deliver(keys[order])
-    assert traffic.run(1, is_down=True).error() < 0.35
+    assert traffic.run(1, is_down=True).error() < 0.3
 
 
 def test_timeouts_in_an_outage_teach_nothing():
@@ -147,7 +165,7 @@ def test_a_favourite_that_stops_getting_clicks_is_left():
 
 
 def test_a_saved_agent_goes_on_as_it_would_have():
-    whole, resumed = (Traffic(700).run(1500).run(800, is_down=True).run(100) for _ in range(2))
+    whole, resumed = (Traffic(700).run(1500).run(800, is_down=True).run(300) for _ in range(2))
     for traffic in whole, resumed:
         content = file_bytes(traffic.agent)
     resumed.agent = restore(content, "The agent")

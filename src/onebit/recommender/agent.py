@@ -17,6 +17,7 @@ from onebit.encoding.embedder import open_embedder
 from onebit.engine.arrays import Doubles, Flags
 from onebit.engine.policy import Policy
 from onebit.engine.rows import PackedRawRow
+from onebit.engine.state import State
 from onebit.errors import InputError, quote, whole_number
 from onebit.logs.writer import Record, featured
 from onebit.recommender.batches import Batch
@@ -336,6 +337,8 @@ class Recommender(FeedbackAgent):
         own: Record = {"half_life": self.half_life, "rewards": self.rewards, "items": items.description}
         own |= {"has_catalogue": self._options["has_catalogue"], "features_change": self._features_change}
         own |= {"late": self._late.to_json(), "budget": self._budget.to_json() if self._budget else None}
+        if held := self._late.held.values():
+            arrays |= {f"noes.{name}": each for name, each in Pick.to_arrays(held).items()}
         return Snapshot(description | own, arrays | items.arrays)
 
     def _restore(self, snapshot: Snapshot) -> None:
@@ -358,10 +361,11 @@ class Recommender(FeedbackAgent):
         super()._restore_decisions(snapshot, clock)
         saved, arrays = snapshot
         if self._learner.anticipates_noes:
-            self._late.restore(saved["late"], self._pending.choices.values())
-        # Feedback that an older format had accepted, and not yet learned.
-        if held := {
-            name.removeprefix("held."): each for name, each in arrays.items() if name.startswith("held.")
-        }:
-            for pick in Pick.from_arrays(held, self._learner.size):
-                self._learn_now(pick, 1.0)
+            noes = self._saved_picks(arrays, "noes.")
+            self._late.restore(saved["late"], self._pending.choices.values(), noes)
+        for pick in self._saved_picks(arrays, "held."):  # An older format had accepted these yeses.
+            self._learn_now(pick, 1.0)
+
+    def _saved_picks(self, arrays: State, prefix: str) -> Iterable[Pick]:
+        own = {name.removeprefix(prefix): each for name, each in arrays.items() if name.startswith(prefix)}
+        return Pick.from_arrays(own, self._learner.size) if own else ()

@@ -59,7 +59,8 @@ class FeedbackAgent(CatalogueAgent):
                 self._update(choice, reward)
         elif not mark:
             noes = late.hear(choice, reward != 0.0, self._learner.rounds)
-            self._update(choice, reward)
+            if reward != 0.0 or not late.holds_no(choice):
+                self._update(choice, reward)
             for pick in noes:
                 self._learn_pick(pick, 0.0)
             if late.waiting or self._counts.dropped:

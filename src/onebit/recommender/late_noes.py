@@ -26,10 +26,14 @@ FIRST_PACE, AT_A_DECISION = 12, 4
 """How many noes go with a yes until their ratio is known, and with a decision if some are still due."""
 REACH = 20
 """A yes from a gap speaks for decisions up to this many paces away."""
+MOST_LEFT = 0.75
+"""If a gap's yeses leave more than this share of its decisions unspoken for, its backlog was lost."""
 SILENT_FLOOR = 0.2
 """The share of plays to spread evenly in a long silence. The favourite may be broken, not the feedback."""
 
 _NEVER = 2**62
+_GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
+"""Its multiples' fractions are spread evenly, so they round a ratio up as often as is right."""
 _COUNTS = "latest", "clock", "planned_at", "heard", "heard_at", "resumed_at", "gap_start", "gap_end"
 _WAITS = "usual_wait", "gap_wait", "longest_wait"
 _SCALARS = *_COUNTS, *_WAITS, "heard_at_gap", "yeses", "decisions", "is_one_sided", "is_behind"
@@ -42,7 +46,9 @@ class LateNoes:
         """By number, as are the next two."""
         self.counted: set[int] = set()
         self.in_gaps: set[int] = set()
-        """Their feedback may be lost or held up, so their silence says nothing."""
+        """Their feedback may be lost or held up, so they stay as they are until yeses come from nearby."""
+        self.held: dict[int, Pick] = {}
+        """Decisions of a gap whose real noes have come, and wait for those yeses too."""
         self.delays = Delays()
         self.latest = self.clock = self.planned_at = 0
         """The decision up to which feedback is coming; that less the gaps; and that at the latest plan."""
@@ -58,8 +64,7 @@ class LateNoes:
 
     @property
     def pace(self) -> int:
-        """How many decisions there are to a yes. The first few of a batch would overstate it."""
-        return math.ceil(min(self.decisions / (self.yeses or 1.0), FIRST_PACE + self.yeses**2 / 16.0))
+        return math.ceil(self._decisions_to_a_yes())
 
     def close(self, pick: Pick) -> bool:
         """Stop waiting for a decision, and say whether it has been learned as a no."""
@@ -80,12 +85,23 @@ class LateNoes:
 
     def hear(self, pick: Pick, yes: bool, now: int) -> list[Pick]:
         """Note real feedback, before `close`. Returns the decisions of a gap that it shows to be noes."""
-        self._advance(pick.number, now)
+        number, delays = pick.number, self.delays
+        self._advance(number, now)
         self.yeses += yes
-        if pick.number > self.gap_end:  # Or the outage would pass for a delay.
-            self.delays.note(self.latest - pick.number, yes)
-        is_from_gap = pick.number in self.in_gaps or self.gap_start <= pick.number <= self.gap_end
-        return self._reopen(pick.number) if yes and is_from_gap and self.in_gaps else []
+        delay = self.latest - number
+        # Or the outage would pass for a delay. Late noes that are on time make up for those that it cut off.
+        if number > self.gap_end or (not yes and delays.is_usual_late_no(delay)):
+            delays.note(delay, yes)
+        is_from_gap = number in self.in_gaps or self.gap_start <= number <= self.gap_end
+        return self._reopen(number) if yes and is_from_gap else []
+
+    def holds_no(self, pick: Pick) -> bool:
+        """Whether a real no is to wait. From a gap, it may have overtaken the yeses that belong with it."""
+        if pick.number not in self.in_gaps or pick.number in self.counted or not self._are_noes_behind():
+            return False
+        self.close(pick)
+        self.held[pick.number] = pick
+        return True
 
     def skip_to(self, number: int) -> None:
         """The decisions up to this were a log's, and are not awaited."""
@@ -114,13 +130,20 @@ class LateNoes:
             self.next_to_count[lane], end = number, min(end, number - LANES)
             number = _in_lane(self.next_to_withdraw[lane], min(oldest, end))
             while number <= end and room:
-                if number in self.counted:
+                if number in self.counted and number not in self.in_gaps:
                     self.counted.remove(number)
                     room -= 1
                     yield self.waiting[number], False
                 number += LANES
             self.next_to_withdraw[lane] = number
         self.is_behind = not room
+
+    def _decisions_to_a_yes(self) -> float:
+        """The first few yeses of a batch would overstate it."""
+        return min(self.decisions / (self.yeses or 1.0), FIRST_PACE + self.yeses**2 / 16.0)
+
+    def _are_noes_behind(self) -> bool:
+        return self.is_one_sided or self.delays.are_noes_late()
 
     def _is_faltering(self) -> bool:
         """After an outage, feedback is back at its usual rate. If not, the yeses have grown rare."""
@@ -134,7 +157,7 @@ class LateNoes:
         self.heard, self.heard_at, kept = self.heard + 1, now, MEMORY / (MEMORY + wait)
         self.usual_wait += (min(wait, longest) - self.usual_wait) / min(self.heard, 32)
         self.longest_wait *= kept
-        self.yeses, self.decisions = kept * self.yeses, kept * self.decisions + wait
+        self.yeses, self.decisions = kept * self.yeses, kept * self.decisions
         if self.heard - self.heard_at_gap == WAITS_TO_KNOW and now - self.resumed_at <= LEAST_GAP:
             self.longest_wait = max(self.gap_wait, self.longest_wait)  # It ended in a batch.
         if wait > longest:
@@ -145,28 +168,46 @@ class LateNoes:
             number = max(number, min(self.latest + wait, now))
         step = number - self.latest
         if self.latest < self.resumed_at and step > (longest := max(longest, USUAL_WAITS * self.pace)):
-            skipped = range(self.latest + 1, min(number, self.resumed_at + 1))
-            self.in_gaps.update(filter(self.waiting.__contains__, skipped))
-            self.gap_start = self.gap_start if self.gap_end == self.resumed_at else skipped.start
-            self.gap_end, step = self.resumed_at, int(longest)
+            self._open_gap()
+            self.clock += int(longest)
+            step = number - self.latest
         if step > 0:
-            self.latest, self.clock = number, self.clock + step
+            self.latest, self.clock, self.decisions = number, self.clock + step, self.decisions + step
+
+    def _open_gap(self) -> None:
+        """Feedback has skipped ahead. All that was on its way until it resumed may have been cut off."""
+        before = range(self.gap_start, self.gap_end + 1)
+        if (left := len(self._unmatched(before))) < MOST_LEFT * len(before):  # The last gap's yeses all came.
+            self.decisions += left
+        horizon = int(max(self.delays.horizon(yes=True), self.delays.horizon(yes=False)))
+        cut_off = range(max(self.latest - horizon, self.gap_end) + 1, self.resumed_at + 1)
+        self.in_gaps.update(self.waiting.keys() & cut_off)
+        self.gap_start, self.gap_end, self.latest = self.latest + 1, self.resumed_at, self.resumed_at
+
+    def _unmatched(self, numbers: range) -> set[int]:
+        """Those of a gap that no yes has spoken for."""
+        return self.in_gaps.intersection(numbers).difference(self.counted) | (self.held.keys() & numbers)
 
     def _reopen(self, number: int) -> list[Pick]:
         """A yes from a gap shows that as many decisions near it as a yes stands for were not cut off."""
-        wanted, noes = self.pace, []
-        near = self.in_gaps.intersection(range(number - REACH * wanted, number + REACH * wanted))
-        for each in heapq.nsmallest(wanted, near, key=lambda each: (abs(each - number), each)):
-            self.in_gaps.remove(each)
-            lane, age = each % LANES, self.latest - each
-            if each != number and (self.is_one_sided or self.starts[lane] <= age < self.ends[lane]):
-                self.counted.add(each)
-                noes.append(self.waiting[each])
-        return noes
+        reach, are_noes = REACH * self.pace, self._are_noes_behind()
+        near = self._unmatched(range(number - reach, number + reach)) - {number}
+        share = 1.0 - self.starts.count(_NEVER) / LANES if are_noes and not self.is_one_sided else 1.0
+        wanted = int(share * (self._decisions_to_a_yes() - 1.0) + number * _GOLDEN % 1.0)
+        nearest = heapq.nsmallest(wanted, near, key=lambda each: (abs(each - number), each))
+        self.decisions += 1.0 + (len(nearest) if are_noes else wanted) / (share or 1.0)
+        noes = [self.held.pop(each) for each in nearest if each in self.held]
+        waiting = [each for each in nearest if each in self.waiting]
+        if not are_noes:
+            self.in_gaps.difference_update(waiting)
+            return noes
+        self.counted.update(waiting)
+        return noes + [self.waiting[each] for each in waiting]
 
     def _plan(self, silence_is_no: bool | None) -> None:
         self.delays.fade(self.clock - self.planned_at)
         self.planned_at = self.clock
+        self.held = {number: pick for number, pick in self.held.items() if number > self.latest - MEMORY}
         shares, self.is_one_sided = self.delays.shares_due(self.clock, silence_is_no)
         for lane, is_due in enumerate(shares > LEAST_SHARES[:, None]):
             buckets, self.starts[lane], self.ends[lane] = np.flatnonzero(is_due), _NEVER, 0
@@ -182,9 +223,10 @@ class LateNoes:
         saved["in_gaps"].sort()
         return saved | {"delays": [list(line) for line in self.delays.counts]}
 
-    def restore(self, saved: dict[str, Any] | None, waiting: Iterable[Pick]) -> None:
+    def restore(self, saved: dict[str, Any] | None, waiting: Iterable[Pick], held: Iterable[Pick]) -> None:
         """With None, nothing is known of the delays yet."""
         self.waiting = OrderedDict((pick.number, pick) for pick in waiting)
+        self.held = {pick.number: pick for pick in held}
         if saved is None:
             return
         for name in _SCALARS:
