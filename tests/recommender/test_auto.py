@@ -6,7 +6,7 @@ import pytest
 from inspection import learner_of
 from scipy import sparse
 from scipy.optimize import brentq
-from scipy.special import expit
+from scipy.special import expit, logit
 
 import onebit
 from onebit.engine.rows import Row
@@ -185,6 +185,15 @@ def test_a_newcomer_far_better_than_its_features_suggest_is_found(seed):
     assert offers.share(offers.play(agent, 3000, rates, seed)[-500:], "new") > 0.8
 
 
+def test_an_action_that_was_given_up_and_then_improves_is_taken_up_again():
+    earned = []
+    for seed in range(12):
+        agent = onebit.Recommender(range(3), seed=seed)
+        play(agent, 2000, lambda _, item: (0.5, 0.3, 0.05)[item], seed=seed)
+        earned.append(play(agent, 3000, lambda _, item: (0.5, 0.3, 0.8)[item], seed=seed + 100))
+    assert np.mean(earned) > 0.76
+
+
 def test_a_swap_is_noticed_in_decisions_that_were_made_evenly():
     agent, generator = onebit.Recommender(range(2), seed=0), np.random.default_rng(0)
     for t in range(7000):
@@ -237,3 +246,17 @@ def test_estimates_are_calibrated(rate):
         seen.append((decision.estimate, chance))
     fifths = np.array(sorted(seen[3000:])).reshape(5, -1, 2).mean(axis=1)
     assert fifths[:, 0] == pytest.approx(fifths[:, 1], abs=0.04)
+
+
+def test_estimates_with_a_context_settle_on_the_rates_seen():
+    generator, agent = np.random.default_rng(0), onebit.Recommender(range(3), seed=0)
+    rates, counts, distances = np.array([[0.05, 0.1, 0.25], [0.25, 0.1, 0.05]]), np.zeros((2, 2, 3)), []
+    for t, (kind, action) in enumerate(generator.integers((2, 3), size=(16_000, 2)).tolist()):
+        yes = bool(generator.random() < rates[kind, action])
+        agent.learn(agent.record({"kind": "ab"[kind]}, action), yes)
+        counts[int(yes), kind, action] += 1
+        if t >= 8000 and t % 250 == 0:
+            estimates = [[agent.estimate({"kind": each})[k] for k in range(3)] for each in "ab"]
+            distances.append(logit(estimates) - np.log(counts[1] / counts[0]))
+    assert np.std(distances, axis=0).max() < 0.08
+    assert np.abs(distances).mean() < 0.05

@@ -14,6 +14,7 @@ from onebit.engine.rows import fill, list_non_zero
 from onebit.recommender.auto import learning
 from onebit.recommender.auto.calibration import calibration_line
 from onebit.recommender.auto.catalogue import sync_items
+from onebit.recommender.auto.changes import weigh_comeback
 from onebit.recommender.auto.exploration import share_plays
 from onebit.recommender.auto.hierarchy import anchored_effect
 from onebit.recommender.auto.likelihood import sigmoid
@@ -158,7 +159,9 @@ def update(
     for side, amount in (GAINS, reward), (LOSSES, -reward):
         chances, sizes = part_of(models, side), part_of(models, side + 1)
         if learning.is_current(chances, offer):
-            learning.learn(chances, offer, play.action, 1.0 if amount > 0.0 else 0.0, 1.0)
+            outcome = 1.0 if amount > 0.0 else 0.0
+            foreseen = learning.learn(chances, offer, play.action, outcome, 1.0)
+            weigh_comeback(chances, offer, play, foreseen.mean, outcome)
         if amount > 0.0 and learning.is_current(sizes, offer):
             _learn_size(sizes, offer, play.action, math.log(amount))
 

@@ -1,9 +1,7 @@
 """From an item's log-odds to a chance that holds up. One rising line serves all, so none overtakes."""
 
-import math
-
 from onebit.engine.compiler import kernel, routine
-from onebit.recommender.auto.likelihood import Forecast, sigmoid
+from onebit.recommender.auto.likelihood import Forecast, logit, sigmoid
 from onebit.recommender.auto.model import (
     BOLDNESS,
     BOLDNESS_INFORMATION,
@@ -15,7 +13,7 @@ from onebit.recommender.auto.model import (
 
 RECENT = 0.01
 """The weight of the latest forecast in the means of them."""
-BOLDNESS_PRECISION, BOLDNESS_KEPT, MOST_BOLDNESS = 25.0, 0.9997, 0.8
+BOLDNESS_PRECISION, BOLDNESS_KEPT, MOST_BOLDNESS = 25.0, 0.9999, 0.8
 """Boldness is the share of a forecast's distance from the usual one that outcomes do not bear out."""
 
 
@@ -23,14 +21,14 @@ BOLDNESS_PRECISION, BOLDNESS_KEPT, MOST_BOLDNESS = 25.0, 0.9997, 0.8
 def calibration_line(model: AutoRecommenderModel) -> tuple[float, float]:
     """The slope and intercept that give a calibrated log-odds."""
     boldness = model.totals[BOLDNESS]
-    return (1.0 - boldness) * (1.0 - model.totals[DOUBT]), boldness * _log_odds(model.totals[USUAL_FORECAST])
+    return (1.0 - boldness) * (1.0 - model.totals[DOUBT]), boldness * logit(model.totals[USUAL_FORECAST])
 
 
 @routine
 def calibrate(model: AutoRecommenderModel, foreseen: Forecast, outcome: float, weight: float) -> None:
     totals = model.totals
-    usual = _log_odds(totals[USUAL_FORECAST])
-    distance = _log_odds(foreseen.mean) - usual if totals[REMEMBERED] > 1.0 / RECENT else 0.0
+    usual = logit(totals[USUAL_FORECAST])
+    distance = logit(foreseen.mean) - usual if totals[REMEMBERED] > 1.0 / RECENT else 0.0
     chance = sigmoid(usual + (1.0 - totals[BOLDNESS]) * distance)
     information = BOLDNESS_KEPT * totals[BOLDNESS_INFORMATION] + chance * (1.0 - chance) * distance**2
     step = weight * (chance - outcome) * distance / (BOLDNESS_PRECISION + information)
@@ -40,8 +38,3 @@ def calibrate(model: AutoRecommenderModel, foreseen: Forecast, outcome: float, w
         rate = max(2.0 / (1.0 + totals[REMEMBERED]), RECENT)
         totals[DOUBT] += rate * (1.0 - foreseen.slope - totals[DOUBT])
         totals[USUAL_FORECAST] += rate * (foreseen.mean - totals[USUAL_FORECAST])
-
-
-@kernel
-def _log_odds(chance: float) -> float:
-    return math.log((chance + 1e-9) / (1.0 - chance + 1e-9))

@@ -8,6 +8,7 @@ from onebit.engine.fastmath import exp_negative
 from onebit.engine.rounds import Offer
 from onebit.engine.rows import fill, list_non_zero
 from onebit.recommender.auto.calibration import calibration_line
+from onebit.recommender.auto.changes import weigh_comeback
 from onebit.recommender.auto.exploration import share_plays
 from onebit.recommender.auto.learning import forget, is_current, learn, prepare
 from onebit.recommender.auto.likelihood import LARGEST_LOG_ODDS
@@ -62,7 +63,7 @@ def update(
     model: AutoRecommenderModel, offer: Offer, play: Play, reward: float, generator: Generator
 ) -> None:
     if is_current(model, offer):
-        learn(model, offer, play.action, reward, 1.0)
+        weigh_comeback(model, offer, play, learn(model, offer, play.action, reward, 1.0).mean, reward)
 
 
 @routine

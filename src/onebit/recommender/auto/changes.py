@@ -2,17 +2,22 @@
 
 The test is Page's CUSUM on each forecast: for a fall, for a rise, and for good items falling as poor ones
 rise. What was known becomes a guess that is soon confirmed or dropped, since the items' order may well hold.
+
+An item that has been given up is played too seldom to move those tests. So each has a CUSUM of its own, for
+having become the best, which raises no alarm but gets the item played more.
 """
 
 import math
 
 from onebit.engine.compiler import kernel, routine
+from onebit.engine.rounds import Offer
 from onebit.engine.rows import assign, fill
 from onebit.recommender.auto.hierarchy import anchored_effect, predict_played
-from onebit.recommender.auto.likelihood import Forecast
+from onebit.recommender.auto.likelihood import Forecast, logit
 from onebit.recommender.auto.model import (
     CARRIED,
     CHANGED_AT,
+    COMEBACK,
     CURVATURE,
     EXPECTED,
     FALL,
@@ -35,18 +40,25 @@ from onebit.recommender.auto.model import (
     SQUARES,
     TERMS,
     USUAL_EFFECT,
+    USUAL_FORECAST,
     WEIGHT_VARIANCE,
     YESES,
     AutoRecommenderModel,
 )
 from onebit.recommender.auto.shared_weights import add_evidence, diffuse, side_of, solve
 from onebit.recommender.auto.terms import tables_of
+from onebit.recommender.rounds import Play
 
 LOG_ODDS_STEP, SIZE_STEP = 0.7, 0.5
 """The changes that are looked for: in a log-odds, and in a log size, in standard deviations."""
 RECENT_EFFECTS = 100.0
 THRESHOLD = 11.0
 """The log-likelihood ratio that raises the alarm. By chance it is reached once in a million feedbacks."""
+COMEBACK_LEAD, LEAST_COMEBACK, MOST_COMEBACK = 0.5, 1.0, 1e4
+"""An item's own test is for log-odds this far above the usual ones, and at least this far above its own.
+The last number bounds its ratio, so that the test soon ends."""
+SELDOM = 0.6
+"""Of an even share of the plays."""
 KEPT = 0.5
 """The share of an item's offset, or of a taste, that is expected to hold after a change."""
 LEVEL_VARIANCE, SCALE_VARIANCE, SHARE_REOPENED = 1.0, 0.5, 0.25
@@ -69,6 +81,20 @@ def weigh_outcome(
         else:
             evidence = outcome * step - math.log1p(foreseen.mean * math.expm1(step))
         totals[place] += weight * evidence
+
+
+@routine
+def weigh_comeback(
+    model: AutoRecommenderModel, offer: Offer, play: Play, chance: float, outcome: float
+) -> None:
+    """Only where it was seldom played. Its luck in contexts where it leads says nothing of the others."""
+    if play.probability * offer.offered >= SELDOM:
+        return
+    behind, comebacks = logit(model.totals[USUAL_FORECAST]) - logit(chance), model.records[COMEBACK]
+    step = max(behind + COMEBACK_LEAD, LEAST_COMEBACK)
+    ratio = (1.0 + comebacks[play.action]) * math.exp(outcome * step) / (1.0 + chance * math.expm1(step))
+    # One that is not behind is passed over for its cost, or its small amounts.
+    comebacks[play.action] = min(max(ratio - 1.0, 0.0), MOST_COMEBACK) if behind > 0.0 else 0.0
 
 
 @kernel

@@ -13,7 +13,15 @@ from onebit.engine.choice import top_score
 from onebit.engine.compiler import routine
 from onebit.engine.fastmath import exp_negative
 from onebit.engine.rows import fill
-from onebit.recommender.auto.model import REMEMBERED, SHARE, SHARPNESS, SKEW, VALUE, AutoRecommenderModel
+from onebit.recommender.auto.model import (
+    COMEBACK,
+    REMEMBERED,
+    SHARE,
+    SHARPNESS,
+    SKEW,
+    VALUE,
+    AutoRecommenderModel,
+)
 
 TAIL_DECAY = 1.5
 """The tail is exp(-z^2/2 - TAIL_DECAY z). With 0.8 it would be close to a normal variable's."""
@@ -23,6 +31,8 @@ FLOOR_UPDATES = 100.0
 """After n feedbacks, the share 1 / (n / boost + this) is spread evenly."""
 TRIALS, TRIAL_SHARE = 30, 0.05
 """An item that is added mid-run gets this many tries, whatever it promises, from this share of plays."""
+COMEBACK_SHARE = 0.5
+"""Signs that an item has become the best multiply its plays, up to this much of an even share."""
 
 _ONE = np.float32(1.0)
 
@@ -30,21 +40,21 @@ _ONE = np.float32(1.0)
 @routine
 def share_plays(model: AutoRecommenderModel, slots: Indices, boost: float, probabilities: Doubles) -> None:
     """From the `prospects` of these slots. Sharpness is 1 / standard deviation."""
-    total, newcomers, trials, shares = (
-        _set_bar(model.prospects, len(slots)),
-        0,
-        model.trials,
-        model.prospects[SHARE],
-    )
-    for place in range(len(slots)):
-        newcomers += trials[np.uint32(slots[place])] > 0
+    shares, trials, comebacks = model.prospects[SHARE], model.trials, model.records[COMEBACK]
     floor = max(boost / (boost * FLOOR_UPDATES + model.totals[REMEMBERED]), model.least_floor[0])
+    even, scale = floor / len(slots), (1.0 - floor) / _set_bar(model.prospects, len(slots))
+    total, newcomers, most = 0.0, 0, COMEBACK_SHARE / len(slots)
+    for place in range(len(slots)):
+        k, share = np.uint32(slots[place]), even + scale * shares[place]
+        shares[place] = max(share, min(share * (1.0 + comebacks[k]), most))
+        total += shares[place]
+        newcomers += trials[k] > 0
     regular, trial = (1.0 - TRIAL_SHARE, TRIAL_SHARE / newcomers) if newcomers else (1.0, 0.0)
-    even, scale = regular * floor / len(slots), regular * (1.0 - floor) / total
+    scale = regular / total
     fill(probabilities, 0.0)
     for place in range(len(slots)):
         k = np.uint32(slots[place])
-        probabilities[k] = even + scale * shares[place] + trial * (trials[k] > 0)
+        probabilities[k] = scale * shares[place] + trial * (trials[k] > 0)
 
 
 @routine

@@ -25,6 +25,11 @@ def sigmoid(log_odds: float) -> float:
 
 
 @kernel
+def logit(chance: float) -> float:
+    return math.log((chance + 1e-9) / (1.0 - chance + 1e-9))
+
+
+@kernel
 def forecast(mean: float, variance: float, noise: float) -> Forecast:
     """`noise` is 0 for a chance. Surprises at the mode would be too small, and hide how items differ."""
     if noise > 0.0:

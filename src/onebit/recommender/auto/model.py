@@ -23,6 +23,8 @@ MOVED = 7
 """1 while its features differ from its anchor."""
 RATIOS, SQUARES, RATIO_COUNT = range(8, 11)
 """Of log sizes: the sums of its sizes less the context's part, of its residuals squared, and of ones."""
+COMEBACK = RATIOS
+"""In its place, of log-odds: the likelihood ratio, less 1, that the item has lately become the best."""
 # The lines of `columns`.
 CENTRE, FACTOR = range(2)
 # The places in `totals`.
