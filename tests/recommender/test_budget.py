@@ -63,6 +63,43 @@ def test_each_place_of_a_ranking_is_charged_and_a_cancelled_one_is_not():
     assert 2.7 < running_mean(spent)[-1] <= running_mean(spent).max() <= 3.06
 
 
+def test_a_ranking_leaves_enough_for_its_later_places():
+    costs = {n: 0.0 if n < 10 else 30.0 if n >= 100 else 1.0 for n in range(150)}
+    agent, spent = router(1, costs), []
+    for _ in range(20):
+        for decision in agent.rank(None, 100):
+            agent.learn(decision, decision.action >= 100)
+            spent.append(costs[decision.action])
+    assert running_mean(spent)[::100].max() <= 1.01
+    assert max(spent) == 30
+
+
+def test_a_ranking_that_is_too_dear_in_itself_is_paid_from_savings():
+    agent = router(3)
+    for _ in range(20):
+        agent.choose(allowed=["small"])
+    assert len(agent.rank(None, 3) + agent.rank(None, 3)) == 6
+    before = saved_bytes(agent)
+    with pytest.raises(onebit.InputError, match="cannot be kept with k=3"):
+        agent.rank(None, 3)
+    assert saved_bytes(agent) == before
+
+
+@pytest.mark.parametrize("times_out", [False, True])
+def test_the_first_late_reports_correct_the_charges_of_all_that_wait(times_out):
+    agent, spent, due = router(8, default_reward=1), [], {}
+    for t in range(3000):
+        decision = agent.choose()
+        spent.append(COSTS[decision.action] * (3 if decision.action == "large" else 1))
+        if times_out:
+            agent.expire(decision)
+        due.setdefault(t + 300 if t % 10 == 0 else t + 2500, []).append((decision, spent[-1]))
+        for each, cost in due.pop(t, ()):
+            agent.learn(each, each.action == "large", cost=cost)
+    # After so few reports, the first guess still holds the expected cost 3% low.
+    assert running_mean(spent)[500:].max() <= 1.04 * 8
+
+
 def test_predict_minds_the_price_and_estimate_does_not():
     route(agent := router(3), 3000)
     assert agent.predict({"kind": "a"}) == "small"

@@ -57,6 +57,45 @@ def test_a_name_that_returns_keeps_its_record(policy):
     assert agent.predict() == "d"
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_a_question_about_very_many_candidates_does_not_grow_the_model(form):
+    shop_around(agent := onebit.Recommender(seed=0), 100, form)
+    slots = learner_of(agent).actions
+    items = {
+        f"new {n}": FORMS[form](row) for n, row in enumerate(np.random.default_rng(1).normal(size=(3000, 3)))
+    }
+    estimates = agent.estimate(candidates=items)
+    assert agent.predict(candidates=items) == next(iter(estimates))
+    assert list(agent.explain(candidates=items).scores)[:10] == list(estimates)[:10]
+    assert learner_of(agent).actions < slots + 100
+    assert list(estimates.values()) == sorted(estimates.values(), reverse=True)
+    for name in list(items)[::300]:
+        assert agent.estimate(candidates={name: items[name]}) == {name: pytest.approx(estimates[name])}
+
+
+def test_the_price_is_minded_among_very_many_candidates():
+    costs = {n: 0.0 if n == 5 else 1.0 for n in range(300)}
+    agent = onebit.Recommender(costs=costs, max_mean_cost=0.1, seed=0)
+    for _ in range(100):
+        agent.learn(agent.record(None, 299, candidates={299: None}), True)
+    assert agent.predict(candidates=dict.fromkeys(costs)) == 5
+
+
+def test_candidates_are_explained():
+    agent, tastes = onebit.Recommender(seed=0), {"ann": "horror", "bob": "comedy"}
+    for t, viewer in enumerate(["ann", "bob"] * 100):
+        decision = agent.choose(
+            {"viewer": viewer}, candidates={f"{each} {t}": [each] for each in tastes.values()}
+        )
+        agent.learn(decision, decision.action.startswith(tastes[viewer]))
+    found = agent.explain({"viewer": "ann"}, candidates={"Up": ["comedy"], "It": ["horror"]})
+    assert list(found.scores) == ["It", "Up"]
+    assert [(each.word, each.push > 0) for name in found.scores for each in found.reasons[name]] == [
+        ("ann", True),
+        ("ann", False),
+    ]
+
+
 def test_memory_is_bounded_and_forgotten_items_still_teach(monkeypatch):
     monkeypatch.setattr(learner, "REMEMBERED", (20, 20))
     agent = onebit.Recommender(seed=0)

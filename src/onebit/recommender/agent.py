@@ -1,6 +1,10 @@
 """The agent for when each action has its own chance of a yes."""
 
+import heapq
+from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from operator import itemgetter
 from typing import Any, cast
 
 import numpy as np
@@ -8,6 +12,7 @@ import numpy as np
 from onebit.agents.actions import Name, check_name
 from onebit.agents.agent import LogPath
 from onebit.agents.decisions import Decision
+from onebit.agents.explanations import Explanation, explain
 from onebit.agents.hosts.cost import Cost
 from onebit.agents.rankings import Given
 from onebit.agents.saving.model_file import Snapshot
@@ -66,6 +71,8 @@ class Recommender(FeedbackAgent):
     """
 
     kind = "recommender"
+    _length = 1
+    """How many places the request at hand has to fill."""
 
     def __init__(
         self,
@@ -166,7 +173,11 @@ class Recommender(FeedbackAgent):
         With `id="page"`, their ids are "page:1", "page:2" and so on.
         """
         offer = self._offer(allowed, candidates, context := self._parse(context))
-        if candidates is not None and whole_number(k, "k") > len(offer.names):
+        k = whole_number(k, "k")
+        if self._budget:
+            with self._lock:
+                self._budget.check_ranking(k)
+        if candidates is not None and k > len(offer.names):
             raise InputError(f"k={k:,} is more than the number of candidates, {len(offer.names):,}.")
         return super().rank(context, k, allowed=offer, id=id)
 
@@ -197,7 +208,9 @@ class Recommender(FeedbackAgent):
         candidates: Features | None = None,
     ) -> Name:
         """The action that now looks best, for its cost if there is a budget. It changes and draws nothing."""
-        return cast(Name, self._ask(context, self._offer(allowed, candidates), Recommender._prediction))
+        if type(offer := self._offer(allowed, candidates)) is not Candidates:
+            return cast(Name, self._ask(context, offer, Recommender._prediction))
+        return max(self._ask_in_parts(context, offer, self._best), key=itemgetter(1))[0]
 
     def estimate(
         self,
@@ -207,7 +220,27 @@ class Recommender(FeedbackAgent):
         candidates: Features | None = None,
     ) -> dict[Name, float]:
         """Each action's chance of a yes, or its expected amount, best first. It changes and draws nothing."""
-        return super().estimate(context, allowed=self._offer(allowed, candidates))
+        if type(offer := self._offer(allowed, candidates)) is not Candidates:
+            return super().estimate(context, allowed=offer)
+        self._need_estimates("estimate")
+        parts = self._ask_in_parts(
+            context, offer, lambda parsed, mask: self._ranked_estimates(self._encoder.row(parsed), mask)
+        )
+        return _best_first(parts)
+
+    def explain(
+        self, context: Any = None, *, top: int = 5, candidates: Features | None = None
+    ) -> Explanation:
+        """Each action's score, and the `top` fields or words that pushed it most. It changes nothing.
+
+        A part's push is what the score loses when that part is missing.
+        """
+        if candidates is None:
+            return super().explain(context, top=top)
+        question = partial(self._explained, whole_number(top, "top", 0))
+        parts = self._ask_in_parts(context, self._offer(None, candidates), question)
+        reasons: list[Any] = [part.reasons for part in parts]
+        return Explanation(_best_first([part.scores for part in parts]), ChainMap(*reasons))
 
     def add_action(self, name: Name, features: Any = None, *, cost: float | None = None) -> None:
         """Offer one more action from now on. It has no record of its own yet, and gets tried."""
@@ -228,6 +261,14 @@ class Recommender(FeedbackAgent):
             if self._budget and cost is not None:
                 self._budget.set_cost(check_name(name), cost)
 
+    # Questions about candidates.
+
+    def _best(self, context: Parsed, allowed: Flags) -> tuple[Name, float]:
+        return self._prediction(self._encoder.row(context), allowed), float(self._learner.scores.max())
+
+    def _explained(self, top: int, context: Parsed, allowed: Flags) -> Explanation:
+        return explain(self._encoder, self._learner, context, self._actions.narrowed(allowed), top)
+
     # Decisions.
 
     def _record_ranking(
@@ -244,11 +285,21 @@ class Recommender(FeedbackAgent):
         logged = self._logged_offer(offer) if self._log else None
         return self._issue(id, context, logged, pick, name, pick.probability, estimate)
 
+    def _places(
+        self, context: Parsed, left: Flags, ids: Sequence[str | None], given: Sequence[Given]
+    ) -> tuple[list[Any], list[Decision[Name, Any]]]:
+        self._length = len(ids)
+        try:
+            return super()._places(context, left, ids, given)
+        finally:
+            self._length = 1
+
     def _next_choice(self, row: PackedRawRow, left: Flags, earlier: list[Pick], given: Given | None) -> Pick:
         learner = self._learner
         if self._budget:
             slots, costs = self._charge(left)
-            if not given and not (affordable := self._budget.affordable(costs, len(earlier))).all():
+            taken = self._budget.of(self._actions.names[pick.action] for pick in earlier)
+            if not given and not (affordable := self._budget.affordable(costs, taken, self._length)).all():
                 left = left.copy()
                 left[slots] = affordable
         if learner.anticipates_noes:
@@ -369,3 +420,8 @@ class Recommender(FeedbackAgent):
     def _saved_picks(self, arrays: State, prefix: str) -> Iterable[Pick]:
         own = {name.removeprefix(prefix): each for name, each in arrays.items() if name.startswith(prefix)}
         return Pick.from_arrays(own, self._learner.size) if own else ()
+
+
+def _best_first(parts: list[dict[Name, float]]) -> dict[Name, float]:
+    """Each part is in that order already."""
+    return dict(heapq.merge(*(part.items() for part in parts), key=itemgetter(1), reverse=True))

@@ -32,7 +32,7 @@ class Batch:
             return []
         updates, held, self._held = list[Update](), self._held, []
         for pick, reward in sorted(held, key=lambda update: update[0].number):
-            if reward is None and updates and updates[-1][0] is pick:
+            if reward is None and updates and updates[-1][0].number == pick.number:
                 updates.pop()
             else:
                 updates.append((pick, reward))

@@ -1,5 +1,6 @@
 """Keeps the mean cost of a decision within a limit, by a price on cost that follows the balance."""
 
+import heapq
 import logging
 import math
 from collections import OrderedDict
@@ -25,6 +26,9 @@ LOG_PRICES, START_LOG_PRICE = (-12.0, 5.0), -2.0
 MEMORY = 200
 """An action's cost is the mean of about this many reports, and the usual reward of as many estimates."""
 MOST_AWAITED = 10_000
+FEW_REPORTS, STALE = 20, 0.1
+"""Each of an action's first few reports corrects the charges of its unreported decisions. Later ones do
+once those are off by this share of the cost, or of the limit."""
 
 _log = logging.getLogger(__name__)
 
@@ -64,17 +68,33 @@ class Budget:
             )
 
     def charges(self, costs: Doubles) -> Doubles:
-        """What these costs are worth in reward, beyond the cheapest."""
-        spread = self._spread()
+        """What these costs are worth in reward, beyond the cheapest of all."""
+        spread, cheapest = self._spread(), min(self.costs.values())
         log_price = min(self.log_price + self._shortfall(spread), 3.0 * LOG_PRICES[1])
-        return (costs - float(costs.min())) * (math.exp(log_price) * (self.usual_reward or 1.0) / spread)
+        return (costs - cheapest) * (math.exp(log_price) * (self.usual_reward or 1.0) / spread)
 
-    def affordable(self, costs: Doubles, earlier: int) -> Flags:
-        """The `earlier` places of a ranking are not yet spent, and may each be the dearest."""
+    def check_ranking(self, places: int) -> None:
+        """Reported costs may yet fall, and only plays can show it, so those are never refused."""
+        if not 1 < places <= len(self.costs) or any(reports > 1 for reports in self.reports.values()):
+            return
+        least = sum(heapq.nsmallest(places, self.costs.values()))
+        if least > max(self._available(places), places * self.limit):
+            raise InputError(
+                f"max_mean_cost={self.limit:g} cannot be kept with k={places:,}: the {places:,} cheapest "
+                f"actions cost {least / places:g} on average, and too little has been saved to pay for that."
+            )
+
+    def affordable(self, costs: Doubles, taken: Doubles, places: int) -> Flags:
+        """Those that leave enough for the cheapest way to fill a ranking's `places`, of which some are taken.
+
+        The actions of that cheapest way are always among them.
+        """
         if min(self.costs.values()) > self.limit:  # Reports made it so, and only more can undo that.
             return np.ones(len(costs), np.bool_)
-        balance = self.balance + earlier * (self.limit - max(self.costs.values()))
-        return costs <= max(balance + (1.0 + OVERDRAFT) * self.limit, costs.min())
+        later = places - len(taken) - 1
+        cheapest = np.partition(costs, later)
+        most = self._available(places) - taken.sum() - cheapest[:later].sum()
+        return costs <= max(float(most), float(cheapest[later]))
 
     def set_cost(self, name: Name, cost: float) -> None:
         self.costs[name], self.reports[name] = cost, 1
@@ -115,19 +135,36 @@ class Budget:
         if len(self.awaited) > MOST_AWAITED:
             self.awaited.popitem(last=False)
 
-    def report(self, id: str, cost: float) -> None:
-        """The cost that was given at first counts as one report."""
+    def report(self, id: str, cost: float) -> Name | None:
+        """Later reports weigh more, and the first guess least. Returns an action to `recharge`."""
         name, charged = self.awaited.pop(id, (None, -1.0))
         if charged >= 0.0:  # A baseline's cost is not the budget's.
             self.balance += charged - cost
-        if name is not None and name in self.costs:
-            reports = self.reports[name] = min(self.reports.get(name, 1) + 1, MEMORY)
-            self.costs[name] += (cost - self.costs[name]) / reports
+        if name is None or name not in self.costs:
+            return None
+        reports = self.reports[name] = min(self.reports.get(name, 1) + 1, 2 * MEMORY)
+        self.costs[name] += (cost - self.costs[name]) * 2.0 / (reports + 1)
+        tolerance = STALE * max(self.costs[name], self.limit) * (reports > FEW_REPORTS)
+        return name if charged >= 0.0 and abs(self.costs[name] - charged) > tolerance else None
+
+    def recharge(self, name: Name, waiting: Collection[float]) -> float:
+        """Charge an action's unreported decisions what it is now expected to cost, and return that.
+
+        Or what they overspent would show only as their reports came. `waiting` has the pending ones' charges.
+        """
+        cost = self.costs[name]
+        timed_out = {id: paid for id, (each, paid) in self.awaited.items() if each == name and paid >= 0.0}
+        self.balance += sum(charged - cost for charged in (*waiting, *timed_out.values()))
+        self.awaited.update(dict.fromkeys(timed_out, (name, cost)))
+        return cost
 
     def forget(self, name: Name) -> None:
         if len(self.costs) > 1:
             del self.costs[name]
             self.reports.pop(name, None)
+
+    def _available(self, places: int) -> float:
+        return self.balance + (places + OVERDRAFT) * self.limit
 
     def _spread(self) -> float:
         return max(self.costs.values()) - min(self.costs.values()) or 1.0

@@ -1,8 +1,9 @@
 """Items' features as a caller gives them: for the catalogue, or as the candidates of one request."""
 
+import copy
 from collections import OrderedDict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 
@@ -84,6 +85,14 @@ class Candidates:
                 each if type(each) is dict else parse_features(name, each) for name, each in pairs
             ]
         self.embedded = texts.embedded(self.names, self.features)
+
+    def parts(self, size: int) -> Iterator[Self]:
+        for start in range(0, len(self.names), size):
+            part, within = copy.copy(self), slice(start, start + size)
+            part.names, part.features = self.names[within], self.features[within]
+            part.embedded = self.embedded[within]
+            part.matrix = None if self.matrix is None else self.matrix[within]
+            yield part
 
     def place_of(self, action: object) -> int:
         if (name := check_name(action)) not in self.names:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from onebit.agents.actions import Name, check_name, listed
+from onebit.agents.contextual import Reply
 from onebit.agents.hosts.cost import Cost
 from onebit.agents.rankings import RankingAgent
 from onebit.encoding.contexts import Numbers, Parsed, parse
@@ -21,6 +22,8 @@ from onebit.recommender.slots import Slots
 
 SPARE_SHARE = 8
 """When the slots run out, one more is made for every so many, so that the model is seldom copied."""
+ASKED_AT_ONCE = 64
+"""The most blank slots that are made for a question's candidates."""
 
 
 class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
@@ -110,6 +113,18 @@ class CatalogueAgent(RankingAgent[RecommenderLearner, Pick]):
         if type(offer) is Candidates:
             return self._staged(offer, decides)
         return super()._on_offer(offer, decides=decides)
+
+    def _ask_in_parts(
+        self, context: Any, candidates: Candidates, question: Callable[[Parsed, Flags], Reply]
+    ) -> list[Reply]:
+        """A reply for each part of the candidates that the slots can hold, so the model need not grow."""
+        parsed, replies = self._parse(context), []
+        with self._lock:
+            self._reader(parsed)
+            for part in candidates.parts(max(len(self._actions.blank), ASKED_AT_ONCE)):
+                with self._staged(part, decides=False) as mask:
+                    replies.append(question(parsed, mask))
+        return replies
 
     @contextmanager
     def _staged(self, candidates: Candidates, decides: bool) -> Iterator[Flags]:

@@ -1,7 +1,9 @@
 """The part of a Recommender that follows a decision to its end: its reward, its cost, or its silence."""
 
+from dataclasses import replace
 from typing import Any
 
+from onebit.agents.actions import Name
 from onebit.encoding.encoder import Encoder
 from onebit.errors import InputError
 from onebit.recommender.batches import LARGEST, Batch
@@ -49,8 +51,22 @@ class FeedbackAgent(CatalogueAgent):
             self._take_cost(id, cost)
 
     def _take_cost(self, id: str, cost: float | None) -> None:
-        if self._budget and cost is not None:
-            self._budget.report(id, cost)
+        if self._budget and cost is not None and (name := self._budget.report(id, cost)) is not None:
+            self._recharge(self._budget, name)
+
+    def _recharge(self, budget: Budget, name: Name) -> None:
+        slots, picks = self._actions, self._pending.choices
+        slot = slots.slots.get(name, slots.remembered.get(name))
+        own = {
+            id: pick.cost
+            for id, pick in picks.items()
+            if pick.action == slot and pick.cost >= 0.0 and slots.keeps(pick.action, pick.number)
+        }
+        cost = budget.recharge(name, own.values())
+        for id in own:  # A copy, since a snapshot may still be reading the pick.
+            pick = picks[id] = replace(picks[id], cost=cost)
+            if pick.number in self._late.waiting:
+                self._late.waiting[pick.number] = pick
 
     def _take_reward(self, choice: Pick, reward: float, mark: str | None) -> None:
         late = self._late

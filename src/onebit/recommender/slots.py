@@ -1,5 +1,6 @@
 """A Recommender's slots. Besides the catalogue, they hold candidates and removed actions for a while."""
 
+import copy
 from collections import OrderedDict, deque
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
@@ -42,6 +43,12 @@ class Slots(Actions):
                 "This Recommender has no actions. Give candidates, if this call takes them, or add some."
             )
         return super().mask(allowed)
+
+    def narrowed(self, allowed: Flags) -> Self:
+        """A view to read, in which these slots are the catalogue."""
+        view = copy.copy(self)
+        view.live, view.slots = allowed, {self.names[slot]: slot for slot in np.flatnonzero(allowed).tolist()}
+        return view
 
     def count_new(self, names: Sequence[Name]) -> int:
         return len(names) - len(self.slots.keys() & names) - len(self.remembered.keys() & names)
