@@ -17,10 +17,10 @@ _WORTH_ANOTHER_NOTICE = 4.0
 """In seconds. A process's first wait is announced however short it is."""
 
 # Fitted to the default and published policies, on a machine where `_pace` is 1.
-_SECONDS_TO_START, _SECONDS_AN_ENTRY = 0.5, 0.3
-_SECONDS_TO_TRANSLATE, _SECONDS_TO_OPTIMISE = 1.2e-4, 0.8e-4
+_SECONDS_TO_START, _SECONDS_AN_ENTRY = 0.6, 0.1
+_SECONDS_TO_TRANSLATE, _SECONDS_TO_OPTIMISE = 2e-4, 2e-4
 """For each byte of bytecode. A kernel is translated once in a process, but optimised in every entry."""
-_SECONDS_FOR_PACE = 0.03
+_SECONDS_FOR_PACE = 0.037
 
 _log = logging.getLogger(__name__)
 
@@ -73,8 +73,8 @@ def _size(functions: set[FunctionType]) -> int:
 def _pace() -> float:
     """How slowly Python runs here and now, which other programs' load is part of."""
     started = time.perf_counter()
-    for _ in range(200):
-        sorted({f"{number}": [number] for number in range(1000)})
+    for number in range(300_000):  # It makes no containers, which could set off the garbage collector.
+        f"{number}".isdigit()
     return (time.perf_counter() - started) / _SECONDS_FOR_PACE
 
 
