@@ -35,6 +35,7 @@ _GROUPS: dict[str, dict[str, Any]] = {
     },
     "More on decisions": {
         "rank": {"id": "page-1", "context": _TICKET, "k": 2},
+        "confirm": {"ids": ["page-1:1", "page-1:2"]},
         "expire": {"id": "page-1:2"},
         "record": {"id": "ticket-2", "context": _TICKET, "action": "billing", "probability": 1},
         "cancel": {"id": "ticket-2"},
