@@ -26,6 +26,8 @@ def command(monkeypatch, capsys, tmp_path):
     monkeypatch.setattr(gc, "set_threshold", lambda *_: None)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+    # Whether a command has to compile depends on what ran before it.
+    monkeypatch.setattr(logging.getLogger("onebit.engine.compile_notice"), "disabled", True)
 
     def run(*arguments):
         monkeypatch.setattr(library, "handlers", [])
