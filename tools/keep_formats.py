@@ -66,7 +66,19 @@ def write_models(folder: Path) -> dict:
             facts["scores"] = [[each, list(agent.explain(each, top=0).scores.items())] for each in CONTEXTS]
         agent.save(folder / (name := f"{kind}-{policy.name}.onebit"))
         expected[name] = facts
-    return expected | write_shop(folder)
+    return expected | write_shop(folder) | write_router(folder)
+
+
+def write_router(folder: Path) -> dict:
+    """Taught examples, and a decision that waits while one of its actions has been removed."""
+    router = onebit.Classifier(NAMES, seed=0)
+    for context, right in zip(CONTEXTS, NAMES, strict=True):
+        router.teach(context, right)
+    waiting = router.choose(CONTEXTS[0]).id
+    router.remove_action("bugs")
+    scores = [[each, list(router.explain(each, top=0).scores.items())] for each in CONTEXTS]
+    router.save(folder / (name := "classifier-auto-taught.onebit"))
+    return {name: {"actions": router.actions, "waiting": waiting, "scores": scores}}
 
 
 def busy_shop(**options: object) -> onebit.Recommender:
@@ -162,7 +174,9 @@ def write_store(folder: Path) -> dict:
             await service.erase("shop", f"{turn}/{place}")
         await service.swap("shop", await service.model("shop"))
         await service.restore("shop", 1)
-        await service.choose("shop", None, offers, f"{turn}/last", "gift")
+        await service.choose("shop", None, offers, f"{turn}/last", "gift", True)
+        await service.confirm("shop", [f"{turn}/last"])
+        await service.feedback("shop", f"not yet recorded {turn}", 3.0, None, None, True)
 
     with TemporaryDirectory() as scratch:
         path = Path(scratch) / "live.db"

@@ -67,7 +67,9 @@ def test_a_recommender_with_candidates_named_by_integers(twins):
         made += [agent.record(None, each, 1.0, candidates={each: {"price": 2}}) for each in (1, 3)]
         for decision in made:
             agent.learn(decision, np.float32(0.5))
-        return list(map(without_id, made)), agent.predict(candidates={1: {"price": 2}}), agent.counts
+        offer = {1: {"price": 2}, 4: {"price": 9}}
+        why = agent.explain({"city": "Oslo"}, candidates=offer)
+        return list(map(without_id, made)), agent.predict(candidates=offer), why.scores, agent.counts
 
     local, remote = twins(onebit.Recommender({3: {"price": 4}}, policy="linucb", seed=0))
     assert program(remote) == program(local)

@@ -196,11 +196,15 @@ class RemoteAgent:
         )
         return frame_of(lines, len(contexts), slots)
 
-    def explain(self, context: Any = None, *, top: int = 5) -> "Explanation":
+    def explain(
+        self, context: Any = None, *, top: int = 5, candidates: Candidates | None = None
+    ) -> "Explanation":
         """Each action's score, and the `top` fields or words that pushed it most. It changes nothing."""
         from onebit.agents.explanations import Explanation, Reason
 
-        found = self._ask("/explain", context, {"top": whole_number(top, "top", 0)})["actions"]
+        offer = Offer(None, candidates)
+        reply = self._ask("/explain", context, {"top": whole_number(top, "top", 0), **offer.fields})
+        found = [each | {"action": offer.named(each["action"])} for each in reply["actions"]]
         return Explanation(
             {each["action"]: math.inf if each["score"] is None else each["score"] for each in found},
             {each["action"]: tuple(Reason(**reason) for reason in each["reasons"]) for each in found},

@@ -117,6 +117,6 @@ def estimate(context: Any = None, offered: Offered = None) -> Call[list[Body]]:
     return Call(lambda each, vectors: each.estimate(context, offered, vectors), embed, writes=False)
 
 
-def explain(context: Any = None, top: int = 5) -> Call[list[Body]]:
-    embed = partial(context_vectors, context, None)
-    return Call(lambda each, vectors: each.explain(context, top, vectors), embed, writes=False)
+def explain(context: Any = None, top: int = 5, candidates: Any = None) -> Call[list[Body]]:
+    embed = partial(context_vectors, context, candidates)
+    return Call(lambda each, vectors: each.explain(context, top, candidates, vectors), embed, writes=False)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from onebit.agents.decisions import looks_issued, ranked_id
@@ -131,12 +132,12 @@ class AgentTransaction(Versions, Erasure):
             raise Conflict(f"policy: {error}") from None
         return self._among(context, offered, vectors, self.agent.estimate)
 
-    def explain(self, context: Any, top: int, vectors: Vectors | None) -> list[Body]:
+    def explain(self, context: Any, top: int, candidates: Offered, vectors: Vectors | None) -> list[Body]:
         self._need("explain")
-        if not self.agent.actions:
-            raise Conflict("actions: explain scores the catalogue, and this recommender has none.")
-        veto = self._limits.check_explaining
-        return self._ask(context, vectors, lambda seen: self.agent.explain(seen, top, veto), "top")
+        if candidates is None and not self.agent.actions:
+            raise Conflict("actions: this recommender has no catalogue to explain. Give candidates.")
+        ask = partial(self.agent.explain, top, self._limits.check_explaining)
+        return self._among(context, candidates, vectors, ask, "top")
 
     def add_action(
         self, action: Any, features: Any, description: Any, cost: float | None, vectors: Vectors | None
@@ -262,8 +263,9 @@ class AgentTransaction(Versions, Erasure):
         offered: Offered,
         vectors: Vectors | None,
         ask: Callable[[Any, Offered, Veto], Reply],
+        otherwise_blamed: str = "allowed",
     ) -> Reply:
-        offer, blamed = offer_in(self._offer(offered, vectors)), _about(offered, "allowed")
+        offer, blamed = offer_in(self._offer(offered, vectors)), _about(offered, otherwise_blamed)
         return self._ask(context, vectors, lambda seen: ask(seen, offer, self._veto(offer)), blamed)
 
     def _veto(self, offered: Offered) -> Veto:

@@ -22,7 +22,7 @@ Veto = Callable[[Cost], None]
 """Is told what an agent is about to cost, and raises to refuse. Nothing has changed by then."""
 
 
-def cost_to_explain(agent: Any, context: Any, top: int) -> Cost:
+def cost_to_explain(agent: Any, context: Any, top: int, candidates: int) -> Cost:
     """At worst the context is scored once without each of its parts."""
     learner, encoder = agent._learner, agent._encoder
     encoder.check_form(parsed := parse(context))
@@ -34,5 +34,6 @@ def cost_to_explain(agent: Any, context: Any, top: int) -> Cost:
         parts = entries - sum(map(is_gram, row.named))
     # A kernel policy goes through all that it has stored, where auto searches a small projection.
     stored = learner._used()[1] if learner.estimates is None else 0
-    scoring = _STEPS_A_SCORING + entries * learner.actions + stored
-    return Cost(0, parts * scoring + _STEPS_A_REASON * learner.actions * min(top, parts))
+    actions = learner.actions + candidates
+    scoring = _STEPS_A_SCORING + entries * actions + stored
+    return Cost(0, parts * scoring + _STEPS_A_REASON * actions * min(top, parts))

@@ -23,11 +23,14 @@ class HostedQuestions(HostedBase):
         estimates = self._asked(veto, self._agent.estimate, context, **offer_arguments(offered))
         return [{"action": action, "estimate": estimate} for action, estimate in estimates.items()]
 
-    def explain(self, context: Any, top: int, veto: Veto) -> list[Record]:
+    def explain(
+        self, top: int, veto_work: Veto, context: Any, candidates: Offered, veto: Veto
+    ) -> list[Record]:
         """JSON has no infinity, which some policies score an untried action with."""
-        veto(cost_to_explain(self._agent, context, top))
+        veto_work(cost_to_explain(self._agent, context, top, len(candidates or ())))
+        offer = {} if candidates is None else {"candidates": candidates}
         with np.errstate(invalid="ignore"):
-            found = self._agent.explain(context, top=top)
+            found = self._asked(veto, self._agent.explain, context, top=top, **offer)
         return [
             {
                 "action": action,

@@ -22,7 +22,7 @@ from onebit.engine.state import State
 from onebit.errors import InputError, ModelFileError, quote
 from onebit.files.private import OWNER_ONLY, create_private
 
-FORMAT = 4
+FORMAT = 5
 
 _BLANK = "0" * 64
 _STAMP = re.compile(rb'"onebit":"format=(\d{1,9}) sha256=([0-9a-f]{64})"')

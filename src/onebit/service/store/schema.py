@@ -18,7 +18,7 @@ from sqlalchemy import (
 
 from onebit.service.events import UPDATE, VERSION
 
-FORMAT = 4
+FORMAT = 5
 
 metadata = MetaData()
 IS_UPDATE = text(f"kind = '{UPDATE}'")

@@ -104,6 +104,8 @@ class Explain(Body):
     context: Context = Field(None, examples=[{"text": "charged twice", "plan": "pro"}])
     top: int = Field(5, ge=0, le=MAX_REASONS)
     """The most reasons for each action."""
+    candidates: dict[Text, Context] | None = Field(None, examples=[None])
+    """For a recommender, in place of its catalogue: items, from each name to its features."""
 
 
 class _Deciding(_Offer):

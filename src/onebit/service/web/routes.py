@@ -117,7 +117,7 @@ async def explain(
     service: TheService, name: AgentName, body: Annotated[bodies.Explain, Body(default_factory=dict)]
 ) -> Any:
     """Each action's score, best first, and the fields or words that pushed it most. It changes nothing."""
-    return {"actions": await service.explain(name, body.context, body.top)}
+    return {"actions": await service.explain(name, body.context, body.top, body.candidates)}
 
 
 @router.post(f"{AGENT}/teach", status_code=204)
