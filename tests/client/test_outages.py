@@ -18,6 +18,8 @@ from http_server import AGENTS
 from polling import until
 
 import onebit
+from onebit.client.backlog import Backlog
+from onebit.client.wire import post
 
 TIMEOUT = 60
 """It runs out on the network's clock, and never on the real one."""
@@ -196,6 +198,27 @@ def test_a_backlog_goes_in_batches_after_the_feedback_that_could_time_out(served
     assert agent.flush(TIMEOUT)
     assert ("record" not in network.posts[:2], len(network.posts) < 30) == (True, True)
     assert (len(agent.rewards()), agent.status()["taught"], agent.lost) == (301, 1, 0)
+
+
+def test_steady_confirmations_do_not_hold_records_back():
+    class Busy:
+        """A new decision is made during every delivery, until the records have gone."""
+
+        def attempt(self, call, timeout):
+            self.attempt_all([call], timeout)
+
+        def attempt_all(self, calls, timeout):
+            paths.append(calls[0].path)
+            if len(paths) < 50 and "/record" not in paths:
+                backlog.confirm_soon([str(len(paths))])
+            return [None] * len(calls)
+
+    backlog, paths, held = Backlog(Busy(), 100, TIMEOUT), [], post("/record", {"id": "held"})
+    backlog.confirm_soon(["first"])
+    backlog.hold("held", held)
+    until(lambda: "/record" in paths)
+    assert paths.index("/record") <= 2
+    backlog.close()
 
 
 def test_a_call_that_the_service_always_fails_on_is_given_up(served, network):

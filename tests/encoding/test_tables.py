@@ -97,3 +97,10 @@ def test_sparse_data_is_not_made_dense():
 def test_a_bad_cell_is_named_by_row_and_field():
     with pytest.raises(onebit.InputError, match=r"row 2: .*'vector\.1'"):
         to_rows(pl.DataFrame({"vector": [[1.0, 2.0], [1.0, math.inf]]}))
+
+
+def test_a_column_of_python_objects_gives_the_rows_of_its_values():
+    cells = [{"city": "Oslo"}, ["a", "b"], {"city": "Oslo"}] * 10
+    by_row = Encoder(Vocabulary())
+    expected = [dict(zip(*by_row.row({"user": cell}, any_width)[:2], strict=True)) for cell in cells]
+    assert entries(to_rows(pl.DataFrame({"user": pl.Series(cells, dtype=pl.Object)})), 30) == expected

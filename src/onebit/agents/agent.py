@@ -27,6 +27,7 @@ from onebit.engine.random import new_generator
 from onebit.engine.registry import UnknownPolicy
 from onebit.errors import InputError, ModelFileError, quote, suggest
 from onebit.logs.writer import FileWriter, Record, Writer
+from onebit.text import counted
 
 if TYPE_CHECKING:
     from onebit.files.table import Table
@@ -55,7 +56,6 @@ class Agent(HostHooks):
     """A subclass adds the verbs whose types depend on its job, and fills in the abstract steps."""
 
     kind: ClassVar[str]
-    """Which of the four agents this is, as the service names it."""
     """The job: "classifier", "tagger", "recommender" or "experiment"."""
     _learner: Learner
 
@@ -282,10 +282,10 @@ class Agent(HostHooks):
             if is_lost and not self._warned_of_drops:
                 self._warned_of_drops = True
                 _log.warning(
-                    "With %s decisions waiting for feedback, the oldest are now dropped, and teach nothing. "
+                    "With %s waiting for feedback, the oldest are now dropped, and teach nothing. "
                     "Raise max_pending; or if silence is an answer, set wait_seconds and default_reward. "
                     "This is said only once.",
-                    f"{len(self._pending.choices):,}",
+                    counted(len(self._pending.choices), "decisions"),
                 )
 
     def _take_feedback(self, decision_or_id: object, feedback: object, cost: float | None = None) -> None:
@@ -443,6 +443,7 @@ def load(path: str | os.PathLike[str], *, log: LogPath | None = None, embedder: 
             raise ModelFileError(f"{path} learned with no embedder, so it cannot take one.")
         saved["name"] = embedder
     agent = from_snapshot(snapshot, str(path))
+    agent._await_only_pending()
     if log is not None:
         agent._start_log(log)
     return agent

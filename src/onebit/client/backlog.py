@@ -138,10 +138,11 @@ class Backlog:
             self._changed.notify_all()
 
     def _deliver(self) -> None:
-        pause, defects, most = 0.0, 0, _MOST_BATCHED
+        pause, defects, most, queue = 0.0, 0, _MOST_BATCHED, self._records
         while not self._closed.wait(pause):
             with self._changed:
-                if self._to_confirm:
+                # In turns with the records, or steady traffic would keep those from ever being sent.
+                if self._to_confirm and (queue is self._records or not self._records):
                     self._changed.wait_for(self.__len__, _GATHER_SECONDS)
                     self._hold_confirmations()
                 if not (queue := self._urgent or self._records):

@@ -144,7 +144,7 @@ class FrameEncoder:
         Cells go one at a time for as long as each may change the field. Then plain numbers and dates go
         all at once, and the others by distinct value.
         """
-        path, is_nested, done = column.name, column.dtype.is_nested(), 0
+        path, is_nested, done = column.name, column.dtype.is_nested() or column.dtype == pl.Object, 0
         while done < len(numbers) and (is_nested or self._is_unsettled(path)):
             for cell in column.slice(done, 1 + min(done, _FEW)).to_list():
                 numbers[done] = self._number_cell(path, cell, done)

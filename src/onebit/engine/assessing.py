@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
 import numba
@@ -100,9 +101,11 @@ def on_all_cores(numbers: Longs, work: Callable[[Longs], Any], helper: Callable[
     if threads == 1:
         take_parts(work)
         return
+    helping: list[Future[None]] = []
     with ThreadPoolExecutor(threads - 1, "onebit") as pool:
         try:
-            helping = [pool.submit(take_parts, helper()) for _ in range(threads - 1)]
+            with suppress(RuntimeError):  # Once the main thread has ended, a pool takes no work.
+                helping.extend(pool.submit(take_parts, helper()) for _ in range(threads - 1))
             take_parts(work)
         finally:
             take_parts(len)  # After Ctrl-C, this leaves the others nothing more to do.

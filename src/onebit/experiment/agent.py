@@ -271,12 +271,16 @@ class Experiment(Agent):
         self._pending.remove(id)
         self._counts.decisions -= 1
 
-    def _resume(self, id: str, number: int, action: Name) -> None:
-        super()._hold(id, Choice(number, self._actions.slot(action), 0))
+    def _resume(self, id: str, number: int, action: Name) -> bool:
+        if has_place := (choice := Choice(number, self._actions.slot(action), 0)) in self._arrivals:
+            super()._hold(id, choice)
+        return has_place
 
-    def _await_nothing(self) -> None:
+    def _await_only_pending(self) -> None:
+        pending = set(self._pending.choices.values())
         for choice in self._arrivals.awaited():
-            self._stop_awaiting(choice)
+            if choice not in pending:
+                self._stop_awaiting(choice)
 
     def _stop_awaiting(self, choice: Choice) -> None:
         if self._actions.still_holds(choice.arm, choice.number):

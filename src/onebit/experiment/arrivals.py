@@ -43,6 +43,9 @@ class Arrivals:
         self.held = 0
         """How many measurements have come, and wait for those of earlier choices."""
 
+    def __contains__(self, choice: Choice) -> bool:
+        return choice in self._queue
+
     @property
     def samples(self) -> int:
         return self.learner.samples + self.held

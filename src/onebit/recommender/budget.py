@@ -52,6 +52,8 @@ class Budget:
         self.reports: dict[Name, int] = {}
         self.awaited: OrderedDict[str, tuple[Name | None, float]] = OrderedDict()
         """By id, the action and the charge of the latest decisions that have timed out."""
+        self.recharged: dict[int, float] = {}
+        """By number, the charges of pending decisions that reports have corrected."""
         self.balance, self.log_price, self.usual_reward, self.decisions = 0.0, START_LOG_PRICE, 0.0, 0
         self._has_warned = False
 
@@ -147,16 +149,17 @@ class Budget:
         tolerance = STALE * max(self.costs[name], self.limit) * (reports > FEW_REPORTS)
         return name if charged >= 0.0 and abs(self.costs[name] - charged) > tolerance else None
 
-    def recharge(self, name: Name, waiting: Collection[float]) -> float:
-        """Charge an action's unreported decisions what it is now expected to cost, and return that.
+    def recharge(self, name: Name, waiting: Mapping[int, float]) -> None:
+        """Charge an action's unreported decisions what it is now expected to cost.
 
-        Or what they overspent would show only as their reports came. `waiting` has the pending ones' charges.
+        Or what they overspent would show only as their reports came. `waiting` has first charges by number.
         """
         cost = self.costs[name]
         timed_out = {id: paid for id, (each, paid) in self.awaited.items() if each == name and paid >= 0.0}
-        self.balance += sum(charged - cost for charged in (*waiting, *timed_out.values()))
+        charges = [self.recharged.get(number, first) for number, first in waiting.items()]
+        self.balance += sum(charged - cost for charged in (*charges, *timed_out.values()))
+        self.recharged |= dict.fromkeys(waiting, cost)
         self.awaited.update(dict.fromkeys(timed_out, (name, cost)))
-        return cost
 
     def forget(self, name: Name) -> None:
         if len(self.costs) > 1:
@@ -177,6 +180,7 @@ class Budget:
             "costs": [[name, cost, self.reports.get(name, 1)] for name, cost in self.costs.items()],
             "limit": self.limit,
             "awaited": [[id, *each] for id, each in self.awaited.items()],
+            "recharged": list(self.recharged.items()),
             "state": [self.balance, self.log_price, self.usual_reward, self.decisions],
         }
 
@@ -184,6 +188,7 @@ class Budget:
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         budget = cls({name: cost for name, cost, _ in saved["costs"]}, saved["limit"])
         budget.awaited.update((str(id), (name, float(charged))) for id, name, charged in saved["awaited"])
+        budget.recharged = {int(number): float(cost) for number, cost in saved.get("recharged", ())}
         budget.reports = {name: max(int(reports), 1) for name, _, reports in saved["costs"]}
         budget.balance, budget.log_price, budget.usual_reward, decisions = map(float, saved["state"])
         budget.decisions = max(int(decisions), 0)

@@ -1,6 +1,5 @@
 """The part of a Recommender that follows a decision to its end: its reward, its cost, or its silence."""
 
-from dataclasses import replace
 from typing import Any
 
 from onebit.agents.actions import Name
@@ -45,9 +44,10 @@ class FeedbackAgent(CatalogueAgent):
     def _settle(self, id: str, reward: Any, mark: str | None, cost: float | None = None) -> None:
         pick = self._pending.find(id)
         super()._settle(id, reward, mark, cost)
+        charged = self._final_charge(pick)
         if self._budget and (mark or cost is not None):
             is_kept = self._actions.keeps(pick.action, pick.number)
-            self._budget.await_cost(id, self._actions.names[pick.action] if is_kept else None, pick.cost)
+            self._budget.await_cost(id, self._actions.names[pick.action] if is_kept else None, charged)
             self._take_cost(id, cost)
 
     def _take_cost(self, id: str, cost: float | None) -> None:
@@ -55,18 +55,18 @@ class FeedbackAgent(CatalogueAgent):
             self._recharge(self._budget, name)
 
     def _recharge(self, budget: Budget, name: Name) -> None:
-        slots, picks = self._actions, self._pending.choices
+        slots = self._actions
         slot = slots.slots.get(name, slots.remembered.get(name))
         own = {
-            id: pick.cost
-            for id, pick in picks.items()
+            pick.number: pick.cost
+            for pick in self._pending.choices.values()
             if pick.action == slot and pick.cost >= 0.0 and slots.keeps(pick.action, pick.number)
         }
-        cost = budget.recharge(name, own.values())
-        for id in own:  # A copy, since a snapshot may still be reading the pick.
-            pick = picks[id] = replace(picks[id], cost=cost)
-            if pick.number in self._late.waiting:
-                self._late.waiting[pick.number] = pick
+        budget.recharge(name, own)
+
+    def _final_charge(self, pick: Pick) -> float:
+        """Of a pick that stops waiting."""
+        return self._budget.recharged.pop(pick.number, pick.cost) if self._budget else pick.cost
 
     def _take_reward(self, choice: Pick, reward: float, mark: str | None) -> None:
         late = self._late
@@ -102,9 +102,10 @@ class FeedbackAgent(CatalogueAgent):
         if self._late.close(choice):
             self._learn_pick(choice, None)
         if self._budget and choice.cost >= 0.0:
-            self._budget.refund(choice.cost)
+            self._budget.refund(self._final_charge(choice))
 
     def _drop(self, choice: Pick) -> bool:
+        self._final_charge(choice)
         is_no = self._late.is_one_sided and not self._late.is_in_gap(choice)
         if not (was_counted := self._late.close(choice)) and is_no:
             self._learn_pick(choice, 0.0)
@@ -113,6 +114,8 @@ class FeedbackAgent(CatalogueAgent):
     def _spill(self, id: str) -> None:
         """It was played, so its cost stands. So does a provisional no, if no real one is to come."""
         pick = self._pending.find(id)
+        if self._budget:  # The host knows only what it was first charged.
+            self._budget.balance += self._final_charge(pick) - pick.cost
         pick.cost = -1.0
         if self._spilled_noes_stand():
             self._late.close(pick)

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from onebit.encoding.scaling import GOLDEN
 from onebit.recommender.delays import BUCKETS, LONGEST_DELAYS, MEMORY, Delays
 from onebit.recommender.learner import Pick
 
@@ -32,7 +33,6 @@ SILENT_FLOOR = 0.2
 """The share of plays to spread evenly in a long silence. The favourite may be broken, not the feedback."""
 
 _NEVER = 2**62
-_GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
 """Its multiples' fractions are spread evenly, so they round a ratio up as often as is right."""
 _COUNTS = "latest", "clock", "planned_at", "heard", "heard_at", "resumed_at", "gap_start", "gap_end"
 _WAITS = "usual_wait", "gap_wait", "longest_wait"
@@ -193,7 +193,7 @@ class LateNoes:
         reach, are_noes = REACH * self.pace, self._are_noes_behind()
         near = self._unmatched(range(number - reach, number + reach)) - {number}
         share = 1.0 - self.starts.count(_NEVER) / LANES if are_noes and not self.is_one_sided else 1.0
-        wanted = int(share * (self._decisions_to_a_yes() - 1.0) + number * _GOLDEN % 1.0)
+        wanted = int(share * (self._decisions_to_a_yes() - 1.0) + number * GOLDEN % 1.0)
         nearest = heapq.nsmallest(wanted, near, key=lambda each: (abs(each - number), each))
         self.decisions += 1.0 + (len(nearest) if are_noes else wanted) / (share or 1.0)
         noes = [self.held.pop(each) for each in nearest if each in self.held]

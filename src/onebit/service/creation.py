@@ -59,9 +59,11 @@ class Creator:
 
     def _new_agent(self, settings: Body, model: bytes | None) -> HostedAgent:
         try:
-            return self._checked_agent(settings, model)
+            agent = self._checked_agent(settings, model)
         except NotOffered as error:
             raise InputError(str(error)) from None
+        agent.await_only_pending()
+        return agent
 
     def _checked_agent(self, settings: Body, model: bytes | None) -> HostedAgent:
         veto = self._limits.veto("actions")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from onebit.agents.decisions import looks_issued
-from onebit.errors import Error, InputError, quote, suggest
+from onebit.errors import Error, InputError, quote
 from onebit.service import events
 from onebit.service.errors import Conflict, NotFound, field
 from onebit.service.events import ENDINGS, Body, Event, Spilled, feedback_in, present
@@ -47,10 +47,8 @@ class Endings:
                     self._note_refusal(id, reason)
                 self._learn(id, body)
             elif self._may_be_late(id):
-                if answer is not None and answer not in self.agent.actions:
-                    raise InputError(
-                        f"There is no action {quote(answer)}. {suggest(answer, self.agent.actions)}"
-                    )
+                if answer is not None:
+                    self.agent.check_answer(id, answer)
                 self._apply(events.LATE, id, body)
                 self._note_refusal(id, None)
             elif early and not self._journal.latest(id, (*_LAST_WORDS, events.BAR)):

@@ -89,15 +89,15 @@ class HostedDecisions(HostedBase):
 
     def resume(self, id: str, number: int, action: Name) -> bool:
         """Let a spilled decision wait in memory again, to be ended at once. False if it has no place."""
-        if has_place := self.keeps_places and action in self.actions:
-            self._agent._resume(id, number, action)
-        return has_place
+        return self.keeps_places and action in self.actions and bool(self._agent._resume(id, number, action))
 
     def spill_all(self) -> None:
-        """Also those that a `draft` has left out."""
         for id in list(self.pending):
             self.spill(id)
-        self._agent._await_nothing()
+
+    def await_only_pending(self) -> None:
+        """A model file lacks the decisions that waited in another host's store."""
+        self._agent._await_only_pending()
 
     @contextmanager
     def _spending_nothing(self) -> Iterator[None]:

@@ -60,7 +60,7 @@ class HostHooks(ABC):
     def _refund(self, charged: float) -> None:  # noqa: B027
         """For a decision that is cancelled after it left memory."""
 
-    def _await_nothing(self) -> None:  # noqa: B027
+    def _await_only_pending(self) -> None:  # noqa: B027
         """For a job that keeps a list of its own of the decisions that wait."""
 
     def _mean_cost(self) -> float | None:

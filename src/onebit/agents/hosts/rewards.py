@@ -7,6 +7,7 @@ from onebit.agents.hosts.cost import Veto
 from onebit.agents.hosts.decisions import HostedDecisions, Made, Offered
 from onebit.engine.arrays import Singles
 from onebit.errors import InputError
+from onebit.logs.history import Answer
 
 
 class Past(NamedTuple):
@@ -60,6 +61,10 @@ class HostedRewards(HostedDecisions):
         for each in id, *implied:
             self._release(each)
         return agent._score(choice, checked)  # type: ignore[no-any-return]
+
+    def check_answer(self, id: str, answer: Any) -> None:
+        """Refuse one that is no action, and has not lately been one."""
+        self._agent._check_spilled(id, None, self._agent._checked_reward(Answer(answer)))
 
     def learn_spilled(self, past: Past, feedback: Feedback) -> float | None:
         """As `learn`, for a decision that was spilled. Removed actions learn nothing."""
