@@ -71,7 +71,7 @@ class LabellingAgent(ContextualAgent[JobLearner, JobChoice]):
             self._preview = None
 
     def remove_action(self, name: Name) -> None:
-        """Stop offering an action. Feedback that is still to come for it is accepted, and ignored."""
+        """Stop offering an action. Feedback that is still to come for it is accepted."""
         super().remove_action(name)
         self._preview = None
 

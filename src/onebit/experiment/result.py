@@ -48,6 +48,7 @@ class ExperimentResult:
     intervals: Mapping[Name, Mapping[str, tuple[float, float]]]
     """The same for (low, high). With probability 1 - delta, all hold their true means at all times."""
     control: Name | None
+    """The action that the others are compared with."""
     lifts: Mapping[Name, Mapping[str, tuple[float, float, float]]]
     """By action and then objective: (value, low, high) of its mean less the control's, which has no entry."""
     verdicts: Mapping[Name, str]
@@ -63,10 +64,13 @@ class ExperimentResult:
     needs_at_least: bool
     lost_unevenly: tuple[Name, ...]
     budget: int
+    """The most measurements that it may take, or 0 for no limit."""
     epsilon: Mapping[str, float]
+    """By objective, the difference that does not matter."""
     done: bool
     """Whether the experiment has stopped, with certainty or at its budget."""
     delta: float
+    """The chance allowed for a wrong answer."""
     objectives: Objectives = field(compare=False)
 
     @property

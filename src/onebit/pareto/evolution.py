@@ -19,7 +19,9 @@ class Population:
     """Bit strings of which none dominates another, and the function's values for them, a row each."""
 
     strings: Longs
+    """Members x bits."""
     values: Doubles
+    """Members x objectives."""
 
 
 def semo(
