@@ -104,3 +104,12 @@ def test_a_column_of_python_objects_gives_the_rows_of_its_values():
     by_row = Encoder(Vocabulary())
     expected = [dict(zip(*by_row.row({"user": cell}, any_width)[:2], strict=True)) for cell in cells]
     assert entries(to_rows(pl.DataFrame({"user": pl.Series(cells, dtype=pl.Object)})), 30) == expected
+
+
+@pytest.mark.parametrize("first", [[1, 0.5, 7], [1, 0.5, 4711], [1, math.nan, 7]], ids=str)
+def test_a_table_of_numbers_gives_the_rows_of_its_dicts_whatever_its_first_row(first):
+    schema = {"seats": pl.Int8, "share": pl.Float32, "shop": pl.Int64}
+    frame = pl.DataFrame([first, *([n % 3, n / 8, 4711] for n in range(40))], schema, orient="row")
+    by_row = Encoder(Vocabulary())
+    expected = [dict(zip(*by_row.row(each, any_width)[:2], strict=True)) for each in frame.to_dicts()]
+    assert entries(to_rows(frame), 41) == expected

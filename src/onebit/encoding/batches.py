@@ -104,6 +104,8 @@ def all_rows(encoder: Encoder, contexts: Contexts) -> Rows:
         return _frozen_rows([], np.arange(matrix.shape[1]), matrix.reshape(-1), 0.0, matrix.shape[1])
     if hasattr(matrix, "indptr"):
         return _frozen_rows(matrix.indptr, matrix.indices, matrix.data, 0.0, matrix.shape[1])
+    if (numbers := _as_new_numbers(matrix, encoder)) is not None:
+        return _frozen_rows([], np.arange(len(encoder)), numbers.reshape(-1), 0.0, len(encoder))
     parts = [batch for _, batch in batches(encoder, contexts, any_width)]
     width, values = len(encoder), np.concatenate([np.empty(0), *(part.values for part in parts)])
     if width and len(values) == width * contexts.count:
@@ -146,11 +148,32 @@ def _as_named_numbers(rows: Any, encoder: Encoder) -> tuple[Indices, Doubles] | 
         return None
     if is_dicts:
         matrix = _stacked(rows, keys)
-    elif all((each.dtype.is_float() or each.dtype.is_integer()) and not each.has_nulls() for each in rows):
-        matrix = rows.cast(float).to_numpy(order="c")
+    elif all(map(_is_plain_numbers, rows)):
+        are_floats = all(dtype.is_float() for dtype in rows.dtypes)
+        matrix = (rows if are_floats else rows.cast(float)).to_numpy(order="c")
     else:
         return None
     return (columns, matrix) if matrix is not None and is_finite(matrix) else None
+
+
+def _as_new_numbers(rows: Any, encoder: Encoder) -> Doubles | None:
+    """A frame as a matrix, if its first row settles that each column is a number. The encoder learns them."""
+    if len(encoder) or not hasattr(rows, "iter_rows") or rows.is_empty():
+        return None
+    if not all(map(_is_plain_numbers, rows)):
+        return None
+    first, trial = rows.row(0, named=True), encoder.copy()
+    if not all_finite(first.values()):
+        return None
+    trial.learned(trial.row(first, any_width)[0])
+    if (numbers := _as_named_numbers(rows, trial)) is None or len(trial) != rows.width:
+        return None
+    encoder.learned(encoder.row(first, any_width)[0])
+    return numbers[1]
+
+
+def _is_plain_numbers(column: Any) -> bool:
+    return (column.dtype.is_float() or column.dtype.is_integer()) and not column.has_nulls()
 
 
 def _stacked(dicts: list[Any], keys: list[Any]) -> Doubles | None:
