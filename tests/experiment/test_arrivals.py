@@ -125,11 +125,16 @@ def test_a_timeout_does_not_mend_a_refusal():
     assert experiment.result().refused == 0
 
 
-def test_past_max_pending_silence_is_the_default_reward_and_no_loss():
+def test_past_max_pending_no_reward_is_made_up_and_no_answer_is_certain():
     experiment = Experiment(["a", "b"], {"x": "max"}, max_pending=5, wait_seconds=1e6, default_reward=0)
-    for number in range(600):
-        decision = experiment.record(None, "ab"[number % 2])
-        if number % 20 < (4 if decision.action == "a" else 16):
-            experiment.learn(decision, 1)
-    means = [each["x"] for each in experiment.result().means.values()]
-    assert (means, experiment.counts.dropped) == (pytest.approx([0.2, 0.8], abs=0.02), 0)
+
+    def report_only_yeses():
+        for number in range(600):
+            decision = experiment.record(None, "ab"[number % 2])
+            if number % 20 < (4 if decision.action == "a" else 16):
+                experiment.learn(decision, 1)
+
+    with pytest.warns(UserWarning, match="loses more measurements"):
+        report_only_yeses()
+    result = experiment.result()
+    assert (experiment.counts.timeouts, result.lost, result.certain) == (0, 295, False)

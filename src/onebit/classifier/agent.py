@@ -365,9 +365,6 @@ class Classifier(
         return super()._log_settings() | ({"max_error": self.max_error} if self._budget else {})
 
     def _snapshot(self) -> Snapshot:
-        if not self._is_hosted:  # A host has decisions that wait outside memory too.
-            oldest = next(iter(self._pending.choices.values()), None)
-            self._actions.forget_removed(oldest.number if oldest else self._learner.rounds + 1)
         description, arrays = super()._snapshot()
         own = {"error_budget": self._budget and self._budget.to_json(), "silence": self._silence.to_json()}
         return Snapshot(description | own, arrays)

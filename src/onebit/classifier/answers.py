@@ -26,15 +26,12 @@ class AnswerableActions(Actions):
 
     def remove(self, name: object, decisions: int) -> int:
         slot, name = super().remove(name, decisions), check_name(name)
-        self.removed.pop(name, None)
-        self.removed[name] = _Stay(slot, int(self.added_after[slot]), decisions)
+        if decisions > self.added_after[slot]:  # Or no decision had it on offer.
+            self.removed.pop(name, None)
+            self.removed[name] = _Stay(slot, int(self.added_after[slot]), decisions)
         if len(self.removed) > _MOST_REMOVED:
             del self.removed[next(iter(self.removed))]
         return slot
-
-    def forget_removed(self, decision: int) -> None:
-        """Those that went before the decision of this number."""
-        self.removed = {name: stay for name, stay in self.removed.items() if stay.removed_after >= decision}
 
     def slot_of_answer(self, name: Name, decision: int = 0) -> int | None:
         """None if it has been removed since the decision of this number."""

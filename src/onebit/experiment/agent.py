@@ -218,10 +218,6 @@ class Experiment(Agent):
             self._release()
 
     def _hold(self, id: str, choice: Choice) -> None:
-        waiting = self._pending
-        # Were it dropped, only the decisions that had something to report would be measured.
-        if len(waiting.choices) >= waiting.limit and waiting.wait_seconds and not self._is_hosted:
-            self._time_out(next(iter(waiting.choices)))
         self._arrivals.expect(choice)
         super()._hold(id, choice)
 
