@@ -1,5 +1,6 @@
 import gc
 import logging
+import os
 import re
 import signal
 from collections.abc import Callable
@@ -17,6 +18,7 @@ _FAMILIES = {
     "classifier": r"",
 }
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Some tests import it themselves.
 gc.set_threshold(200_000, 50, 100)  # Numba makes millions of objects, which Python would keep scanning.
 
 if (

@@ -258,3 +258,22 @@ def test_a_missing_extra(tiny, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(InputError, match=r"onnxruntime is missing.*pip install '\.\[text\]'"):
         open_embedder(tiny)
+
+
+def test_onnx_runtime_is_told_to_send_no_telemetry_before_it_is_imported(tmp_path):
+    program = """
+import os, sys
+from onebit.encoding.embedder import open_embedder
+
+class Watch:
+    def find_spec(self, name, *rest):
+        if name == "onnxruntime":
+            print(os.environ.get("ORT_DISABLE_TELEMETRY"), flush=True)
+            os._exit(0)
+
+sys.meta_path.insert(0, Watch())
+open_embedder(sys.argv[1])
+"""
+    environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    command = [sys.executable, "-c", program, tiny_embedder(tmp_path)]
+    assert subprocess.run(command, env=environment, capture_output=True, text=True).stdout == "1\n"

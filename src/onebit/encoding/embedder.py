@@ -138,6 +138,8 @@ def _unchanged(name: str) -> Embedder | None:
 
 
 def _open(name: str, folder: Path | None) -> Embedder:
+    # Or ONNX Runtime keeps an id of the machine, and reports to Microsoft as soon as it is imported.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     try:
         # Before any download, which would be of no use without them.
         import onebit.encoding.embedder_model  # noqa: F401
